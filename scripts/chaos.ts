@@ -65,6 +65,7 @@ async function report(): Promise<void> {
   const payments = receiver.requests.map(({ headers, body }) => ({
     key: `${headers["idempotency-key"]}`,
     order: body,
+    inputId: `${headers["input-id"]}`,
   }));
   auditPayments(payments, effects, findings);
 

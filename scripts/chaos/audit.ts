@@ -11,6 +11,7 @@ export type Findings = Record<"lost" | "doubled" | "stuck", string[]>;
 export interface Payment {
   key: string;
   order: string;
+  inputId: string;
 }
 
 /** Holds a session that has come to rest against what its patron saw. */
@@ -25,9 +26,8 @@ export async function auditSession(patron: Patron, { lost, doubled, stuck }: Fin
     if (!texts.has(id) && !patron.discarded.has(id)) lost.push(`${about(id)} was acknowledged`);
   }
   for (const id of repeatsIn(view.messages.map(({ id }) => id))) doubled.push(about(id));
-  for (const id of repeatsIn(view.turns.map(({ inputId }) => inputId))) {
-    doubled.push(`${about(id)} had two turns`);
-  }
+  const again = repeatsIn(view.turns.map(({ inputId }) => inputId));
+  if (again.length !== patron.regenerations) doubled.push(`${about(`${again}`)} had two turns`);
   for (const { id } of view.messages.filter(({ role }) => role === "assistant")) {
     const words = texts.get(id)?.match(/\d+/g) ?? [];
     if (repeatsIn(words).length > 0) doubled.push(`${about(id)}: ${words}`);
@@ -50,8 +50,13 @@ export async function auditSession(patron: Patron, { lost, doubled, stuck }: Fin
 export function auditPayments(payments: Payment[], effects: Effect[], findings: Findings): void {
   const statuses = new Map(effects.map(({ id, status }) => [id, status]));
   const paid = new Set(payments.map(({ key }) => key));
-  for (const order of repeatsIn(payments.map(({ order }) => order))) {
-    findings.doubled.push(`${order} was paid twice`);
+  // A new input may ask again for what is known to be paid. Nothing else may pay twice (E6, E7).
+  for (const [order, same] of Map.groupBy(payments, ({ order }) => order)) {
+    const afterDoubt = same.slice(0, -1).some(({ key }) => statuses.get(key) !== "done");
+    const twice = (field: keyof Payment) => repeatsIn(same.map((each) => each[field])).length > 0;
+    if (afterDoubt || twice("key") || twice("inputId")) {
+      findings.doubled.push(`${order} was paid twice`);
+    }
   }
   for (const key of paid) {
     const status = statuses.get(key) ?? "missing";

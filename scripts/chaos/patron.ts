@@ -21,11 +21,14 @@ export class Patron {
   readonly acknowledged = new Set<string>();
   readonly discarded = new Set<string>();
   readonly recoveries: string[] = [];
+  regenerations = 0;
   readonly #server: Server;
   readonly #kind: Kind;
   readonly #random: Random;
   readonly #client: Client;
   #commands = 0;
+  /** The order that a crash cut off, which the next input asks for again. */
+  #again: string | undefined;
 
   constructor(server: Server, kind: Kind, id: string, random: Random) {
     this.id = id;
@@ -47,8 +50,9 @@ export class Patron {
   /** Sends and recovers until told to finish, and then leaves the session idle. Throws if stuck. */
   async work(finishing: () => boolean): Promise<void> {
     for (;;) {
-      const { status } = await this.#atRest();
-      if (status === "crashed") await this.#recover();
+      const view = await this.#atRest();
+      if (view.status === "crashed") await this.#recover(view);
+      else if (view.status === "waiting") await this.#refuseRepeat(view);
       else if (finishing()) return;
       else for (let sends = this.#random.pick([1, 1, 2, 3]); sends > 0; sends--) await this.#send();
     }
@@ -81,17 +85,32 @@ export class Patron {
 
   async #send(): Promise<void> {
     const whenBusy = this.#random.pick(["queue", "queue", "interrupt"]);
-    const sent = await this.#give({ type: "send", text: "Count.", whenBusy }).catch((error) => {
+    const text = this.#again ?? `${this.id} order ${this.#commands}`;
+    this.#again = undefined;
+    const sent = await this.#give({ type: "send", text, whenBusy }).catch((error) => {
       if (error.code !== "recovery_needed") throw error;
     });
     if (sent) this.acknowledged.add(sent.messageId);
   }
 
-  async #recover(): Promise<void> {
-    const type = this.#random.pick(["revert", "continue", "keep"]);
-    const { discardedInputs = [] } = await this.#give({ type });
-    for (const { id } of discardedInputs) this.discarded.add(id);
+  async #recover({ messages, turns }: View): Promise<void> {
+    const type = this.#random.pick(["revert", "continue", "keep", "regenerate", "edit"]);
+    const messageId = turns.at(-1)?.inputId;
+    const text = textOf(messages.find(({ id }) => id === messageId));
+    const body = { regenerate: { messageId }, edit: { messageId, text } }[type as string];
+    const answer = await this.#give({ type, ...body });
+    for (const { id } of (answer.receipt ?? answer).discardedInputs ?? []) this.discarded.add(id);
+    if (type === "revert" || type === "keep") this.#again = text;
+    if (type === "regenerate") this.regenerations++;
     this.recoveries.push(type);
+  }
+
+  /** Nobody approves a second payment, so the receiver must never get one (E6). */
+  async #refuseRepeat({ approvals }: View): Promise<void> {
+    for (const { id } of approvals.filter(({ canDecide }) => canDecide)) {
+      await this.#give({ type: "approve", approvalId: id, approved: false });
+      this.recoveries.push("repeat denied");
+    }
   }
 
   /** By socket if there is a tab, and otherwise by HTTP. Either way a retry keeps its id. */

@@ -13,13 +13,16 @@ interface Env {
 const STEPS = 3;
 const WORDS_PER_STEP = 6;
 
-/** Counts aloud, so that a gap or a repeat shows, and pays once between steps. */
+/** Counts aloud, so that a gap or a repeat shows, and between steps pays for what the input names. */
 async function* reply(turn: ReplyTurn<Env>): AsyncGenerator<UIMessageChunk> {
+  const asked = turn.messages.findLast(({ id }) => id.startsWith("command-"));
+  const wanted = asked?.parts.find((part) => part.type === "text")?.text;
   const { pay } = turn.tools({
     pay: tool({
       inputSchema: z.object({ order: z.string() }),
       async execute({ order }, options) {
-        const headers = { "Idempotency-Key": turn.call(options).idempotencyKey };
+        const { idempotencyKey } = turn.call(options);
+        const headers = { "Idempotency-Key": idempotencyKey, "Input-Id": `${asked?.id}` };
         return (
           await fetch(turn.env.RECEIVER_URL, { method: "POST", headers, body: order })
         ).text();
@@ -35,10 +38,10 @@ async function* reply(turn: ReplyTurn<Env>): AsyncGenerator<UIMessageChunk> {
     }
     yield { type: "text-end", id: "text" };
     if (step < STEPS) {
-      const [toolCallId, input] = [crypto.randomUUID(), { order: `${turn.id}/${step}` }];
+      const [toolCallId, input] = [crypto.randomUUID(), { order: `${wanted}/${step}` }];
       yield { type: "tool-input-available", toolCallId, toolName: "pay", input };
       const options = { toolCallId, messages: [], context: {}, abortSignal: turn.signal };
-      // A payment whose outcome is unknown is refused, and the reply goes on without it.
+      // A payment whose outcome is unknown is refused, or waits for a person.
       await Promise.allSettled([pay.execute?.(input, options)]);
     }
     yield { type: "finish-step" };

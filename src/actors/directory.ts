@@ -1,17 +1,19 @@
 import { DurableObject } from "cloudflare:workers";
 import { refuse } from "../core/errors.ts";
-import { CLOSE, type DirectoryFrame } from "../core/events.ts";
+import { CLOSE, type DirectoryFrame, TICKET_PREFIX } from "../core/events.ts";
 import { FIXED_LIMITS } from "../core/limits.ts";
-import type { SessionSummary } from "../core/types.ts";
+import type { SessionSummary, User } from "../core/types.ts";
+import { logOf } from "../runners/log.ts";
 import { deliver, dismiss, EXPIRED } from "./audience.ts";
-import { logOf } from "./faults.ts";
 import { Listing, type ListingPage } from "./listing.ts";
 import { durableSql } from "./sql.ts";
+import { Tickets } from "./tickets.ts";
 import { answerPings, answerUpgrade, openSockets } from "./upgrade.ts";
 
 /** One user's list of sessions. Bind it, and give the binding to `defineSession` and `sessionRoutes`. */
 export class Directory extends DurableObject {
   readonly #listing = new Listing(durableSql(this.ctx.storage));
+  readonly #tickets = new Tickets(FIXED_LIMITS.directorySockets);
 
   /** Private to Stet. Sessions call it from their outboxes, at least once and in any order. */
   stetRecord(sessionId: string, number: number, session: SessionSummary | null): void {
@@ -28,8 +30,14 @@ export class Directory extends DurableObject {
     return this.#listing.page(after, limit);
   }
 
+  /** Private to Stet. The ticket names this object by its id, since the user's id is a claim (A7). */
+  stetTicket(user: User): { ticket: string } {
+    return this.#tickets.add(`${TICKET_PREFIX}${this.ctx.id}.${crypto.randomUUID()}`, { user });
+  }
+
   override fetch(request: Request): Response {
-    return answerUpgrade(this.ctx, request, logOf(this.env), (_, accept) => {
+    const needs = { log: logOf(this.env), tickets: () => this.#tickets };
+    return answerUpgrade(this.ctx, request, needs, (_caller, _cursor, accept) => {
       if (this.ctx.getWebSockets().length >= FIXED_LIMITS.directorySockets) {
         refuse("busy", `A list has at most ${FIXED_LIMITS.directorySockets} sockets.`);
       }

@@ -66,7 +66,7 @@ function cutOf(change: Change, sql: Sql): Cut {
   const added = Array.from({ length: head.counts.positions - position }, (_, index) =>
     records.entries.get(position + index + 1),
   );
-  const effects = records.effects.ofTurns(turn ? [turn.id] : []);
+  const effects = records.effects.ofTurn(turn?.id ?? "");
   const forgotten = sql.all<{ position: number; cause: Message["forgottenBy"] | null }>(
     "SELECT position, forgotten_by AS cause FROM entries WHERE NOT remembered",
   );
@@ -95,9 +95,19 @@ function cutOf(change: Change, sql: Sql): Cut {
 /** Who asked for each turn, with their claims and `metadata`, is left out. So are all tokens. */
 function* textsOf(cut: Cut, sql: Sql): Generator<string, void> {
   const { head, state, queue } = cut;
-  const { id, title, memory, effectsUntold } = head;
+  const { id, title, memory, effectsUntold, untoldResults } = head;
   const baseSnapshotId = head.base.snapshotId;
-  const top = { ...EXPORT_HEADER, id, title, state, memory, baseSnapshotId, effectsUntold, queue };
+  const top = {
+    ...EXPORT_HEADER,
+    id,
+    title,
+    state,
+    memory,
+    baseSnapshotId,
+    effectsUntold,
+    untoldResults,
+    queue,
+  };
   const kept = new Set([memory.stateId]);
   const lists = {
     messages: messagesOf(cut, sql),
@@ -173,8 +183,10 @@ function* snapshotsOf({ head }: Cut, sql: Sql, kept: Set<number>): Generator<obj
 }
 
 function* effectsOf({ effectNumber, open, unknownEffects }: Cut, sql: Sql): Generator<object> {
-  const flat = ({ effect, ...call }: EffectRecord): object => ({ ...effect, ...call });
+  const flat = ({ effect, runs: _, ...call }: EffectRecord): object => ({ ...effect, ...call });
+  const openIds = new Set(open.effects.map(({ effect }) => effect.id));
   for (const record of scan<EffectRecord>(sql, "effects", "number", effectNumber, "TRUE", "id")) {
+    if (openIds.has(record.effect.id)) continue;
     yield flat(unknownEffects.has(record.effect.id) ? withStatus(record, "unknown") : record);
   }
   yield* open.effects.map(flat);

@@ -37,11 +37,11 @@ export function sessionHandle<State = unknown>(
   return handleOf(new Line(sessions, sessionId, { user }));
 }
 
-export function handleOf<State>(line: Line): SessionHandle<State> {
+export function handleOf<State>(line: Line, watcher = line.caller): SessionHandle<State> {
   return {
     command: async (command) => JSON.parse(await line.command(command)),
     query: async (query) => JSON.parse(await line.query(query)),
-    watch: async (cursor) => framesOf(await line.socket(cursor ?? null)),
+    watch: async (cursor) => framesOf(await line.socket(cursor ?? null, watcher)),
   };
 }
 
@@ -72,10 +72,8 @@ export class Line {
     return this.text((stub) => stub.stetQuery(this.caller, JSON.stringify(query)));
   }
 
-  socket(cursor: string | null): Promise<WebSocket> {
-    return withRetries(() =>
-      openSocket(stubOf(this.#sessions, this.sessionId), { caller: this.caller, cursor }),
-    );
+  socket(cursor: string | null, caller = this.caller): Promise<WebSocket> {
+    return withRetries(() => openSocket(stubOf(this.#sessions, this.sessionId), caller, cursor));
   }
 
   async text(call: (stub: SessionStub) => Promise<Answer<Parcel>>): Promise<string> {

@@ -1,4 +1,4 @@
-import type { Caller } from "../core/access.ts";
+import { authorize, type Caller } from "../core/access.ts";
 import type { LogLine } from "../core/change.ts";
 import {
   type Command,
@@ -9,6 +9,8 @@ import {
 } from "../core/commands.ts";
 import { decide, hear, lookUp, type Order } from "../core/decide.ts";
 import { StetError } from "../core/errors.ts";
+import { TICKET_PREFIX } from "../core/events.ts";
+import { fingerprint } from "../core/fingerprint.ts";
 import { requireDepth } from "../core/json.ts";
 import { FIXED_LIMITS } from "../core/limits.ts";
 import { parse, parseTagged, requireObject } from "../core/parse.ts";
@@ -18,12 +20,12 @@ import { type Report, reportSchemas } from "../core/reports.ts";
 import { settleLetter, takeLetters } from "../core/rules/outbox.ts";
 import { checkRunner, troubleOf } from "../core/rules/recovery.ts";
 import type { User } from "../core/types.ts";
-import { causeOf } from "../runners/failures.ts";
-import { fingerprint } from "../runners/fingerprint.ts";
+import { causeOf } from "../runners/log.ts";
 import { CommitPath, type Platform } from "./commit-path.ts";
 import { Gate } from "./gate.ts";
 import { type Admission, type SessionOptions, toSettings } from "./options.ts";
 import { Runners } from "./runners.ts";
+import { Tickets } from "./tickets.ts";
 import { fork, type Neighbours } from "./transfer.ts";
 
 /**
@@ -33,6 +35,7 @@ import { fork, type Neighbours } from "./transfer.ts";
 export class Host<Env = unknown, State = unknown> {
   readonly path: CommitPath;
   readonly gate: Gate;
+  readonly tickets: Tickets;
   readonly platform: Platform & Neighbours;
   readonly #options: SessionOptions<Env, State>;
   readonly #env: Env;
@@ -45,6 +48,7 @@ export class Host<Env = unknown, State = unknown> {
     this.#env = env;
     this.path = new CommitPath(platform, settings, () => this.#follow());
     this.gate = new Gate(settings.limits.pendingCommands);
+    this.tickets = new Tickets(settings.limits.sockets);
     this.#runners = new Runners(this.path, platform, options, env);
   }
 
@@ -73,11 +77,12 @@ export class Host<Env = unknown, State = unknown> {
 
   async #judge(given: Omit<Order, "fingerprint">): Promise<unknown> {
     const { command, id, sessionId } = given;
-    const order = { ...given, fingerprint: await fingerprint(command) };
+    const order = { ...given, fingerprint: fingerprint(command) };
     this.checkRunner();
     const { user, repeat } = lookUp(this.path.session, order);
     if (!repeat && this.#needsAdmission(command)) {
-      await this.admit(user, { ...command, id, sessionId });
+      const type = command.type === "send" && command.reply === false ? "store" : command.type;
+      await this.admit(user, { ...command, type, id, sessionId } as Admission);
     }
     if (!repeat && mayEndRun(command)) await this.#runners.drain();
     return this.path.commit((change) => decide(change, order));
@@ -87,6 +92,11 @@ export class Host<Env = unknown, State = unknown> {
     const query = parseTagged<Query>(querySchemas, raw);
     this.checkRunner();
     return answer(this.path.session, caller, query);
+  }
+
+  ticket(caller: Caller): { ticket: string } {
+    authorize(this.path.session, caller, "view");
+    return this.tickets.add(TICKET_PREFIX + this.platform.newId(), caller);
   }
 
   /** Takes a remote runner's report. A claim that finds no work waits, for part of a lease at most. */
@@ -140,8 +150,7 @@ export class Host<Env = unknown, State = unknown> {
 
   #needsAdmission(command: Command): command is Command & Omit<Admission, "sessionId"> {
     if (command.type === "create") return this.path.session.head.life === "unborn";
-    if (command.type === "send") return command.reply !== false;
-    return ["edit", "regenerate", "continue", "fork"].includes(command.type);
+    return ["send", "edit", "regenerate", "continue", "fork"].includes(command.type);
   }
 
   #follow(): void {

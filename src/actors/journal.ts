@@ -5,8 +5,8 @@ import { type Head, unbornHead } from "../core/head.ts";
 import { jsonBytes } from "../core/json.ts";
 import { FIXED_LIMITS } from "../core/limits.ts";
 import type { Message } from "../core/types.ts";
+import { migrate } from "./migrate.ts";
 import { Rows } from "./rows.ts";
-import { migrate } from "./schema.ts";
 import type { Sql } from "./sql.ts";
 
 const { logCommits, catchUpBytes } = FIXED_LIMITS;

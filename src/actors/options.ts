@@ -21,10 +21,12 @@ interface RemoteRunners {
   claimMs?: number;
 }
 
-/** What `admit` is asked about: each command that creates a session or starts an attempt. */
+/** What `admit` is asked about: whatever creates a session, starts an attempt or stores an input. */
 export type Admission = { sessionId: string } & (
   | Command<"create" | "send" | "edit" | "regenerate" | "continue" | "fork">
-  | { type: "import" }
+  /** A send with `reply: false`. */
+  | ({ type: "store" } & Omit<Command<"send">, "type">)
+  | { type: "import"; bytes: number }
 );
 
 export interface SessionOptions<Env = unknown, State = unknown> {

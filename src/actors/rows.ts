@@ -50,6 +50,12 @@ export class Rows<Body> {
     );
   }
 
+  /** Replaces the body of a row that exists, and leaves its other columns. */
+  rewrite(key: SqlValue, json: string): void {
+    const query = `UPDATE ${this.#table} SET body = ? WHERE ${this.#key} = ?`;
+    this.#sql.all(query, this.#spill(key, json), key);
+  }
+
   delete(key: SqlValue): void {
     this.#spill(key, "");
     this.#sql.all(`DELETE FROM ${this.#table} WHERE ${this.#key} = ?`, key);

@@ -1,5 +1,6 @@
 import { type Answer, unwrap } from "../core/errors.ts";
-import { errorBodyOf, type Log } from "./faults.ts";
+import type { Log } from "../runners/log.ts";
+import { errorBodyOf } from "./faults.ts";
 
 /** JSON text on its way between a Worker and an object. */
 export type Parcel = string | ReadableStream<Uint8Array>;

@@ -4,7 +4,7 @@ import { parseTagged } from "../core/parse.ts";
 import { type Report, reportSchemas } from "../core/reports.ts";
 import { workOf } from "../core/work.ts";
 import { dispatch } from "../runners/dispatch.ts";
-import { causeOf } from "../runners/failures.ts";
+import { causeOf } from "../runners/log.ts";
 import type { Reporter } from "../runners/outflow.ts";
 import { Run } from "../runners/run.ts";
 import type { Reply } from "../runners/turn.ts";
@@ -73,6 +73,7 @@ export class Runners<Env, State> {
       path.commit((change) => hear(change, null, parseTagged<Report>(reportSchemas, raw)));
     const run = new Run(epoch, {
       report: report as Reporter,
+      log: this.#platform.log,
       intervalMs: () => (path.audience.size > 0 ? commitIntervalMs : unwatchedCommitIntervalMs),
     });
     this.#startedEpoch = epoch;

@@ -1,10 +1,7 @@
-import { refuse } from "../core/errors.ts";
 import type { Sql } from "./sql.ts";
 
-/** Each step takes storage from one format to the next. The first format is 1. */
-const MIGRATIONS: ((sql: Sql) => void)[] = [];
-
-export const FORMAT = MIGRATIONS.length + 1;
+/** The stored format that this release writes. `migrate.ts` brings older ones to it. */
+export const FORMAT = 2;
 
 // Every row and index entry written is billed, so each index here is one that L6 needs.
 // A `body` is JSON, and its overflow lives in `pieces`.
@@ -26,7 +23,10 @@ const HISTORY_TABLES = {
   states: "(id INTEGER PRIMARY KEY, bytes INTEGER NOT NULL, body TEXT NOT NULL)",
   inputs: "(id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID",
   effects: `(number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, turn_id TEXT NOT NULL,
-    status TEXT NOT NULL, remembered INTEGER NOT NULL, bytes INTEGER NOT NULL, body TEXT NOT NULL)`,
+    status TEXT NOT NULL, remembered INTEGER NOT NULL, bytes INTEGER NOT NULL, body TEXT NOT NULL,
+    signature TEXT, settled_by TEXT)`,
+  effect_uses: `(turn_id TEXT NOT NULL, effect_id TEXT NOT NULL, input_id TEXT NOT NULL,
+    knows INTEGER NOT NULL, PRIMARY KEY (turn_id, effect_id)) WITHOUT ROWID`,
   receipts: "(id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID",
   commands: "(id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID",
 };
@@ -36,7 +36,8 @@ const INDEXES = {
   turns_after: "turns (after_id)",
   snapshots_after: "snapshots (after_id)",
   snapshots_state: "snapshots (state_id, named)",
-  effects_turn: "effects (turn_id)",
+  effect_uses_input: "effect_uses (input_id)",
+  effects_unknown: "effects (signature) WHERE status = 'unknown'",
   effects_forgotten: "effects (number) WHERE NOT remembered AND status != 'failed'",
 };
 
@@ -45,36 +46,20 @@ export type Table = keyof typeof KEPT_TABLES | keyof typeof HISTORY_TABLES;
 /** Leaves every table there and the history empty. Dropping is not billed by the row. */
 export function resetTables(sql: Sql): void {
   for (const name of Object.keys(HISTORY_TABLES)) sql.all(`DROP TABLE IF EXISTS ${name}`);
+  createTables(sql);
+  sql.all("DELETE FROM meta WHERE key != 'head'");
+  writeFormat(sql);
+}
+
+/** Makes the tables and indexes that are missing. */
+export function createTables(sql: Sql): void {
   for (const [name, columns] of Object.entries({ ...KEPT_TABLES, ...HISTORY_TABLES })) {
     sql.all(`CREATE TABLE IF NOT EXISTS ${name} ${columns}`);
   }
   for (const [name, on] of Object.entries(INDEXES))
     sql.all(`CREATE INDEX IF NOT EXISTS ${name} ON ${on}`);
-  sql.all("DELETE FROM meta WHERE key != 'head'");
-  writeFormat(sql);
 }
 
-/** L7. Brings storage to this format. False if there is none, and then none is made (A1). */
-export function migrate(sql: Sql): boolean {
-  if (sql.all("SELECT 1 FROM sqlite_master WHERE name = 'meta'").length === 0) return false;
-  const format = Number(
-    sql.all<{ body: string }>("SELECT body FROM meta WHERE key = 'format'")[0]?.body,
-  );
-  if (!(format <= FORMAT)) {
-    refuse(
-      "unavailable",
-      `This session is stored in format ${format}; this release reads up to ${FORMAT}.`,
-    );
-  }
-  if (format < FORMAT) {
-    sql.transaction(() => {
-      for (const step of MIGRATIONS.slice(format - 1)) step(sql);
-      writeFormat(sql);
-    });
-  }
-  return true;
-}
-
-function writeFormat(sql: Sql): void {
+export function writeFormat(sql: Sql): void {
   sql.all("INSERT OR REPLACE INTO meta (key, body) VALUES ('format', ?)", `${FORMAT}`);
 }

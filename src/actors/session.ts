@@ -3,10 +3,10 @@ import type { Caller } from "../core/access.ts";
 import { type Answer, refuse } from "../core/errors.ts";
 import { parseJson } from "../core/json.ts";
 import type { Limits } from "../core/limits.ts";
+import { logOf } from "../runners/log.ts";
 import { dismiss } from "./audience.ts";
 import type { Platform } from "./commit-path.ts";
 import { startExport } from "./export.ts";
-import { logOf } from "./faults.ts";
 import { join, leave, receive, requireCommandSize } from "./frames.ts";
 import { Host } from "./host.ts";
 import { checkSessionOptions, type SessionOptions } from "./options.ts";
@@ -22,6 +22,7 @@ const WAKE_RETRY_MS = 5_000;
 interface SessionRpc {
   stetCommand(sessionId: string, caller: Caller, command: string): Promise<Answer<Parcel>>;
   stetQuery(caller: Caller, query: string): Promise<Answer<Parcel>>;
+  stetTicket(caller: Caller): Promise<Answer<Parcel>>;
   stetReport(token: string, report: Parcel): Promise<Answer<Parcel>>;
   stetAdopt(
     intake: Omit<Intake, "nextPage">,
@@ -82,6 +83,10 @@ export function defineSession<Env = unknown, State = unknown>(
       return toAnswer(() => this.#host.query(caller, parseJson(query)), this.#log);
     }
 
+    stetTicket(caller: Caller): Promise<Answer<Parcel>> {
+      return toAnswer(() => this.#host.ticket(caller), this.#log);
+    }
+
     stetReport(token: string, report: Parcel): Promise<Answer<Parcel>> {
       return toAnswer(
         async () => this.#host.report(token, parseJson(await unpack(report))),
@@ -102,7 +107,8 @@ export function defineSession<Env = unknown, State = unknown>(
     }
 
     override fetch(request: Request): Response {
-      return answerUpgrade(this.ctx, request, this.#log, ({ caller, cursor }, accept) => {
+      const needs = { log: this.#log, tickets: () => this.#host.tickets };
+      return answerUpgrade(this.ctx, request, needs, (caller, cursor, accept) => {
         answerPings(this.ctx);
         join(this.#host, caller, cursor, accept);
       });

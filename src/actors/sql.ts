@@ -1,3 +1,5 @@
+import { Fault } from "../core/errors.ts";
+
 export type SqlValue = string | number | null;
 
 /**
@@ -10,10 +12,29 @@ export interface Sql {
   transaction<T>(work: () => T): T;
 }
 
+/** A list, as one of the hundred parameters that a statement may have. */
+export const LIST = "(SELECT value FROM json_each(?))";
+
+/** A parameter holds 2 MB, and a revert may name every turn of a session. */
+const LIST_IDS = 5_000;
+
+/** Values for `LIST`, as many as it takes to hold these ids. */
+export function lists(ids: string[]): string[] {
+  return Array.from({ length: Math.ceil(ids.length / LIST_IDS) }, (_, n) =>
+    JSON.stringify(ids.slice(n * LIST_IDS, (n + 1) * LIST_IDS)),
+  );
+}
+
 export function durableSql(storage: DurableObjectStorage): Sql {
   return {
-    all: <Row>(query: string, ...values: SqlValue[]) =>
-      storage.sql.exec(query, ...values).toArray() as Row[],
+    all<Row>(query: string, ...values: SqlValue[]): Row[] {
+      try {
+        return storage.sql.exec(query, ...values).toArray() as Row[];
+      } catch (error) {
+        // SQLite never quotes a bound value, so its words may be logged.
+        throw new Fault((error as Error).message);
+      }
+    },
     transaction: (work) => storage.transactionSync(work),
   };
 }

@@ -1,32 +1,20 @@
 import { byteLength } from "../core/json.ts";
-import {
-  type CommandRecord,
-  type EffectRecord,
-  type Letter,
-  type QueuedInput,
-  type ReceiptRecord,
-  type Records,
-  type SnapshotRecord,
-  stored,
-  type TurnRecord,
+import type {
+  CommandRecord,
+  Letter,
+  QueuedInput,
+  ReceiptRecord,
+  Records,
+  SnapshotRecord,
+  TurnRecord,
 } from "../core/records.ts";
 import { Rows } from "./rows.ts";
 import { resetTables } from "./schema.ts";
-import type { Sql, SqlValue } from "./sql.ts";
+import { LIST, type Sql, type SqlValue } from "./sql.ts";
+import { effectStore } from "./store-effects.ts";
 import { entryStore } from "./store-entries.ts";
 
 const json = JSON.stringify;
-
-/** A list, as one of the hundred parameters that a statement may have. */
-const LIST = "(SELECT value FROM json_each(?))";
-
-/** A parameter holds 2 MB, and a revert may name every turn of a session. */
-const LIST_IDS = 5_000;
-
-function lists(ids: string[]): string[] {
-  const length = Math.ceil(ids.length / LIST_IDS);
-  return Array.from({ length }, (_, n) => json(ids.slice(n * LIST_IDS, (n + 1) * LIST_IDS)));
-}
 
 /** A session's records, in SQLite. */
 export function sqlRecords(sql: Sql): Records {
@@ -139,49 +127,6 @@ function stateStore(sql: Sql): Records["states"] {
          ORDER BY id LIMIT 1`,
         json(ids),
       )[0]?.id,
-  };
-}
-
-function effectStore(sql: Sql): Records["effects"] {
-  const rows = new Rows<EffectRecord>(sql, "effects", "id");
-  const FORGOTTEN = "FROM effects WHERE NOT remembered AND status != 'failed'";
-  const numberOf = (id: string) =>
-    sql.all<{ number: number; remembered: number }>(
-      "SELECT number, remembered FROM effects WHERE id = ?",
-      id,
-    )[0];
-  return {
-    get: (id) => rows.get(id),
-    put(record) {
-      const { id, turnId, status } = record.effect;
-      const text = json(record);
-      const remembered = numberOf(id)?.remembered ?? 1;
-      rows.put(id, text, { turn_id: turnId, status, remembered, bytes: byteLength(text) });
-    },
-    delete: (id) => rows.delete(id),
-    ofTurns: (turnIds) =>
-      lists(turnIds).flatMap((list) =>
-        sql.all(
-          `SELECT id, status, bytes FROM effects WHERE turn_id IN ${LIST} ORDER BY +number`,
-          list,
-        ),
-      ),
-    mark(turnIds, remembered) {
-      const query = `UPDATE effects SET remembered = ? WHERE turn_id IN ${LIST}`;
-      for (const list of lists(turnIds)) sql.all(query, Number(remembered), list);
-    },
-    forgotten: (limit) => ({
-      ids: sql
-        .all<{ id: string }>(`SELECT id ${FORGOTTEN} ORDER BY number DESC LIMIT +?`, limit)
-        .map(({ id }) => id),
-      count: stored(sql.all<{ n: number }>(`SELECT count(*) AS n ${FORGOTTEN}`)[0], "a count").n,
-    }),
-    before: (id, limit) =>
-      sql.all(
-        "SELECT id, bytes FROM effects WHERE number < ? ORDER BY number DESC LIMIT +?",
-        (id === undefined ? undefined : numberOf(id)?.number) ?? Number.MAX_SAFE_INTEGER,
-        limit,
-      ),
   };
 }
 

@@ -1,18 +1,27 @@
 import type { Caller } from "../core/access.ts";
-import { type ErrorBody, HTTP_STATUS, toError } from "../core/errors.ts";
-import { errorBodyOf, type Log } from "./faults.ts";
+import { type ErrorBody, HTTP_STATUS, refuse, toError } from "../core/errors.ts";
+import type { Log } from "../runners/log.ts";
+import { errorBodyOf } from "./faults.ts";
+import type { Tickets } from "./tickets.ts";
 
-/** What the Worker has verified. It makes a request of its own, so no client can set this. */
-interface Ticket {
-  caller: Caller;
-  cursor: string | null;
-}
+/** Who opens a socket: a caller that the Worker has verified, or the holder of a ticket. */
+export type Opener = Caller | { ticket: string };
 
-/** RPC cannot carry a socket, so it is opened with `fetch`. Throws the object's refusal. */
-export async function openSocket(stub: Pick<Fetcher, "fetch">, ticket: Ticket): Promise<WebSocket> {
+/** A7. Cloudflare's logs redact a header whose name holds `auth`. */
+const HEADER = "Stet-Auth";
+
+/**
+ * RPC cannot carry a socket, so it is opened with `fetch`. The Worker makes a request of its own,
+ * so no client can set the header. Throws the object's refusal.
+ */
+export async function openSocket(
+  stub: Pick<Fetcher, "fetch">,
+  opener: Opener,
+  cursor: string | null,
+): Promise<WebSocket> {
   const headers = {
     Upgrade: "websocket",
-    "Stet-Ticket": encodeURIComponent(JSON.stringify(ticket)),
+    [HEADER]: encodeURIComponent(JSON.stringify({ opener, cursor })),
   };
   const response = await stub.fetch("https://session/", { headers });
   if (response.webSocket) return response.webSocket;
@@ -23,17 +32,24 @@ export async function openSocket(stub: Pick<Fetcher, "fetch">, ticket: Ticket): 
 export function answerUpgrade(
   ctx: DurableObjectState,
   request: Request,
-  log: Log,
-  greet: (ticket: Ticket, accept: () => WebSocket) => void,
+  { log, tickets }: { log: Log; tickets: () => Tickets },
+  greet: (caller: Caller, cursor: string | null, accept: () => WebSocket) => void,
 ): Response {
   try {
-    const ticket = JSON.parse(
-      decodeURIComponent(request.headers.get("Stet-Ticket") ?? ""),
-    ) as Ticket;
+    const { opener, cursor } = JSON.parse(
+      decodeURIComponent(request.headers.get(HEADER) ?? ""),
+    ) as {
+      opener: Opener;
+      cursor: string | null;
+    };
+    const caller = "ticket" in opener ? tickets().spend(opener.ticket) : opener;
+    if ("ticket" in opener && Number(caller.user?.exp) * 1000 <= Date.now()) {
+      refuse("unauthenticated", "The token has expired.");
+    }
     const { 0: client, 1: server } = new WebSocketPair();
-    greet(ticket, () => {
+    greet(caller, cursor, () => {
       ctx.acceptWebSocket(server);
-      server.serializeAttachment(ticket.caller);
+      server.serializeAttachment(caller);
       return server;
     });
     return new Response(null, { status: 101, webSocket: client });

@@ -9,16 +9,23 @@ const LOOPBACK_HOST = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 /** Closed unless a variable opens it (A1). */
 export function chooseAuthentication(config: Config): Authenticate {
   notBoth(config, "AUTH_SECRET", "AUTH_JWKS_URL");
-  if (config.AUTH_SECRET) {
-    const { AUTH_SECRET: secret, AUTH_ISSUER: issuer, AUTH_AUDIENCE: audience } = config;
-    return jwtAuth({ secret, issuer, audience });
+  const { AUTH_SECRET: secret, AUTH_JWKS_URL: jwksUrl, AUTH_HEADER: header } = config;
+  const { AUTH_AUDIENCE: audience, AUTH_AUTHORIZED_PARTIES: authorizedParties } = config;
+  if (secret) {
+    return jwtAuth({ secret, issuer: config.AUTH_ISSUER, audience, authorizedParties, header });
   }
-  if (config.AUTH_JWKS_URL) {
-    return jwtAuth({
-      jwksUrl: config.AUTH_JWKS_URL,
-      issuer: needed(config, "AUTH_ISSUER", "AUTH_JWKS_URL"),
-      audience: needed(config, "AUTH_AUDIENCE", "AUTH_JWKS_URL"),
-    });
+  if (jwksUrl) {
+    const issuer = needed(config, "AUTH_ISSUER", "AUTH_JWKS_URL");
+    const forWhom = authorizedParties
+      ? { audience, authorizedParties }
+      : {
+          audience: needed(
+            config,
+            "AUTH_AUDIENCE",
+            "AUTH_JWKS_URL, without AUTH_AUTHORIZED_PARTIES,",
+          ),
+        };
+    return jwtAuth({ jwksUrl, issuer, header, ...forWhom });
   }
   const { DEV_USER, ALLOWED_ORIGINS } = config;
   const why = DEV_USER

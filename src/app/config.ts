@@ -23,17 +23,17 @@ const model = z.union(
   `must be demo, or <provider>/<id> with one of ${PROVIDERS.join(", ")}`,
 );
 
-const origins = text
-  .transform((list) =>
-    list
-      .split(",")
-      .map((origin) => origin.trim())
-      .filter(Boolean),
-  )
-  .refine(
-    (list) => list.every((origin) => URL.parse(origin)?.origin === origin),
-    "must be origins with no path, such as https://example.com, separated by commas",
-  );
+const list = text.transform((given) =>
+  given
+    .split(",")
+    .map((item) => item.trim())
+    .filter(Boolean),
+);
+
+const origins = list.refine(
+  (list) => list.every((origin) => URL.parse(origin)?.origin === origin),
+  "must be origins with no path, such as https://example.com, separated by commas",
+);
 
 const variables = z.object({
   MODEL: model.default("demo"),
@@ -50,6 +50,8 @@ const variables = z.object({
   AUTH_JWKS_URL: url.optional(),
   AUTH_ISSUER: text.optional(),
   AUTH_AUDIENCE: text.optional(),
+  AUTH_AUTHORIZED_PARTIES: list.refine(({ length }) => length > 0, "must name a party").optional(),
+  AUTH_HEADER: text.regex(/^[\w-]+$/, "must be the name of a header").optional(),
   DEV_USER: text.optional(),
   ALLOWED_ORIGINS: origins.default([]),
   TURNS_PER_MINUTE: count.default(60),

@@ -1,40 +1,70 @@
 import { createDurable, proxyDurable } from "itty-durable";
-import { StetError } from "../index.ts";
+import { type Admission, StetError } from "../index.ts";
 
 const WINDOW_MS = 60_000;
+const MB = 1024 * 1024;
 
-/** Counts one user's turns, over a minute that begins with the first of them. */
+/** What a command is taken to store at the least, so that a loop of tiny ones is limited too. */
+const LEAST_BYTES = 16 * 1024;
+
+/** `copies` are imports and forks. */
+type Amounts = Record<"turns" | "bytes" | "copies", number>;
+type Shortage = { of: keyof Amounts; waitMs: number };
+
+/** Counts what one user has used, over a minute that begins with the first of it. */
 export class Quota extends createDurable() {
   windowStart = 0;
-  used = 0;
+  spent: Amounts = { turns: 0, bytes: 0, copies: 0 };
 
-  /** Takes one turn and returns 0, or returns the milliseconds until one can be taken. */
-  async take(limit: number): Promise<number> {
+  /** Takes all of `cost`, or none of it and says why. What is left need not cover the cost. */
+  async take(cost: Amounts, limits: Amounts): Promise<{ shortage?: Shortage }> {
     const now = Date.now();
     if (now >= this.windowStart + WINDOW_MS || now < this.windowStart) {
       this.windowStart = now;
-      this.used = 0;
+      this.spent = { turns: 0, bytes: 0, copies: 0 };
     }
-    if (this.used >= limit) return this.windowStart + WINDOW_MS - now;
-    this.used += 1;
+    const kinds = Object.keys(cost) as (keyof Amounts)[];
+    const of = kinds.find((kind) => cost[kind] > 0 && this.spent[kind] >= limits[kind]);
+    if (of) return { shortage: { of, waitMs: this.windowStart + WINDOW_MS - now } };
+    for (const kind of kinds) this.spent[kind] += cost[kind];
     await this.persist();
-    return 0;
+    return {};
   }
 }
 
-/** Counts a turn against the user's quota, or throws `rate_limited`. */
-export async function takeTurn(
+/** Counts a command against the user's quota, or throws `rate_limited`. */
+export async function takeQuota(
   quotas: DurableObjectNamespace,
   userId: string,
-  perMinute: number,
+  command: Admission,
+  turns: number,
 ): Promise<void> {
+  const megabytes = Math.max(32, turns);
+  const limits = { turns, bytes: megabytes * MB, copies: Math.max(5, Math.ceil(turns / 3)) };
   // itty-durable puts names and arguments in headers, so it is given an id and numbers, never text.
   const quota: Pick<Quota, "take"> = proxyDurable(quotas, { parse: true }).get(
     quotas.idFromName(userId),
   );
-  const seconds = Math.ceil((await quota.take(perMinute)) / 1000);
-  if (seconds > 0) {
-    const message = `The limit is ${perMinute} turns a minute. Try again in ${seconds} s.`;
-    throw new StetError("rate_limited", message, seconds);
-  }
+  const { shortage } = await quota.take(costOf(command), limits);
+  if (!shortage) return;
+  const limit = {
+    turns: `${turns} turns`,
+    bytes: `${megabytes} MB`,
+    copies: `${limits.copies} imports and forks`,
+  }[shortage.of];
+  const seconds = Math.ceil(shortage.waitMs / 1000);
+  throw new StetError(
+    "rate_limited",
+    `The limit is ${limit} a minute. Try again in ${seconds} s.`,
+    seconds,
+  );
+}
+
+function costOf(command: Admission): Amounts {
+  const bytes = "bytes" in command ? command.bytes : new Blob([JSON.stringify(command)]).size;
+  return {
+    turns: Number(["send", "edit", "regenerate", "continue"].includes(command.type)),
+    bytes: Math.max(bytes, LEAST_BYTES),
+    copies: Number(command.type === "import" || command.type === "fork"),
+  };
 }

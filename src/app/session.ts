@@ -1,14 +1,8 @@
 import { isStepCount, streamText } from "ai";
-import {
-  type Admission,
-  agentReply,
-  defineSession,
-  type Reply,
-  type SessionOptions,
-} from "../index.ts";
+import { agentReply, defineSession, type Reply, type SessionOptions } from "../index.ts";
 import { type Config, type Env, needed, notBoth, readConfig } from "./config.ts";
 import { chooseModel } from "./model.ts";
-import { takeTurn } from "./quota.ts";
+import { takeQuota } from "./quota.ts";
 import { agentTools, type State, toolApproval } from "./tools.ts";
 
 type Options = SessionOptions<Env, State>;
@@ -17,7 +11,6 @@ type Options = SessionOptions<Env, State>;
 const INSTRUCTIONS =
   "You are a helpful assistant. Answer in Markdown. Use a tool only when the user asks for what it does.";
 const MAX_STEPS = 25;
-const STARTS_TURN: Admission["type"][] = ["send", "edit", "regenerate", "continue"];
 
 export class Session extends defineSession<Env, State>(sessionOptions) {
   /** Loses everything that is not stored, as a real crash does. Only for `npm start`. */
@@ -35,9 +28,9 @@ export function sessionOptions(env: Env): Options {
     recovery: config.RECOVERY,
     snapshotEvery: config.SNAPSHOT_EVERY,
     directory: () => env.DIRECTORY,
-    admit: async (user, { type }) => {
+    admit: async (user, command) => {
       const limit = config.TURNS_PER_MINUTE;
-      if (limit > 0 && STARTS_TURN.includes(type)) await takeTurn(env.QUOTA, user.id, limit);
+      if (limit > 0) await takeQuota(env.QUOTA, user.id, command, limit);
     },
   };
 }
@@ -68,7 +61,5 @@ function modelReply(config: Config, env: Env): Reply<Env, State> {
       toolApproval,
       stopWhen: isStepCount(MAX_STEPS),
       abortSignal: turn.signal,
-      // The default prints the error whole, with the prompt in it. Stet logs the cause itself.
-      onError: () => {},
     });
 }

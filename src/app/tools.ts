@@ -1,6 +1,6 @@
 import { type ToolSet, tool } from "ai";
 import * as z from "zod";
-import type { ReplyTurn } from "../index.ts";
+import { type ReplyTurn, StetError } from "../index.ts";
 import type { Env } from "./config.ts";
 
 export interface State {
@@ -8,9 +8,6 @@ export interface State {
 }
 
 const NOTIFY_TIMEOUT_MS = 30_000;
-
-/** A proxy gives these when it passed a request on and got no good answer. */
-const UNANSWERED_STATUSES = [502, 504, 520, 524];
 
 export const toolApproval = { forget_notes: "user-approval", notify: "user-approval" } as const;
 
@@ -56,9 +53,10 @@ async function notify(url: string, text: string, idempotencyKey: string): Promis
   }).catch(() => null);
   await response?.body?.cancel().catch(() => {});
   // The runtime does not say whether a connection failed before or after the request was sent.
-  if (!response || UNANSWERED_STATUSES.includes(response.status)) {
-    throw new DOMException("The notification got no answer. It may have arrived.", "TimeoutError");
-  }
-  if (!response.ok) throw new Error(`The notification was refused with status ${response.status}.`);
-  return { sent: true };
+  if (!response) throw new Error("The notification got no answer.");
+  const { ok, status } = response;
+  if (ok) return { sent: true };
+  // E8. A server may fail after it has acted. Only a refusal says that nothing happened.
+  if (status >= 500) throw new Error(`The notification's receiver answered with status ${status}.`);
+  throw new StetError("failed_precondition", `The notification was refused with status ${status}.`);
 }

@@ -9,9 +9,9 @@ export type ConnectionStatus = "connecting" | "live" | "reconnecting" | "closed"
 /** What a connection needs from the session or list that it feeds. */
 export interface Reader<Frame> {
   /** Where to connect. Asked before each attempt. */
-  url(): Promise<string>;
-  /** A cheap HTTP read that is refused whenever the upgrade is refused for good. */
-  probe(): Promise<unknown>;
+  url(): string;
+  /** Asked before each attempt. A browser is not told why an upgrade failed, but this is refused too. */
+  ticket(): Promise<{ ticket: string }>;
   receive(frame: Frame): void;
   /** While frames are expected, quiet is questioned sooner, and with `check` instead of `ping`. */
   isExpecting(): boolean;
@@ -39,7 +39,6 @@ export class Connection<Frame> {
   #socket: ReconnectingWebSocket | null = null;
   #isOpen = false;
   #isAsking = false;
-  #opens = 0;
   #pings = 0;
   #redialedAt = -Infinity;
   #patienceMs = PATIENCE_MS;
@@ -112,8 +111,11 @@ export class Connection<Frame> {
   #dial(): void {
     const jitter = 1 + this.#endpoint.random();
     const socket = new ReconnectingWebSocket(
-      async () => (await this.#prepare(socket, () => this.#reader.url())).replace("http", "ws"),
-      () => this.#prepare(socket, () => this.#protocols()),
+      () => this.#prepare(socket, async () => this.#reader.url().replace("http", "ws")),
+      async () => [
+        SUBPROTOCOL,
+        `bearer.${(await this.#prepare(socket, () => this.#reader.ticket())).ticket}`,
+      ],
       {
         WebSocket: this.#endpoint.options.WebSocket,
         minReconnectionDelay: 250 * jitter,
@@ -126,14 +128,12 @@ export class Connection<Frame> {
     this.#socket = socket;
     socket.onopen = () => {
       this.#isOpen = true;
-      this.#opens++;
       this.listen();
     };
     socket.onmessage = ({ data }) => this.#heard(data);
     socket.onclose = () => {
       clearTimeout(this.#timer);
-      if (this.#isOpen) this.#lost();
-      else this.#probe();
+      this.#lost();
     };
   }
 
@@ -144,22 +144,6 @@ export class Connection<Frame> {
       if (socket === this.#socket) this.#failed(error);
       throw error;
     });
-  }
-
-  async #protocols(): Promise<string[]> {
-    const token = await this.#endpoint.token();
-    if (!token) return [SUBPROTOCOL];
-    if (/^[\w!#$%&'*+.^`|~-]+$/.test(token)) return [SUBPROTOCOL, `bearer.${token}`];
-    refuse("invalid", "The token has a character that a WebSocket subprotocol cannot carry.");
-  }
-
-  /** A browser is not told why an upgrade failed, so HTTP is asked instead. */
-  #probe(): void {
-    const opens = this.#opens;
-    this.#reader.probe().catch((error: unknown) => {
-      if (opens === this.#opens) this.#failed(error);
-    });
-    this.#lost();
   }
 
   #failed(error: unknown): void {

@@ -61,7 +61,10 @@ export class Endpoint {
 
   async token(): Promise<Token> {
     const { token } = this.options;
-    return typeof token === "function" ? within(TOKEN_MS, async () => token()) : token;
+    const given = typeof token === "function" ? await within(TOKEN_MS, async () => token()) : token;
+    if (/[^!-~]/.test(given ?? ""))
+      refuse("invalid", "The token has a character that no token can have.");
+    return given;
   }
 
   /** Gives a command, or makes a read, over HTTP. */

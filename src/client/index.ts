@@ -3,6 +3,7 @@ export { type ErrorBody, type ErrorCode, StetError } from "../core/errors.ts";
 export type {
   Approval,
   Effect,
+  EffectStatus,
   Input,
   Member,
   Message,

@@ -1,4 +1,4 @@
-import type { Commit } from "../core/events.ts";
+import type { Commit, SessionEvent } from "../core/events.ts";
 import { reduce, withOlder } from "../core/reduce.ts";
 import type { Message, Page, View } from "../core/types.ts";
 
@@ -34,9 +34,7 @@ export class Replica<State> {
     if (!next) return "missed";
     this.#canResume = true;
     this.view = next;
-    if (commit.events.some(({ type }) => type === "reverted" || type === "pruned")) {
-      this.#rewrites++;
-    }
+    if (commit.events.some(mayChangeOlderPages)) this.#rewrites++;
     return "applied";
   }
 
@@ -56,6 +54,11 @@ export class Replica<State> {
     if (rewrites !== this.#rewrites) return this.#readOlder(read);
     this.view &&= withOlder(this.view, page);
   }
+}
+
+function mayChangeOlderPages(event: SessionEvent): boolean {
+  if (event.type === "effect") return event.partIndex === undefined;
+  return event.type === "reverted" || event.type === "pruned";
 }
 
 /** Once a message has settled, only whether it is remembered can change. */

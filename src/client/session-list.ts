@@ -44,8 +44,8 @@ export class SessionList implements LiveSessionList {
   constructor(endpoint: Endpoint) {
     this.#endpoint = endpoint;
     this.#connection = new Connection(endpoint, {
-      url: async () => endpoint.url("/directory/ws"),
-      probe: () => endpoint.request("GET", "/sessions", { limit: 1 }),
+      url: () => endpoint.url("/directory/ws"),
+      ticket: () => endpoint.request("POST", "/directory/ticket", {}),
       receive: (frame) => this.#receive(frame),
       isExpecting: () => this.#connection.status !== "live",
       check: () => "ping",

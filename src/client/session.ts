@@ -55,8 +55,8 @@ export class Session<State> implements LiveSession<State> {
       random: endpoint.random,
     });
     this.#connection = new Connection(endpoint, {
-      url: () => this.#url(),
-      probe: () => this.#probe(),
+      url: () => endpoint.url(`${sessionPath(id)}/ws`, { cursor: this.#replica.cursor }),
+      ticket: () => this.#ticket(),
       receive: (frame) => this.#receive(frame),
       isExpecting: () => this.#isExpecting,
       check: () => JSON.stringify({ type: "sync", id: SYNC_PREFIX + ++this.#syncs }),
@@ -142,23 +142,17 @@ export class Session<State> implements LiveSession<State> {
     return !this.#isLive || this.#mayLag || isWaiting || this.#replica.view?.status === "running";
   }
 
-  async #url(): Promise<string> {
-    if (this.#mustCreate) await this.#create();
-    return this.#endpoint.url(`${sessionPath(this.#id)}/ws`, { cursor: this.#replica.cursor });
-  }
-
-  /** Only the owner may repeat a creation, so a refusal is no obstacle to one who can read. */
-  async #create(): Promise<void> {
-    await this.#endpoint.call(this.#id, { type: "create" }).catch((refusal: StetError) =>
-      this.query({ type: "snapshots" }).catch((error: StetError) => {
-        throw error.code === "not_found" ? refusal : error;
-      }),
-    );
+  /** A session is created only if there is none to read, and never once it has been read. */
+  async #ticket(): Promise<{ ticket: string }> {
+    const ask = (): Promise<{ ticket: string }> =>
+      this.#endpoint.request("POST", `${sessionPath(this.#id)}/ticket`, {});
+    const ticket = await ask().catch(async (error: StetError) => {
+      if (!this.#mustCreate || error.code !== "not_found") throw error;
+      await this.#endpoint.call(this.#id, { type: "create" });
+      return ask();
+    });
     this.#mustCreate = false;
-  }
-
-  async #probe(): Promise<void> {
-    if (!this.#mustCreate) await this.query({ type: "snapshots" });
+    return ticket;
   }
 
   #receive(frame: ServerFrame): void {

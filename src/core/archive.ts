@@ -2,7 +2,14 @@ import type { Change, Session } from "./change.ts";
 import type { Entry } from "./entries.ts";
 import { type Head, type Memory, unbornHead } from "./head.ts";
 import { FIXED_LIMITS } from "./limits.ts";
-import { type EffectRecord, type SnapshotRecord, stored, type TurnRecord } from "./records.ts";
+import {
+  type EffectRecord,
+  knowingTurns,
+  type SnapshotRecord,
+  stored,
+  type TurnRecord,
+} from "./records.ts";
+import { withStatus } from "./rules/effects.ts";
 import { bringToLife } from "./rules/life.ts";
 import { readySnapshot, setBase, takeSnapshot } from "./rules/snapshots.ts";
 import type { User } from "./types.ts";
@@ -11,7 +18,7 @@ import type { User } from "./types.ts";
 export type ArchiveItem =
   | { kind: "entry"; entry: Entry }
   | { kind: "turn"; record: TurnRecord }
-  | { kind: "effect"; record: EffectRecord }
+  | { kind: "effect"; record: EffectRecord; remembered: boolean }
   | { kind: "snapshot"; record: SnapshotRecord }
   | { kind: "state"; id: number; state: unknown }
   | ArchiveEnd;
@@ -24,8 +31,7 @@ interface ArchiveEnd {
   memory: Memory;
   baseSnapshotId?: string;
   effectsUntold?: boolean;
-  /** Turns whose effects stand, though memory lacks them (E3). */
-  forgottenTurns?: string[];
+  untoldResults?: string[];
 }
 
 /** As many items as cross RPC, and are stored, at once. */
@@ -59,7 +65,8 @@ export function* pagesOf(items: Iterable<ArchiveItem>): Generator<ArchivePage, v
 export function* forkItems(session: Session, snapshotId: string): Generator<ArchiveItem, void> {
   const { head, records } = session;
   const { memory } = readySnapshot(session, snapshotId);
-  const [states, turns, answered] = [new Set<number>(), new Set<string>(), new Set<string>()];
+  const [states, turns] = [new Set<number>(), new Set<string>()];
+  const known: Known = { inputIds: [], answeredTurns: new Set(), lateResults: new Map() };
   const copyState = (id: number): ArchiveItem[] =>
     isNew(states, id) && records.states.has(id)
       ? [{ kind: "state", id, state: records.states.get(id) }]
@@ -78,12 +85,49 @@ export function* forkItems(session: Session, snapshotId: string): Generator<Arch
       yield { kind: "turn", record: { ...record, turn } };
       yield* copyState(record.before.stateId);
     }
-    if (turnId === null || isInput || !isNew(answered, turnId)) continue;
-    for (const { id } of records.effects.ofTurns([turnId])) {
-      yield { kind: "effect", record: stored(records.effects.get(id), "an effect") };
+    if (entry.message && isInput) known.inputIds.push(entry.message.id);
+    else if (turnId !== null) known.answeredTurns.add(turnId);
+    if (entry.note?.kind === "late-result") {
+      known.lateResults.set(entry.note.effect.id, entry.note.effect.status);
     }
   }
-  yield { kind: "end", title: head.title, memory };
+  const untold = yield* forkEffects(session, known);
+  yield { kind: "end", title: head.title, memory, ...untold };
+}
+
+/** What a fork's memory holds. */
+interface Known {
+  inputIds: string[];
+  answeredTurns: Set<string>;
+  /** The status that each effect's last note gives. */
+  lateResults: Map<string, string>;
+}
+
+/** E6, E7. The effects of the fork's inputs, and every one whose outcome is still open. */
+function* forkEffects(
+  { head, records }: Session,
+  { inputIds, answeredTurns, lateResults }: Known,
+): Generator<ArchiveItem, Pick<ArchiveEnd, "effectsUntold" | "untoldResults">> {
+  const running = records.effects
+    .ofTurn(head.turn?.id ?? "")
+    .filter(({ status }) => status === "running");
+  const rows = [...records.effects.ofInputs(inputIds), ...records.effects.unknown(), ...running];
+  const untoldResults: string[] = [];
+  let forgotten = false;
+  for (const id of new Set(rows.sort((a, b) => a.number - b.number).map((row) => row.id))) {
+    const found = records.effects.get(id);
+    if (!found) continue;
+    const record = found.effect.status === "running" ? withStatus(found, "unknown") : found;
+    const remembered = knowingTurns(record).some((turnId) => answeredTurns.has(turnId));
+    const isNews = record.late && lateResults.get(id) !== record.effect.status;
+    if (remembered && isNews) untoldResults.push(id);
+    forgotten ||= !remembered;
+    yield { kind: "effect", record: { ...record, runs: [] }, remembered };
+  }
+  return {
+    effectsUntold: forgotten || untoldResults.length > 0,
+    untoldResults: untoldResults.slice(-FIXED_LIMITS.toldEffects),
+  };
 }
 
 function isNew<T>(seen: Set<T>, value: T): boolean {
@@ -127,7 +171,7 @@ export function stage({ records }: Change, item: ArchiveItem, tally: Tally): voi
       reach("states", item.record.before.stateId);
       break;
     case "effect":
-      records.effects.put(item.record);
+      records.effects.put(item.record, item.remembered);
       break;
     case "snapshot":
       records.snapshots.add(item.record);
@@ -148,13 +192,12 @@ export function stage({ records }: Change, item: ArchiveItem, tally: Tally): voi
 export function unveil(
   change: Change,
   { sessionId, owner, origin }: { sessionId: string; owner: User; origin: string },
-  { title, memory, baseSnapshotId = "", effectsUntold = false, forgottenTurns = [] }: ArchiveEnd,
+  { title, memory, baseSnapshotId = "", effectsUntold = false, untoldResults = [] }: ArchiveEnd,
   tally: Tally,
 ): void {
   const { head, records, settings } = change;
   bringToLife(change, sessionId, owner);
-  Object.assign(head, { ...tally, origin, title, memory, effectsUntold });
-  records.effects.mark(forgottenTurns, false);
+  Object.assign(head, { ...tally, origin, title, memory, effectsUntold, untoldResults });
   if (!records.states.has(memory.stateId)) {
     head.stateBytes += records.states.put(memory.stateId, settings.initialState);
   }

@@ -7,7 +7,7 @@ import { type Head, liveEpoch, statusOf } from "./head.ts";
 import type { CommandRecord } from "./records.ts";
 import type { Report, ReportResults, ReportType } from "./reports.ts";
 import { answerClientTool, approve } from "./rules/answers.ts";
-import { clearCall, storeLateResult, storeResult } from "./rules/calls.ts";
+import { clearCall } from "./rules/calls.ts";
 import { edit, regenerate } from "./rules/edits.ts";
 import { resolveEffect } from "./rules/effect-notes.ts";
 import { send, setTitle, stop } from "./rules/inputs.ts";
@@ -16,6 +16,7 @@ import { create, erase } from "./rules/life.ts";
 import { list } from "./rules/outbox.ts";
 import { append, finish } from "./rules/output.ts";
 import { continueTurn, keep } from "./rules/recovery.ts";
+import { effectRunBy, storeLateResult, storeResult } from "./rules/results.ts";
 import { revert } from "./rules/revert.ts";
 import { markRead, removeMember, setMember, share, unshare } from "./rules/sharing.ts";
 import { readySnapshot, snapshotOnRequest } from "./rules/snapshots.ts";
@@ -99,7 +100,7 @@ function apply(change: Change, { command, id, sessionId }: Order, user: User): u
       readySnapshot(change, command.snapshotId);
       return { sessionId: command.sessionId ?? change.newId() };
     case "resolve-effect":
-      return resolveEffect(change, command);
+      return resolveEffect(change, command, user);
     case "set-member":
       return setMember(change, command);
     case "remove-member":
@@ -119,6 +120,14 @@ export function hear(
   token: string | null,
   report: Report,
 ): ReportResults[ReportType] {
+  // E9. A tool's own result is taken even when its run, and so its token, is over.
+  if (report.type === "result" && report.epoch !== liveEpoch(change.head)) {
+    const record = effectRunBy(change, token, report);
+    if (record) {
+      storeLateResult(change, record, report);
+      return {};
+    }
+  }
   const lease = token === null ? null : requireLease(change, token);
   if (report.type === "claim") {
     return claim(change, lease ?? refuse("invalid", "Only a remote runner claims."), report);
@@ -129,11 +138,7 @@ export function hear(
     const finished = report.epoch === lease?.finishedEpoch;
     if (report.type === "heartbeat" && finished) return { leaseMs };
     if (report.type === "finish" && finished) return {};
-    if (report.type !== "result" || change.head.life !== "live") {
-      refuse("fenced", "This run was stopped, reverted or given up as crashed.");
-    }
-    storeLateResult(change, report);
-    return {};
+    refuse("fenced", "This run was stopped, reverted or given up as crashed.");
   }
 
   switch (report.type) {
@@ -143,7 +148,7 @@ export function hear(
     case "heartbeat":
       return { leaseMs };
     case "call":
-      return clearCall(change, report);
+      return clearCall(change, report, token);
     case "result":
       if (lease) lease.outputAt = change.now;
       return storeResult(change, report);

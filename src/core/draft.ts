@@ -1,5 +1,6 @@
 import type { SessionEvent } from "./events.ts";
 import { foldChunks } from "./fold.ts";
+import { patched } from "./fold-part.ts";
 import { isToolPart } from "./tool-parts.ts";
 import type { Message, Outcome, Part } from "./types.ts";
 
@@ -11,12 +12,27 @@ export function reduceDraft(draft: Message | null, event: SessionEvent): Message
     case "output":
       return draft?.id === event.messageId ? foldChunks(draft, event.chunks) : draft;
     case "approval-decided":
-      return draft && { ...draft, parts: draft.parts.map((part) => sign(part, event)) };
+      return withParts(draft, (part) => sign(part, event));
+    case "effect":
+      if (event.partIndex === undefined) return draft;
+      return withParts(draft, (part, index) =>
+        index === event.partIndex ? patched(part, { effectId: event.effect.id }) : part,
+      );
+    case "effect-dropped":
+      return withParts(draft, (part) =>
+        isToolPart(part) && part.effectId === event.effectId
+          ? patched(part, { effectId: undefined })
+          : part,
+      );
     case "turn-ended":
       return null;
     default:
       return draft;
   }
+}
+
+function withParts(draft: Message | null, map: (part: Part, at: number) => Part): Message | null {
+  return draft && { ...draft, parts: draft.parts.map(map) };
 }
 
 function sign(part: Part, decision: { approvalId: string; decidedBy: string }): Part {

@@ -43,6 +43,11 @@ export class StetError extends Error {
   }
 }
 
+/** An error whose words hold nothing of a session, so that they may be logged (A7). */
+export class Fault extends Error {
+  override readonly name = "Fault";
+}
+
 /** A result or a refusal, as a value. Errors lose their fields when they cross RPC. */
 export type Answer<T> = { ok: true; value: T } | { ok: false; error: ErrorBody };
 

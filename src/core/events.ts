@@ -31,7 +31,10 @@ export type SessionEvent =
     }
   | { type: "approval-requested"; approvalId: string; call: ToolCall; canDecide: boolean }
   | { type: "approval-decided"; approvalId: string; decidedBy: string }
-  | { type: "effect"; effect: Effect }
+  /** With `partIndex`, that part of the draft belongs to the effect from now on. */
+  | { type: "effect"; effect: Effect; partIndex?: number }
+  /** A call that was taken to be running had not started. */
+  | { type: "effect-dropped"; effectId: string }
   | { type: "state"; state: unknown }
   | { type: "status"; status: Status }
   | { type: "title"; title: string }
@@ -70,6 +73,7 @@ export type DirectoryFrame =
 
 export const SUBPROTOCOL = "stet.v1";
 export const SHARE_TOKEN_PREFIX = "stet_share_";
+export const TICKET_PREFIX = "stet_ticket_";
 
 /**
  * Why the server closed a socket. An `error` frame goes first wherever there is a cause to give,

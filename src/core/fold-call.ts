@@ -66,7 +66,9 @@ function changesOf(part: ToolPart, chunk: CallChunk): Changes | false {
           signature: chunk.signature,
         },
       );
-      const mayAsk = streaming || part.state === "input-available";
+      // E6. A person may have to confirm what a policy has approved.
+      const byPolicy = part.approval?.isAutomatic && !chunk.isAutomatic;
+      const mayAsk = streaming || part.state === "input-available" || byPolicy === true;
       return mayAsk && { ...pastInput, state: "approval-requested", approval };
     }
     case "tool-approval-response": {

@@ -69,6 +69,8 @@ export const FIXED_LIMITS = {
   /** Forgotten effects that the model is told of one by one. Older ones are counted. */
   toldEffects: 50,
   directorySockets: 500,
+  /** How long a socket's ticket may wait to be used. */
+  ticketMs: 30_000,
   shareSeconds: 7 * 24 * 3600,
   maxShareSeconds: 365 * 24 * 3600,
   /** How long the rest of a body that is too large is read and thrown away. */

@@ -7,7 +7,7 @@ import { FIXED_LIMITS } from "./limits.ts";
 import { fitPage } from "./pages.ts";
 import { inputOf, receiptId, receiptPage } from "./receipts.ts";
 import { stored } from "./records.ts";
-import { approvalsOf } from "./tool-parts.ts";
+import { approvalsOf, effectIdsOf } from "./tool-parts.ts";
 import type { Message, Page, Recovery, View } from "./types.ts";
 
 const { pageItems, pageMessages } = FIXED_LIMITS;
@@ -81,6 +81,7 @@ function pageOf(
     turns: records.turns.of(messages),
     snapshots: records.snapshots.after(hasMore ? ids : [null, ...ids]),
     approvals: approvalsOf(messages, (_, call) => mayDecide(session, caller, call)),
+    effects: records.effects.statuses(effectIdsOf(messages)),
     hasMore,
   };
 }

@@ -1,7 +1,10 @@
 import type { Entry } from "./entries.ts";
+import { Fault } from "./errors.ts";
 import type { Memory } from "./head.ts";
+import type { StateChange } from "./state-change.ts";
 import type {
   Effect,
+  EffectStatus,
   Input,
   Message,
   SessionSummary,
@@ -51,6 +54,44 @@ export interface EffectRecord {
   messageId: string;
   /** The announced call that holds this key, until its result is stored. Then "". */
   toolCallId: string;
+  /** The turns that ran it or were given its stored result, oldest first (E7). */
+  uses: EffectUse[];
+  /** Its latest runs. Only one of these may report a late result (E9). */
+  runs: EffectRun[];
+  /** It ran again while its outcome was unknown, so a failure of that run settles nothing. */
+  doubted?: boolean;
+  /** Its outcome came after its tool part had settled, so only a note tells the model. */
+  late?: boolean;
+  stateChange?: StateChange;
+}
+
+export interface EffectUse {
+  turnId: string;
+  inputId: string;
+  /** Its change of state could not be made again in this turn. */
+  stateKept?: boolean;
+}
+
+export interface EffectRun {
+  epoch: number;
+  toolCallId: string;
+  /** A fingerprint of the runner's token, which is null inside the object. */
+  runner: string;
+  repeatable?: boolean;
+}
+
+/** The turns that know of an effect's latest run. An earlier turn saw only an earlier one. */
+export function knowingTurns({ effect, uses }: EffectRecord): string[] {
+  const turnIds = uses.map(({ turnId }) => turnId);
+  return turnIds.slice(Math.max(0, turnIds.indexOf(effect.turnId)));
+}
+
+/** What a list needs to know of an effect, without reading its body. */
+export interface EffectRow {
+  id: string;
+  number: number;
+  status: Effect["status"];
+  bytes: number;
 }
 
 /** A receipt is stored as references, since what it lists is stored already. */
@@ -130,13 +171,21 @@ export interface Records {
   };
   effects: {
     get(id: string): EffectRecord | undefined;
-    put(record: EffectRecord): void;
+    /** Without `remembered`, a new effect is remembered and a known one stays as it is. */
+    put(record: EffectRecord, remembered?: boolean): void;
     delete(id: string): void;
-    /** The effects of these turns, in the order they began. */
-    ofTurns(turnIds: string[]): { id: string; status: Effect["status"]; bytes: number }[];
+    /** In the order asked for. An id that names no effect is left out. */
+    statuses(ids: string[]): EffectStatus[];
+    /** Those that a turn has used. Every list here is in the order that its effects began. */
+    ofTurn(turnId: string): EffectRow[];
+    /** Those used by any turn that answered one of these inputs; with `signature`, by that call. */
+    ofInputs(inputIds: string[], signature?: string): EffectRow[];
+    /** Those whose outcome is unknown; with `signature`, of that call. */
+    unknown(signature?: string): EffectRow[];
+    /** Marks the effects whose latest run these turns know of. */
     mark(turnIds: string[], remembered: boolean): void;
-    /** The newest that stand and are not remembered, newest first, and how many there are. */
-    forgotten(limit: number): { ids: string[]; count: number };
+    /** Those that stand and are not remembered. */
+    forgotten(): EffectRow[];
     /** Those that began before this one, or before now, newest first. */
     before(id: string | undefined, limit: number): { id: string; bytes: number }[];
   };
@@ -162,6 +211,6 @@ export interface Records {
 
 /** For a record that the session's own data refers to, so that its absence is a fault. */
 export function stored<T>(record: T | undefined | null, what: string): T {
-  if (record === undefined || record === null) throw new Error(`Storage lacks ${what}.`);
+  if (record === undefined || record === null) throw new Fault(`Storage lacks ${what}.`);
   return record;
 }

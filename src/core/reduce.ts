@@ -1,7 +1,7 @@
 import { reduceDraft, settleDraft } from "./draft.ts";
 import type { Commit, SessionEvent } from "./events.ts";
-import { approvalsOf } from "./tool-parts.ts";
-import type { Message, Page, Recovery, View } from "./types.ts";
+import { approvalsOf, effectIdsOf } from "./tool-parts.ts";
+import type { Effect, EffectStatus, Message, Page, Recovery, View } from "./types.ts";
 
 /**
  * The view after a commit. A commit that it already holds changes nothing. Null means that the
@@ -27,9 +27,11 @@ function isOnlyDeltas(event: SessionEvent): boolean {
 
 /** The view with an older page in front. Only valid if no revert came since the page was read. */
 export function withOlder<State>(view: View<State>, page: Page): View<State> {
+  const messages = [...page.messages, ...view.messages];
   return {
     ...view,
-    messages: [...page.messages, ...view.messages],
+    messages,
+    effects: effectsNamedBy(messages, [...page.effects, ...view.effects]),
     turns: upsert(page.turns, view.turns),
     snapshots: upsert(page.snapshots, view.snapshots),
     approvals: [...page.approvals, ...view.approvals],
@@ -56,6 +58,7 @@ function changesOf(view: View, event: SessionEvent): Partial<View> | null {
   switch (event.type) {
     case "output":
     case "approval-decided":
+    case "effect-dropped":
       return { messages: withTail(reduceDraft(draft, event)) };
     case "message":
       return { messages: withTail(event.message, draft) };
@@ -74,13 +77,12 @@ function changesOf(view: View, event: SessionEvent): Partial<View> | null {
       const approval = { id: event.approvalId, canDecide: event.canDecide, decidedBy: null };
       return { approvals: [...view.approvals, approval] };
     }
-    case "effect": {
-      if (!lastRevert?.effects.some(({ id }) => id === event.effect.id)) return {};
-      const effects = lastRevert.effects.map((old) =>
-        old.id === event.effect.id ? event.effect : old,
-      );
-      return { recovery: { ...view.recovery, lastRevert: { ...lastRevert, effects } } };
-    }
+    case "effect":
+      return {
+        messages: withTail(reduceDraft(draft, event)),
+        effects: [...view.effects, statusOfEffect(event.effect)],
+        recovery: withEffect(view.recovery, event.effect),
+      };
     case "state":
       return { state: event.state };
     case "status":
@@ -116,6 +118,24 @@ function changesOf(view: View, event: SessionEvent): Partial<View> | null {
   }
 }
 
+function statusOfEffect({ id, status, settledBy }: Effect): EffectStatus {
+  return settledBy === undefined ? { id, status } : { id, status, settledBy };
+}
+
+/** E10. A receipt shows each effect as it stands now. */
+function withEffect(recovery: Recovery, effect: Effect): Recovery {
+  const { lastRevert } = recovery;
+  if (!lastRevert?.effects.some(({ id }) => id === effect.id)) return recovery;
+  const effects = lastRevert.effects.map((old) => (old.id === effect.id ? effect : old));
+  return { ...recovery, lastRevert: { ...lastRevert, effects } };
+}
+
+/** Where `known` has an effect twice, the later one counts. */
+function effectsNamedBy(messages: Message[], known: EffectStatus[]): EffectStatus[] {
+  const byId = new Map(known.map((effect) => [effect.id, effect]));
+  return effectIdsOf(messages).flatMap((id) => byId.get(id) ?? []);
+}
+
 function afterRevert(message: Message, revert: SessionEvent & { type: "reverted" }): Message {
   const { position } = message;
   if (position <= revert.keptThrough) return message;
@@ -125,7 +145,7 @@ function afterRevert(message: Message, revert: SessionEvent & { type: "reverted"
   return remembered ? { ...rest, remembered } : { ...rest, remembered, forgottenBy: revert.cause };
 }
 
-/** Leaves the turns, snapshots and approvals that a freshly read page of the same messages would have. */
+/** Leaves the turns, snapshots, approvals and effects that a freshly read page of the same messages would have. */
 function tidy(view: View): View {
   const shown = new Set<string | null>(view.messages.map(({ id }) => id));
   if (!view.hasMore) shown.add(null);
@@ -140,6 +160,7 @@ function tidy(view: View): View {
       ({ id, afterMessageId }) => id === view.baseSnapshotId || shown.has(afterMessageId),
     ),
     approvals: approvalsOf(view.messages, (id) => mine.has(id)),
+    effects: effectsNamedBy(view.messages, view.effects),
   };
 }
 

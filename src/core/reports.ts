@@ -40,14 +40,12 @@ export const reportSchemas = {
   }),
   append: z.strictObject({ epoch, batch: z.int().min(1), ...progress }),
   heartbeat: z.strictObject({ epoch }),
-  call: z.strictObject({
+  call: z.object({
     epoch,
     toolCallId: name,
     toolName: name,
     input: z.unknown(),
     kind: z.enum(["effect", "repeatable", "pure"]),
-    /** A fingerprint of the turn, the tool and the input. */
-    fingerprint: z.string().regex(/^[0-9a-f]{32}$/),
   }),
   result: z.strictObject({
     epoch,
@@ -87,8 +85,10 @@ export interface Work {
 /** Whether an announced call may run. `key` is its idempotency key. */
 export type Clearance =
   | { verdict: "run"; key: string }
-  | { verdict: "done"; key: string; output: unknown }
-  | { verdict: "blocked"; key: string };
+  /** `state` is the session's, if the call had changed it. `note` is for the model (E7). */
+  | { verdict: "done"; key: string; output: unknown; state?: unknown; note?: string }
+  /** With `approvalId`, the call waits for a person: finish the run, and report no result (E6). */
+  | { verdict: "blocked"; key: string; approvalId?: string };
 
 export interface ReportResults {
   /** Null when there is no work. */

@@ -1,7 +1,7 @@
 import type { DynamicToolUIPart, ToolUIPart } from "ai";
 import type { Approval, Message, Part, ToolCall } from "./types.ts";
 
-export type ToolPart = ToolUIPart | DynamicToolUIPart;
+export type ToolPart = (ToolUIPart | DynamicToolUIPart) & { effectId?: string };
 
 export function isToolPart(part: Part): part is ToolPart {
   return part.type === "dynamic-tool" || part.type.startsWith("tool-");
@@ -16,6 +16,12 @@ export function toolCallOf(part: ToolPart): ToolCall {
 export function isSettled(part: ToolPart): boolean {
   if (part.state === "output-available") return part.preliminary !== true;
   return part.state === "output-error" || part.state === "output-denied";
+}
+
+/** The effects that some messages name, in the order that they first do. */
+export function effectIdsOf(messages: Message[]): string[] {
+  const calls = messages.flatMap(({ parts }) => parts.filter(isToolPart));
+  return [...new Set(calls.flatMap(({ effectId }) => effectId ?? []))];
 }
 
 /** The approvals in some messages. `mayDecide` is asked about the open ones only. */

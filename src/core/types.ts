@@ -1,7 +1,9 @@
 import type { FinishReason, UIMessage, UIMessageChunk } from "ai";
 import type { ErrorBody } from "./errors.ts";
 
-export type Part = UIMessage["parts"][number];
+/** A part of an AI SDK message. A tool part that belongs to an effect names it by `effectId`. */
+export type Part = WithEffectId<UIMessage["parts"][number]>;
+type WithEffectId<P> = P extends { toolCallId: string } ? P & { effectId?: string } : P;
 export type Chunk = UIMessageChunk;
 export type Role = "owner" | "writer" | "viewer";
 export type Status = "idle" | "running" | "waiting" | "crashed";
@@ -14,7 +16,8 @@ export interface User {
 }
 
 /** An AI SDK `UIMessage`, with its place in the session. */
-export type Message = UIMessage & {
+export type Message = Omit<UIMessage, "parts"> & {
+  parts: Part[];
   turnId: string | null;
   author: string | null;
   createdAt: number;
@@ -70,12 +73,18 @@ export interface Input {
 export interface Effect {
   /** Also the tool's idempotency key. */
   id: string;
+  /** The turn that ran it last. */
   turnId: string;
   tool: string;
   input: unknown;
   status: "running" | "done" | "failed" | "unknown";
   output?: unknown;
+  /** The user whose verdict the status is. Absent if the tool itself reported it. */
+  settledBy?: string;
 }
+
+/** How an effect stands now, which may not be what its tool part was told at the time. */
+export type EffectStatus = Pick<Effect, "id" | "status" | "settledBy">;
 
 /** What a revert cost. Effects are listed before inputs, so the first page hides none of them. */
 export interface Receipt {
@@ -117,6 +126,8 @@ export interface Page {
   turns: Turn[];
   snapshots: Snapshot[];
   approvals: Approval[];
+  /** The effects that these messages' tool parts name. */
+  effects: EffectStatus[];
   hasMore: boolean;
 }
 

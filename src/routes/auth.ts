@@ -4,22 +4,43 @@ import * as z from "zod";
 import { checkOptions } from "../actors/options.ts";
 import { refuse } from "../core/errors.ts";
 import type { User } from "../core/types.ts";
+import { causeOf, logOf } from "../runners/log.ts";
 
 /**
  * HS256 with a shared secret, or an issuer's published keys. Those keys also sign tokens for the
- * issuer's other applications, which is why `issuer` and `audience` are then required.
+ * issuer's other applications, so `issuer` is then required, with `audience` or `authorizedParties`.
  */
-export type JwtOptions =
-  | { secret: string; issuer?: string; audience?: string }
-  | { jwksUrl: string; issuer: string; audience: string };
+export type JwtOptions = {
+  audience?: string;
+  /** The `azp` values to accept, for tokens with no `aud`, such as Clerk's. */
+  authorizedParties?: string[];
+  /** A header that holds the bare token, in place of `Authorization`. */
+  header?: string;
+} & (
+  | { secret: string; issuer?: string }
+  | ({ jwksUrl: string; issuer: string } & ({ audience: string } | { authorizedParties: string[] }))
+);
 
 const text = z.string().min(1);
-const secretSchema = z.strictObject({
-  secret: text,
-  issuer: text.optional(),
+const shared = {
   audience: text.optional(),
-});
-const jwksSchema = z.strictObject({ jwksUrl: z.url(), issuer: text, audience: text });
+  authorizedParties: z.array(text).min(1).optional(),
+  header: text.regex(/^[\w-]+$/, "Expected a header's name").optional(),
+};
+const secretSchema = z.strictObject({ secret: text, issuer: text.optional(), ...shared });
+const jwksSchema = z
+  .strictObject({ jwksUrl: z.url(), issuer: text, ...shared })
+  .refine((given) => given.audience ?? given.authorizedParties, {
+    path: ["audience"],
+    error: "Give audience or authorizedParties",
+  });
+
+const verifiedByBearer = new WeakSet<Request>();
+
+/** A2. Whether `jwtAuth` found the user in the request's own bearer token, which no page can borrow. */
+export function wasVerifiedByBearer(request: Request): boolean {
+  return verifiedByBearer.has(request);
+}
 
 /** A token that names an unknown key causes a refetch, but no more often than this. */
 const REFETCH_KEYS_MS = 1_000;
@@ -45,12 +66,17 @@ export function jwtAuth(options: JwtOptions): (c: Context) => Promise<User | nul
     requiredClaims: ["exp", "sub"],
   };
   return async (c) => {
-    const token = bearerToken(c.req.raw);
-    if (token === null) return null;
+    const { header, authorizedParties } = options;
+    const token = header ? c.req.header(header) : bearerToken(c.req.raw);
+    if (!token) return null;
     const { payload } = await jwtVerify(token, key, checks).catch(refuseToken);
     if (typeof payload.sub !== "string" || payload.sub === "") {
       refuse("unauthenticated", 'The token was refused: its "sub" claim must name the user.');
     }
+    if (authorizedParties && !authorizedParties.some((party) => party === payload.azp)) {
+      refuse("unauthenticated", 'The token was refused: unexpected "azp" claim value.');
+    }
+    if (!header) verifiedByBearer.add(c.req.raw);
     return { ...payload, id: payload.sub };
   };
 }
@@ -70,7 +96,7 @@ function issuerKeys(url: string): JWTVerifyGetKey {
         error instanceof errors.JWKSMultipleMatchingKeys ||
         error instanceof errors.JOSENotSupported;
       if (noKeyFits) throw error;
-      console.error(JSON.stringify({ event: "jwks-unavailable", cause: String(error) }));
+      logOf({})({ event: "jwks-unavailable", cause: causeOf(error) });
       return refuse("unavailable", "The token issuer's keys could not be fetched.");
     });
 }

@@ -100,7 +100,7 @@ function leavesNoPart(chunk: Chunk): boolean {
 function* callChunks(part: ToolPart, old: ToolPart | undefined): Generator<Chunk> {
   const { toolCallId, approval, providerExecuted } = part;
   if (!old || old.state === "input-streaming") yield* inputChunks(part, old);
-  if (approval && !old?.approval) {
+  if (approval && approval.id !== old?.approval?.id) {
     const { id: approvalId, descriptor: approvalDescriptor, requestReason: reason } = approval;
     const { isAutomatic, signature } = approval;
     const request = { approvalId, approvalDescriptor, reason, isAutomatic, signature };

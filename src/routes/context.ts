@@ -2,7 +2,7 @@ import type { Context } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import type { Directory } from "../actors/directory.ts";
-import { errorBodyOf, logOf } from "../actors/faults.ts";
+import { errorBodyOf } from "../actors/faults.ts";
 import { Line, requireUser } from "../actors/handle.ts";
 import type { SessionNamespace } from "../actors/session.ts";
 import type { Caller } from "../core/access.ts";
@@ -12,7 +12,8 @@ import { parseJson, requireDepth } from "../core/json.ts";
 import { commandBytes, FIXED_LIMITS, type Limits } from "../core/limits.ts";
 import { requireObject } from "../core/parse.ts";
 import type { User } from "../core/types.ts";
-import { bearerToken } from "./auth.ts";
+import { logOf } from "../runners/log.ts";
+import { bearerToken, wasVerifiedByBearer } from "./auth.ts";
 
 export interface RouteOptions<Env extends object = object> {
   /** The binding of the class that `defineSession` made. */
@@ -49,10 +50,12 @@ export class Api {
       (await this.options.authenticate(c)) ??
       refuse("unauthenticated", "Send a valid bearer token.");
     requireUser(user);
-    // A2. A browser sends cookies for any site's page, and CORS does not hold back a socket.
-    // Any page can offer a socket a made-up token, so a token does not excuse one that has cookies.
+    // A2. A browser sends cookies for any site's page, a proxy adds its header likewise, and CORS
+    // does not hold back a socket. Any page can offer a socket a made-up token, so a token excuses
+    // a socket only if it is known to be what named the user.
     const origin = c.req.header("Origin");
-    const ambient = token === null || (c.req.header("Upgrade") && c.req.header("Cookie"));
+    const isOwnProof = wasVerifiedByBearer(c.req.raw) && !c.req.header("Cookie");
+    const ambient = token === null || (c.req.header("Upgrade") && !isOwnProof);
     if (
       ambient &&
       origin &&

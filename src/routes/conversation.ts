@@ -3,13 +3,13 @@ import { handleOf, type Line, type SessionHandle } from "../actors/handle.ts";
 import type { Caller } from "../core/access.ts";
 import { type Command, type CommandBody, commandSchemas, idSchema } from "../core/commands.ts";
 import { type ErrorCode, refuse, StetError } from "../core/errors.ts";
+import { fingerprint } from "../core/fingerprint.ts";
 import { requireDepth, requireSize } from "../core/json.ts";
 import { FIXED_LIMITS, type Limits } from "../core/limits.ts";
 import { parse } from "../core/parse.ts";
 import { draftOf } from "../core/reduce.ts";
 import { isSettled, isToolPart, type ToolPart } from "../core/tool-parts.ts";
 import type { Message, Turn, View } from "../core/types.ts";
-import { fingerprint } from "../runners/fingerprint.ts";
 import type { Api } from "./context.ts";
 
 /** A user message from an upload, checked and stripped to what a send may carry. */
@@ -53,7 +53,9 @@ export class Conversation {
 
   /** A5. Only an input creates a session, and only the owner is served. */
   static async open(line: Line, input?: Uploaded): Promise<Conversation> {
-    const session = handleOf(line);
+    // A2. A stream follows one reply, which may take longer than a short-lived token lasts.
+    const { user } = line.caller;
+    const session = handleOf(line, user && { user: { ...user, exp: undefined } });
     const view = await (input
       ? session.command({ type: "create" })
       : session.query({ type: "view" }));
@@ -69,7 +71,7 @@ export class Conversation {
   /** Their Stop only disconnects and they know of no recovery, so a send settles both (C3). */
   async send(input: Uploaded): Promise<string> {
     const stored = this.view.messages.find(({ id }) => id === input.id);
-    const answered = stored && (await isSame(stored, input)) && this.turnOf(input.id);
+    const answered = stored && isSame(stored, input) && this.turnOf(input.id);
     if (answered) return answered.id;
     const how = { whenBusy: "interrupt", whenCrashed: "keep" } as const;
     return (await this.session.command({ type: "send", ...input, ...how })).turnId as string;
@@ -80,10 +82,10 @@ export class Conversation {
     if (!(await this.#holds(messageId))) return this.send(input);
     const last = this.view.turns.at(-1);
     const current = this.view.messages.find(({ id }) => id === last?.inputId);
-    const isRetry = current?.editOf === messageId && (await isSame(current, input));
+    const isRetry = current?.editOf === messageId && isSame(current, input);
     const stands = current?.remembered && (last?.outcome ?? "completed") === "completed";
     if (!key && last && isRetry && stands) return last.id;
-    const id = key ?? (await fingerprint(["edit", messageId, input.parts, last?.id]));
+    const id = key ?? fingerprint(["edit", messageId, input.parts, last?.id]);
     const command = { ...input, type: "edit", id, messageId } as const;
     return (await this.session.command({ ...command, whenBusy: "interrupt" })).turnId;
   }
@@ -106,7 +108,7 @@ export class Conversation {
     const isRedo = last?.afterMessageId !== messageId || turns.at(-2)?.inputId === messageId;
     const underWay = last?.inputId === messageId && isRedo && status === "running";
     if (!key && !replyId && underWay) return last.id;
-    const id = key ?? (await fingerprint(["regenerate", messageId, replyId ?? last?.id]));
+    const id = key ?? fingerprint(["regenerate", messageId, replyId ?? last?.id]);
     const command = { type: "regenerate", id, messageId, metadata: input?.metadata } as const;
     return (await this.session.command({ ...command, whenBusy: "interrupt" })).turnId;
   }
@@ -119,7 +121,7 @@ export class Conversation {
 
   /** E4. If another tab answered first, its answer stands and this client is shown it. */
   async answer(answers: Answer[]): Promise<void> {
-    for (const answer of answers) await this.#requireStoredInput(answer);
+    for (const answer of answers) this.#requireStoredInput(answer);
     for (const { input: _, ...command } of answers) {
       await unless("conflict", this.session.command(command));
     }
@@ -130,10 +132,10 @@ export class Conversation {
   }
 
   /** Only the stored arguments can run, and whoever changed them has not approved those. */
-  async #requireStoredInput(answer: Answer): Promise<void> {
+  #requireStoredInput(answer: Answer): void {
     if (answer.type !== "approve" || answer.input === undefined) return;
     const call = this.openCalls.find(({ approval }) => approval?.id === answer.approvalId);
-    if (call && (await fingerprint(call.input ?? null)) !== (await fingerprint(answer.input))) {
+    if (call && fingerprint(call.input ?? null) !== fingerprint(answer.input)) {
       refuse("invalid", "A decision cannot change a call's arguments. Deny it, and ask again.");
     }
   }
@@ -151,7 +153,7 @@ export class Conversation {
     for (let { messages, hasMore } = this.view; ; ) {
       for (const message of messages.toReversed()) {
         const named = message.id === input.id || message.editOf === input.id;
-        if (named && (await isSame(message, input))) return message.id;
+        if (named && isSame(message, input)) return message.id;
         if (message.id === input.id) return undefined;
       }
       if (!hasMore) return undefined;
@@ -161,9 +163,9 @@ export class Conversation {
   }
 }
 
-async function isSame(stored: Message, input: Uploaded): Promise<boolean> {
+function isSame(stored: Message, input: Uploaded): boolean {
   const parts = partsSchema.safeParse(stored.parts).data ?? null;
-  return stored.role === "user" && (await fingerprint(parts)) === (await fingerprint(input.parts));
+  return stored.role === "user" && fingerprint(parts) === fingerprint(input.parts);
 }
 
 /** Undefined in place of that one refusal. */

@@ -1,10 +1,11 @@
-import { errorBodyOf, logOf } from "../actors/faults.ts";
+import { errorBodyOf } from "../actors/faults.ts";
 import type { SessionHandle } from "../actors/handle.ts";
 import { type ErrorBody, refuse, toError } from "../core/errors.ts";
 import type { Commit } from "../core/events.ts";
 import { foldChunks } from "../core/fold.ts";
 import { reduce } from "../core/reduce.ts";
 import type { Chunk, Message, Turn, View } from "../core/types.ts";
+import { logOf } from "../runners/log.ts";
 import { readUntil } from "./event-stream.ts";
 
 /** Names the turn that a response follows, so that a stop can name it too (T4). */

@@ -41,7 +41,14 @@ export function sessionRoutes<Env extends object>(
     maxAge: 600,
   });
   // Named one by one, so that the routes which an application mounts beside these are left alone.
-  for (const path of ["/sessions/*", "/chat/*", "/agui", "/health", "/openapi.json"]) {
+  for (const path of [
+    "/sessions/*",
+    "/directory/*",
+    "/chat/*",
+    "/agui",
+    "/health",
+    "/openapi.json",
+  ]) {
     app.use(path, (c, next) => (c.req.header("Upgrade") ? next() : allowOrigins(c, next)));
   }
   app.onError(errorResponse);

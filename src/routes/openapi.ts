@@ -29,6 +29,7 @@ interface Route {
 }
 
 const SESSION = "/sessions/:id";
+const TICKET = "`{ticket}`, which opens one socket within 30 s, as `bearer.<ticket>`";
 const KEY = "Idempotency-Key";
 
 export function mountOpenApi(app: Hono): void {
@@ -93,6 +94,8 @@ function otherRoutes(): Route[] {
         gives: "socket",
       },
     ),
+    route("POST /directory/ticket", "list-ticket", ["Get a ticket for your list's socket", TICKET]),
+    route(`POST ${SESSION}/ticket`, "ticket", ["Get a ticket for a session's socket", TICKET]),
     route(`GET ${SESSION}/ws`, "watch", ["Watch a session, and give it commands", frames], {
       takes: cursor,
       gives: "socket",

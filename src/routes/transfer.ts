@@ -1,14 +1,15 @@
 import type { Hono } from "hono";
 import { sha256 } from "hono/utils/crypto";
-import { type Log, logOf } from "../actors/faults.ts";
 import { type Parcel, toAnswer } from "../actors/rpc.ts";
 import { type ArchivePage, pagesOf } from "../core/archive.ts";
 import { idSchema } from "../core/commands.ts";
 import { type Answer, unwrap } from "../core/errors.ts";
 import { readImport } from "../core/import/import.ts";
+import { byteLength } from "../core/json.ts";
 import type { Limits } from "../core/limits.ts";
 import { parse } from "../core/parse.ts";
 import type { User } from "../core/types.ts";
+import { type Log, logOf } from "../runners/log.ts";
 
 import { type Api, jsonText } from "./context.ts";
 
@@ -30,7 +31,8 @@ export function mountTransfer(app: Hono, api: Api): void {
     const text = await api.text(c, api.limits.importBytes);
     const { sessionId } = line;
     const origin = `import:${id}:${await sha256(text)}`;
-    const intake = { sessionId, owner, origin, admission: { type: "import", sessionId } } as const;
+    const admission = { type: "import", sessionId, bytes: byteLength(text) } as const;
+    const intake = { sessionId, owner, origin, admission };
     return jsonText(
       c,
       await line.text((stub) => stub.stetAdopt(intake, pager(text, owner, logOf(c.env)))),

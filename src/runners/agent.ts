@@ -6,7 +6,8 @@ import { INCOMPLETE } from "../core/rules/output.ts";
 import type { Chunk } from "../core/types.ts";
 import { AguiReader, aguiEventSchema } from "./agent-agui-events.ts";
 import { aguiRequest } from "./agent-agui-request.ts";
-import { causeOf, providerFailure, RunFailure } from "./failures.ts";
+import { providerFailure, RunFailure } from "./failures.ts";
+import { causeOf } from "./log.ts";
 import type { Reply, ReplyTurn } from "./turn.ts";
 
 export interface AgentOptions<Env = unknown, State = unknown> {

@@ -1,4 +1,5 @@
 import { type TextStreamPart, type ToolSet, toUIMessageChunk } from "ai";
+import { Fault } from "../core/errors.ts";
 import { redact } from "../core/redact.ts";
 import { INCOMPLETE } from "../core/rules/output.ts";
 import type { Chunk } from "../core/types.ts";
@@ -20,7 +21,7 @@ export function chunksOf(output: ReplyOutput, context: Context): AsyncIterable<C
     if ("stream" in output)
       return fromModel(output.stream as AsyncIterable<TextStreamPart<ToolSet>>, context);
   }
-  throw new TypeError(
+  throw new Fault(
     "reply must return a streamText result, or an async iterable of strings or chunks.",
   );
 }
@@ -47,6 +48,12 @@ async function* fromModel(
     const isResult = part.type === "tool-result" || part.type === "tool-error";
     if (isResult && tools.stored.delete(part.toolCallId)) continue;
     const chunk = toUIMessageChunk(part, { tools: tools.given, sendSources: true });
+    // A tool that did not go through `turn.tools` has thrown. An invalid call gives a string.
+    const threw =
+      part.type === "tool-error" && part.error instanceof Error && !tools.held.has(part.toolCallId);
+    if (chunk?.type === "tool-output-error" && threw && !tools.threw(part.toolName, part.error)) {
+      chunk.providerMetadata = { ...chunk.providerMetadata, stet: { nothingHappened: true } };
+    }
     if (chunk) yield withoutSecrets(chunk, secrets);
   }
   if (failure || !finished) throw failure ?? new RunFailure(INCOMPLETE);

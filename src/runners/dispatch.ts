@@ -1,5 +1,6 @@
 import { Webhook } from "standardwebhooks";
 import * as z from "zod";
+import { Fault } from "../core/errors.ts";
 
 const TIMEOUT_MS = 10_000;
 
@@ -42,5 +43,5 @@ export async function dispatch(
     },
   });
   await response.body?.cancel();
-  if (!response.ok) throw new Error(`The dispatch URL answered ${response.status}.`);
+  if (!response.ok) throw new Fault(`The dispatch URL answered ${response.status}.`);
 }

@@ -1,7 +1,9 @@
+import { APICallError, StreamProviderError } from "ai";
 import { StetError } from "../core/errors.ts";
 import { redact } from "../core/redact.ts";
 import type { Failure } from "../core/reports.ts";
 import { INCOMPLETE } from "../core/rules/output.ts";
+import { causeOf } from "./log.ts";
 
 /** Throw it to end a run with a given code. */
 export class RunFailure extends Error {
@@ -26,7 +28,7 @@ const TOO_LONG = /context.(length|window|size)|(prompt|input) is too long|input 
 const CUT_SHORT = /stream ended without a finish/;
 
 export function messageOf(error: unknown): string {
-  const { message } = Object(error) as { message?: unknown };
+  const { message = Object(error).error?.message } = Object(error) as { message?: unknown };
   return typeof message === "string"
     ? message
     : typeof error === "string"
@@ -34,37 +36,53 @@ export function messageOf(error: unknown): string {
       : "Unknown error";
 }
 
-/** For the operator's log: each error in the chain, with no stack and no request body. */
-export function causeOf(error: unknown, secrets: string[] = []): string {
-  const chain: string[] = [];
-  for (
-    let link = error;
-    link !== undefined && link !== null && chain.length < 4;
-    link = Object(link).cause
-  ) {
-    chain.push(link instanceof Error ? `${link.name}: ${link.message}` : messageOf(link));
-  }
-  return redact(chain.join(" <- "), secrets);
+/** What a provider really said, for each error that `withoutText` made. */
+const originals = new WeakMap<object, unknown>();
+
+/**
+ * A7. A provider's error holds the request and the response, and `streamText` prints it whole. This
+ * one holds only what decides a retry.
+ */
+export function withoutText(error: unknown, where: "call" | "stream"): Error {
+  const { statusCode, isRetryable = false, responseHeaders = {} } = Object(error);
+  const message = `The model call failed (${causeOf(error).split(" at ")[0]}). The turn's error has the provider's words.`;
+  const waits = Object.entries<string>(responseHeaders).filter(([name]) =>
+    /^retry-after/i.test(name),
+  );
+  const safe = { message, statusCode, isRetryable };
+  const replacement =
+    where === "stream"
+      ? new StreamProviderError(safe)
+      : new APICallError({
+          ...safe,
+          url: "",
+          requestBodyValues: undefined,
+          responseHeaders: Object.fromEntries(waits),
+        });
+  originals.set(replacement, error);
+  return replacement;
 }
 
 /** T6. Readers may know what a provider said. */
 export function providerFailure(error: unknown, secrets: string[]): Failure {
   if (error instanceof RunFailure) return runnerFailure(error, secrets);
-  const { lastError = error } = Object(error) as { lastError?: unknown };
+  const { lastError: last = error } = Object(error) as { lastError?: unknown };
+  const lastError = originals.get(Object(last)) ?? last;
   const { statusCode = 0, name = "" } = Object(lastError) as { statusCode?: number; name?: string };
   const message = redact(messageOf(lastError), secrets);
-  if (CUT_SHORT.test(message)) return { ...INCOMPLETE, cause: causeOf(error, secrets) };
+  const cause = causeOf(lastError);
+  if (CUT_SHORT.test(message)) return { ...INCOMPLETE, cause };
   const tooLong = statusCode !== 429 && TOO_LONG.test(message);
   const refused = REFUSING_STATUSES.includes(statusCode) || REFUSING_ERRORS.test(name);
   return {
     code: "provider_error",
     message,
     promptRefused: tooLong ? "too-long" : refused && !ABOUT_THE_ACCOUNT.test(message),
-    cause: causeOf(error, secrets),
+    cause,
   };
 }
 
-/** T6. What the application's own code threw could hold anything, so only the log gets it. */
+/** T6. What the application's own code threw could hold anything, so nobody gets its words. */
 export function runnerFailure(error: unknown, secrets: string[]): Failure {
   if (error instanceof RunFailure) {
     const { message, cause } = error.failure;
@@ -78,17 +96,6 @@ export function runnerFailure(error: unknown, secrets: string[]): Failure {
   if (error instanceof Error && error.name.startsWith("AI_"))
     return providerFailure(error, secrets);
   const message =
-    error instanceof StetError
-      ? error.message
-      : "The reply failed. The server's log has the cause.";
-  return { code: "runner_error", message, cause: causeOf(error, secrets) };
-}
-
-/** The environment's credentials, which a provider or a tool may repeat in an error. */
-export function secretsOf(env: unknown): string[] {
-  return Object.entries(Object(env)).flatMap(([name, value]) =>
-    /KEY|SECRET|TOKEN|PASSWORD/i.test(name) && typeof value === "string" && value.length >= 8
-      ? value
-      : [],
-  );
+    error instanceof StetError ? error.message : "The reply failed. The server's log says where.";
+  return { code: "runner_error", message, cause: causeOf(error) };
 }

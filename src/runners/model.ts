@@ -1,6 +1,7 @@
 import { type LanguageModel, type LanguageModelMiddleware, wrapLanguageModel } from "ai";
 import { INCOMPLETE } from "../core/rules/output.ts";
-import { causeOf, RunFailure } from "./failures.ts";
+import { RunFailure, withoutText } from "./failures.ts";
+import { causeOf } from "./log.ts";
 import type { Outflow } from "./outflow.ts";
 import type { Silence } from "./silence.ts";
 
@@ -16,10 +17,12 @@ const TOOL_GONE = "This tool is no longer available, so the call did not run.";
 /** L5. `streamText` costs far more for each chunk than storage does, so deltas merge before it. */
 export function mergingModel(
   model: Model,
-  outflow: Outflow,
-  silence: Silence,
-  signal: AbortSignal,
+  { outflow, silence, signal }: { outflow: Outflow; silence: Silence; signal: AbortSignal },
+  tools: { isEnding: boolean },
 ): Model {
+  const hide = (error: unknown): never => {
+    throw /^(Abort|Timeout)Error$/.test(Object(error).name) ? error : withoutText(error, "call");
+  };
   return wrapLanguageModel({
     model,
     middleware: {
@@ -32,8 +35,11 @@ export function mergingModel(
             ? AbortSignal.any([params.abortSignal, signal])
             : signal,
       }),
+      wrapGenerate: async ({ doGenerate }) => doGenerate().then(undefined, hide),
       async wrapStream({ doStream, params }) {
-        const result = await doStream();
+        // E6. The run is about to end for a person's word, so another step would be paid for in vain.
+        if (tools.isEnding) await new Promise(() => {});
+        const result = await doStream().then(undefined, hide);
         const stream = merge(result.stream, distinctCalls(params.prompt), outflow, silence);
         return { ...result, stream };
       },
@@ -62,7 +68,10 @@ function merge(
         const part = rename(next.value);
         if (!("delta" in part)) {
           release();
-          controller.enqueue(part);
+          const isError = part.type === "error";
+          controller.enqueue(
+            isError ? { ...part, error: withoutText(part.error, "stream") } : part,
+          );
           continue;
         }
         if (held?.type === part.type && held.id === part.id) {

@@ -1,4 +1,5 @@
 import { chunkSchema } from "../core/chunk-schema.ts";
+import { Fault } from "../core/errors.ts";
 import { isVisible } from "../core/fold.ts";
 import { toJsonValue } from "../core/json.ts";
 import { isProgress, pushChunk } from "../core/merge.ts";
@@ -6,6 +7,7 @@ import { parse } from "../core/parse.ts";
 import type { Failure, Report, ReportResults } from "../core/reports.ts";
 import { addUsage } from "../core/rules/turns.ts";
 import type { Chunk, Usage } from "../core/types.ts";
+import type { Log } from "./log.ts";
 import { Pacer } from "./pacer.ts";
 
 export type Reporter = <R extends Report>(
@@ -17,6 +19,7 @@ export interface RunPort {
   report: Reporter;
   /** How long deltas may be merged just now. */
   intervalMs(): number;
+  log: Log;
 }
 
 export type Update = (state: unknown) => unknown;
@@ -105,9 +108,11 @@ export class Outflow {
   }
 
   announce(call: Omit<Report<"call">, "type" | "epoch">): Promise<ReportResults["call"]> {
-    return this.#inOrder(() => {
-      if (this.#closed) throw new Error("The turn is over.");
-      return this.#port.report({ type: "call", epoch: this.epoch, ...call });
+    return this.#inOrder(async () => {
+      if (this.#closed) throw new Fault("The turn is over.");
+      const clearance = await this.#port.report({ type: "call", epoch: this.epoch, ...call });
+      if ("state" in clearance) this.#storedState = clearance.state;
+      return clearance;
     });
   }
 
@@ -192,7 +197,7 @@ export class Outflow {
 function applyUpdate(state: unknown, change: Update): unknown {
   const next = change(state);
   if (next === undefined || next instanceof Promise)
-    throw new TypeError("An update must return the new state.");
+    throw new Fault("An update must return the new state.");
   return next;
 }
 

@@ -2,7 +2,8 @@ import type { ToolSet } from "ai";
 import type { Failure, Work } from "../core/reports.ts";
 import { STALLED } from "../core/rules/output.ts";
 import { chunksOf } from "./chunks.ts";
-import { RunFailure, runnerFailure, secretsOf } from "./failures.ts";
+import { RunFailure, runnerFailure } from "./failures.ts";
+import { type Log, secretsOf } from "./log.ts";
 import { mergingModel } from "./model.ts";
 import { Outflow, type RunPort } from "./outflow.ts";
 import { Silence } from "./silence.ts";
@@ -13,11 +14,13 @@ import type { Reply, ReplyTurn } from "./turn.ts";
 export class Run {
   readonly epoch: number;
   readonly #outflow: Outflow;
+  readonly #log: Log;
   readonly #controller = new AbortController();
 
   constructor(epoch: number, port: RunPort) {
     this.epoch = epoch;
     this.#outflow = new Outflow(epoch, port);
+    this.#log = port.log;
   }
 
   /** Never rejects. If even the end cannot be reported, the session finds the run gone (C2). */
@@ -63,7 +66,9 @@ export class Run {
     const { signal } = this.#controller;
     const outflow = this.#outflow;
     const silence = new Silence(work.stallMs, signal);
-    const tools = new RecordedTools(work.turnId, { outflow, silence, secrets, signal });
+    const log: Log = (line) =>
+      this.#log({ ...line, sessionId: work.sessionId, turnId: work.turnId });
+    const tools = new RecordedTools({ outflow, silence, secrets, signal, log });
     outflow.storedState = work.state;
     const turn: ReplyTurn = {
       id: work.turnId,
@@ -80,7 +85,7 @@ export class Run {
         return outflow.state();
       },
       update: (change) => outflow.update(change),
-      model: (model) => mergingModel(model, outflow, silence, signal),
+      model: (model) => mergingModel(model, { outflow, silence, signal }, tools),
       tools: <Tools extends ToolSet>(set: Tools, kinds = {}) => tools.wrap(set, kinds) as Tools,
       call: ({ toolCallId }) => tools.running(toolCallId),
     };
@@ -88,9 +93,14 @@ export class Run {
       const context = { outflow, secrets, tools };
       for await (const chunk of chunksOf(await reply(turn), context)) {
         if (signal.aborted) return;
+        if ("toolCallId" in chunk && tools.held.has(chunk.toolCallId)) continue;
         silence.heard(chunk, outflow.tools);
         const full = outflow.add(chunk);
         if (full) await full;
+        // E6. The reply does not know that a call of this step waits for a person.
+        if (chunk.type === "finish-step" && tools.held.size > 0) {
+          return outflow.add({ type: "finish", finishReason: "tool-calls" });
+        }
       }
     };
     const stalled = silence.tooLong.then(() => Promise.reject(new RunFailure(STALLED)));

@@ -1,17 +1,6 @@
 import type { Tool } from "ai";
 import { toJsonValue } from "../core/json.ts";
-import { messageOf } from "./failures.ts";
-
-/** What `fetch` throws, in workerd and in Node, when a request may have arrived all the same. */
-const GAVE_UP = /^(Timeout|Abort)Error$/;
-const LINK_LOST = /network connection lost|^fetch failed$|^terminated$|socket hang up|ECONNRESET/i;
-
-/** E2. Whether a tool's error leaves it open what the tool did. */
-export function isCutOff(error: unknown): boolean {
-  return [error, (Object(error) as Error).cause].some(
-    (link) => GAVE_UP.test(`${(Object(link) as Error).name}`) || LINK_LOST.test(messageOf(link)),
-  );
-}
+import { noted } from "../core/prompt/notes.ts";
 
 /** The tool has run, so a result that is not JSON is replaced rather than called a failure. */
 export function storable(output: unknown): unknown {
@@ -33,4 +22,19 @@ export async function convertForModel(
   } catch {
     return undefined;
   }
+}
+
+/** What the model gets of a result whose tool has no conversion, as the AI SDK would make it. */
+export function plainForModel(value: unknown): { type: string; value: unknown } {
+  return { type: typeof value === "string" ? "text" : "json", value };
+}
+
+/** A result for the model, with a note from the session after it. */
+export function withNote(converted: unknown, note: string): unknown {
+  const { type, value } = converted as ReturnType<typeof plainForModel>;
+  if (type === "content") {
+    return { type, value: [...(value as unknown[]), { type: "text", text: noted(note) }] };
+  }
+  const text = typeof value === "string" ? value : JSON.stringify(value);
+  return { type: "text", value: `${text}\n${noted(note)}` };
 }

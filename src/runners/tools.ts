@@ -1,12 +1,13 @@
 import type { Tool, ToolExecutionOptions, ToolSet } from "ai";
+import { Fault, StetError } from "../core/errors.ts";
 import { toJsonValue } from "../core/json.ts";
 import { redact } from "../core/redact.ts";
 import type { Report } from "../core/reports.ts";
 import { messageOf } from "./failures.ts";
-import { fingerprint } from "./fingerprint.ts";
+import { causeOf, type Log } from "./log.ts";
 import type { Outflow, Update } from "./outflow.ts";
 import type { Silence } from "./silence.ts";
-import { convertForModel, isCutOff, storable } from "./tool-results.ts";
+import { convertForModel, plainForModel, storable, withNote } from "./tool-results.ts";
 import type { RunningCall, ToolKind } from "./turn.ts";
 
 type Options = ToolExecutionOptions<unknown>;
@@ -18,7 +19,11 @@ interface RunContext {
   silence: Silence;
   secrets: string[];
   signal: AbortSignal;
+  log: Log;
 }
+
+const HOW_TO_KNOW =
+  'Its outcome is unknown. Declare a tool "pure" if it only reads, or throw a StetError when nothing happened.';
 
 const KINDS: unknown[] = ["effect", "repeatable", "pure"] satisfies ToolKind[];
 
@@ -27,34 +32,45 @@ export class RecordedTools {
   readonly given: ToolSet = {};
   /** Calls whose result is stored, so that its echo from `streamText` can be dropped. */
   readonly stored = new Set<string>();
-  readonly #turnId: string;
+  /** Calls that wait for a person, because they may have happened before (E6). */
+  readonly held = new Set<string>();
   readonly #run: RunContext;
   readonly #running = new Map<string, RunningCall<unknown>>();
   readonly #modelOutputs = new Map<string, unknown>();
 
-  constructor(turnId: string, run: RunContext) {
-    this.#turnId = turnId;
+  constructor(run: RunContext) {
     this.#run = run;
   }
 
-  wrap(tools: ToolSet, kinds: Record<string, ToolKind | undefined>): ToolSet {
-    for (const [name, kind = "effect"] of Object.entries(kinds)) {
-      if (!KINDS.includes(kind))
-        throw new TypeError(`turn.tools: ${name} cannot be "${kind}". Use ${KINDS.join(", ")}.`);
-    }
+  /** Whether the step that held a call is over, and with it the run. */
+  get isEnding(): boolean {
+    return this.held.size > 0 && this.#running.size === 0;
+  }
+
+  wrap(tools: ToolSet, kinds: ToolKind | Record<string, ToolKind | undefined>): ToolSet {
     Object.assign(this.given, tools);
     return Object.fromEntries(
-      Object.entries(tools).map(([name, tool]) => [
-        name,
-        this.#wrapOne(name, tool as Tool, kinds[name] ?? "effect"),
-      ]),
+      Object.entries(tools).map(([name, tool]) => {
+        const kind = (typeof kinds === "string" ? kinds : kinds[name]) ?? defaultKind(tool as Tool);
+        if (!KINDS.includes(kind)) {
+          throw new Fault(`turn.tools: ${name} cannot be "${kind}". Use ${KINDS.join(", ")}.`);
+        }
+        return [name, this.#wrapOne(name, tool as Tool, kind)];
+      }),
     );
+  }
+
+  /** E8. Logs what a tool threw, and returns whether it may have acted all the same. */
+  threw(tool: string, error: unknown, kind: ToolKind = "effect"): boolean {
+    if (error instanceof StetError) return false;
+    const advice = kind === "pure" ? undefined : HOW_TO_KNOW;
+    this.#run.log({ event: "tool-threw", tool, cause: causeOf(error), advice });
+    return kind !== "pure";
   }
 
   running(toolCallId: string): RunningCall<unknown> {
     const call = this.#running.get(toolCallId);
-    if (!call)
-      throw new TypeError("turn.call works only inside a tool that went through turn.tools.");
+    if (!call) throw new Fault("turn.call works only inside a tool that went through turn.tools.");
     return call;
   }
 
@@ -64,10 +80,9 @@ export class RecordedTools {
     if (!tool.execute) return tool;
     const execute = (input: unknown, options: Options) =>
       this.#execute(name, tool, kind, input, options);
-    if (!tool.toModelOutput) return { ...tool, execute } as Tool;
     // The model gets what was stored, so that this prompt is a prefix of the later ones (P2).
     const toModelOutput = ({ toolCallId, output }: { toolCallId: string; output: unknown }) =>
-      (this.#modelOutputs.get(toolCallId) ?? { type: "json", value: output }) as ModelOutput;
+      (this.#modelOutputs.get(toolCallId) ?? plainForModel(output)) as ModelOutput;
     return { ...tool, execute, toModelOutput } as Tool;
   }
 
@@ -79,31 +94,34 @@ export class RecordedTools {
     options: Options,
   ): Promise<unknown> {
     const { toolCallId } = options;
-    const stored = toJsonValue(input);
-    const print = (await fingerprint([this.#turnId, toolName, stored])).slice(0, 32);
     // `execute` can start before its call has come out of `streamText`.
     await this.#run.outflow.pacer.drain();
     const clearance = await this.#run.outflow.announce({
       toolCallId,
       toolName,
-      input: stored,
+      input: toJsonValue(input),
       kind,
-      fingerprint: print,
     });
     const { key } = clearance;
+    if ("approvalId" in clearance) {
+      this.held.add(toolCallId);
+      throw new Fault("The call waits for an approval.");
+    }
 
     const updates: Update[] = [];
     let ending: Ending;
     if (clearance.verdict === "run")
-      ending = await this.#perform(tool, kind, input, options, key, updates);
+      ending = await this.#perform([toolName, tool], kind, input, options, key, updates);
     else if (clearance.verdict === "done") ending = { status: "done", output: clearance.output };
     else ending = { status: "unknown" };
 
     const done = ending.status === "done";
     const output = done ? storable(ending.output) : undefined;
-    const modelOutput = done
+    const converted = done
       ? await convertForModel(tool, { toolCallId, input, output: ending.output })
       : undefined;
+    const note = "note" in clearance ? clearance.note : undefined;
+    const modelOutput = note ? withNote(converted ?? plainForModel(output), note) : converted;
     const result = { ...ending, toolCallId, key, output, modelOutput };
     const instead = await this.#run.outflow.settle(result, done ? updates : []);
     this.stored.add(toolCallId);
@@ -113,7 +131,7 @@ export class RecordedTools {
   }
 
   async #perform(
-    tool: Tool,
+    [name, tool]: [string, Tool],
     kind: ToolKind,
     input: unknown,
     options: Options,
@@ -142,8 +160,7 @@ export class RecordedTools {
       });
       return { status: "done", output };
     } catch (error) {
-      const cutOff = abortSignal.aborted || isCutOff(error);
-      const status = cutOff && kind !== "pure" ? "unknown" : "failed";
+      const status = this.threw(name, error, kind) ? "unknown" : "failed";
       return { status, errorText: redact(messageOf(error), this.#run.secrets) };
     } finally {
       this.#running.delete(toolCallId);
@@ -164,4 +181,9 @@ export class RecordedTools {
     }
     return last;
   }
+}
+
+/** An MCP server may say that a tool only reads, and the AI SDK's client passes that on. */
+function defaultKind({ metadata }: Tool): ToolKind {
+  return Object(metadata?.annotations).readOnlyHint === true ? "pure" : "effect";
 }

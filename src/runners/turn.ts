@@ -3,7 +3,7 @@ import type { User } from "../core/types.ts";
 
 /**
  * What a tool does to the world outside the session.
- * - `effect`, the default: it is recorded, and never run again once it may have happened.
+ * - `effect`, the default: it is recorded, and once it may have happened only a person can repeat it.
  * - `repeatable`: it is recorded, and safe to run again under the same idempotency key.
  * - `pure`: it only reads, or only changes session state. It is not recorded.
  */
@@ -11,7 +11,7 @@ export type ToolKind = "effect" | "repeatable" | "pure";
 
 /** What a tool can know and do while it runs. */
 export interface RunningCall<State> {
-  /** The same in every attempt at this turn. Pass it to the service that the tool calls. */
+  /** The same in every attempt at this turn, and in its regenerations. Pass it to the service that the tool calls. */
   readonly idempotencyKey: string;
   /** The session's state, with this call's own updates applied. */
   readonly state: State;
@@ -44,10 +44,13 @@ export interface ReplyTurn<Env = unknown, State = unknown> {
   readonly signal: AbortSignal;
   /** Changes the state with the next commit of output. In a tool, use `call(options).update`. */
   update(change: (state: State) => State): void;
-  /** Wraps a model so that its deltas are merged before the AI SDK pays for each one. */
+  /** Wraps a model, so that its deltas are merged early and its errors hold no prompt or reply. */
   model(model: Exclude<LanguageModel, string>): Exclude<LanguageModel, string>;
-  /** Wraps AI SDK tools so that each call is stored before it runs. */
-  tools<Tools extends ToolSet>(tools: Tools, kinds?: { [Name in keyof Tools]?: ToolKind }): Tools;
+  /** Wraps AI SDK tools so that each call is stored before it runs. Give one kind, or one by name. */
+  tools<Tools extends ToolSet>(
+    tools: Tools,
+    kinds?: ToolKind | { [Name in keyof Tools]?: ToolKind },
+  ): Tools;
   /** Inside a tool's `execute`, give this its second argument. */
   call(options: { toolCallId: string }): RunningCall<State>;
 }

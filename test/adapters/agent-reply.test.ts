@@ -53,6 +53,18 @@ describe.each(Object.keys(PROTOCOLS))("AGENT_URL speaking %s", (protocol) => {
     return turn;
   }
 
+  test("E6: an agent that Stet cannot stop is told of an unknown effect, after a revert too", async () => {
+    const { watcher, request } = await midReply("doubt");
+    request.send(...call);
+    await watcher.until(({ effects }) => effects.length > 0);
+    await world.ann.post("/sessions/doubt/stop");
+    const next = await send("doubt", { text: "Again" });
+    expect(JSON.stringify(next.request.body.messages)).toContain("outcome is unknown");
+    await world.ann.post("/sessions/doubt/revert", { snapshotId: watcher.view.snapshots[0].id });
+    const last = await send("doubt", { text: "Anew" });
+    expect(JSON.stringify(last.request.body.messages)).toMatch(/pay.*cents.*unknown/);
+  });
+
   test("T4: a stop aborts the request, and the next one holds the partial and a note", async () => {
     const { request } = await midReply("stop");
     await world.ann.post("/sessions/stop/stop");

@@ -23,6 +23,8 @@ function runWith(vars: Record<string, string>) {
     "AUTH_JWKS_URL",
     "AUTH_ISSUER",
     "AUTH_AUDIENCE",
+    "AUTH_AUTHORIZED_PARTIES",
+    "AUTH_HEADER",
     "DEV_USER",
     "ALLOWED_ORIGINS",
   ];
@@ -231,4 +233,54 @@ describe("DEV_USER", () => {
       expect(await server.as(null).get("/me")).toMatchObject(refused);
     },
   );
+});
+
+describe("identity providers", () => {
+  let issuer: Receiver;
+  let sign: (claims: object) => Promise<string>;
+
+  beforeAll(async () => {
+    const { publicKey, privateKey } = await generateKeyPair("RS256");
+    const keys = [await exportJWK(publicKey)];
+    issuer = await startReceiver((response) => response.end(JSON.stringify({ keys })));
+    sign = (claims) =>
+      new SignJWT({ sub: "ann", iss: "issuer", exp: 9e9, ...claims })
+        .setProtectedHeader({ alg: "RS256" })
+        .sign(privateKey);
+  });
+  afterAll(() => issuer.stop());
+
+  test("a token with azp and no aud, as Clerk's is, needs an authorised party", async () => {
+    const parties = "https://a.example, https://b.example";
+    await runWith({
+      AUTH_JWKS_URL: issuer.url,
+      AUTH_ISSUER: "issuer",
+      AUTH_AUTHORIZED_PARTIES: parties,
+    });
+    expect((await me(await sign({ azp: "https://b.example" }))).body.id).toBe("ann");
+    expect(await me(await sign({ azp: "https://c.example" }))).toMatchObject(refused);
+    expect(await me(await sign({}))).toMatchObject(refused);
+  });
+
+  test("A2: a token that a proxy adds, as Cloudflare Access does, is held to the origin", async () => {
+    const header = "Cf-Access-Jwt-Assertion";
+    await runWith({
+      AUTH_JWKS_URL: issuer.url,
+      AUTH_ISSUER: "issuer",
+      AUTH_AUDIENCE: "tag",
+      AUTH_HEADER: header,
+    });
+    const added = { [header]: await sign({ aud: ["tag"] }) };
+    const [own, foreign] = [server.url, "https://other.example"].map((origin) => ({
+      ...added,
+      origin,
+    }));
+    expect((await server.as(null).put("/sessions/proxied", undefined, own)).status).toBe(200);
+    expect((await server.as(null).post("/sessions/proxied/ticket", {}, foreign)).status).toBe(403);
+    const withMadeUpToken = server.as({ token: "made-up" });
+    await expect(
+      withMadeUpToken.watch("proxied", { browser: true, headers: foreign }),
+    ).rejects.toMatchObject({ status: 403 });
+    expect((await server.as(null).watch("proxied", { headers: own })).view.role).toBe("owner");
+  });
 });

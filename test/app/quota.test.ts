@@ -36,7 +36,7 @@ test("A4: one quota covers a user's sessions and both transports", async () => {
   expect((await send("bob", "b1")).status).toBe(200);
 });
 
-test("A4: a repeat, and a send that starts no turn, are free", async () => {
+test("A4: a repeat, and a send that starts no turn, cost no turn", async () => {
   for (const body of [{ id: "same" }, { id: "same" }, { reply: false }, {}, { id: "same" }]) {
     expect((await send("cy", "c1", body)).status).toBe(200);
   }
@@ -50,6 +50,24 @@ test.each([
 ])("sends at the same moment are counted exactly, for a %s user id", async (kind, user) => {
   const sessionIds = [1, 2, 3, 4].map((n) => `${kind}${n}`);
   expect(await statuses(user, sessionIds)).toEqual([200, 200, 429, 429]);
+});
+
+test("A4: large sends that start no turn, imports and forks are limited too", async () => {
+  const loop = async (times, act) => {
+    const answers = [];
+    for (let n = 0; n < times; n++) answers.push((await act(n)).status);
+    return answers;
+  };
+  const large = { reply: false, text: "x".repeat(8_000_000) };
+  expect(await loop(6, () => send("hal", "h1", large))).toEqual([...Array(5).fill(200), 429]);
+
+  const ida = server.as("ida");
+  const { baseSnapshotId: snapshotId } = (await ida.put("/sessions/i")).body;
+  const copy = (n) =>
+    n % 2
+      ? ida.post("/sessions/i/fork", { snapshotId })
+      : ida.post(`/sessions/i${n}/import`, [{ role: "user", content: "Hi" }]);
+  expect(await loop(7, copy)).toEqual([...Array(5).fill(200), 429, 429]);
 });
 
 test("the count survives a kill", async () => {

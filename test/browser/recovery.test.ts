@@ -111,16 +111,25 @@ test("E2: the revert lists an effect of unknown outcome, which a person resolves
   await tab.send("Waiting in line");
   await tab.button("Withdraw").waitFor();
   await tab.button("Simulate a crash").click();
-  await tab.region("Tool notify").getByText("Interrupted", { exact: true }).waitFor();
+  const card = tab.region("Tool notify");
+  await card.getByText("Outcome unknown", { exact: true }).waitFor();
+  expect(await tab.banner.innerText()).toMatch(/notify may have happened.*We shipped/s);
+  await tab.button("It did not", card).click();
+  await card.getByText("You said that it did not happen.").waitFor();
+  expect(await tab.banner.innerText()).not.toContain("notify");
+  await tab.button("It happened", card).click();
+  await card.getByText("Done", { exact: true }).waitFor();
 
   await tab.button("Revert", tab.banner).click();
   await soon(() => tab.region("Effects that will still stand").innerText()).toMatch(
-    /notify.*Outcome unknown.*We shipped/s,
+    /notify.*Done.*We shipped/s,
   );
   await confirm(tab, "Revert");
   const receipt = tab.region("Receipt");
-  await tab.button("It happened", receipt).click();
-  for (const list of [receipt, tab.region("Effects")]) await list.getByText("Done").waitFor();
+  await tab.button("It did not", receipt).click();
+  for (const list of [receipt, card, tab.region("Effects")]) {
+    await list.getByText("Did not happen", { exact: true }).waitFor();
+  }
   await tab.button("Send again", receipt).click();
   await tab.message("Waiting in line").waitFor();
   expect(receiver.requests).toHaveLength(1);

@@ -87,28 +87,25 @@ test("a server that dismisses every socket is dialled at most once a second", as
   expect(sockets.length).toBeLessThanOrEqual(12);
 });
 
-test("failed upgrades back off, and a proxy's own 404 is not taken for lost access", async () => {
-  const { client, sockets, requests } = stage({ random: () => 0 });
+test("failed upgrades back off", async () => {
+  const { client, sockets } = stage({ random: () => 0 });
   const session = client.session("s");
   for (let step = 0; step < 300; step++) {
     await pass(100);
     if (sockets.at(-1).readyState === 0) sockets.at(-1).drop();
-    requests.at(-1)?.answer("No such page", 404);
   }
   expect(sockets.length).toBe(10);
   expect(session.current).toMatchObject({ connection: "reconnecting", error: null });
 });
 
-test("a probe's late refusal does not end a socket that has since opened", async () => {
-  const { client, sockets, requests } = stage();
+test.each([
+  ["a proxy's own 404 is not taken for lost access", "No such page", "reconnecting"],
+  ["a refused ticket ends the connection", refusal("not_found"), "closed"],
+])("%s", async (_, body, connection) => {
+  const { client, sockets } = stage({ refuseTicket: body });
   const session = client.session("s");
-  await pass(0);
-  sockets[0].drop();
-  await pass(600);
-  sockets[1].accept(...joined(viewOf()));
-  requests[0].answer(refusal("not_found"), 404);
-  await pass(20);
-  expect(session.current.connection).toBe("live");
+  await pass(20_000);
+  expect([session.current.connection, sockets]).toEqual([connection, []]);
 });
 
 test("a token function that throws, or never answers, is asked again", async () => {
@@ -119,11 +116,13 @@ test("a token function that throws, or never answers, is asked again", async () 
   const { client, sockets } = stage({ token: token.mockResolvedValue("good") });
   client.session("s");
   await pass(35_000);
-  expect(sockets.map(({ protocols }) => protocols)).toEqual([["stet.v1", "bearer.good"]]);
+  expect(sockets.map(({ protocols }) => protocols)).toEqual([
+    ["stet.v1", "bearer.for-Bearer good"],
+  ]);
 });
 
 test.each([
-  ["a token that no subprotocol can carry", { token: "a b" }, "s"],
+  ["a token that no header can carry", { token: "a\nb" }, "s"],
   ["a relative URL outside a page", { url: "/api" }, "s"],
   ["an id that a URL would resolve", {}, ".."],
 ])("%s ends the connection as invalid", async (_, options, id) => {

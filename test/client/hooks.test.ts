@@ -174,7 +174,7 @@ test("under StrictMode two components share one socket, which closes with them",
 });
 
 test("a child can send from its first effect, and the session is created first", async () => {
-  const { client, requests } = stage();
+  const { client, requests } = stage({ refuseTicket: refusal("not_found") });
   await show(createElement(Parent, { client }));
   expect(renders.at(-1).pending).toHaveLength(1);
   expect(requests.map(({ method }) => method)).toEqual(["PUT"]);

@@ -2,7 +2,7 @@ import { vi } from "vitest";
 import { createClient } from "../../src/client/index.ts";
 
 /** A server played by the test, under fake timers, for what a real one cannot be made to do on cue. */
-export function stage(options = {}) {
+export function stage({ refuseTicket, ...options } = {}) {
   const sockets = [];
   const requests = [];
 
@@ -52,7 +52,11 @@ export function stage(options = {}) {
   const fetch = (url, init) =>
     new Promise((resolve) => {
       const answer = (body, status = 200) => resolve(Response.json(body, { status }));
-      requests.push({ url: new URL(url), ...init, answer });
+      if (!url.endsWith("/ticket")) requests.push({ url: new URL(url), ...init, answer });
+      else if (refuseTicket) resolve({ status: 404, json: async () => refuseTicket });
+      // A real response takes real time to read, which fake timers do not wait for.
+      else
+        resolve({ ok: true, json: async () => ({ ticket: `for-${init.headers.authorization}` }) });
     });
   const client = createClient({
     url: "http://127.0.0.1/api",
@@ -85,7 +89,7 @@ export const commit = (seq, ...events) => ({ type: "commit", seq, events });
 export const refusal = (code, id) => ({ type: "error", id, error: { code, message: code } });
 
 export function pageOf(messages = [], hasMore = false) {
-  return { messages, turns: [], snapshots: [], approvals: [], hasMore };
+  return { messages, turns: [], snapshots: [], approvals: [], effects: [], hasMore };
 }
 
 export function viewOf(fields = {}) {

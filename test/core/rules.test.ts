@@ -5,7 +5,10 @@ import { stop } from "../../src/core/rules/inputs.ts";
 import { workOf } from "../../src/core/work.ts";
 import { bareSession } from "./bare-session.ts";
 
-const PAY = { type: "call", toolName: "pay", input: {}, kind: "effect", fingerprint: "f" };
+const PAY = { type: "call", toolName: "pay", input: {}, kind: "effect" };
+
+/** Ids are counted, so every session here gives this call the same keys. */
+const key = (occurrence) => running().pay().key.replace(/1$/, occurrence);
 
 /** A session whose turn is running. */
 function running(options = {}) {
@@ -17,22 +20,22 @@ function running(options = {}) {
     send,
     pay: (toolCallId = "a") => session.report({ ...PAY, toolCallId }),
     paid: (fields = {}) =>
-      session.report({ type: "result", toolCallId: "a", key: "f-1", status: "done", ...fields }),
+      session.report({ type: "result", toolCallId: "a", key: key(1), status: "done", ...fields }),
     append: (...chunks) => session.report({ type: "append", chunks }),
-    status: (id = "f-1") => session.path.session.records.effects.get(id)?.effect.status,
+    status: (id = key(1)) => session.path.session.records.effects.get(id)?.effect.status,
     prompt: () => JSON.stringify(workOf(session.path.session).prompt),
   };
 }
 
 test("E1: a repeated announcement gets the first answer, and a second call its own key", () => {
   const { pay, paid, crash, give } = running();
-  expect([pay(), pay()]).toEqual(Array(2).fill({ verdict: "run", key: "f-1" }));
+  expect([pay(), pay()]).toEqual(Array(2).fill({ verdict: "run", key: key(1) }));
   paid({ output: 5 });
   crash();
   give({ type: "continue" });
-  expect([pay("b"), pay("b")]).toEqual(Array(2).fill({ verdict: "done", key: "f-1", output: 5 }));
+  expect([pay("b"), pay("b")]).toEqual(Array(2).fill({ verdict: "done", key: key(1), output: 5 }));
   paid({ toolCallId: "b", output: 5 });
-  expect(pay("c")).toEqual({ verdict: "run", key: "f-2" });
+  expect(pay("c")).toEqual({ verdict: "run", key: key(2) });
 });
 
 test("E1: an id that the provider uses again in a later step is a second call", () => {
@@ -43,7 +46,7 @@ test("E1: an id that the provider uses again in a later step is a second call", 
     { type: "start-step" },
     { type: "tool-input-available", toolCallId: "a", toolName: "pay" },
   );
-  expect(pay()).toEqual({ verdict: "run", key: "f-2" });
+  expect(pay()).toEqual({ verdict: "run", key: key(2) });
 });
 
 test("E2: an unknown effect runs again only if its tool is safe to repeat", () => {
@@ -51,9 +54,9 @@ test("E2: an unknown effect runs again only if its tool is safe to repeat", () =
   pay();
   crash();
   give({ type: "continue" });
-  expect(pay("b")).toEqual({ verdict: "blocked", key: "f-1" });
+  expect(pay("b")).toEqual({ verdict: "blocked", key: key(1) });
   const repeatable = { ...PAY, toolCallId: "c", kind: "repeatable" };
-  expect(report(repeatable)).toEqual({ verdict: "run", key: "f-1" });
+  expect(report(repeatable)).toEqual({ verdict: "run", key: key(1) });
 });
 
 test("E1: a call that is streamed first and announced after is one effect", () => {
@@ -62,7 +65,7 @@ test("E1: a call that is streamed first and announced after is one effect", () =
   pay();
   paid();
   report({ type: "finish" });
-  expect(path.session.records.effects.before(undefined, 10)).toMatchObject([{ id: "f-1" }]);
+  expect(path.session.records.effects.before(undefined, 10)).toMatchObject([{ id: key(1) }]);
 });
 
 test("T5: a revoked run cannot write into the turn after it", () => {
@@ -89,8 +92,8 @@ test("E2: a retry meets the same key though a person resolved it in between", ()
   const { pay, paid, give } = running();
   pay();
   paid({ status: "unknown" });
-  give({ type: "resolve-effect", effectId: "f-1", status: "done", output: 5 });
-  expect(pay("b")).toEqual({ verdict: "done", key: "f-1", output: 5 });
+  give({ type: "resolve-effect", effectId: key(1), status: "done", output: 5 });
+  expect(pay("b")).toEqual({ verdict: "done", key: key(1), output: 5 });
 });
 
 test("E2: a call that outlives its run is unknown, and is not handed to a client", () => {
@@ -123,7 +126,7 @@ test("S6: a note about an effect that the ledger lacks, as in a fork, can be rev
   pay();
   give({ type: "stop" });
   paid({ output: "late-output" });
-  path.commit(({ records }) => records.effects.delete("f-1"));
+  path.commit(({ records }) => records.effects.delete(key(1)));
   give({ type: "revert", snapshotId });
   send();
   expect(prompt()).not.toContain("late-output");

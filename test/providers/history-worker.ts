@@ -87,7 +87,6 @@ export class Session extends defineSession<Env>((env) => ({
         toolCall.toolName === "refund" ? "user-approval" : undefined,
       stopWhen: isStepCount(5),
       abortSignal: turn.signal,
-      onError: () => {},
     });
   },
 })) {}

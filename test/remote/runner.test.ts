@@ -123,7 +123,7 @@ test("T4: a stop aborts a reply that is silent", async () => {
   expect((await session.view()).messages.map(textOf)).toEqual(["Hello", "Thinking"]);
 });
 
-test("T6: what a reply throws reaches the log, without the runner's secrets, and no reader", async () => {
+test("T6, A7: the log learns where a reply threw, and nobody gets its words", async () => {
   const env = { DATABASE_PASSWORD: "correct-horse" };
   const reply = (turn) => Promise.reject(new Error(`No login: ${turn.env.DATABASE_PASSWORD}`));
   const session = await world.open(createRunner({ secret, reply, env }));
@@ -132,8 +132,8 @@ test("T6: what a reply throws reaches the log, without the runner's secrets, and
   expect(view.turns[0]).toMatchObject({ outcome: "failed", error: { code: "runner_error" } });
   expect(JSON.stringify(view)).not.toContain("No login");
   const line = await eventually(() => world.server.records.find((each) => each.turnId === turnId));
-  expect(line.cause).toContain("No login");
-  expect(line.cause).not.toContain("correct-horse");
+  expect(line.cause).toMatch(/^Error at reply \(/);
+  expect(line.cause).not.toMatch(/No login|correct-horse/);
 });
 
 test("a resident runner gets the next turns under one token, and gives it up on close", async () => {
@@ -177,4 +177,52 @@ test("C2: a kill of workerd does not disturb a healthy remote run", async () => 
   const view = await watcher.turnEnded(turnId);
   expect(view.turns).toMatchObject([{ outcome: "completed", attempts: 1 }]);
   expect(textOf(view.messages[1])).toBe(words.join(""));
+});
+
+test("E9, E6: a tool's result is taken after a stop, and an unknown one waits for a person", async () => {
+  const [release, keys] = [[], []];
+  const reply = (turn) => {
+    const execute = (_input, options) => {
+      keys.push(turn.call(options).idempotencyKey);
+      return new Promise((resolve) => release.push(resolve));
+    };
+    return streamText({
+      model: turn.model(modelOf("anthropic", provider.url)),
+      messages: turn.prompt,
+      tools: turn.tools({ pay: tool({ inputSchema: z.object({}), execute }) }),
+      stopWhen: isStepCount(3),
+    });
+  };
+  const session = await world.open(createRunner({ secret, reply }));
+  for (const input of ["Slowly", "Once more"]) provider.on(input, [{ call: "pay", input: {} }]);
+  await session.send("Slowly");
+  await eventually(() => release[0]);
+  await world.ann.post(`${session.path}/stop`);
+  await session.send("Once more");
+  const { approvals } = await session.settled(({ status }) => status === "waiting");
+
+  release[0]("paid");
+  await session.settled(({ effects }) => effects[0].status === "done");
+  await world.ann.post(`${session.path}/approvals/${approvals[0].id}`, { approved: true });
+  const view = await session.settled(({ status }) => status === "idle");
+  expect(view.messages.at(-1).parts.find((part) => part.toolCallId).output).toBe("paid");
+  expect(keys).toHaveLength(1);
+});
+
+test("E9, A6: a token that is over can report only the call that it was cleared to make", async () => {
+  const session = await world.open();
+  const call = { toolCallId: "c", toolName: "pay", kind: "effect" };
+  const [runners, results] = [[], []];
+  for (const input of [1, 2]) {
+    await session.send("Pay");
+    const runner = await session.runner(...runners);
+    const { epoch } = (await runner.post("/claim", { runnerId: "r" })).body;
+    const { key } = (await runner.post("/call", { epoch, ...call, input })).body;
+    await world.ann.post(`${session.path}/stop`);
+    runners.push(runner);
+    results.push({ epoch, toolCallId: "c", key, status: "done" });
+  }
+  expect(codeOf(await runners[0].post("/result", results[1]))).toBe("409 fenced");
+  expect((await runners[0].post("/result", results[0])).status).toBe(200);
+  expect((await session.view()).effects.map(({ status }) => status)).toEqual(["done", "unknown"]);
 });

@@ -93,10 +93,10 @@ test("E2, P2: a stop in mid-call is unknown until the late result, which is a ne
   await chat.agrees();
 });
 
-test("E2: a time-out is unknown and is not run again; an error is failed and may be retried", async () => {
+test("E2, E8: a time-out is unknown and is not run again; a StetError is failed and may be retried", async () => {
   const chat = await stage.chat();
   const slow = [charge({ timeoutMs: 1_000 })];
-  stage.world.on("charge", (call) => call.body.input.timeoutMs || call.fail());
+  stage.world.on("charge", (call) => call.body.input.timeoutMs || call.fail("Declined.", 402));
   stage.model.on("Pay", slow, slow, [charge()], [charge()], "Sorry.");
   await chat.say("Pay");
   expect((await effects(chat)).map(({ status }) => status)).toEqual(["unknown", "failed"]);
@@ -180,12 +180,13 @@ test("a tool that yields shows its progress, and its last value is the result", 
   expect(chat.view.seq).toBeLessThan(500);
 });
 
-test("E1: a tool from an MCP server is recorded like any other", async () => {
+test("E1, E8: a tool from an MCP server is recorded like any other, unless it only reads", async () => {
   const http = createServer(async (request, response) => {
     const mcp = new McpServer({ name: "adder", version: "1" });
     mcp.registerTool("add", { inputSchema: { a: z.number(), b: z.number() } }, ({ a, b }) => ({
       content: [{ type: "text", text: `sum ${a + b}` }],
     }));
+    mcp.registerTool("peek", { annotations: { readOnlyHint: true } }, () => ({ content: [] }));
     const transport = new StreamableHTTPServerTransport({ enableJsonResponse: true });
     await mcp.connect(transport);
     await transport.handleRequest(request, response);
@@ -200,6 +201,9 @@ test("E1: a tool from an MCP server is recorded like any other", async () => {
     { type: "dynamic-tool", toolName: "add", state: "output-available" },
   ]);
   expect(await effects(chat)).toMatchObject([{ tool: "add", status: "done" }]);
+  stage.model.on("Peek", [{ call: "peek", input: {} }], "Seen.");
+  await chat.say("Peek", { metadata: { mcp: `http://127.0.0.1:${http.address().port}/` } });
+  expect([chat.calls[0].state, (await effects(chat)).length]).toEqual(["output-available", 1]);
   await chat.say("Thanks");
   expect((await stage.model.request("Thanks")).text).toContain("sum 5");
   await chat.agrees();

@@ -18,7 +18,7 @@ class World {
       body: await json(request),
       answer: (value = { ok: true }) => response.end(JSON.stringify(value)),
       drop: () => response.destroy(),
-      fail: (message = "Declined.") => response.writeHead(500).end(message),
+      fail: (message = "Declined.", status = 500) => response.writeHead(status).end(message),
     };
     this.calls.push(call);
     (this.handlers.get(call.path) ?? (() => call.answer()))(call);
@@ -88,6 +88,9 @@ class Chat {
     await this.watcher.close();
     this.watcher = await this.owner.watch(this.id, { from: this.view });
   }
+
+  /** Another session of this owner, such as a fork. */
+  other = (id) => this.stage.chat(id);
 
   /** Loses the object's memory and keeps its storage. */
   async crash() {

@@ -126,7 +126,7 @@ test("T1: a notice is shown before the draft, and reaches the model after it", a
   await chat.agrees();
 });
 
-test("T6: a reply that throws fails its turn, tells only the log why, and the queue goes on", async () => {
+test("T6: a reply that throws fails its turn, tells only the log where, and the queue goes on", async () => {
   const chat = await stage.chat();
   stage.world.hold("gate");
   const failed = await chat.script([
@@ -148,7 +148,8 @@ test("T6: a reply that throws fails its turn, tells only the log why, and the qu
     sessionId: chat.id,
     durationMs: expect.any(Number),
   });
-  expect(line.cause).toBe("Error: db is down, password=[redacted]");
+  expect(line.cause).toMatch(/^Error at perform \(/);
+  expect(line.cause).not.toContain("db is down");
   expect(JSON.stringify(line)).not.toContain("Part");
 });
 

@@ -20,6 +20,7 @@ async function tell(env, path, body, signal?) {
     body: JSON.stringify(body),
     signal,
   });
+  if (response.status === 402) throw new StetError("failed_precondition", await response.text());
   if (!response.ok) throw new Error(await response.text());
   return response.json();
 }
@@ -42,6 +43,8 @@ function toolsOf(turn) {
       inputSchema: z.looseObject({}),
       execute: (input, options) => {
         const { idempotencyKey: key } = turn.call(options);
+        if (input.note)
+          turn.call(options).update((state) => ({ notes: [...state.notes, input.note] }));
         const signal = input.timeoutMs ? AbortSignal.timeout(input.timeoutMs) : undefined;
         return tell(
           turn.env,
@@ -78,6 +81,7 @@ function toolsOf(turn) {
     charge: reaching("charge"),
     lookup: reaching("lookup"),
     pay: reaching("pay"),
+    tip: reaching("tip"),
     wipe: reaching("wipe"),
     note,
     progress,
@@ -121,14 +125,21 @@ export class Session extends defineSession((env) => ({
     return streamText({
       model: turn.model(telling(turn, modelOf("anthropic", env.MODEL_URL))),
       messages: turn.prompt,
-      tools: turn.tools(mcp ? await mcp.tools() : toolsOf(turn), {
-        lookup: "repeatable",
-        note: "pure",
-      }),
-      toolApproval: { pay: "user-approval", wipe: "user-approval", confirm: "user-approval" },
+      tools: turn.tools(
+        mcp ? await mcp.tools() : toolsOf(turn),
+        turn.metadata?.kinds ?? {
+          lookup: "repeatable",
+          note: "pure",
+        },
+      ),
+      toolApproval: {
+        pay: "user-approval",
+        wipe: "user-approval",
+        confirm: "user-approval",
+        tip: "approved",
+      },
       stopWhen: isStepCount(50),
       abortSignal: turn.metadata?.deaf ? undefined : turn.signal,
-      onError: () => {},
     });
   },
   ...JSON.parse(env.OPTIONS),

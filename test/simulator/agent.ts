@@ -1,3 +1,4 @@
+import { Fault, StetError } from "../../src/core/errors.ts";
 import type { Chunk } from "../../src/core/types.ts";
 import type { ReplyTurn } from "../../src/runners/turn.ts";
 import type { Json } from "../support/caller.ts";
@@ -22,10 +23,10 @@ export class Agent {
   readonly waived = new Set<string>();
   readonly #world: World;
   readonly #machineOf: (sessionId: string) => Machine;
-  /** The calls that each turn made last. A model that lost their results tends to ask again. */
-  readonly #lastCalls = new Map<string, Call[]>();
-  /** For each turn's action: how often it happened, and how often each attempt asked for it. */
-  readonly #actions = new Map<string, { keys: string[]; asked: number[] }>();
+  /** A model tends to ask again, whether in this turn, a later one or a fork. */
+  #lastCalls: Call[] = [];
+  /** For each request's action: how often it happened, and how often each attempt asked for it. */
+  readonly #actions = new Map<string, { keys: Set<string>; asked: Record<string, number> }>();
 
   constructor(world: World, machineOf: (sessionId: string) => Machine) {
     this.#world = world;
@@ -47,7 +48,7 @@ export class Agent {
       yield { type: "start-step" };
       yield* this.#speak(turn);
       const ending = random.weighted({ fine: 40, throws: 1, errs: 1, breaksOff: 1, hangs: 0.7 });
-      if (ending === "throws") throw new Error(`${INJECTED}: the reply threw`);
+      if (ending === "throws") throw new Fault(`${INJECTED}: the reply threw`);
       if (ending === "errs") yield { type: "error", errorText: "Overloaded." };
       if (ending === "breaksOff") return;
       if (ending === "hangs") await this.#pause(turn, STALL_MS * 2);
@@ -91,13 +92,13 @@ export class Agent {
       toolName: random.weighted({ charge: 5, note: 3, sync: 1, wire: 3, ask: 2, outside: 0.7 }),
       input: { order: `${turn.id}-${random.pick([1, 1, 2])}` },
     }));
-    const again = this.#lastCalls.get(turn.id);
-    if (again && random.chance(0.7)) {
+    const again = this.#lastCalls;
+    if (random.chance(0.7)) {
       for (const [index, { toolName, input }] of again.slice(0, calls.length).entries()) {
         Object.assign(calls[index], { toolName, input });
       }
     }
-    this.#lastCalls.set(turn.id, calls);
+    this.#lastCalls = calls;
     for (const call of calls) {
       const { toolCallId, toolName } = call;
       if (random.chance(0.2)) {
@@ -116,8 +117,8 @@ export class Agent {
 
   #runAll(turn: Turn, tools: Json, calls: Call[]): Promise<Chunk[]> {
     const run = async ({ toolCallId, toolName, input }: Call): Promise<Chunk> => {
-      const { asked } = this.#action(toolName, input);
-      asked[turn.attempt] = (asked[turn.attempt] ?? 0) + 1;
+      const { asked } = this.#action(turn, toolName, input);
+      asked[turn.messageId] = (asked[turn.messageId] ?? 0) + 1;
       try {
         const options = { toolCallId, abortSignal: turn.signal };
         const output = await (tools[toolName]?.execute(input, options) ?? this.#pause(turn, 80));
@@ -148,13 +149,16 @@ export class Agent {
   async #act(turn: Turn, name: string, input: Json, options: Json): Promise<unknown> {
     const world = this.#world;
     if (turn.env.over) await this.#pause(turn, 0);
+    const doubts = this.#machineOf(turn.sessionId).auditor.model.doubtsAtStart;
     const key = turn.call(options).idempotencyKey;
     const machine = this.#machineOf(turn.sessionId);
     const { model } = machine.auditor;
     world.check(model.effects.has(key), "E1: a tool ran before its call was stored.", key);
     if (name === "wire") this.#checkApproved(turn, options.toolCallId);
-    if (name !== "sync" && world.random.chance(0.1)) throw new Error("The card was declined.");
-    if (name !== "sync") this.#checkOnce(name, input, key);
+    if (name !== "sync" && world.random.chance(0.1)) {
+      throw new StetError("failed_precondition", "The card was declined.");
+    }
+    if (name !== "sync") this.#checkOnce(turn, { ...options, toolName: name, input }, key, doubts);
     this.happened.add(key);
     world.trace?.(`  ${name} happens under ${key}`);
     if (world.fault("crash in mid-tool", 0.06 * world.setup.crashes)) {
@@ -162,7 +166,7 @@ export class Agent {
       machine.crash();
     }
     await this.#pause(turn, world.random.pick([20, 100, 400]));
-    if (world.random.chance(0.08)) throw new DOMException("No answer.", "TimeoutError");
+    if (world.random.chance(0.08)) throw new Fault(`${INJECTED}: HTTP 504`);
     return { receipt: key };
   }
 
@@ -171,19 +175,34 @@ export class Agent {
     this.#world.check(part?.approval?.decidedBy, "E4: a tool ran without approval.", id);
   }
 
-  #checkOnce(name: string, input: Json, key: string): void {
+  /** E6, E7. Across attempts, regenerations, later turns and forks, a repeat needs a person's word. */
+  #checkOnce(turn: Turn, call: Call, key: string, doubts: Map<string, string[]>): void {
     const world = this.#world;
-    world.check(!this.happened.has(key) || this.waived.has(key), "E2: a key ran twice.", key);
-    const { keys, asked } = this.#action(name, input);
-    keys.push(key);
-    const times = keys.filter((each) => !this.waived.has(each)).length;
+    const draft = turn.messages.find(({ id }) => id === turn.messageId);
+    const part: Json = draft?.parts.findLast((part: Json) => part.toolCallId === call.toolCallId);
+    const { decidedBy, requestReason = "" } = part?.approval ?? {};
+    const isApproved = decidedBy && requestReason.includes("may have happened");
+    if (isApproved) world.count("seen: repeat approved");
+    const isNew = !this.happened.has(key) || this.waived.has(key);
+    world.check(isNew || isApproved, "E2: a key ran twice.", key);
+    const open = doubts.get(key) ?? [];
+    world.check(open.length === 0 || isApproved, "E6: an unknown call ran again unasked.", open);
+    const { keys, asked } = this.#action(turn, call.toolName, call.input);
+    keys.add(key);
+    const times = [...keys].filter((each) => !this.waived.has(each)).length;
     const wanted = Math.max(...Object.values(asked));
-    world.check(times <= wanted, "E1: an action ran more often than any attempt asked.", keys);
+    const isWanted = isApproved || times <= wanted;
+    if (isApproved) keys.delete(key);
+    world.check(isWanted, "E7: an action ran more often than any attempt asked.", [...keys]);
   }
 
-  #action(name: string, { order }: Json) {
-    const action = this.#actions.get(name + order) ?? { keys: [], asked: [] };
-    this.#actions.set(name + order, action);
+  #action({ sessionId, id }: Turn, name: string, { order }: Json) {
+    const inputId = this.#machineOf(sessionId).auditor.view?.turns.find(
+      (turn) => turn.id === id,
+    )?.inputId;
+    const label = `${sessionId} ${inputId} ${name} ${order}`;
+    const action = this.#actions.get(label) ?? { keys: new Set<string>(), asked: {} };
+    this.#actions.set(label, action);
     return action;
   }
 

@@ -46,10 +46,7 @@ function checkReplies(world: World, model: Model, said: string[], replied: strin
 }
 
 function checkForgottenEffects(world: World, model: Model, notes: string): void {
-  const known = turnsOf(model.items).add(model.attempt?.turnId ?? "");
-  const forgotten = [...model.effects.values()].filter(
-    ({ turnId, status }) => !known.has(turnId) && status !== "failed",
-  );
+  const forgotten = model.forgottenBy(model.items, model.attempt?.turnId);
   if (forgotten.length === 0 || notes.includes("older calls are not listed")) return;
   world.count("seen: forgotten effects told");
   for (const { input } of forgotten) {

@@ -51,6 +51,13 @@ export function checkView(world: World, who: string, view: View, moment: Moment,
     ),
     "snapshots",
   );
+  const named = new Set(messages.flatMap(({ parts }) => parts.map((part: Json) => part.effectId)));
+  const byId = (a, b) => (a.id < b.id ? -1 : 1);
+  same(
+    view.effects.toSorted(byId),
+    whole.effects.filter(({ id }) => named.has(id)).sort(byId),
+    "effects",
+  );
   const mayDecide = role !== "viewer" && userId !== CANNOT_APPROVE;
   same(view.approvals, approvalsIn(messages, mayDecide), "approvals");
 }
@@ -68,7 +75,11 @@ function approvalsIn(messages: Message[], mayDecide: boolean): unknown[] {
 }
 
 /** S3, T3. The transcript marks exactly what the model remembers, and no settled part looks busy. */
-export function checkTranscript(world: World, { messages, state }: View, model: Model): void {
+export function checkTranscript(world: World, view: View, model: Model): void {
+  const { messages, state } = view;
+  for (const { id, status } of view.effects) {
+    world.checkEqual(status, model.effects.get(id)?.status, "E10: a card has the ledger's status.");
+  }
   world.checkEqual(state, model.state, "S6: the view shows the state in memory.");
   const settled = messages.filter(({ status }) => status !== "draft");
   world.checkEqual(

@@ -107,20 +107,30 @@ export class Cluster {
     const world = this.#world;
     const child = this.machine(intake.sessionId);
     const snapshotId = intake.origin.split(":").at(-1) as string;
-    // An effect that the parent resolves during the fork may be copied as it stood before.
-    const before = new Map(parent.auditor.model.effects);
-    const copied = new Map();
+    const unknown = [...parent.auditor.model.effects.values()].filter(
+      ({ status }) => status === "unknown",
+    );
+    let isFirst = true;
     const nextPage: Intake["nextPage"] = async (limits) => {
+      // What an earlier try left is thrown away.
+      if (isFirst && !child.auditor.view) child.auditor.model.effects.clear();
+      isFirst = false;
       await world.clock.sleep(world.random.between(1, 40));
       if (world.fault("crash in mid-fork", 0.05 * world.setup.crashes)) child.crash();
       const { model } = child.auditor;
       if (!child.auditor.view) model.inherit(parent.auditor.model, snapshotId);
       const page = await intake.nextPage(limits);
-      for (const item of page ?? []) {
-        const effect = item.kind === "effect" ? item.record.effect : undefined;
-        if (effect?.status === "unknown") copied.set(effect.id, before.get(effect.id));
+      for (const item of child.auditor.view ? [] : (page ?? [])) {
+        if (item.kind === "effect") {
+          const { effect } = item.record;
+          model.effects.set(effect.id, effect);
+          model.knowers.set(effect.id, new Set(parent.auditor.model.knowers.get(effect.id)));
+        }
+        for (const { id } of item.kind === "end" ? unknown : []) {
+          const isOpen = parent.auditor.model.effects.get(id)?.status === "unknown";
+          world.check(!isOpen || model.effects.has(id), "E6: a fork has each unknown effect.", id);
+        }
       }
-      if (!child.auditor.view) for (const [id, effect] of copied) model.effects.set(id, effect);
       return JSON.parse(JSON.stringify(page));
     };
     return child.enter((host) => adopt(host, { ...intake, nextPage }));

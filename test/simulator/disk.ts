@@ -1,4 +1,5 @@
 import type { Sql, SqlValue } from "../../src/actors/sql.ts";
+import { Fault } from "../../src/core/errors.ts";
 import { Database } from "./database.ts";
 import { INJECTED, type World } from "./world.ts";
 
@@ -72,7 +73,7 @@ export class Disk {
   }
 
   #pass(life: { over: boolean }): void {
-    if (life.over) throw new Error(`${INJECTED}: this instance is dead`);
+    if (life.over) throw new Fault(`${INJECTED}: this instance is dead`);
     const outage = this.#outage;
     if (!outage || outage.after-- > 0) return;
     if (--outage.statements <= 0) this.#outage = null;
@@ -80,6 +81,6 @@ export class Disk {
     this.#world.fault("storage error");
     outage.struck?.();
     outage.struck = undefined;
-    throw new Error(`${INJECTED}: storage failed`);
+    throw new Fault(`${INJECTED}: storage failed`);
   }
 }

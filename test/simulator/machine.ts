@@ -4,7 +4,7 @@ import { type SessionOptions, toSettings } from "../../src/actors/options.ts";
 import type { Neighbours } from "../../src/actors/transfer.ts";
 import type { Caller } from "../../src/core/access.ts";
 import type { LogLine } from "../../src/core/change.ts";
-import { StetError } from "../../src/core/errors.ts";
+import { Fault, StetError } from "../../src/core/errors.ts";
 import type { Json } from "../support/caller.ts";
 import { Auditor, type Given } from "./auditor.ts";
 import { cancel } from "./clock.ts";
@@ -95,7 +95,7 @@ export class Machine {
 
   log = (line: LogLine): void => {
     this.#world.trace?.(`  log ${JSON.stringify(line)}`);
-    const isFault = line.event === "fault" || /^\w*Error: /.test(`${line.cause}`);
+    const isFault = line.event === "fault" || /^\w*Error\b/.test(`${line.cause}`);
     const isKnown = `${line.cause}`.includes(INJECTED) || `${line.cause}`.startsWith("StetError");
     this.#world.check(!isFault || isKnown, "An error that nobody injected.", line);
   };
@@ -121,7 +121,7 @@ export class Machine {
     this.#instance = undefined;
     if (!instance) return;
     instance.life.over = true;
-    for (const reject of instance.callers) reject(new Error(`${INJECTED}: the object was reset`));
+    for (const reject of instance.callers) reject(new Fault(`${INJECTED}: the object was reset`));
   }
 
   #wake() {

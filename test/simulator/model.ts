@@ -1,7 +1,7 @@
 import type { Commit, SessionEvent } from "../../src/core/events.ts";
 import type { Chunk, Effect, Message, Outcome, Role } from "../../src/core/types.ts";
 import type { Json } from "../support/caller.ts";
-import type { World } from "./world.ts";
+import { isEqual, type World } from "./world.ts";
 
 export const OWNER = "ann";
 
@@ -44,6 +44,10 @@ export class Model {
   roles = new Map<string, Role>([[OWNER, "owner"]]);
   readonly snapshots = new Map<string, Memory>();
   readonly effects = new Map<string, Effect>();
+  /** For each effect, the turn that ran it last and those that were given its result since. */
+  readonly knowers = new Map<string, Set<string>>();
+  /** For each effect, the unknown effects of the same call at the moment that it last started. */
+  readonly doubtsAtStart = new Map<string, string[]>();
   /** Effects that were unknown and are no longer, each with the turn that was running then. */
   readonly lateResults = new Map<string, string | undefined>();
   /** What each receipt must list. */
@@ -56,6 +60,7 @@ export class Model {
   /** For each message of a turn, the turn's input and the memory before it. */
   #origins = new Map<string, { input: Item; before: Memory }>();
   #queue: string[] = [];
+  readonly #authors = new Map<string, string>();
   #baseId = "";
   #crashedTurnId: string | undefined;
   #needsRecovery = false;
@@ -68,23 +73,32 @@ export class Model {
   inherit(parent: Model, snapshotId: string): void {
     Object.assign(this, parent.snapshots.get(snapshotId));
     this.#origins = new Map(parent.#origins);
-    const turnIds = turnsOf(this.items);
-    for (const [id, effect] of parent.effects) {
-      if (turnIds.has(effect.turnId)) this.effects.set(id, effect);
-    }
+  }
+
+  /** E10. The effects that stand, and that no turn among these items knows of. */
+  forgottenBy(items: Item[], alsoTurnId = ""): Effect[] {
+    const turnIds = turnsOf(items).add(alsoTurnId);
+    return [...this.effects.values()].filter(
+      ({ id, status }) => status !== "failed" && this.knowers.get(id)?.isDisjointFrom(turnIds),
+    );
   }
 
   /** `command` is the one whose id was stored with this commit, if any. */
   apply({ events }: Commit, command: Json): void {
     const queued = this.#queue;
+    const bars = command?.type === "remove-member" || command?.role === "viewer";
+    const barred = bars ? command.userId : null;
     for (const event of events) {
       if (event.type === "reverted") this.#reverted(event, command, queued);
       else this.#event(event, command);
     }
     for (const id of queued.filter((id) => !this.#queue.includes(id))) {
-      if (command?.type === "stop" && this.fates.get(id) === "queued") this.#leave(id, "withdrawn");
+      const withdraws = command?.type === "stop" || this.#authors.get(id) === barred;
+      if (withdraws && this.fates.get(id) === "queued") this.#leave(id, "withdrawn");
       this.#world.check(this.fates.get(id) !== "queued", "T1: a queued input vanished.", id);
     }
+    const lingers = this.#queue.some((id) => this.#authors.get(id) === barred);
+    this.#world.check(!lingers, "A8: an input outlived its author's access.", command);
     const isStuck = this.#queue.length > 0 && !this.attempt && !this.#needsRecovery;
     this.#world.check(!isStuck, "T1: the queue did not go on.");
     if (command?.type === "set-member" || command?.type === "remove-member") {
@@ -98,11 +112,12 @@ export class Model {
       case "queued":
         world.check(!this.fates.has(event.input.id), "L3: an input was queued twice.", event);
         this.fates.set(event.input.id, "queued");
+        this.#authors.set(event.input.id, event.input.author);
         this.#queue = [...this.#queue, event.input.id];
         break;
       case "dequeued":
         world.check(
-          event.inputId === this.#queue[0] || command?.type === "stop",
+          event.inputId === this.#queue[0] || /stop|member/.test(command?.type),
           "T1: first in, first out.",
         );
         this.#queue = this.#queue.filter((id) => id !== event.inputId);
@@ -121,7 +136,10 @@ export class Model {
         this.#ended(event);
         break;
       case "effect":
-        this.#effect(event.effect);
+        this.#effect(event);
+        break;
+      case "effect-dropped":
+        this.effects.delete(event.effectId);
         break;
       case "state":
         this.state = event.state;
@@ -147,10 +165,28 @@ export class Model {
     }
   }
 
-  #effect(effect: Effect): void {
-    const isLate = this.effects.get(effect.id)?.status === "unknown" && effect.status !== "running";
-    if (isLate) this.lateResults.set(effect.id, this.attempt?.turnId);
-    else this.lateResults.delete(effect.id);
+  #effect({ effect, partIndex }: Event<"effect">): void {
+    const { id, status, turnId } = effect;
+    const before = this.effects.get(id);
+    const isLate = before?.status === "unknown" || before?.settledBy !== undefined;
+    if (status === "running" && before?.status !== "running") {
+      const isSame = ({ tool, input }: Effect) =>
+        tool === effect.tool && isEqual(input, effect.input);
+      const doubts = [...this.effects.values()].filter(
+        (old) => old.status === "unknown" && isSame(old),
+      );
+      this.doubtsAtStart.set(
+        id,
+        doubts.map((old) => old.id),
+      );
+    }
+    if (status === "running") this.lateResults.delete(id);
+    else if (isLate && partIndex === undefined) this.lateResults.set(id, this.attempt?.turnId);
+    if (before?.turnId !== turnId || status === "running") this.knowers.set(id, new Set([turnId]));
+    else if (status === "done" && partIndex !== undefined && this.attempt) {
+      if (this.attempt.turnId !== turnId) this.#world.count("seen: result given to another turn");
+      this.knowers.get(id)?.add(this.attempt.turnId);
+    }
     this.effects.set(effect.id, effect);
     this.#world.count(`effect: ${effect.status}`);
   }
@@ -214,10 +250,7 @@ export class Model {
     world.checkEqual(this.state, target.state, "S3: a revert restores the state.");
     const kept = new Set(target.items);
     const forgotten = this.items.filter((item) => !kept.has(item));
-    const turnIds = turnsOf(forgotten);
-    const effects = [...this.effects.values()]
-      .filter(({ turnId, status }) => turnIds.has(turnId) && status !== "failed")
-      .map(({ id }) => id);
+    const effects = this.forgottenBy(target.items).map(({ id }) => id);
     const inputs = forgotten.filter(({ kind }) => kind === "input").map(({ id }) => id);
     this.receipts.set(receipt.id, { inputs: [...inputs, ...queued], effects });
     for (const id of queued) this.#leave(id, "discarded");

@@ -1,7 +1,7 @@
 import { errorBodyOf } from "../../src/actors/faults.ts";
 import { join, leave, receive } from "../../src/actors/frames.ts";
 import type { Caller } from "../../src/core/access.ts";
-import { HTTP_STATUS, StetError } from "../../src/core/errors.ts";
+import { Fault, HTTP_STATUS, StetError } from "../../src/core/errors.ts";
 import { SHARE_TOKEN_PREFIX } from "../../src/core/events.ts";
 import type { Json } from "../support/caller.ts";
 import type { Machine, ServerSocket } from "./machine.ts";
@@ -66,6 +66,7 @@ export class Network {
       const body = await this.request(() =>
         machine.enter((host) => {
           const caller = this.#callerOf(headers.authorization.slice("Bearer ".length));
+          if (read === "ticket") return host.ticket(caller);
           if (method !== "GET") return host.command(sessionId, caller, command);
           return host.query(caller, { type: read, ...Object.fromEntries(url.searchParams) });
         }),
@@ -144,7 +145,8 @@ export class Network {
     up.surely(() => {
       if (this.#isDown) return server.cut();
       void inObject((host) => {
-        server.caller = this.#callerOf(bearer.slice("bearer.".length));
+        server.caller = host.tickets.spend(bearer.slice("bearer.".length));
+        if (Number(server.caller.user?.exp) * 1000 <= world.clock.now()) return server.cut();
         join(host, server.caller, url.searchParams.get("cursor"), accept);
       }, server.cut);
     });
@@ -183,7 +185,7 @@ export class Network {
     const world = this.#world;
     await world.clock.sleep(this.#latency());
     if (this.#isDown || world.fault(loss, world.setup.networkFaultRate * 2)) {
-      throw new Error(`${INJECTED}: ${loss}`);
+      throw new Fault(`${INJECTED}: ${loss}`);
     }
   }
 

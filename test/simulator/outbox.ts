@@ -1,5 +1,6 @@
 import { Listing } from "../../src/actors/listing.ts";
 import type { Neighbours } from "../../src/actors/transfer.ts";
+import { Fault } from "../../src/core/errors.ts";
 import type { TurnEnding } from "../../src/core/types.ts";
 import { Database } from "./database.ts";
 import type { Machine } from "./machine.ts";
@@ -54,9 +55,9 @@ export class Receivers {
   async #deliver(to: string, arrive: () => void): Promise<void> {
     const world = this.#world;
     await world.clock.sleep(world.random.pick([5, 5, 50, 700]));
-    if (world.fault(`${to} fails`, 0.15)) throw new Error(`${INJECTED}: ${to} is down`);
+    if (world.fault(`${to} fails`, 0.15)) throw new Fault(`${INJECTED}: ${to} is down`);
     if (world.fault(`${to} hangs`, 0.03)) await new Promise(() => {});
     arrive();
-    if (world.fault(`${to} fails`, 0.05)) throw new Error(`${INJECTED}: the answer was lost`);
+    if (world.fault(`${to} fails`, 0.05)) throw new Fault(`${INJECTED}: the answer was lost`);
   }
 }

@@ -2,6 +2,7 @@ import type { Commit, SessionEvent } from "../../src/core/events.ts";
 import type { Effect } from "../../src/core/types.ts";
 import type { Json } from "../support/caller.ts";
 import type { Agent } from "./agent.ts";
+import { CANNOT_APPROVE } from "./check-view.ts";
 import type { Machine } from "./machine.ts";
 import { LEASE_MS } from "./runner.ts";
 import type { World } from "./world.ts";
@@ -27,11 +28,13 @@ export class Referee {
     for (const event of events) {
       if (event.type === "turn-started") this.#started(event.turn.attempts, command);
       if (event.type === "turn-ended") this.#ended(event, command);
-      if (event.type === "effect") this.#effect(event.effect);
+      if (event.type === "effect") this.#effect(event.effect, command);
       if (event.type === "output") for (const chunk of event.chunks) this.#output(chunk);
     }
     const completes = events.some((event) => "outcome" in event && event.outcome === "completed");
-    const abandons = events.some((event) => "effect" in event && event.effect.status === "unknown");
+    const abandons = events.some(
+      (event) => "effect" in event && event.effect.status === "unknown" && !("partIndex" in event),
+    );
     this.#world.check(!(completes && abandons), "E1: a call was recorded that nobody made.");
     const { id = "", text = "" } = this.#machine.auditor.model.attempt ?? {};
     const isOwn = (this.#agent.written.get(id) ?? "").startsWith(text);
@@ -66,7 +69,10 @@ export class Referee {
     return lostRun === id || disk.faults > this.#faultsAtStart;
   }
 
-  #effect({ id, turnId, status, tool }: Effect): void {
+  #effect({ id, turnId, status, tool, settledBy }: Effect, command: Json): void {
+    if (command?.type === "resolve-effect") {
+      this.#world.check(settledBy && settledBy !== CANNOT_APPROVE, "E9: who may settle.", command);
+    }
     const { happened, waived } = this.#agent;
     this.#actedUnasked ||=
       tool === "outside" && turnId === this.#machine.auditor.model.attempt?.turnId;

@@ -1,3 +1,4 @@
+import { Fault } from "../../src/core/errors.ts";
 import type { Report } from "../../src/core/reports.ts";
 import type { Dispatch } from "../../src/runners/dispatch.ts";
 import { Run } from "../../src/runners/run.ts";
@@ -53,7 +54,11 @@ export class Runner {
   async #play(reply: Reply, work: Json): Promise<void> {
     const { clock } = this.#world;
     const { epoch } = work;
-    const run = new Run(epoch, { report: (report) => this.#report(report), intervalMs: () => 100 });
+    const run = new Run(epoch, {
+      report: (report) => this.#report(report),
+      intervalMs: () => 100,
+      log: this.#machine.log,
+    });
     let playing = true;
     const beat = () => {
       if (!playing) return;
@@ -81,10 +86,12 @@ export class Runner {
           if (error.code) world.count(`refusal: ${error.code}`);
           throw error;
         });
-        machine.runnerHeardAt = Math.min(arrivedAt, world.clock.now());
+        // A late result renews no lease.
+        if (report.type !== "result")
+          machine.runnerHeardAt = Math.min(arrivedAt, world.clock.now());
         world.count(`report: ${report.type}`);
         if (answer?.prompt) checkPrompt(world, machine.auditor.model, answer);
-        if (world.fault("answer lost", world.setup.networkFaultRate * 4)) throw new Error(INJECTED);
+        if (world.fault("answer lost", world.setup.networkFaultRate * 4)) throw new Fault(INJECTED);
         return answer;
       });
     return this.#network.insist(serve, this.life);

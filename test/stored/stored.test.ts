@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { FORMAT } from "../../src/actors/schema.ts";
 import { held, sharedStage } from "../session/stage.ts";
@@ -25,42 +25,38 @@ function dump(storage) {
     ]);
 }
 
-// A released fixture is never written again. This runs only when FORMAT has no file yet.
-test.runIf(!existsSync(fileOf(FORMAT)) && !process.env.CI)(
-  "writes the fixture of a new format",
-  async () => {
-    const [waiting, running] = [await stage.chat("waiting"), await stage.chat("running")];
-    stage.model.on("Note", [{ call: "note", input: { text: "milk" } }], "Noted.");
-    stage.model.on("Charge", [{ call: "charge", input: { cents: 5 } }], "Charged.");
-    stage.model.on("Pay", {
-      blocks: [{ reasoning: "Hmm." }, { call: "pay", input: { cents: 9 } }],
-      holdAfter: 1,
-    });
-    stage.model.on("Go", held("Half"));
-    await waiting.member("bob", "viewer");
-    await waiting.say("Note", { id: "first" });
-    const named = await waiting.do("/snapshots", { name: "Before paying" });
-    await waiting.say("Charge");
-    await waiting.do("/revert", { snapshotId: named.id });
-    await waiting.send("Pay", { metadata: { tenant: "acme" } });
-    await waiting.send("Queued");
-    (await stage.model.request("Pay")).release();
-    await running.send("Go");
-    await Promise.all([waiting.is("waiting"), running.shows("Half")]);
-    const [sessions, directory] = [{}, stage.server.storage("bob", "Directory")];
-    for (const { id, view } of [waiting, running]) {
-      await eventually(() => stage.server.storage(id).query("SELECT * FROM outbox").length === 0);
-      sessions[id] = { view, sql: dump(stage.server.storage(id)) };
-    }
-    const fixture = { ...sessions, directory: dump(directory) };
-    expect(fixture.directory.join()).toContain("waiting");
-    writeFileSync(fileOf(FORMAT), JSON.stringify(fixture, null, 2));
-  },
-);
+// A released fixture is never written again. Until its format is released, set STET_WRITE_FIXTURE.
+test.runIf(process.env.STET_WRITE_FIXTURE)("writes the fixture of a new format", async () => {
+  const [waiting, running] = [await stage.chat("waiting"), await stage.chat("running")];
+  stage.model.on("Note", [{ call: "note", input: { text: "milk" } }], "Noted.");
+  stage.model.on("Charge", [{ call: "charge", input: { cents: 5 } }], "Charged.");
+  stage.model.on("Pay", {
+    blocks: [{ reasoning: "Hmm." }, { call: "pay", input: { cents: 9 } }],
+    holdAfter: 1,
+  });
+  stage.model.on("Go", held("Half"));
+  await waiting.member("bob", "viewer");
+  await waiting.say("Note", { id: "first" });
+  const named = await waiting.do("/snapshots", { name: "Before paying" });
+  await waiting.say("Charge");
+  await waiting.do("/revert", { snapshotId: named.id });
+  await waiting.send("Pay", { metadata: { tenant: "acme" } });
+  await waiting.send("Queued");
+  (await stage.model.request("Pay")).release();
+  await running.send("Go");
+  await Promise.all([waiting.is("waiting"), running.shows("Half")]);
+  const [sessions, directory] = [{}, stage.server.storage("bob", "Directory")];
+  for (const { id, view } of [waiting, running]) {
+    await eventually(() => stage.server.storage(id).query("SELECT * FROM outbox").length === 0);
+    sessions[id] = { view, sql: dump(stage.server.storage(id)) };
+  }
+  const fixture = { ...sessions, directory: dump(directory) };
+  expect(fixture.directory.join()).toContain("waiting");
+  writeFileSync(fileOf(FORMAT), JSON.stringify(fixture, null, 2));
+});
 
-async function open(format, name) {
+async function open(format, name, id = `${name}-${format}`) {
   const { view, sql } = JSON.parse(readFileSync(fileOf(format), "utf8"))[name];
-  const id = `${name}-${format}`;
   await stage.server.as(null).post(`/object/${id}/sql`, { query: sql.join(";") });
   return { chat: await stage.chat(id), view };
 }
@@ -92,6 +88,30 @@ test.each(FORMATS)(
     await chat.agrees();
   },
 );
+
+test("L7, E7: format 1's replies name their effects, and a regeneration does not repeat one", async () => {
+  const { chat } = await open(1, "waiting", "regenerated");
+  const reply = chat.view.messages.find(({ parts }) =>
+    parts.some(({ type }) => type === "tool-charge"),
+  );
+  const { effectId } = reply.parts.find(({ toolCallId }) => toolCallId);
+  expect(chat.view.effects).toEqual([{ id: effectId, status: "done" }]);
+  stage.model.on("Charge", [{ call: "charge", input: { cents: 5 } }], "Charged.");
+  const { turnId } = await chat.do(`/messages/${reply.id}/regenerate`, { whenBusy: "interrupt" });
+  await chat.watcher.turnEnded(turnId);
+  expect([chat.calls[0].effectId, stage.world.at("charge")]).toEqual([effectId, []]);
+});
+
+test("L7: an export of version 1 imports whole", async () => {
+  const file = JSON.parse(readFileSync(new URL("export-1.json", import.meta.url), "utf8"));
+  const ann = stage.server.as("ann");
+  const { body: view } = await ann.post("/sessions/imported-1/import", file);
+  expect(view.messages).toMatchObject(
+    file.messages.map(({ parent, during, ...message }) => message),
+  );
+  expect(view.effects).toEqual(file.effects.map(({ id, status }) => ({ id, status })));
+  expect(view.effects).toHaveLength(1);
+});
 
 test.each(FORMATS)("L7: a draft that format %d stored in mid-run is recovered", async (format) => {
   const { chat, view } = await open(format, "running");

@@ -29,6 +29,8 @@ export interface ServerOptions {
   outboundTo?: string;
   /** Storage that the caller owns. By default a temporary folder, which `stop` removes. */
   persistPath?: string;
+  /** Attaches a tail Worker, which POSTs each batch of trace events to this URL as JSON. */
+  tailTo?: string;
 }
 
 const WORKER = "stet";
@@ -135,7 +137,7 @@ export class Server {
   }
 
   #configure(): MiniflareOptions {
-    const { outboundTo } = this.#options;
+    const { outboundTo, tailTo } = this.#options;
     return {
       host: "127.0.0.1",
       port: this.url ? Number(new URL(this.url).port) : 0,
@@ -148,7 +150,10 @@ export class Server {
         this.logs.push(message);
         if (process.env.STET_TEST_LOGS) console.log(message);
       },
-      workers: [{ config: this.#workerConfig(), dev: outboundTo ? redirecting(outboundTo) : {} }],
+      workers: [
+        { config: this.#workerConfig(), dev: outboundTo ? redirecting(outboundTo) : {} },
+        ...(tailTo ? [tailWorker(tailTo)] : []),
+      ],
     };
   }
 
@@ -158,6 +163,7 @@ export class Server {
     const vars = Object.entries(this.#vars).filter(([, value]) => value !== undefined);
     return {
       name: WORKER,
+      tailConsumers: this.#options.tailTo ? [{ worker: "tail" }] : undefined,
       compatibilityDate: "2026-10-01",
       manifest: {
         mainModule: "worker.js",
@@ -184,6 +190,16 @@ export class Server {
             },
     };
   }
+}
+
+function tailWorker(url: string): MiniflareOptions["workers"][number] {
+  const post = `fetch(${JSON.stringify(url)}, { method: "POST", body: JSON.stringify(events) })`;
+  const contents = `export default { async tail(events) { await ${post}; } };`;
+  const manifest = {
+    mainModule: "tail.js",
+    modules: { "tail.js": { type: "esm", contents } },
+  } as const;
+  return { config: { name: "tail", compatibilityDate: "2026-10-01", manifest } };
 }
 
 function redirecting(origin: string) {

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** Long, because it is only reached when a test fails, and a busy machine must not reach it. */
-export const WAIT_MS = 45_000;
+export const WAIT_MS = Number(process.env.STET_TEST_WAIT_MS ?? 45_000);
 
 export type Falsy = false | 0 | "" | null | undefined;
 

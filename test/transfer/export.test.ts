@@ -42,7 +42,7 @@ afterAll(() => server.stop());
 const content = ({ id, log, seq, recovery, ...rest }) => rest;
 
 test("an export is versioned JSON whose messages are the transcript", () => {
-  expect(file).toMatchObject({ format: "stet", version: 1, state: { notes: ["a", "d"] } });
+  expect(file).toMatchObject({ format: "stet", version: 2, state: { notes: ["a", "d"] } });
   expect(file.messages).toMatchObject(view.messages);
   expect(new Set(file.messages.map(({ forgottenBy }) => forgottenBy))).toEqual(
     new Set([undefined, "revert", "edit"]),
@@ -139,7 +139,7 @@ test("an export is read from storage as it is taken, and is cut short by a delet
 });
 
 test.each<[string, (file) => unknown, RegExp]>([
-  ["a newer version", (f) => (f.version = 2), /version 1/],
+  ["a newer version", (f) => (f.version = 3), /versions up to 2/],
   ["a parent that loops", (f) => (f.messages[0].parent = 2), /parent of position 1/],
   ["its own parent", (f) => (f.messages[1].parent = 2), /parent of position 2/],
   ["a position used twice", (f) => (f.notes[0].position = 1), /Position 1 is used twice/],

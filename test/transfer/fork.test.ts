@@ -40,9 +40,13 @@ test("S6: a fork takes a snapshot's memory, and nothing forgotten, later, queued
   expect(view).toMatchObject({ status: "idle", state: { notes: ["a"] }, queue: [], approvals: [] });
   expect(view.snapshots).toMatchObject([{ status: "ready", afterMessageId: view.messages[5].id }]);
   expect(view.log).not.toBe(before.log);
-  expect((await fork.get("/effects")).effects.map(({ input }) => input.to)).toEqual([
-    "bob",
-    "carl",
+  expect(
+    (await fork.get("/effects")).effects.map(({ input, status }) => [input.to, status]),
+  ).toEqual([
+    ["bob", "done"],
+    ["carl", "done"],
+    // E6. The parent was making this call when the fork was made.
+    ["dora", "unknown"],
   ]);
   expect((await server.as("bob").get(fork.path)).status).toBe(404);
   expect((await server.as({ token: share.token }).get(fork.path)).status).toBe(404);

@@ -3,7 +3,7 @@ import { idSchema } from "../commands.ts";
 import { FIXED_LIMITS } from "../limits.ts";
 
 /** What starts every export. A release reads each version up to its own. */
-export const EXPORT_HEADER = { format: "stet", version: 1 } as const;
+export const EXPORT_HEADER = { format: "stet", version: 2 } as const;
 
 const ordinal = z.int32().min(1);
 const count = z.int32().min(0);
@@ -27,6 +27,18 @@ const effect = z.object({
   input: value,
   status: z.enum(["running", "done", "failed", "unknown"]),
   output: value,
+  settledBy: z.string().max(FIXED_LIMITS.userIdChars).optional(),
+});
+
+const path = z.string();
+const stateChange = z.object({
+  patch: z.array(
+    z.union([
+      z.object({ op: z.literal("remove"), path }),
+      z.object({ op: z.literal(["add", "replace"]), path, value: z.unknown() }),
+    ]),
+  ),
+  touched: z.string(),
 });
 
 /** The items of each list in an export. The parts of a message are checked by `readParts`. */
@@ -82,17 +94,28 @@ export const exportItems = {
   }),
   /** Earlier states, for snapshots, edits and regenerations. */
   states: z.object({ id: ordinal, state: z.unknown() }),
-  effects: effect.extend({ messageId: z.string(), toolCallId: z.string() }),
+  effects: effect.extend({
+    messageId: z.string(),
+    toolCallId: z.string(),
+    /** Version 1 lacks these. */
+    uses: z
+      .array(z.object({ turnId: idSchema, inputId: idSchema, stateKept: z.boolean().optional() }))
+      .optional(),
+    doubted: z.boolean().optional(),
+    late: z.boolean().optional(),
+    stateChange: stateChange.optional(),
+  }),
 };
 
 export const exportHead = z.object({
   format: z.literal(EXPORT_HEADER.format),
-  version: z.literal(EXPORT_HEADER.version, `This release reads version ${EXPORT_HEADER.version}`),
+  version: z.literal([1, 2], `This release reads versions up to ${EXPORT_HEADER.version}`),
   title: name,
   state: z.unknown(),
   memory,
   baseSnapshotId: idSchema,
   effectsUntold: z.boolean(),
+  untoldResults: z.array(key).max(FIXED_LIMITS.pageItems).default([]),
 });
 
 export type ExportLists = { [K in keyof typeof exportItems]: z.infer<(typeof exportItems)[K]>[] };

@@ -1,17 +1,23 @@
 import type { ArchiveItem } from "../archive.ts";
 import type { Entry } from "../entries.ts";
 import { refuse } from "../errors.ts";
+import { callSignature } from "../fingerprint.ts";
 import { requireDepth, requireSize } from "../json.ts";
 import { parse } from "../parse.ts";
+import { type EffectRecord, knowingTurns } from "../records.ts";
 import type { Message } from "../types.ts";
 import { type ExportLists, exportHead, exportItems } from "./export-schema.ts";
+import { linkEffects, upgradeEffect } from "./format-1.ts";
 import { readParts } from "./parts.ts";
 import { parseList, type Reader } from "./reading.ts";
 import { Tree } from "./tree.ts";
 
 /** An export is untrusted. Whatever can be derived is, and every link is checked. */
 export function fromExport(file: Record<string, unknown>, reader: Reader): ArchiveItem[] {
-  const { title, state, memory, baseSnapshotId, effectsUntold } = parse(exportHead, file);
+  const { version, title, state, memory, baseSnapshotId, effectsUntold, untoldResults } = parse(
+    exportHead,
+    file,
+  );
   const lists = Object.fromEntries(
     Object.entries(exportItems).map(([name, schema]) => [
       name,
@@ -26,19 +32,60 @@ export function fromExport(file: Record<string, unknown>, reader: Reader): Archi
   tree.requireMemory("memory.position", memory.position);
   checkLinks(lists, tree);
 
-  const forgottenTurns = new Set(lists.effects.map(({ turnId }) => turnId));
+  const effects = effectsOf(lists);
+  if (version === 1) linkAll(entries, effects);
+
+  const answered = new Set<string | null>();
   for (const entry of entries) {
     const remembered = tree.holds(memory.position, entry.position);
     if (entry.message) mark(entry.message, remembered);
     const { turnId } = entry.message ?? entry;
-    if (remembered && entry.message?.role !== "user") forgottenTurns.delete(turnId ?? "");
+    if (remembered && entry.message?.role !== "user") answered.add(turnId);
   }
+  const ids = new Set(effects.map(({ effect }) => effect.id));
   const standing = { title: title?.toWellFormed() ?? null, memory, baseSnapshotId, effectsUntold };
   return [
     ...entries.map((entry) => ({ kind: "entry", entry }) as const),
     ...recordsOf(lists, reader),
-    { kind: "end", ...standing, forgottenTurns: [...forgottenTurns] },
+    ...effects.map((record): ArchiveItem => {
+      const remembered = knowingTurns(record).some((turnId) => answered.has(turnId));
+      return { kind: "effect", record, remembered };
+    }),
+    { kind: "end", ...standing, untoldResults: untoldResults.filter((id) => ids.has(id)) },
   ];
+}
+
+/** A fork holds effects of turns that stayed with its parent, so `uses` need not name a turn here. */
+function effectsOf({ effects, turns }: ExportLists): EffectRecord[] {
+  const inputIds = new Map(turns.map(({ id, inputId }) => [id, inputId]));
+  return effects.map(({ messageId, toolCallId, uses, doubted, late, stateChange, ...given }) => {
+    const status = given.status === "running" ? "unknown" : given.status;
+    const record = {
+      effect: { ...given, input: given.input ?? null, status },
+      messageId,
+      toolCallId,
+    };
+    if (uses) return { ...record, uses, runs: [], doubted, late, stateChange };
+    const inputId = inputIds.get(given.turnId);
+    return upgradeEffect(
+      record,
+      inputId ?? refuse("invalid", `effects: there is no turn ${given.turnId}.`),
+    );
+  });
+}
+
+function linkAll(entries: Entry[], records: EffectRecord[]): void {
+  const byTurn = Map.groupBy(
+    records.map(({ effect }) => ({
+      ...effect,
+      signature: callSignature(effect.tool, effect.input),
+    })),
+    ({ turnId }) => turnId,
+  );
+  for (const { message } of entries) {
+    const effects = byTurn.get(message?.turnId ?? "");
+    if (message && effects) message.parts = linkEffects(message.parts, effects);
+  }
 }
 
 function checkLists(lists: ExportLists, { limits }: Reader): void {
@@ -81,7 +128,7 @@ function entriesOf({ messages, notes }: ExportLists, { limits }: Reader): Entry[
 }
 
 /** A fork takes one chain, so all that an entry's turn refers to must lie on the entry's own. */
-function checkLinks({ messages, notes, turns, snapshots, effects }: ExportLists, tree: Tree): void {
+function checkLinks({ messages, notes, turns, snapshots }: ExportLists, tree: Tree): void {
   const byId = new Map(messages.map((message) => [message.id, message]));
   const inputs = new Map<string, number>();
   for (const { id, inputId, before } of turns) {
@@ -103,9 +150,6 @@ function checkLinks({ messages, notes, turns, snapshots, effects }: ExportLists,
     if (!tree.holds(memory.position, after)) {
       refuse("invalid", `Snapshot ${id} does not remember its afterMessageId.`);
     }
-  }
-  for (const { turnId } of effects) {
-    if (!inputs.has(turnId)) refuse("invalid", `effects: there is no turn ${turnId}.`);
   }
 }
 
@@ -129,10 +173,5 @@ function recordsOf(lists: ExportLists, { owner }: Reader): ArchiveItem[] {
         record: { snapshot: { ...snapshot, status: "ready" }, memory },
       }),
     ),
-    ...lists.effects.map(({ messageId, toolCallId, ...given }): ArchiveItem => {
-      const status = given.status === "running" ? "unknown" : given.status;
-      const effect = { ...given, input: given.input ?? null, status };
-      return { kind: "effect", record: { effect, messageId, toolCallId } };
-    }),
   ];
 }

@@ -28,6 +28,7 @@ const words = z.object({
 const call = z.object({
   type: text,
   toolCallId: text,
+  effectId: text.optional(),
   state: z.enum([
     "input-streaming",
     "input-available",

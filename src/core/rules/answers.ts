@@ -7,9 +7,9 @@ import { fitPage } from "../pages.ts";
 import { isSettled, isToolPart, type ToolPart, toolCallOf } from "../tool-parts.ts";
 import type { Part, User } from "../types.ts";
 import { denial, emitOutput } from "./closing.ts";
-import { trackUnaskedCall } from "./effects.ts";
 import { appendChunks } from "./output.ts";
 import { openTurn, startRun } from "./turns.ts";
+import { trackUnaskedCall } from "./unasked-calls.ts";
 
 export function toolPartsOf({ draft }: Session): ToolPart[] {
   return draft?.parts.filter(isToolPart) ?? [];

@@ -1,137 +1,159 @@
-import type { JSONValue } from "ai";
-import type { Change } from "../change.ts";
-import { StetError } from "../errors.ts";
-import { isDeeper, jsonBytes } from "../json.ts";
-import { type EffectRecord, stored } from "../records.ts";
-import { redact } from "../redact.ts";
-import type { Clearance, Report, ReportResults } from "../reports.ts";
+import type { Change, Session } from "../change.ts";
+import { callSignature, fingerprint } from "../fingerprint.ts";
+import { type EffectRecord, type EffectUse, stored } from "../records.ts";
+import type { Clearance, Report } from "../reports.ts";
+import { redoStateChange } from "../state-change.ts";
 import { isSettled, type ToolPart } from "../tool-parts.ts";
-import type { Chunk } from "../types.ts";
 import { findCall } from "./answers.ts";
 import { emitOutput } from "./closing.ts";
-import { resolveLate } from "./effect-notes.ts";
-import { forgetUnstartedEffects, OUTCOME_UNKNOWN, putEffect, withStatus } from "./effects.ts";
-import { requireStorableState, setState } from "./memory.ts";
-import { appendChunks, hasRoom } from "./output.ts";
-import { openTurn } from "./turns.ts";
+import { effectRecord, NOT_REPEATED, putEffect, repeatedEffect } from "./effects.ts";
+import { currentState, setState, stateRefusal } from "./memory.ts";
+import { appendChunks } from "./output.ts";
+import { openTurn, turnRecord } from "./turns.ts";
+import { dropUnstartedEffects } from "./unasked-calls.ts";
+
+const KEPT_RUNS = 10;
+
+const STATE_KEPT =
+  "This call had been made before, so it did not run again, and this is its stored result. " +
+  "Any change that it made to the session's state then has not been made again.";
 
 /** E1. Stores a call that the runner is about to make, and says whether it may. */
-export function clearCall(change: Change, call: Report<"call">): Clearance {
-  const { toolCallId, toolName, input, kind, fingerprint } = call;
-  const turn = openTurn(change);
-  const { announced } = turn.attempt.tools;
+export function clearCall(change: Change, call: Report<"call">, token: string | null): Clearance {
+  const part = storeCall(change, call);
+  const { id: turnId } = openTurn(change);
+  const use = { turnId, inputId: turnRecord(change, turnId).turn.inputId };
+  const { key, earlier } = nextOccurrence(change, call, use);
+  if (part.state === "approval-requested") {
+    return { verdict: "blocked", key: part.effectId ?? key, approvalId: part.approval.id };
+  }
+  if (isSettled(part) || part.approval?.approved === false) {
+    return { verdict: "blocked", key: part.effectId ?? key };
+  }
+  if (call.kind === "pure") return { verdict: "run", key };
+
+  // A part names an effect already if it was announced before, or was approved as its repeat.
+  const named = part.effectId ? effectRecord(change, part.effectId) : undefined;
+  const own = named && !isTaken(change, named, call) ? named : undefined;
+  const known = own ?? earlier;
+  if (known?.effect.status === "done") return giveStoredResult(change, known, part, use);
+  const record = own ?? repeatedEffect(change, part) ?? earlier;
+  const byPerson = part.approval !== undefined && "decidedBy" in part.approval;
+  const mayRepeat = call.kind === "repeatable" || (own && byPerson);
+  if (record?.effect.status === "unknown" && !mayRepeat) {
+    return holdBack(change, record, part, record.effect.turnId !== turnId && !byPerson);
+  }
+
+  const { epoch, toolCallId, toolName: tool, input, kind } = call;
+  const run = { epoch, toolCallId, runner: fingerprint(token), repeatable: kind === "repeatable" };
+  const status = record?.effect.status;
+  const started: EffectRecord = {
+    effect: { id: record?.effect.id ?? key, turnId, tool, input, status: "running" },
+    messageId: stored(change.draft, "the draft").id,
+    toolCallId,
+    uses: withUse(record?.uses ?? [], use),
+    runs: [...(record?.runs ?? []), run].slice(-KEPT_RUNS),
+    doubted: status === "unknown" || (status === "running" && record?.doubted) || undefined,
+  };
+  putEffect(change, started, part);
+  return { verdict: "run", key: started.effect.id };
+}
+
+/** The call's part in the draft. `execute` can be called before the model's chunk has arrived. */
+function storeCall(change: Change, { toolCallId, toolName, input }: Report<"call">): ToolPart {
+  const { announced } = openTurn(change).attempt.tools;
   if (!announced.includes(toolName)) {
     announced.push(toolName);
-    forgetUnstartedEffects(change, toolName);
+    dropUnstartedEffects(change, toolName);
   }
   const known = findCall(change, toolCallId);
   if (!known || known.state === "input-streaming") {
     appendChunks(change, [{ type: "tool-input-available", toolCallId, toolName, input }]);
   }
-  const part = stored(findCall(change, toolCallId), "the call");
-  if (isSettled(part) || (part.approval && !part.approval.approved)) {
-    return { verdict: "blocked", key: fingerprint };
-  }
-  if (kind === "pure") return { verdict: "run", key: fingerprint };
-
-  const messageId = stored(change.draft, "the draft").id;
-  const { key, earlier } = nextOccurrence(change, call, messageId);
-  if (earlier?.effect.status === "done") {
-    change.records.effects.put({ ...earlier, messageId, toolCallId });
-    return { verdict: "done", key, output: earlier.effect.output ?? null };
-  }
-  if (earlier?.effect.status === "unknown" && kind !== "repeatable") {
-    return { verdict: "blocked", key };
-  }
-  const effect = { id: key, turnId: turn.id, tool: toolName, input, status: "running" } as const;
-  putEffect(change, { effect, messageId, toolCallId });
-  return { verdict: "run", key };
+  return stored(findCall(change, toolCallId), "the call");
 }
 
 /**
- * The same call made twice in one attempt is two effects. A failed or unknown call uses up no
- * occurrence: asking again is a retry, and must meet the same key. So must an announcement that is
- * repeated because its answer was lost.
+ * E7. Every attempt and regeneration that answers one input meets the same keys, in order. `key` is
+ * the one to use if there is no `earlier` effect left to meet.
  */
 function nextOccurrence(
-  { records }: Change,
-  { fingerprint, toolCallId }: Report<"call">,
-  messageId: string,
+  session: Session,
+  call: Report<"call">,
+  { inputId }: EffectUse,
 ): { key: string; earlier: EffectRecord | undefined } {
-  for (let occurrence = 1; ; occurrence++) {
-    const key = `${fingerprint}-${occurrence}`;
-    const earlier = records.effects.get(key);
-    const isAnothers = earlier?.messageId === messageId && earlier.toolCallId !== toolCallId;
-    const status = isAnothers ? earlier.effect.status : undefined;
-    if (status !== "running" && status !== "done") return { key, earlier };
+  const signature = callSignature(call.toolName, call.input);
+  const rows = session.records.effects.ofInputs([inputId], signature);
+  const key = `${fingerprint([session.head.log, inputId, signature]).slice(0, 32)}-${rows.length + 1}`;
+  for (const { id } of rows) {
+    const earlier = effectRecord(session, id);
+    if (!isTaken(session, earlier, call)) return { key, earlier };
   }
+  return { key, earlier: undefined };
 }
 
-/** Stores a tool's result, its effect's status and its change of state in one commit. */
-export function storeResult(change: Change, report: Report<"result">): ReportResults["result"] {
-  const result = fitResult(change, report);
-  const record = change.records.effects.get(result.key);
-  const part = findCall(change, result.toolCallId);
-  if (record?.toolCallId === result.toolCallId) release(change, record, result);
-  else if (part && isSettled(part)) return repeatedResult(part);
-
-  const refusal = result.state === undefined ? undefined : stateRefusal(change, result.state);
-  const chunk = resultChunk(result, refusal);
-  change.draftBytes += jsonBytes(chunk);
-  emitOutput(change, [chunk]);
-  if (result.state !== undefined && !refusal) setState(change, result.state);
-  if (chunk.type === "tool-output-error") return { errorText: chunk.errorText };
-  return result === report ? {} : { output: result.output };
+/**
+ * The same call made twice in one attempt is two effects. A failed or unknown call takes no key:
+ * asking again is a retry. So is an announcement that is repeated because its answer was lost.
+ */
+function isTaken({ draft }: Session, record: EffectRecord, call: Report<"call">): boolean {
+  const { status } = record.effect;
+  const isAnothers = record.messageId === draft?.id && record.toolCallId !== call.toolCallId;
+  return isAnothers && (status === "running" || status === "done");
 }
 
-function release(change: Change, held: EffectRecord, { status, output }: Report<"result">): void {
-  const record = { ...held, toolCallId: "" };
-  if (held.effect.status === "running") putEffect(change, withStatus(record, status, output));
-  else change.records.effects.put(record);
-}
-
-/** The first result stands, and so does the state, which may have moved on since. */
-function repeatedResult(part: ToolPart): ReportResults["result"] {
-  if (part.state === "output-available") return {};
-  return { errorText: part.errorText ?? "The call was denied." };
-}
-
-/** E2. A result from a revoked run cannot touch the message or the state, but it is still news. */
-export function storeLateResult(change: Change, report: Report<"result">): void {
-  const { key, status, output } = fitResult(change, report);
-  const record = change.records.effects.get(key);
-  if (record?.effect.status === "unknown" && status !== "unknown") {
-    resolveLate(change, withStatus(record, status, output));
+/** E6. The call waits for a person if it `mayAsk`. Otherwise it ends here, and the model reads why. */
+function holdBack(
+  change: Change,
+  record: EffectRecord,
+  part: ToolPart,
+  mayAsk: boolean,
+): Clearance {
+  const { toolCallId } = part;
+  const key = record.effect.id;
+  if (mayAsk) {
+    const approvalId = change.newId();
+    appendChunks(change, [{ type: "tool-approval-request", toolCallId, approvalId }]);
+    return { verdict: "blocked", key, approvalId };
   }
+  putEffect(change, record, part);
+  emitOutput(change, [{ type: "tool-output-error", toolCallId, errorText: NOT_REPEATED }]);
+  return { verdict: "blocked", key };
 }
 
-/** The tool has run, so a result that cannot be kept is replaced rather than refused. */
-function fitResult(change: Change, result: Report<"result">): Report<"result"> {
-  const { replyBytes, jsonDepth } = change.settings.limits;
-  const bytes = jsonBytes([result.output, result.modelOutput]);
-  if (hasRoom(change, bytes) && !isDeeper(result.output, jsonDepth)) return result;
-  const message = `The tool ran, but its result is too large to keep: a reply holds ${replyBytes} bytes and ${jsonDepth} levels of JSON.`;
-  return { ...result, output: { error: { code: "too_large", message } }, modelOutput: undefined };
-}
-
-function stateRefusal(change: Change, state: unknown): string | undefined {
-  try {
-    requireStorableState(change, state);
-    return undefined;
-  } catch (error) {
-    if (!(error instanceof StetError)) throw error;
-    return `The tool ran, but its change of state was refused (${error.code}). ${error.message}`;
+/** E7. A turn that meets the effect for the first time lacks its change of state. */
+function giveStoredResult(
+  change: Change,
+  record: EffectRecord,
+  part: ToolPart,
+  use: EffectUse,
+): Clearance {
+  const { stateChange, uses } = record;
+  const last = uses.at(-1);
+  // An approved repeat can meet an effect that was settled meanwhile. It is then this request's.
+  const turnId = last?.inputId === use.inputId ? record.effect.turnId : use.turnId;
+  const effect = { ...record.effect, turnId };
+  let stateKept = last?.turnId === use.turnId ? last.stateKept : undefined;
+  if (stateChange && last?.turnId !== use.turnId) {
+    const state = redoStateChange(stateChange, currentState(change));
+    if (state === undefined || stateRefusal(change, state)) stateKept = true;
+    else setState(change, state);
   }
+  const holder = { messageId: stored(change.draft, "the draft").id, toolCallId: part.toolCallId };
+  putEffect(
+    change,
+    { ...record, ...holder, effect, uses: withUse(uses, { ...use, stateKept }) },
+    part,
+  );
+  return {
+    verdict: "done",
+    key: effect.id,
+    output: effect.output ?? null,
+    ...(stateChange && { state: currentState(change) }),
+    ...(stateKept && { note: STATE_KEPT }),
+  };
 }
 
-function resultChunk(result: Report<"result">, refusal: string | undefined): Chunk {
-  const { toolCallId, status, output = null, modelOutput, errorText = "The tool failed." } = result;
-  if (status === "unknown")
-    return { type: "tool-output-error", toolCallId, errorText: OUTCOME_UNKNOWN };
-  if (status === "failed" || refusal) {
-    return { type: "tool-output-error", toolCallId, errorText: refusal ?? redact(errorText) };
-  }
-  if (modelOutput === undefined) return { type: "tool-output-available", toolCallId, output };
-  const providerMetadata = { stet: { modelOutput: modelOutput as JSONValue } };
-  return { type: "tool-output-available", toolCallId, output, providerMetadata };
+function withUse(uses: EffectUse[], use: EffectUse): EffectUse[] {
+  return [...uses.filter(({ turnId }) => turnId !== use.turnId), use];
 }

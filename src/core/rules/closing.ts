@@ -2,7 +2,7 @@ import type { Change } from "../change.ts";
 import { stored } from "../records.ts";
 import { isSettled, isToolPart, type ToolPart } from "../tool-parts.ts";
 import type { Chunk, Part } from "../types.ts";
-import { abandonRunningEffects, OUTCOME_UNKNOWN } from "./effects.ts";
+import { abandonRunningEffects, INTERRUPTED } from "./effects.ts";
 
 /** Output that the session itself adds to the draft. It is not held against the reply's limit. */
 export function emitOutput(change: Change, chunks: Chunk[]): void {
@@ -12,7 +12,7 @@ export function emitOutput(change: Change, chunks: Chunk[]): void {
 
 /** E2. The run is over, and whatever it started and did not finish may or may not have happened. */
 export function abandonCallsInFlight(change: Change): void {
-  const chunks = abandonRunningEffects(change).map((id) => interruption(id, OUTCOME_UNKNOWN));
+  const chunks = abandonRunningEffects(change).map((id) => interruption(id, INTERRUPTED));
   emitOutput(change, chunks);
 }
 

@@ -1,32 +1,49 @@
+import { mayDecide } from "../access.ts";
 import type { Change, Session } from "../change.ts";
 import type { CommandBody } from "../commands.ts";
 import { refuse } from "../errors.ts";
+import { fingerprint } from "../fingerprint.ts";
 import { FIXED_LIMITS } from "../limits.ts";
 import type { EffectRecord, Link } from "../records.ts";
-import type { Effect } from "../types.ts";
+import type { Effect, User } from "../types.ts";
 import { effectRecord, putEffect, withStatus } from "./effects.ts";
 import { addNote } from "./memory.ts";
 
 /** Values in a note are cut to this, since the note is copied into memory. */
 const NOTED_CHARS = 2_000;
 
-export function resolveEffect(change: Change, body: CommandBody<"resolve-effect">): Effect {
+/** E9. A person's verdict, on an unknown effect or in place of an earlier verdict. */
+export function resolveEffect(
+  change: Change,
+  { effectId, status, output }: CommandBody<"resolve-effect">,
+  user: User,
+): Effect {
   const record =
-    change.records.effects.get(body.effectId) ?? refuse("not_found", "There is no such effect.");
-  if (record.effect.status !== "unknown") {
-    refuse("conflict", `That effect is ${record.effect.status}, not unknown.`);
+    change.records.effects.get(effectId) ?? refuse("not_found", "There is no such effect.");
+  const { effect, runs } = record;
+  const toolCallId = runs.at(-1)?.toolCallId ?? record.toolCallId;
+  if (!mayDecide(change, { user }, { toolCallId, toolName: effect.tool, input: effect.input })) {
+    refuse("forbidden", "Only someone who may approve this call may settle it.");
   }
-  return resolveLate(change, withStatus(record, body.status, body.output));
+  const isCorrection =
+    effect.settledBy !== undefined &&
+    fingerprint([status, output]) !== fingerprint([effect.status, effect.output]);
+  if (effect.status !== "unknown" && !isCorrection) {
+    refuse("conflict", `That effect is ${effect.status}, not unknown.`);
+  }
+  const verdict = { ...withStatus(record, status, output).effect, settledBy: user.id };
+  resolveLate(change, record, verdict);
+  return verdict;
 }
 
 /** P2. The message that said "unknown" stays as it is, and the model gets a new note. */
-export function resolveLate(change: Change, record: EffectRecord): Effect {
+export function resolveLate(change: Change, record: EffectRecord, effect: Effect): void {
   const { turn } = change.head;
   // The model never saw this outcome, so if it asks again, that is a retry and not a second call.
-  putEffect(change, { ...record, messageId: "", toolCallId: "" });
+  const holder = record.effect.status === "running" ? {} : { messageId: "", toolCallId: "" };
+  putEffect(change, { ...record, ...holder, effect, late: true });
   const during = turn && turn.phase !== "crashed" ? turn.id : undefined;
-  addNote(change, { kind: "late-result", effect: abridge(record.effect) }, null, during);
-  return record.effect;
+  addNote(change, { kind: "late-result", effect: abridge(effect) }, null, during);
 }
 
 /** E3. A revert forgets notes like anything else, but what they said is still true. */
@@ -53,13 +70,15 @@ export function tellForgottenEffects(change: Change): void {
   if (!head.effectsUntold) return;
   head.effectsUntold = false;
   const noted = (id: string): Effect => abridge(effectRecord(change, id).effect);
-  const { ids, count } = records.effects.forgotten(FIXED_LIMITS.toldEffects);
-  if (count > 0) {
-    const effects = ids.toReversed().map(noted);
-    addNote(change, { kind: "forgotten-effects", effects, omitted: count - ids.length }, null);
+  const forgotten = records.effects.forgotten();
+  const ids = forgotten.slice(-FIXED_LIMITS.toldEffects).map(({ id }) => id);
+  if (ids.length > 0) {
+    const omitted = forgotten.length - ids.length;
+    addNote(change, { kind: "forgotten-effects", effects: ids.map(noted), omitted }, null);
   }
   for (const effect of head.untoldResults.filter((id) => !ids.includes(id)).map(noted)) {
-    if (effect.status !== "unknown") addNote(change, { kind: "late-result", effect }, null);
+    const isSettled = effect.status === "done" || effect.status === "failed";
+    if (isSettled) addNote(change, { kind: "late-result", effect }, null);
   }
   // The rest were listed just now. Each needs its own note only if its turn is restored.
   head.untoldResults = head.untoldResults.filter((id) => ids.includes(id));

@@ -1,23 +1,38 @@
 import type { Change, Session } from "../change.ts";
+import { callSignature } from "../fingerprint.ts";
 import { type EffectRecord, stored } from "../records.ts";
-import { isSettled, type ToolPart, toolCallOf } from "../tool-parts.ts";
-import type { Chunk, Effect } from "../types.ts";
-import { findCall, isOwed, toolPartsOf } from "./answers.ts";
+import { type ToolPart, toolCallOf } from "../tool-parts.ts";
+import type { Effect } from "../types.ts";
 import { openTurn } from "./turns.ts";
 
-/** What the model is told in place of a result. */
-export const OUTCOME_UNKNOWN =
-  "The call was interrupted while it ran, so its outcome is unknown: it may have taken effect. " +
-  "Do not repeat it. Ask the user to check.";
+const MAY_HAVE_ACTED = "its outcome is unknown: it may have taken effect.";
+const DO_NOT_REPEAT = "Do not repeat it. Ask the user to check.";
 
-export function effectRecord({ records }: Session, id: string): EffectRecord {
-  return stored(records.effects.get(id), `effect ${id}`);
+/** What the model is told in place of a result. */
+export const INTERRUPTED = `The call was interrupted while it ran, so ${MAY_HAVE_ACTED} ${DO_NOT_REPEAT}`;
+export const NOT_REPEATED = `The call did not run, because the same call was made before and ${MAY_HAVE_ACTED} ${DO_NOT_REPEAT}`;
+
+/** What a person is told before they approve such a call (E6). */
+export const REPEAT_WARNING =
+  "The same call was made before, and its outcome is unknown: it may have happened. Approving runs it again.";
+
+/** E8. The model reads the error, and then what follows from it. */
+export function inDoubt(errorText: string, repeatable = false): string {
+  const advice = repeatable ? "It is safe to repeat." : DO_NOT_REPEAT;
+  return `${errorText}\n\nThe call ended in an error, but ${MAY_HAVE_ACTED} ${advice}`;
 }
 
-export function putEffect(change: Change, record: EffectRecord): void {
-  change.records.effects.put(record);
+export function effectRecord({ records }: Session, id: string): EffectRecord {
+  return stored(records.effects.get(id), "an effect");
+}
+
+/** `part` is the draft's call that belongs to the effect, if it does not name it yet. */
+export function putEffect(change: Change, record: EffectRecord, part?: ToolPart): void {
+  const isUsed = part && record.uses.at(-1)?.turnId === change.head.turn?.id;
+  change.records.effects.put(record, isUsed ? true : undefined);
   change.head.changedSeq = change.seq;
-  change.emit({ type: "effect", effect: record.effect });
+  const partIndex = part && change.draft?.parts.indexOf(part);
+  change.emit({ type: "effect", effect: record.effect, partIndex });
 }
 
 export function withStatus(
@@ -25,79 +40,30 @@ export function withStatus(
   status: Effect["status"],
   output?: unknown,
 ): EffectRecord {
-  const { output: _, ...rest } = record.effect;
+  const { output: _output, settledBy: _by, ...rest } = record.effect;
   const effect = output === undefined ? { ...rest, status } : { ...rest, status, output };
   return { ...record, effect };
 }
 
-function runningEffects(change: Change): EffectRecord[] {
-  return change.records.effects
-    .ofTurns([openTurn(change).id])
+/** E6. The effect of unknown outcome that this call would repeat, whichever turn made it. */
+export function repeatedEffect(session: Session, part: ToolPart): EffectRecord | undefined {
+  const { toolName, input } = toolCallOf(part);
+  const [first] = session.records.effects.unknown(callSignature(toolName, input));
+  return first && effectRecord(session, first.id);
+}
+
+export function runningEffects(session: Session): EffectRecord[] {
+  return session.records.effects
+    .ofTurn(openTurn(session).id)
     .filter(({ status }) => status === "running")
-    .map(({ id }) => effectRecord(change, id));
+    .map(({ id }) => effectRecord(session, id));
 }
 
 /** E2. Returns the ids of the calls whose outcome is now unknown. */
 export function abandonRunningEffects(change: Change): string[] {
   const running = runningEffects(change);
-  for (const record of running) putEffect(change, withStatus(record, "unknown"));
+  for (const record of running) {
+    putEffect(change, withStatus({ ...record, toolCallId: "" }, "unknown"));
+  }
   return running.map(({ toolCallId }) => toolCallId);
-}
-
-/**
- * Open calls that were recorded as running unasked have not started after all: the run has finished
- * and left them to a client, or has begun to announce their `tool`.
- */
-export function forgetUnstartedEffects(change: Change, tool?: string): void {
-  for (const { effect, messageId, toolCallId } of runningEffects(change)) {
-    const part = findCall(change, toolCallId);
-    const isOpenUnasked = effect.id.startsWith(messageId) && part && isOwed(part);
-    if (isOpenUnasked && effect.tool === (tool ?? effect.tool))
-      change.records.effects.delete(effect.id);
-  }
-}
-
-const MOVES_A_CALL = new Set<Chunk["type"]>([
-  "tool-input-available",
-  "tool-approval-request",
-  "tool-approval-response",
-  "tool-output-available",
-  "tool-output-error",
-  "tool-output-denied",
-]);
-
-/** E1. A runner that does not announce a call runs it unasked, so the ledger follows its chunks. */
-export function trackUnaskedCalls(change: Change, chunks: Chunk[]): void {
-  const moved = chunks.filter(({ type }) => MOVES_A_CALL.has(type));
-  const ids = new Set(moved.flatMap((chunk) => ("toolCallId" in chunk ? chunk.toolCallId : [])));
-  if (openTurn(change).phase === "running") for (const id of ids) trackUnaskedCall(change, id);
-}
-
-export function trackUnaskedCall(change: Change, toolCallId: string): void {
-  const turn = openTurn(change);
-  const { announced, client } = turn.attempt.tools;
-  const messageId = stored(change.draft, "the draft").id;
-  const uses = toolPartsOf(change).filter((part) => part.toolCallId === toolCallId);
-  for (const [index, part] of uses.entries()) {
-    const { toolName: tool, input = null } = toolCallOf(part);
-    if (announced.includes(tool) || client.includes(tool)) continue;
-    const id = `${messageId}.${index + 1}.${toolCallId}`;
-    const status = unaskedStatus(part);
-    const known = change.records.effects.get(id)?.effect.status;
-    if (status === known || (known ?? "running") !== "running") continue;
-    if (status === undefined) {
-      change.records.effects.delete(id);
-      continue;
-    }
-    turn.actedUnasked = true;
-    const record = { effect: { id, turnId: turn.id, tool, input, status }, messageId, toolCallId };
-    putEffect(change, withStatus(record, status, status === "done" ? part.output : undefined));
-  }
-}
-
-/** Undefined for a call that cannot have started. */
-function unaskedStatus(part: ToolPart): Effect["status"] | undefined {
-  if (part.state === "output-error") return "failed";
-  if (part.state === "output-available") return isSettled(part) ? "done" : "running";
-  return part.state === "input-available" || part.approval?.approved ? "running" : undefined;
 }

@@ -27,7 +27,10 @@ export function send(
   if (head.crashReason !== null) {
     if (body.whenCrashed !== "keep") refuse("recovery_needed", "Revert, continue or keep first.");
     letStand(change);
-  } else if (head.turn && body.whenBusy === "reject") {
+    // T1. What was queued before the crash is ahead of this input, unless it asks to go first.
+    if (body.whenBusy !== "interrupt") startNext(change);
+  }
+  if (head.turn && body.whenBusy === "reject") {
     refuse("busy", "A turn is in progress.");
   } else if (head.turn && body.whenBusy === "interrupt") {
     endTurn(change, "stopped");
@@ -46,8 +49,7 @@ export function stop(change: Change, { turnId }: CommandBody<"stop">): CommandRe
   const { turn, queue } = change.head;
   const queued = queue.find((item) => item.turnId === turnId);
   if (queued) {
-    dequeue(change, queued.inputId);
-    change.records.inputs.delete(queued.inputId);
+    withdraw(change, queued.inputId);
     return { stopped: true };
   }
   if (!turn || turn.phase === "crashed" || (turnId ?? turn.id) !== turn.id)
@@ -109,9 +111,20 @@ export function startNext(change: Change): void {
   const [next] = change.head.queue;
   if (!next) return;
   const queued = stored(change.records.inputs.get(next.inputId), "a queued input");
-  dequeue(change, next.inputId);
-  change.records.inputs.delete(next.inputId);
+  withdraw(change, next.inputId);
   startTurn(change, queued);
+}
+
+/** A8. */
+export function withdrawInputsOf(change: Change, userId: string): void {
+  for (const { inputId } of change.head.queue) {
+    if (change.records.inputs.get(inputId)?.user.id === userId) withdraw(change, inputId);
+  }
+}
+
+function withdraw(change: Change, inputId: string): void {
+  dequeue(change, inputId);
+  change.records.inputs.delete(inputId);
 }
 
 export function dequeue(change: Change, inputId: string): void {

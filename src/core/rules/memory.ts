@@ -1,5 +1,6 @@
 import type { Change, Session } from "../change.ts";
 import type { Note } from "../entries.ts";
+import { StetError } from "../errors.ts";
 import { requireDepth, requireSize } from "../json.ts";
 import type { Message } from "../types.ts";
 
@@ -39,7 +40,18 @@ export function currentState({ head, records }: Session): unknown {
   return records.states.get(head.memory.stateId);
 }
 
-export function requireStorableState({ settings }: Session, state: unknown): void {
+/** Why this state cannot be stored, if it cannot. */
+export function stateRefusal(session: Session, state: unknown): string | undefined {
+  try {
+    requireStorableState(session, state);
+    return undefined;
+  } catch (error) {
+    if (!(error instanceof StetError)) throw error;
+    return `(${error.code}). ${error.message}`;
+  }
+}
+
+function requireStorableState({ settings }: Session, state: unknown): void {
   requireDepth(state, settings.limits.jsonDepth);
   requireSize("The session's state", state, settings.limits.stateBytes);
 }

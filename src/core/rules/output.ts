@@ -9,11 +9,12 @@ import { toolCallOf } from "../tool-parts.ts";
 import type { Chunk } from "../types.ts";
 import { findCall, isOwed, resume, toolPartsOf } from "./answers.ts";
 import { abandonCallsInFlight, emitOutput } from "./closing.ts";
-import { forgetUnstartedEffects, trackUnaskedCalls } from "./effects.ts";
+import { putEffect, REPEAT_WARNING, repeatedEffect } from "./effects.ts";
 import { startNext } from "./inputs.ts";
 import { releaseRun } from "./lease.ts";
 import { setState } from "./memory.ts";
 import { addUsage, endTurn, openTurn } from "./turns.ts";
+import { dropUnstartedEffects, trackUnaskedCalls, withDoubt } from "./unasked-calls.ts";
 
 type Progress = Pick<Report<"append">, "chunks" | "state" | "usage" | "tools">;
 
@@ -39,23 +40,34 @@ export function appendChunks(change: Change, chunks: Chunk[]): void {
     refuse("too_large", `The reply is over the limit of ${replyBytes} bytes.`);
   }
   change.draftBytes += bytes;
-  emitOutput(change, chunks);
+  const isRunning = openTurn(change).phase === "running";
+  // Two kinds of chunk are judged by their call, which the chunks before them may have made.
+  let start = 0;
+  for (const [index, chunk] of chunks.entries()) {
+    if (chunk.type !== "tool-approval-request" && chunk.type !== "tool-output-error") continue;
+    emitOutput(change, chunks.slice(start, index));
+    start = index + 1;
+    if (chunk.type === "tool-approval-request") requestApproval(change, chunk);
+    else emitOutput(change, [isRunning ? withDoubt(change, chunk) : chunk]);
+  }
+  emitOutput(change, chunks.slice(start));
   if (stored(change.draft, "the draft").parts.length > replyParts) {
     refuse("too_large", `The reply has more than ${replyParts} parts.`);
   }
-  for (const chunk of chunks) {
-    if (chunk.type !== "tool-approval-request") continue;
-    const part = findCall(change, chunk.toolCallId);
-    if (!part) continue;
-    const { approvalId } = chunk;
-    change.emit({
-      type: "approval-requested",
-      approvalId,
-      call: toolCallOf(part),
-      canDecide: false,
-    });
-  }
   trackUnaskedCalls(change, chunks);
+}
+
+/** E6. Whoever asked for the approval, it says so if the call may have happened already. */
+function requestApproval(change: Change, chunk: Chunk & { type: "tool-approval-request" }): void {
+  const { approvalId, toolCallId, isAutomatic } = chunk;
+  const asked = findCall(change, toolCallId);
+  const repeated = asked && !isAutomatic ? repeatedEffect(change, asked) : undefined;
+  const reason = repeated ? `${REPEAT_WARNING} ${chunk.reason ?? ""}`.trim() : chunk.reason;
+  emitOutput(change, [{ ...chunk, reason }]);
+  const part = findCall(change, toolCallId);
+  if (part?.state !== "approval-requested") return;
+  if (repeated) putEffect(change, repeated, part);
+  change.emit({ type: "approval-requested", approvalId, call: toolCallOf(part), canDecide: false });
 }
 
 /** The running count includes what has since been replaced, so it is checked before it refuses. */
@@ -105,7 +117,7 @@ export function finish(change: Change, report: Report<"finish">): void {
   const { finishReason = "stop", answered } = turn.attempt;
   const mayGoOn = !failure && finishReason !== "length" && finishReason !== "content-filter";
   if (mayGoOn) {
-    forgetUnstartedEffects(change);
+    dropUnstartedEffects(change);
     abandonCallsInFlight(change);
   }
   const owed = toolPartsOf(change).some(isOwed);

@@ -105,12 +105,10 @@ function answeredTurns(links: Link[]): string[] {
   return [...new Set(links.flatMap(({ role, turnId }) => (role !== "user" && turnId) || []))];
 }
 
+/** E10. The effects are all that the agent will not remember, whichever revert first forgot them. */
 function itemsOf({ head, records }: Change, forgotten: Link[]): ReceiptRecord["items"] {
-  const effects = records.effects.ofTurns(answeredTurns(forgotten));
   return [
-    ...effects.flatMap(({ id, status, bytes }) =>
-      status === "failed" ? [] : { kind: "effect" as const, id, bytes },
-    ),
+    ...records.effects.forgotten().map(({ id, bytes }) => ({ kind: "effect" as const, id, bytes })),
     ...forgotten.flatMap(({ role, messageId, bytes }) =>
       role === "user" && messageId !== null ? { kind: "input" as const, id: messageId, bytes } : [],
     ),

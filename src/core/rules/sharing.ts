@@ -4,6 +4,7 @@ import { refuse } from "../errors.ts";
 import { SHARE_TOKEN_PREFIX } from "../events.ts";
 import { FIXED_LIMITS } from "../limits.ts";
 import type { Member, Share, User } from "../types.ts";
+import { withdrawInputsOf } from "./inputs.ts";
 import { list, unlist } from "./outbox.ts";
 
 export function setMember(change: Change, { userId, role }: CommandBody<"set-member">): Member {
@@ -14,6 +15,7 @@ export function setMember(change: Change, { userId, role }: CommandBody<"set-mem
   if (member) Object.assign(member, { role, sinceSeq: change.seq });
   else if (members.length > limit) refuse("too_large", `A session has at most ${limit} members.`);
   else members.push({ userId, role, unreadSeq, sinceSeq: change.seq });
+  if (role === "viewer") withdrawInputsOf(change, userId);
   accessChanged(change);
   return { userId, role };
 }
@@ -21,6 +23,7 @@ export function setMember(change: Change, { userId, role }: CommandBody<"set-mem
 export function removeMember(change: Change, { userId }: CommandBody<"remove-member">): void {
   const member = findMember(change, userId) ?? refuse("not_found", "There is no such member.");
   change.head.members = change.head.members.filter((other) => other !== member);
+  withdrawInputsOf(change, userId);
   unlist(change, userId);
   accessChanged(change);
 }

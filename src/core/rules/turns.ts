@@ -134,7 +134,7 @@ export function endAttempt(change: Change, outcome: Outcome, failure?: Failure):
     durationMs: change.now - startedAt,
     ...usage,
     code: turn.error?.code,
-    cause: failure?.cause ?? failure?.message,
+    cause: failure?.cause,
   });
   if (change.settings.hasTurnEndHook) {
     const { user, metadata } = record;

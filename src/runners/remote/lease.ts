@@ -3,6 +3,7 @@ import { FIXED_LIMITS } from "../../core/limits.ts";
 import { prompt } from "../../core/prompt/prompt.ts";
 import type { ReportResults, Work } from "../../core/reports.ts";
 import type { Dispatch } from "../dispatch.ts";
+import { logOf } from "../log.ts";
 import { Run } from "../run.ts";
 import type { Reply } from "../turn.ts";
 import { Uplink } from "./uplink.ts";
@@ -67,6 +68,7 @@ async function answer(uplink: Uplink, terms: Terms, work: Work): Promise<void> {
   const run = new Run(epoch, {
     report: (report) => uplink.report(report),
     intervalMs: () => terms.commitIntervalMs,
+    log: logOf(terms.env),
   });
   const over = new AbortController();
   const beat = (): void => {

@@ -5,7 +5,7 @@ import { StetError } from "../../core/errors.ts";
 import { FIXED_LIMITS } from "../../core/limits.ts";
 import { describeIssues } from "../../core/parse.ts";
 import { type Dispatch, dispatchSchema, webhookOf } from "../dispatch.ts";
-import { causeOf, secretsOf } from "../failures.ts";
+import { causeOf, logOf } from "../log.ts";
 import type { Reply } from "../turn.ts";
 import { holdLease, type Terms } from "./lease.ts";
 
@@ -62,10 +62,8 @@ export function createRunner<Env = Record<string, string | undefined>, State = u
   function accept(dispatch: Dispatch): void {
     const { token, sessionId } = dispatch;
     if (leases.has(token)) return;
-    const log = (fault: unknown): void => {
-      const cause = causeOf(fault, secretsOf(terms.env));
-      console.error(JSON.stringify({ event: "lease-lost", sessionId, cause }));
-    };
+    const log = (fault: unknown): void =>
+      logOf(terms.env)({ event: "lease-lost", sessionId, cause: causeOf(fault) });
     const held = holdLease(dispatch, terms).catch(log);
     leases.set(token, held);
     void held.then(() => leases.delete(token));

@@ -1,4 +1,4 @@
-import { type ErrorBody, StetError, toError } from "../../core/errors.ts";
+import { type ErrorBody, Fault, StetError, toError } from "../../core/errors.ts";
 import type { Report, ReportResults } from "../../core/reports.ts";
 import type { Dispatch } from "../dispatch.ts";
 
@@ -52,7 +52,7 @@ export class Uplink {
     const { status } = response;
     const text = await response.text();
     const failure = `${url}/${type} answered ${status}.`;
-    if (status >= 500 || status === 429) throw new Error(failure);
+    if (status >= 500 || status === 429) throw new Fault(failure);
     if (!response.ok) {
       // A proxy may have answered in Stet's place.
       const error = text.startsWith('{"error":{') && (JSON.parse(text).error as ErrorBody);

@@ -2,6 +2,7 @@ import "./tool-card.css";
 import { ShieldQuestion, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Part } from "stet/client";
+import { EFFECT_LABELS, Verdict } from "../details/verdict.tsx";
 import { useControls, useNameOf, useView } from "../session/context.ts";
 import { TaskButton } from "../ui/task-button.tsx";
 import { Fold } from "./fold.tsx";
@@ -21,8 +22,13 @@ const STATES: Record<ToolPart["state"], [label: string, tone: string]> = {
 
 export function ToolCard({ part }: { part: ToolPart }): ReactNode {
   const name = part.type === "dynamic-tool" ? part.toolName : part.type.slice("tool-".length);
-  const [label, tone] = stateOf(part);
   const isAsking = part.state === "approval-requested";
+  const named = useView().effects.find(({ id }) => id === part.effectId);
+  // A call that awaits or lacks an approval names only the earlier effect that it would repeat.
+  const effect = part.approval && !part.approval.approved ? undefined : named;
+  const [label, tone] = effect ? EFFECT_LABELS[effect.status] : stateOf(part);
+  // An error is what the agent was told then. The effect may have been settled since.
+  const isOutdated = effect !== undefined && (effect.status !== "failed" || effect.settledBy);
   const hasInput = part.input !== undefined && JSON.stringify(part.input) !== "{}";
   return (
     <section className="tool-card" data-asking={isAsking} aria-label={`Tool ${name}`}>
@@ -40,7 +46,16 @@ export function ToolCard({ part }: { part: ToolPart }): ReactNode {
           {part.output !== undefined && <Json value={part.output} />}
         </Fold>
       )}
-      {part.errorText && <p className="plain muted">{part.errorText}</p>}
+      {isAsking && part.approval.requestReason && (
+        <p className="plain warning">{part.approval.requestReason}</p>
+      )}
+      {part.errorText && !isOutdated && <p className="plain muted">{part.errorText}</p>}
+      {part.errorText && isOutdated && (
+        <Fold label="What the agent was told">
+          <p className="plain muted">{part.errorText}</p>
+        </Fold>
+      )}
+      {effect && <Verdict effect={effect} />}
       {part.approval && <Decision approval={part.approval} />}
     </section>
   );

@@ -8,12 +8,19 @@ import { EffectList } from "./effect-list.tsx";
 export function Ledger(): ReactNode {
   const { query } = useControls();
   const [pages, setPages] = useState(1);
-  const ledger = useRead(() => readPages(query, pages), `${pages} ${versionOf(useView())}`);
+  const [settled, setSettled] = useState(0);
+  const ledger = useRead(
+    () => readPages(query, pages),
+    `${pages} ${settled} ${versionOf(useView())}`,
+  );
   if (!ledger) return null;
   if (ledger.effects.length === 0) return <p className="none muted">None so far.</p>;
   return (
     <>
-      <EffectList effects={ledger.effects.toReversed()} onResolved={() => {}} />
+      <EffectList
+        effects={ledger.effects.toReversed()}
+        onResolved={() => setSettled((count) => count + 1)}
+      />
       {ledger.hasMore && (
         <button type="button" className="button" onClick={() => setPages(pages + 1)}>
           Show older effects
@@ -23,11 +30,9 @@ export function Ledger(): ReactNode {
   );
 }
 
-/** The view holds no effects, so they are read after any commit but one of streaming text. */
-function versionOf({ status, seq, messages }: View): string {
-  if (status !== "running") return `${seq}`;
-  const { id, parts = [] } = messages.at(-1) ?? {};
-  return `${id} ${parts.flatMap((part) => ("toolCallId" in part ? part.state : []))}`;
+/** The view holds only the effects of its page, so all are read after any commit but one of streaming text. */
+function versionOf({ status, seq, effects }: View): string {
+  return status === "running" ? JSON.stringify(effects) : `${seq}`;
 }
 
 async function readPages(

@@ -1,13 +1,16 @@
 import "./recovery.css";
 import { TriangleAlert } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import type { View } from "stet/client";
+import { briefly } from "../details/effect-list.tsx";
 import { useControls, useView } from "../session/context.ts";
 import { canFork } from "../transcript/timeline.ts";
 import { TaskButton } from "../ui/task-button.tsx";
 import { RevertDialog } from "./revert-dialog.tsx";
 
 export function CrashBanner(): ReactNode {
-  const { recovery, snapshots } = useView();
+  const view = useView();
+  const { recovery, snapshots } = view;
   const { command, canWrite, isOwner } = useControls();
   const [isReverting, setReverting] = useState(false);
   return (
@@ -19,6 +22,14 @@ export function CrashBanner(): ReactNode {
           {recovery.reason} Everything above is saved.
           {!canWrite && " It will go on once someone who can write recovers it."}
         </p>
+        {unknownCalls(view).map(({ id, tool, input }) => (
+          <p key={id}>
+            <strong>
+              A call to <code>{tool}</code> may have happened:
+            </strong>{" "}
+            <code>{briefly(input)}</code>. It will not be made again unless someone approves.
+          </p>
+        ))}
         {canWrite && (
           <p className="muted small">
             Revert to the last snapshot, {recovery.turnId && "continue the reply, "}or keep things
@@ -41,4 +52,17 @@ export function CrashBanner(): ReactNode {
       {isReverting && <RevertDialog onClose={() => setReverting(false)} />}
     </section>
   );
+}
+
+/** The crashed turn's calls whose outcome is unknown, each once. */
+function unknownCalls({ messages, effects, recovery }: View) {
+  const calls = messages
+    .filter(({ turnId }) => turnId === recovery.turnId)
+    .flatMap(({ parts }) => parts.filter((part) => "toolCallId" in part));
+  return effects.flatMap(({ id, status }) => {
+    const part = status === "unknown" ? calls.find(({ effectId }) => effectId === id) : undefined;
+    if (!part) return [];
+    const tool = part.type === "dynamic-tool" ? part.toolName : part.type.slice("tool-".length);
+    return { id, tool, input: part.input };
+  });
 }

@@ -29,7 +29,7 @@ export function ReceiptCard({ receipt }: { receipt: Receipt }): ReactNode {
           <strong>{isEdit ? "Went back to answer again." : "Reverted."}</strong>
           {discardedInputs.length > 0 &&
             ` The agent forgot ${atLeast}${count(discardedInputs.length, "input")}.`}
-          {effects.length > 0 && " What it did outside the session still stands:"}
+          {effects.length > 0 && " Going back undid nothing outside the session:"}
         </p>
       </header>
       <EffectList effects={effects} onResolved={refresh} />

@@ -75,6 +75,15 @@ function Cost(props: { first: Receipt; read(after?: string): Promise<Receipt> })
   const nameOf = useNameOf();
   return (
     <div className="cost">
+      <section aria-label="Effects that will still stand">
+        <h3>Effects that will still stand</h3>
+        <p className="muted">
+          {effects.length === 0
+            ? "None that the agent will forget."
+            : "A revert cannot undo these. The agent will not remember making them, and will be told of them."}
+        </p>
+        <EffectList effects={effects} />
+      </section>
       <section aria-label="Inputs to be discarded">
         <h3>Inputs to be discarded</h3>
         {discardedInputs.length === 0 && !hasMore && <p className="muted">None.</p>}
@@ -86,15 +95,6 @@ function Cost(props: { first: Receipt; read(after?: string): Promise<Receipt> })
             </li>
           ))}
         </ol>
-      </section>
-      <section aria-label="Effects that will still stand">
-        <h3>Effects that will still stand</h3>
-        <p className="muted">
-          {effects.length === 0
-            ? "None. Nothing outside the session was touched."
-            : "A revert cannot undo these. The agent will be told of them."}
-        </p>
-        <EffectList effects={effects} />
       </section>
       {hasMore && <TaskButton task={more}>Show more</TaskButton>}
     </div>

@@ -1,0 +1,110 @@
+import type { JSONValue } from "ai";
+import type { Change, Session } from "../change.ts";
+import { fingerprint } from "../fingerprint.ts";
+import { isDeeper, jsonBytes } from "../json.ts";
+import type { EffectRecord } from "../records.ts";
+import { redact } from "../redact.ts";
+import type { Report, ReportResults } from "../reports.ts";
+import { stateChangeOf } from "../state-change.ts";
+import { isSettled, type ToolPart } from "../tool-parts.ts";
+import type { Chunk } from "../types.ts";
+import { findCall } from "./answers.ts";
+import { emitOutput } from "./closing.ts";
+import { resolveLate } from "./effect-notes.ts";
+import { INTERRUPTED, inDoubt, putEffect, withStatus } from "./effects.ts";
+import { currentState, setState, stateRefusal } from "./memory.ts";
+import { hasRoom } from "./output.ts";
+
+type Result = Report<"result">;
+
+/** Stores a tool's result, its effect's status and its change of state in one commit. */
+export function storeResult(change: Change, report: Result): ReportResults["result"] {
+  const found = change.records.effects.get(report.key);
+  const record = found?.toolCallId === report.toolCallId ? found : undefined;
+  const part = findCall(change, report.toolCallId);
+  if (!record && part && isSettled(part)) return repeatedResult(part);
+
+  const fitted = fitResult(change, report);
+  const isStillUnknown = fitted.status === "failed" && record?.doubted;
+  const result: Result = isStillUnknown ? { ...fitted, status: "unknown" } : fitted;
+  const refusal = result.state === undefined ? undefined : stateRefusal(change, result.state);
+  const state = refusal ? undefined : result.state;
+  if (record) release(change, record, { ...result, state });
+
+  const chunk = resultChunk(result, refusal, record);
+  change.draftBytes += jsonBytes(chunk);
+  emitOutput(change, [chunk]);
+  if (state !== undefined) setState(change, state);
+  if (chunk.type === "tool-output-error") return { errorText: chunk.errorText };
+  return fitted === report ? {} : { output: result.output };
+}
+
+/** An effect that is not running was done before this call, or by an earlier run's late result. */
+function release(change: Change, held: EffectRecord, { status, output, state }: Result): void {
+  const stateChange = state === undefined ? undefined : stateChangeOf(currentState(change), state);
+  const record = { ...held, toolCallId: "", stateChange: held.stateChange ?? stateChange };
+  if (held.effect.status === "running") putEffect(change, withStatus(record, status, output));
+  else change.records.effects.put(record);
+}
+
+/** The first result stands, and so does the state, which may have moved on since. */
+function repeatedResult(part: ToolPart): ReportResults["result"] {
+  if (part.state === "output-available") return {};
+  return { errorText: part.errorText ?? "The call was denied." };
+}
+
+/** The effect that this runner was cleared to run under this key, if any. */
+export function effectRunBy(
+  { head, records }: Session,
+  token: string | null,
+  { key, epoch, toolCallId }: Result,
+): EffectRecord | undefined {
+  const record = head.life === "live" ? records.effects.get(key) : undefined;
+  const runner = fingerprint(token);
+  const ranIt = record?.runs.some(
+    (run) => run.epoch === epoch && run.toolCallId === toolCallId && run.runner === runner,
+  );
+  return ranIt ? record : undefined;
+}
+
+/**
+ * E9. A result from a revoked run cannot touch the message or the state, but it outranks a person's
+ * verdict. Any run can show that the effect happened. Only its one run can show that it did not.
+ */
+export function storeLateResult(change: Change, record: EffectRecord, report: Result): void {
+  const { status, output } = fitResult(change, report);
+  const { effect, doubted, runs } = record;
+  const isNews = effect.status !== status || effect.settledBy !== undefined;
+  const isOpen = effect.status === "unknown" || effect.settledBy !== undefined;
+  const isOnlyRun = !doubted && runs.at(-1)?.epoch === report.epoch;
+  if (isNews && (status === "done" || (status === "failed" && isOpen && isOnlyRun))) {
+    resolveLate(change, record, withStatus(record, status, output).effect);
+  }
+}
+
+/** The tool has run, so a result that cannot be kept is replaced rather than refused. */
+function fitResult(change: Change, result: Result): Result {
+  const { replyBytes, jsonDepth } = change.settings.limits;
+  const bytes = jsonBytes([result.output, result.modelOutput]);
+  if (hasRoom(change, bytes) && !isDeeper(result.output, jsonDepth)) return result;
+  const message = `The tool ran, but its result is too large to keep: a reply holds ${replyBytes} bytes and ${jsonDepth} levels of JSON.`;
+  return { ...result, output: { error: { code: "too_large", message } }, modelOutput: undefined };
+}
+
+function resultChunk(result: Result, refusal?: string, record?: EffectRecord): Chunk {
+  const { toolCallId, status, output = null, modelOutput, errorText } = result;
+  const failure = (text: string): Chunk => ({
+    type: "tool-output-error",
+    toolCallId,
+    errorText: text,
+  });
+  if (status === "unknown") {
+    const repeatable = record?.runs.at(-1)?.repeatable;
+    return failure(errorText ? inDoubt(redact(errorText), repeatable) : INTERRUPTED);
+  }
+  if (refusal) return failure(`The tool ran, but its change of state was refused ${refusal}`);
+  if (status === "failed") return failure(redact(errorText ?? "The tool failed."));
+  if (modelOutput === undefined) return { type: "tool-output-available", toolCallId, output };
+  const providerMetadata = { stet: { modelOutput: modelOutput as JSONValue } };
+  return { type: "tool-output-available", toolCallId, output, providerMetadata };
+}

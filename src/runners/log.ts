@@ -1,0 +1,53 @@
+import type { LogLine } from "../core/change.ts";
+import { Fault } from "../core/errors.ts";
+import { redact } from "../core/redact.ts";
+
+export type Log = (line: LogLine) => void;
+
+const CHAIN_LINKS = 4;
+const FRAMES = 6;
+const LABEL = /^[\w.-]{1,64}$/;
+const FRAME = /^\s+at (.*:\d+:\d+\)?)$/gm;
+
+/** Writes one line of JSON, with the environment's secrets taken out of its cause. */
+export function logOf(env: unknown): Log {
+  return ({ cause, ...line }) => {
+    const safe = typeof cause === "string" ? redact(cause, secretsOf(env)) : undefined;
+    console.log(JSON.stringify({ ...line, cause: safe }));
+  };
+}
+
+/**
+ * A7. An error as the log may have it: the name, code and status of each link in its chain, and
+ * where it was thrown. Its words may quote a message or a token, so only a `Fault` keeps them.
+ */
+export function causeOf(error: unknown): string {
+  const chain: string[] = [];
+  for (let link = error; link != null && chain.length < CHAIN_LINKS; link = Object(link).cause) {
+    chain.push(link instanceof Fault ? link.message : labelOf(link));
+  }
+  return [chain.join(" <- "), ...framesOf(error)].join(" at ");
+}
+
+function labelOf(error: unknown): string {
+  const { name = typeof error, code, statusCode, overloaded } = Object(error);
+  const labels: unknown[] = [name, code, statusCode, overloaded === true ? "overloaded" : null];
+  return labels.filter((label) => label != null && LABEL.test(`${label}`)).join(" ");
+}
+
+/** A stack begins with the error's words, which may look like frames. */
+function framesOf(error: unknown): string[] {
+  if (!(error instanceof Error)) return [];
+  const { stack = "", message } = error;
+  const rest = stack.slice(stack.indexOf(message) + message.length);
+  return [...rest.matchAll(FRAME)].slice(0, FRAMES).map(([, frame = ""]) => frame);
+}
+
+/** The environment's credentials, which a provider or a tool may repeat in an error. */
+export function secretsOf(env: unknown): string[] {
+  return Object.entries(Object(env)).flatMap(([name, value]) =>
+    /KEY|SECRET|TOKEN|PASSWORD/i.test(name) && typeof value === "string" && value.length >= 8
+      ? value
+      : [],
+  );
+}
