@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { cloudflareTest } from "@cloudflare/vitest-plugin";
 import { defineConfig } from "vitest/config";
 
@@ -14,21 +15,28 @@ export default defineConfig({
     maxWorkers: 2,
     projects: [
       {
+        // The examples import Stet by its name, as an application does.
+        resolve: {
+          alias: [
+            { find: /^stet$/, replacement: resolve("src/node.ts") },
+            { find: "stet/testing", replacement: resolve("src/testing/index.ts") },
+          ],
+        },
         test: {
           ...timeouts,
           name: "node",
-          include: ["test/**/*.test.{ts,tsx}"],
-          exclude: ["test/browser/**", "test/workerd/**"],
+          include: ["{test,examples}/**/*.test.{ts,tsx}"],
+          exclude: ["test/web/**", "test/actors/**"],
         },
       },
       {
         plugins: [
           cloudflareTest({
-            wrangler: { configPath: "test/workerd/wrangler.toml" },
+            wrangler: { configPath: "test/actors/wrangler.toml" },
             remoteBindings: false,
           }),
         ],
-        test: { ...timeouts, name: "workerd", include: ["test/workerd/**/*.test.ts"] },
+        test: { ...timeouts, name: "workerd", include: ["test/actors/**/*.test.ts"] },
       },
     ],
   },

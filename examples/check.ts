@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { serve } from "@hono/node-server";
 import { ROOT, runNode } from "../scripts/run.mjs";
 import { sampleProject } from "../scripts/samples.ts";
-import { RUNNER_SECRET, startProcess } from "../test/remote/process.ts";
+import { RUNNER_SECRET, startProcess } from "../test/runners/remote/process.ts";
 import { startProvider } from "../test/support/provider.ts";
 import { type Server, startServer } from "../test/support/server.ts";
 import { textOf } from "../test/support/watcher.ts";

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { ROOT, runNode } from "./run.mjs";
 
 rmSync(join(ROOT, "dist"), { recursive: true, force: true });
-// Workers and browsers declare the same globals differently, so each half is compiled apart.
-for (const project of ["scripts/tsconfig.worker.json", "scripts/tsconfig.client.json"]) {
-  await runNode("node_modules/typescript/bin/tsc", ["-p", project]);
+// Workers, browsers and Node declare the same globals differently, so each part is compiled apart.
+for (const part of ["worker", "client", "testing"]) {
+  await runNode("node_modules/typescript/bin/tsc", ["-p", `scripts/tsconfig.${part}.json`]);
 }

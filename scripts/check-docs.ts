@@ -8,6 +8,8 @@ import { sampleProject, samplesOf } from "./samples.ts";
 const folder = join(ROOT, ".samples");
 const pages = globSync(["*.md", "docs/**/*.md", "examples/**/README.md"], { cwd: ROOT });
 const files = { worker: [] as string[], elsewhere: [] as string[] };
+// Its test holds what must not compile, such as a misspelt tool part.
+const TYPED_EXAMPLE = "../examples/tested-agent/agent.test.ts";
 
 rmSync(folder, { recursive: true, force: true });
 mkdirSync(folder);
@@ -23,7 +25,7 @@ for (const page of pages) {
 await runNode("scripts/build-package.mjs");
 for (const place of ["worker", "elsewhere"] as const) {
   const project = join(folder, `${place}.json`);
-  writeFileSync(project, sampleProject(place, files[place]));
+  writeFileSync(project, sampleProject(place, [...files[place], TYPED_EXAMPLE]));
   await runNode("node_modules/typescript/bin/tsc", ["-p", project]);
 }
 rmSync(folder, { recursive: true });

@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { openChat } from "../test/providers/chat.ts";
+import { openChat } from "../test/runners/providers/chat.ts";
 import type { Json } from "../test/support/caller.ts";
 import { type Answer, startProvider } from "../test/support/provider.ts";
 import { type Server, startServer } from "../test/support/server.ts";

@@ -29,6 +29,7 @@ export function sampleProject(place: "worker" | "elsewhere", files: string[]): s
     strict: true,
     skipLibCheck: true,
     noEmit: true,
+    allowImportingTsExtensions: true,
     ...(place === "worker"
       ? { lib: ["es2024"], types: ["@cloudflare/workers-types"] }
       : { lib: ["es2024", "dom"], types: ["node"] }),

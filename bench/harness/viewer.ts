@@ -30,7 +30,7 @@ export abstract class Viewer {
   /** Builds the frame that sends a message. It is apart from sending, so that it is not timed. */
   protected abstract request(text: string): string;
   /** Throws if the frame reports an error. */
-  protected abstract hear(frame: unknown): void;
+  protected abstract applyReport(frame: unknown): void;
 
   /** Starts a turn, and returns when it was sent. */
   send(script: Script): number {
@@ -88,7 +88,7 @@ export abstract class Viewer {
     this.frames++;
     this.bytes += data.length;
     try {
-      this.hear(JSON.parse(data.toString()));
+      this.applyReport(JSON.parse(data.toString()));
     } catch (error) {
       this.#failure ??= error;
     }

@@ -27,7 +27,7 @@ class PeerViewer extends Viewer {
     return JSON.stringify({ type: "cf_agent_use_chat_request", id, init });
   }
 
-  protected hear({ type, id, body, done, error }: Frame): void {
+  protected applyReport({ type, id, body, done, error }: Frame): void {
     if (type === "cf_agent_stream_resuming" && id !== this.#resumedId) {
       this.#resumedId = id;
       this.socket.send(JSON.stringify({ type: "cf_agent_stream_resume_ack", id }));

@@ -1,7 +1,7 @@
 import type { UIMessage } from "ai";
-import { type ServerFrame, SUBPROTOCOL } from "../../src/core/events.ts";
-import { reduce } from "../../src/core/reduce.ts";
-import type { View } from "../../src/core/types.ts";
+import { type ServerFrame, SUBPROTOCOL } from "../../src/core/protocol/events.ts";
+import type { View } from "../../src/core/protocol/types.ts";
+import { reduce } from "../../src/core/view/reduce.ts";
 import { replyText, Side } from "../harness/side.ts";
 import { Viewer } from "../harness/viewer.ts";
 
@@ -14,7 +14,7 @@ export class StetViewer extends Viewer {
     return JSON.stringify({ type: "send", id: crypto.randomUUID(), text });
   }
 
-  protected hear(frame: ServerFrame): void {
+  protected applyReport(frame: ServerFrame): void {
     if (frame.type === "error") throw new Error(frame.error.message);
     if (frame.type === "ready") this.ready = true;
     if (frame.type === "view") this.view = frame.view;

@@ -1,4 +1,4 @@
-import type { Receipt } from "../../src/core/types.ts";
+import type { Receipt } from "../../src/core/protocol/types.ts";
 import { HISTORY_REPLY_TOKENS, history, timed, type Workload } from "../harness/bench.ts";
 import { script } from "../harness/script.ts";
 import { atMostTimes, compare, count, type Figure } from "../report/figure.ts";

@@ -15,10 +15,10 @@ import {
 import { lagsOf } from "./lag.ts";
 
 /** One turn with that many viewers. It is timed from the send until the last has seen the end. */
-export async function broadcastMs(side: Side, tokens: number, audience: number): Promise<number> {
+export async function broadcastMs(side: Side, tokens: number, readers: number): Promise<number> {
   const session = await side.create();
   const sender = await side.join(session);
-  const viewers = [sender, ...(await many(audience - 1, () => side.join(session)))];
+  const viewers = [sender, ...(await many(readers - 1, () => side.join(session)))];
   const endings = Promise.all(viewers.map((viewer) => viewer.ending()));
   const sentAt = sender.send(script({ tokens }));
   const endedAt = Math.max(...(await endings));
@@ -29,13 +29,13 @@ export async function broadcastMs(side: Side, tokens: number, audience: number):
   return endedAt - sentAt;
 }
 
-async function throughput(bench: Bench, tokens: number, audience: number, rounds: number) {
+async function throughput(bench: Bench, tokens: number, readers: number, rounds: number) {
   const sides = await bench.both();
   for (const side of sides) await broadcastMs(side, tokens, 1);
   const times = await bench.interleave<Side, number>(sides, rounds, (side) =>
-    broadcastMs(side, tokens, audience),
+    broadcastMs(side, tokens, readers),
   );
-  const viewers = audience === 1 ? "1 viewer" : `${audience} viewers`;
+  const viewers = readers === 1 ? "1 viewer" : `${readers} viewers`;
   return {
     table: "peer",
     label: `Tokens/s, ${count(tokens)}-token burst, ${viewers}`,

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { withOlder } from "../../src/core/reduce.ts";
-import type { Effect, View } from "../../src/core/types.ts";
+import type { Effect, View } from "../../src/core/protocol/types.ts";
+import { withOlder } from "../../src/core/view/reduce.ts";
 import type { Json } from "../../test/support/caller.ts";
 import { eventually } from "../../test/support/wait.ts";
 import { textOf } from "../../test/support/watcher.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, createClient, type LiveSession } from "../../src/client/index.ts";
-import type { View } from "../../src/core/types.ts";
+import type { View } from "../../src/core/protocol/types.ts";
 import type { Random } from "../../test/simulator/random.ts";
 import type { Json } from "../../test/support/caller.ts";
 import type { Server } from "../../test/support/server.ts";

@@ -15,6 +15,8 @@ const WORDS_PER_STEP = 6;
 
 /** Counts aloud, so that a gap or a repeat shows, and between steps pays for what the input names. */
 async function* reply(turn: ReplyTurn<Env>): AsyncGenerator<UIMessageChunk> {
+  // A run that resumes does so because a repeat was denied, and has nothing to add.
+  if (turn.messages.at(-1)?.id === turn.messageId) return;
   const asked = turn.messages.findLast(({ id }) => id.startsWith("command-"));
   const wanted = asked?.parts.find((part) => part.type === "text")?.text;
   const { pay } = turn.tools({

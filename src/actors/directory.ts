@@ -1,32 +1,33 @@
 import { DurableObject } from "cloudflare:workers";
-import { refuse } from "../core/errors.ts";
-import { CLOSE, type DirectoryFrame, TICKET_PREFIX } from "../core/events.ts";
-import { FIXED_LIMITS } from "../core/limits.ts";
-import type { SessionSummary, User } from "../core/types.ts";
+import { refuse } from "../core/protocol/errors.ts";
+import { CLOSE, type DirectoryFrame, TICKET_PREFIX } from "../core/protocol/events.ts";
+import { FIXED_LIMITS } from "../core/protocol/limits.ts";
+import type { SessionSummary, User } from "../core/protocol/types.ts";
+import { closeSocket, EXPIRED, sendFrame } from "../engine/readers.ts";
+import { Tickets } from "../engine/tickets.ts";
+import { systemClock } from "../runners/clock.ts";
 import { logOf } from "../runners/log.ts";
-import { deliver, dismiss, EXPIRED } from "./audience.ts";
-import { Listing, type ListingPage } from "./listing.ts";
-import { durableSql } from "./sql.ts";
-import { Tickets } from "./tickets.ts";
+import { type DirectoryPage, DirectoryTable } from "../storage/directory-table.ts";
+import { durableSql } from "./durable-sql.ts";
 import { answerPings, answerUpgrade, openSockets } from "./upgrade.ts";
 
 /** One user's list of sessions. Bind it, and give the binding to `defineSession` and `sessionRoutes`. */
 export class Directory extends DurableObject {
-  readonly #listing = new Listing(durableSql(this.ctx.storage));
-  readonly #tickets = new Tickets(FIXED_LIMITS.directorySockets);
+  readonly #listing = new DirectoryTable(durableSql(this.ctx.storage));
+  readonly #tickets = new Tickets(systemClock, FIXED_LIMITS.directorySockets);
 
-  /** Private to Stet. Sessions call it from their outboxes, at least once and in any order. */
+  /** Private to Stet. Sessions call it from their jobs, at least once and in any order. */
   stetRecord(sessionId: string, number: number, session: SessionSummary | null): void {
     if (!this.#listing.record(sessionId, number, session)) return;
     const frame: DirectoryFrame = session
       ? { type: "session", session }
       : { type: "removed", id: sessionId };
     const text = JSON.stringify(frame);
-    for (const { socket } of this.#readers()) deliver(socket, text);
+    for (const { socket } of this.#readers()) sendFrame(socket, text);
   }
 
   /** Private to Stet. */
-  stetList(after: string | undefined, limit: number): ListingPage {
+  stetList(after: string | undefined, limit: number): DirectoryPage {
     return this.#listing.page(after, limit);
   }
 
@@ -43,18 +44,18 @@ export class Directory extends DurableObject {
       }
       answerPings(this.ctx);
       const page = this.#listing.page(undefined, FIXED_LIMITS.pageMessages);
-      deliver(accept(), JSON.stringify({ type: "sessions", ...page } satisfies DirectoryFrame));
+      sendFrame(accept(), JSON.stringify({ type: "sessions", ...page } satisfies DirectoryFrame));
       this.alarm();
     });
   }
 
   override webSocketMessage(socket: WebSocket): void {
     const error = { code: "invalid", message: "This socket takes only ping." };
-    deliver(socket, JSON.stringify({ type: "error", error } satisfies DirectoryFrame));
+    sendFrame(socket, JSON.stringify({ type: "error", error } satisfies DirectoryFrame));
   }
 
   override webSocketClose(socket: WebSocket): void {
-    dismiss(socket, 1000);
+    closeSocket(socket, 1000);
     this.alarm();
   }
 
@@ -71,7 +72,7 @@ export class Directory extends DurableObject {
     return openSockets(this.ctx).flatMap(([socket, { user }]) => {
       const expiresAt = typeof user?.exp === "number" ? user.exp * 1000 : Infinity;
       if (expiresAt > Date.now()) return { socket, expiresAt };
-      dismiss(socket, CLOSE.expired, EXPIRED);
+      closeSocket(socket, CLOSE.expired, EXPIRED);
       return [];
     });
   }

@@ -1,57 +1,55 @@
-import type { Caller } from "../core/access.ts";
-import {
-  type Command,
-  type CommandResults,
-  idSchema,
-  type Query,
-  type QueryResults,
-  userSchema,
-} from "../core/commands.ts";
-import { type Answer, unwrap } from "../core/errors.ts";
-import type { ServerFrame } from "../core/events.ts";
-import { copyJson, requireSize } from "../core/json.ts";
-import { FIXED_LIMITS } from "../core/limits.ts";
-import { parse } from "../core/parse.ts";
-import type { User } from "../core/types.ts";
-import { type Parcel, unpack } from "./rpc.ts";
-import { type SessionNamespace, type SessionStub, stubOf } from "./session.ts";
+import type { UIMessage } from "ai";
+import type { SessionCalls } from "../core/commands/table.ts";
+import { type Answer, unwrap } from "../core/protocol/errors.ts";
+import type { ServerFrame } from "../core/protocol/events.ts";
+import { idSchema, userSchema } from "../core/protocol/fields.ts";
+import { copyJson, requireSize } from "../core/protocol/json.ts";
+import { FIXED_LIMITS } from "../core/protocol/limits.ts";
+import { parse } from "../core/protocol/parse.ts";
+import type { User } from "../core/protocol/types.ts";
+import type { Caller } from "../core/session/access.ts";
+import type { Namespace } from "../engine/options.ts";
+import { type RpcText, unpack } from "./rpc.ts";
+import { type SessionStub, stubOf } from "./stubs.ts";
 import { openSocket } from "./upgrade.ts";
 
 const RETRIES = 2;
 const RETRY_MS = 100;
 
 /** One session, as one user. A refusal is thrown as a `StetError`. */
-export interface SessionHandle<State = unknown> {
-  command<C extends Command>(command: C): Promise<CommandResults<State>[C["type"]]>;
-  query<Q extends Query>(query: Q): Promise<QueryResults<State>[Q["type"]]>;
+export interface SessionHandle<State = unknown, M extends UIMessage = UIMessage>
+  extends SessionCalls<State, M> {
   /** What a socket would get: a view or the commits after the cursor, `ready`, then each commit. */
   watch(cursor?: string): Promise<ReadableStream<ServerFrame>>;
 }
 
 /** Gives server code the same commands as HTTP, under the same access check. */
-export function sessionHandle<State = unknown>(
-  sessions: SessionNamespace,
+export function sessionHandle<State = unknown, M extends UIMessage = UIMessage>(
+  sessions: Namespace,
   sessionId: string,
   user: User,
-): SessionHandle<State> {
-  return handleOf(new Line(sessions, sessionId, { user }));
+): SessionHandle<State, M> {
+  return handleOf(new SessionCaller(sessions, sessionId, { user }));
 }
 
-export function handleOf<State>(line: Line, watcher = line.caller): SessionHandle<State> {
+export function handleOf<State, M extends UIMessage>(
+  session: SessionCaller,
+  watcher = session.caller,
+): SessionHandle<State, M> {
   return {
-    command: async (command) => JSON.parse(await line.command(command)),
-    query: async (query) => JSON.parse(await line.query(query)),
-    watch: async (cursor) => framesOf(await line.socket(cursor ?? null, watcher)),
+    command: async (command) => JSON.parse(await session.command(command)),
+    query: async (query) => JSON.parse(await session.query(query)),
+    watch: async (cursor) => framesOf(await session.socket(cursor ?? null, watcher)),
   };
 }
 
 /** The way from a Worker to a session's object. It answers in JSON text, which a route passes on. */
-export class Line {
+export class SessionCaller {
   readonly sessionId: string;
   readonly caller: Caller;
-  readonly #sessions: SessionNamespace;
+  readonly #sessions: Namespace;
 
-  constructor(sessions: SessionNamespace, sessionId: string, caller: Caller) {
+  constructor(sessions: Namespace, sessionId: string, caller: Caller) {
     if (caller.user) requireUser(caller.user);
     this.#sessions = sessions;
     this.sessionId = parse(idSchema, sessionId);
@@ -60,7 +58,7 @@ export class Line {
   }
 
   /** The id is fixed before the first try, which makes every command safe to retry (L3). */
-  command(command: { id?: unknown }): Promise<string> {
+  command(command: { id?: unknown; type: string }): Promise<string> {
     const text = JSON.stringify({
       ...command,
       id: command.id === undefined ? crypto.randomUUID() : command.id,
@@ -76,7 +74,7 @@ export class Line {
     return withRetries(() => openSocket(stubOf(this.#sessions, this.sessionId), caller, cursor));
   }
 
-  async text(call: (stub: SessionStub) => Promise<Answer<Parcel>>): Promise<string> {
+  async text(call: (stub: SessionStub) => Promise<Answer<RpcText>>): Promise<string> {
     return unpack(await this.ask(call));
   }
 

@@ -1,23 +1,23 @@
-import { type Answer, unwrap } from "../core/errors.ts";
+import { type Answer, unwrap } from "../core/protocol/errors.ts";
+import { errorBodyOf } from "../engine/faults.ts";
 import type { Log } from "../runners/log.ts";
-import { errorBodyOf } from "./faults.ts";
 
 /** JSON text on its way between a Worker and an object. */
-export type Parcel = string | ReadableStream<Uint8Array>;
+export type RpcText = string | ReadableStream<Uint8Array>;
 
 /** One RPC message holds 32 MiB, and a character may take two bytes of it. A stream has no limit. */
 const INLINE_CHARS = 4_000_000;
 
-export function pack(value: unknown): Parcel {
+export function pack(value: unknown): RpcText {
   const text = JSON.stringify(value) ?? "null";
   return text.length <= INLINE_CHARS ? text : new Blob([text]).stream();
 }
 
-export async function unpack(parcel: Parcel): Promise<string> {
-  return typeof parcel === "string" ? parcel : new Response(parcel).text();
+export async function unpack(text: RpcText): Promise<string> {
+  return typeof text === "string" ? text : new Response(text).text();
 }
 
-export async function attempt<T>(task: () => T | Promise<T>, log: Log): Promise<Answer<T>> {
+export async function answerOf<T>(task: () => T | Promise<T>, log: Log): Promise<Answer<T>> {
   try {
     return { ok: true, value: await task() };
   } catch (error) {
@@ -26,11 +26,11 @@ export async function attempt<T>(task: () => T | Promise<T>, log: Log): Promise<
 }
 
 /** A task's result or refusal, ready to cross RPC. */
-export function toAnswer(task: () => unknown, log: Log): Promise<Answer<Parcel>> {
-  return attempt(async () => pack(await task()), log);
+export function toAnswer(task: () => unknown, log: Log): Promise<Answer<RpcText>> {
+  return answerOf(async () => pack(await task()), log);
 }
 
 /** The JSON text of an answer. Throws its refusal. */
-export function textOf(answer: Answer<Parcel>): Promise<string> {
+export function textOf(answer: Answer<RpcText>): Promise<string> {
   return unpack(unwrap(answer));
 }

@@ -1,126 +1,106 @@
 import { DurableObject } from "cloudflare:workers";
-import type { Caller } from "../core/access.ts";
-import { type Answer, refuse } from "../core/errors.ts";
-import { parseJson } from "../core/json.ts";
-import type { Limits } from "../core/limits.ts";
+import type { UIMessage } from "ai";
+import type { Answer } from "../core/protocol/errors.ts";
+import { parseJson } from "../core/protocol/json.ts";
+import type { Limits } from "../core/protocol/limits.ts";
+import type { Caller } from "../core/session/access.ts";
+import type { Configuration } from "../engine/configuration.ts";
+import { configure } from "../engine/configuration.ts";
+import { Engine } from "../engine/engine.ts";
+import { join, leave, receive, requireCommandSize } from "../engine/frames.ts";
+import type { SessionDefinition } from "../engine/options.ts";
+import { checkSessionOptions } from "../engine/options.ts";
+import { closeSocket } from "../engine/readers.ts";
+import { fillSession, startExport } from "../engine/transfer.ts";
 import { logOf } from "../runners/log.ts";
-import { dismiss } from "./audience.ts";
-import type { Platform } from "./commit-path.ts";
-import { startExport } from "./export.ts";
-import { join, leave, receive, requireCommandSize } from "./frames.ts";
-import { Host } from "./host.ts";
-import { checkSessionOptions, type SessionOptions } from "./options.ts";
-import { attempt, type Parcel, textOf, toAnswer, unpack } from "./rpc.ts";
-import { durableSql } from "./sql.ts";
-import { adopt, type Intake, type Neighbours } from "./transfer.ts";
+import { durablePlatform } from "./durable-platform.ts";
+import type { RpcText } from "./rpc.ts";
+import { answerOf, textOf, toAnswer, unpack } from "./rpc.ts";
+import type { SessionRpc } from "./stubs.ts";
 import { answerPings, answerUpgrade, openSockets } from "./upgrade.ts";
 
 /** How long the alarm waits to try again when the session cannot even be loaded. */
 const WAKE_RETRY_MS = 5_000;
 
-/** A session's RPC, which is private to Stet: use `sessionHandle`. */
-interface SessionRpc {
-  stetCommand(sessionId: string, caller: Caller, command: string): Promise<Answer<Parcel>>;
-  stetQuery(caller: Caller, query: string): Promise<Answer<Parcel>>;
-  stetTicket(caller: Caller): Promise<Answer<Parcel>>;
-  stetReport(token: string, report: Parcel): Promise<Answer<Parcel>>;
-  stetAdopt(
-    intake: Omit<Intake, "nextPage">,
-    nextPage: (limits: Limits) => Promise<Answer<Parcel>>,
-  ): Promise<Answer<Parcel>>;
-  /** Answers with a function that gives the export piece by piece, and then null. */
-  stetExport(caller: Caller): Promise<Answer<() => Promise<Answer<Uint8Array | null>>>>;
-}
-
-declare const stateType: unique symbol;
+declare const types: unique symbol;
 
 /** An instance of the class that `defineSession` makes. */
-export interface SessionObject<Env = unknown, State = unknown> extends DurableObject<Env> {
-  readonly [stateType]?: State;
-}
-
-export type SessionStub = SessionRpc & Pick<Fetcher, "fetch">;
-
-/** The binding of a session class. */
-export interface SessionNamespace {
-  getByName(name: string): unknown;
-}
-
-export function stubOf(sessions: SessionNamespace, sessionId: string): SessionStub {
-  return sessions.getByName(sessionId) as SessionStub;
+export interface SessionObject<Env = unknown, State = unknown, M extends UIMessage = UIMessage>
+  extends DurableObject<Env> {
+  readonly [types]?: { state: State; message: M };
 }
 
 /**
  * Makes the Durable Object class of a kind of session. Pass a function if the options depend on
  * the environment.
  */
-export function defineSession<Env = unknown, State = unknown>(
-  definition: SessionOptions<Env, State> | ((env: Env) => SessionOptions<Env, State>),
+export function defineSession<Env = unknown, State = unknown, M extends UIMessage = UIMessage>(
+  definition: SessionDefinition<Env, State, M>,
 ): new (
   ctx: DurableObjectState,
   env: Env,
-) => SessionObject<Env, State> {
+) => SessionObject<Env, State, M> {
   if (typeof definition !== "function") checkSessionOptions(definition);
 
   return class extends DurableObject<Env> implements SessionRpc {
     readonly #log = logOf(this.env);
-    #awake: Host<Env, State> | undefined;
+    #awake: Engine | undefined;
 
     // The constructor leaves storage alone: setting the alarm there cancels the one that woke it.
-    get #host(): Host<Env, State> {
-      this.#awake ??= wake(this.ctx, this.env, definition);
+    get #engine(): Engine {
+      this.#awake ??= wake(this.ctx, this.env, configure(definition, this.env));
       return this.#awake;
     }
 
-    stetCommand(sessionId: string, caller: Caller, command: string): Promise<Answer<Parcel>> {
+    stetCommand(sessionId: string, caller: Caller, command: string): Promise<Answer<RpcText>> {
       return toAnswer(() => {
-        requireCommandSize(command, this.#host.path.session.settings.limits);
-        return this.#host.command(sessionId, caller, parseJson(command));
+        requireCommandSize(command, this.#engine.path.session.settings.limits);
+        return this.#engine.command(sessionId, caller, parseJson(command));
       }, this.#log);
     }
 
-    stetQuery(caller: Caller, query: string): Promise<Answer<Parcel>> {
-      return toAnswer(() => this.#host.query(caller, parseJson(query)), this.#log);
+    stetQuery(caller: Caller, query: string): Promise<Answer<RpcText>> {
+      return toAnswer(() => this.#engine.query(caller, parseJson(query)), this.#log);
     }
 
-    stetTicket(caller: Caller): Promise<Answer<Parcel>> {
-      return toAnswer(() => this.#host.ticket(caller), this.#log);
+    stetTicket(caller: Caller): Promise<Answer<RpcText>> {
+      return toAnswer(() => this.#engine.ticket(caller), this.#log);
     }
 
-    stetReport(token: string, report: Parcel): Promise<Answer<Parcel>> {
+    stetReport(token: string, report: RpcText): Promise<Answer<RpcText>> {
       return toAnswer(
-        async () => this.#host.report(token, parseJson(await unpack(report))),
+        async () => this.#engine.report(token, parseJson(await unpack(report))),
         this.#log,
       );
     }
 
-    stetAdopt(...[intake, next]: Parameters<SessionRpc["stetAdopt"]>): Promise<Answer<Parcel>> {
+    stetFill(...[source, next]: Parameters<SessionRpc["stetFill"]>): Promise<Answer<RpcText>> {
       const nextPage = async (limits: Limits) => JSON.parse(await textOf(await next(limits)));
-      return toAnswer(() => adopt(this.#host, { ...intake, nextPage }), this.#log);
+      return toAnswer(() => fillSession(this.#engine, { ...source, nextPage }), this.#log);
     }
 
     stetExport(caller: Caller): ReturnType<SessionRpc["stetExport"]> {
-      return attempt(() => {
-        const nextPiece = startExport(this.#host, caller);
-        return () => attempt(nextPiece, this.#log);
+      return answerOf(() => {
+        const nextPiece = startExport(this.#engine, caller);
+        return () => answerOf(nextPiece, this.#log);
       }, this.#log);
     }
 
     override fetch(request: Request): Response {
-      const needs = { log: this.#log, tickets: () => this.#host.tickets };
+      const needs = { log: this.#log, tickets: () => this.#engine.tickets };
       return answerUpgrade(this.ctx, request, needs, (caller, cursor, accept) => {
         answerPings(this.ctx);
-        join(this.#host, caller, cursor, accept);
+        join(this.#engine, caller, cursor, accept);
       });
     }
 
     override webSocketMessage(socket: WebSocket, data: string | ArrayBuffer): Promise<void> {
-      return receive(this.#host, socket, data);
+      return receive(this.#engine, socket, data);
     }
 
     override webSocketClose(socket: WebSocket): void {
-      dismiss(socket, 1000);
-      leave(this.#host, socket);
+      closeSocket(socket, 1000);
+      leave(this.#engine, socket);
     }
 
     override webSocketError(socket: WebSocket): void {
@@ -128,52 +108,16 @@ export function defineSession<Env = unknown, State = unknown>(
     }
 
     override async alarm(): Promise<void> {
-      const woke = await attempt(() => this.#host.alarm(), this.#log);
+      const woke = await answerOf(() => this.#engine.alarm(), this.#log);
       if (!woke.ok) await this.ctx.storage.setAlarm(Date.now() + WAKE_RETRY_MS);
     }
   };
 }
 
-function wake<Env, State>(
-  ctx: DurableObjectState,
-  env: Env,
-  definition: SessionOptions<Env, State> | ((env: Env) => SessionOptions<Env, State>),
-): Host<Env, State> {
-  const options = typeof definition === "function" ? definition(env) : definition;
-  if (options !== definition) checkSessionOptions(options);
-  const platform: Platform & Neighbours = {
-    sql: durableSql(ctx.storage),
-    now: () => Date.now(),
-    newId: () => crypto.randomUUID(),
-    setAlarm: (at) => void (at === null ? ctx.storage.deleteAlarm() : ctx.storage.setAlarm(at)),
-    log: logOf(env),
-    async tellDirectory({ userId, sessionId, number, summary }) {
-      await options.directory?.(env).getByName(userId).stetRecord(sessionId, number, summary);
-    },
-    async handOver({ nextPage, ...intake }) {
-      const sibling = stubOf(ownNamespace(ctx, env, host.path.session.head.id), intake.sessionId);
-      const answer = await sibling.stetAdopt(intake, (limits) =>
-        toAnswer(() => nextPage(limits), platform.log),
-      );
-      return JSON.parse(await textOf(answer));
-    },
-  };
-  const host = new Host(platform, options, env);
-  for (const [socket, caller] of openSockets(ctx))
-    host.path.audience.add(host.path.session, socket, caller);
-  return host;
-}
-
-/** An object is not told its own binding, but only that one makes its id from its name. */
-function ownNamespace(ctx: DurableObjectState, env: unknown, sessionId: string): SessionNamespace {
-  const { jurisdiction } = ctx.id as { jurisdiction?: DurableObjectJurisdiction };
-  const own = Object.values(env as object)
-    .filter((binding): binding is DurableObjectNamespace =>
-      Object.prototype.toString.call(binding).endsWith("DurableObjectNamespace]"),
-    )
-    .map((namespace) => (jurisdiction ? namespace.jurisdiction(jurisdiction) : namespace))
-    .find((namespace) => namespace.idFromName(sessionId).equals(ctx.id));
-  return (
-    own ?? refuse("unavailable", "Forking needs the session class to be bound in its own Worker.")
-  );
+function wake(ctx: DurableObjectState, env: unknown, configuration: Configuration): Engine {
+  const platform = durablePlatform(ctx, env, configuration, () => engine.path.session.head.id);
+  const engine: Engine = new Engine(platform, configuration);
+  const { readers, session } = engine.path;
+  for (const [socket, caller] of openSockets(ctx)) readers.add(session, socket, caller);
+  return engine;
 }

@@ -1,8 +1,8 @@
-import type { Caller } from "../core/access.ts";
-import { type ErrorBody, HTTP_STATUS, refuse, toError } from "../core/errors.ts";
+import { type ErrorBody, HTTP_STATUS, toError } from "../core/protocol/errors.ts";
+import type { Caller } from "../core/session/access.ts";
+import { errorBodyOf } from "../engine/faults.ts";
+import type { Tickets } from "../engine/tickets.ts";
 import type { Log } from "../runners/log.ts";
-import { errorBodyOf } from "./faults.ts";
-import type { Tickets } from "./tickets.ts";
 
 /** Who opens a socket: a caller that the Worker has verified, or the holder of a ticket. */
 export type Opener = Caller | { ticket: string };
@@ -43,9 +43,6 @@ export function answerUpgrade(
       cursor: string | null;
     };
     const caller = "ticket" in opener ? tickets().spend(opener.ticket) : opener;
-    if ("ticket" in opener && Number(caller.user?.exp) * 1000 <= Date.now()) {
-      refuse("unauthenticated", "The token has expired.");
-    }
     const { 0: client, 1: server } = new WebSocketPair();
     greet(caller, cursor, () => {
       ctx.acceptWebSocket(server);

@@ -1,5 +1,5 @@
 import type { ChatRequestOptions, ChatTransport, UIMessage, UIMessageChunk } from "ai";
-import { type ErrorBody, refuse, toError } from "../core/errors.ts";
+import { type ErrorBody, refuse, toError } from "../core/protocol/errors.ts";
 import { type ClientOptions, Endpoint } from "./endpoint.ts";
 
 /** A transport for the AI SDK's `useChat`. */

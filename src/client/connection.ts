@@ -1,13 +1,13 @@
 import ReconnectingWebSocket from "partysocket/ws";
-import { type ErrorBody, refuse, StetError, toError } from "../core/errors.ts";
-import { SUBPROTOCOL } from "../core/events.ts";
+import { type ErrorBody, refuse, StetError, toError } from "../core/protocol/errors.ts";
+import { SUBPROTOCOL } from "../core/protocol/events.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 /** `live` means caught up. `closed` is final: after `close()`, or with an `error` that says why. */
 export type ConnectionStatus = "connecting" | "live" | "reconnecting" | "closed";
 
 /** What a connection needs from the session or list that it feeds. */
-export interface Reader<Frame> {
+export interface FrameHandler<Frame> {
   /** Where to connect. Asked before each attempt. */
   url(): string;
   /** Asked before each attempt. A browser is not told why an upgrade failed, but this is refused too. */
@@ -35,7 +35,7 @@ export class Connection<Frame> {
   status: ConnectionStatus = "connecting";
   error: StetError | null = null;
   readonly #endpoint: Endpoint;
-  readonly #reader: Reader<Frame>;
+  readonly #handler: FrameHandler<Frame>;
   #socket: ReconnectingWebSocket | null = null;
   #isOpen = false;
   #isAsking = false;
@@ -45,9 +45,9 @@ export class Connection<Frame> {
   /** Waits for one thing at a time: quiet, then an answer, or the moment to dial again. */
   #timer: ReturnType<typeof setTimeout> | undefined;
 
-  constructor(endpoint: Endpoint, reader: Reader<Frame>) {
+  constructor(endpoint: Endpoint, handler: FrameHandler<Frame>) {
     this.#endpoint = endpoint;
-    this.#reader = reader;
+    this.#handler = handler;
     globalThis.addEventListener?.("online", this.#networkChanged);
     globalThis.addEventListener?.("offline", this.#networkChanged);
     this.#dial();
@@ -70,14 +70,14 @@ export class Connection<Frame> {
       this.#patienceMs = Math.min(this.#patienceMs * 2, MAX_PATIENCE_MS);
       this.redial();
     });
-    const checks = this.#reader.isExpecting() || ++this.#pings % PINGS_PER_CHECK === 0;
-    this.send(checks ? this.#reader.check() : "ping");
+    const checks = this.#handler.isExpecting() || ++this.#pings % PINGS_PER_CHECK === 0;
+    this.send(checks ? this.#handler.check() : "ping");
   }
 
   /** Starts the wait for quiet afresh. Call it when frames have become expected. */
   listen(): void {
     if (!this.#isOpen || this.#isAsking) return;
-    this.#after(this.#reader.isExpecting() ? CHECK_MS : PING_MS, () => this.ask());
+    this.#after(this.#handler.isExpecting() ? CHECK_MS : PING_MS, () => this.ask());
   }
 
   /** Acts on the error that the server sends before it closes, since the close may come late. */
@@ -111,10 +111,10 @@ export class Connection<Frame> {
   #dial(): void {
     const jitter = 1 + this.#endpoint.random();
     const socket = new ReconnectingWebSocket(
-      () => this.#prepare(socket, async () => this.#reader.url().replace("http", "ws")),
+      () => this.#prepare(socket, async () => this.#handler.url().replace("http", "ws")),
       async () => [
         SUBPROTOCOL,
-        `bearer.${(await this.#prepare(socket, () => this.#reader.ticket())).ticket}`,
+        `bearer.${(await this.#prepare(socket, () => this.#handler.ticket())).ticket}`,
       ],
       {
         WebSocket: this.#endpoint.options.WebSocket,
@@ -156,7 +156,7 @@ export class Connection<Frame> {
     this.#isAsking = false;
     this.#patienceMs = PATIENCE_MS;
     try {
-      if (data !== "pong") this.#reader.receive(JSON.parse(data));
+      if (data !== "pong") this.#handler.receive(JSON.parse(data));
     } catch {
       // Whatever the frame held is now missing, so this socket cannot be followed further.
       this.redial();
@@ -176,7 +176,7 @@ export class Connection<Frame> {
   #lost(): void {
     this.#isOpen = this.#isAsking = false;
     if (this.status !== "closed") this.status = "reconnecting";
-    this.#reader.lost();
+    this.#handler.lost();
   }
 
   #after(ms: number, then: () => void): void {

@@ -1,6 +1,6 @@
-import type { Command, Query } from "../core/commands.ts";
-import { type ErrorBody, refuse, StetError, toError } from "../core/errors.ts";
-import { COMMAND_ROUTES, QUERY_ROUTES } from "../core/routes.ts";
+import { COMMAND_ROUTES, QUERY_ROUTES } from "../core/commands/routes.ts";
+import type { Command, Query } from "../core/commands/table.ts";
+import { type ErrorBody, refuse, StetError, toError } from "../core/protocol/errors.ts";
 
 type Token = string | null | undefined;
 

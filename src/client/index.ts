@@ -1,5 +1,5 @@
-export type { Command, CommandResults, Query, QueryResults } from "../core/commands.ts";
-export { type ErrorBody, type ErrorCode, StetError } from "../core/errors.ts";
+export type { Command, CommandResults, Query, QueryResults } from "../core/commands/table.ts";
+export { type ErrorBody, type ErrorCode, StetError } from "../core/protocol/errors.ts";
 export type {
   Approval,
   Effect,
@@ -16,7 +16,7 @@ export type {
   Snapshot,
   Turn,
   View,
-} from "../core/types.ts";
+} from "../core/protocol/types.ts";
 export { createChatTransport, type StetChatTransport } from "./chat-transport.ts";
 export { type Client, createClient } from "./client.ts";
 export type { ConnectionStatus } from "./connection.ts";

@@ -1,6 +1,6 @@
-import type { Command, CommandBody } from "../core/commands.ts";
-import type { StetError } from "../core/errors.ts";
-import type { Part, View } from "../core/types.ts";
+import type { Command, CommandBody } from "../core/commands/table.ts";
+import type { StetError } from "../core/protocol/errors.ts";
+import type { Part, View } from "../core/protocol/types.ts";
 
 /** Give `text` or `parts`. The `id`, made for you if absent, becomes the message's id. */
 export type SendInput = CommandBody<"send"> & { id?: string };

@@ -1,5 +1,6 @@
 "use client";
 
+import type { UIMessage } from "ai";
 import {
   useCallback,
   useEffect,
@@ -26,31 +27,35 @@ interface UseSessionOptions extends SessionOptions {
   onData?: (chunk: DataChunk) => void;
 }
 
-export type UseSession<State = unknown> = SessionValue<State> & SessionActions<State>;
+export type UseSession<State = unknown, M extends UIMessage = UIMessage> = SessionValue<State, M> &
+  SessionActions<State, M>;
 export type UseSessions = SessionListValue & Pick<LiveSessionList, "loadOlder">;
 
-type SharedSession<State> = Shared<SessionValue<State>, LiveSession<State>>;
+type SharedSession<State, M extends UIMessage> = Shared<
+  SessionValue<State, M>,
+  LiveSession<State, M>
+>;
 
 /**
  * Follows a session. Components that name the same client and id share one connection, which
  * outlives them while a send is pending. The functions are stable for a client and id.
  */
-export function useSession<State>(
-  client: Client<State>,
+export function useSession<State, M extends UIMessage>(
+  client: Client<State, M>,
   id: string,
   { create = false, onData }: UseSessionOptions = {},
-): UseSession<State> {
+): UseSession<State, M> {
   const creates = useLatest(create);
-  const shared: SharedSession<State> = useMemo(() => {
-    const open = (): LiveSession<State> => client.session(id, { create: creates.current });
+  const shared: SharedSession<State, M> = useMemo(() => {
+    const open = (): LiveSession<State, M> => client.session(id, { create: creates.current });
     return new Shared(
       client,
       `session/${id}`,
       open,
-      ({ pending }: SessionValue<State>) => pending.length > 0,
+      ({ pending }: SessionValue<State, M>) => pending.length > 0,
     );
   }, [client, id, creates]);
-  const value = useValue<SessionValue<State>>(shared, UNOPENED_SESSION);
+  const value = useValue<SessionValue<State, M>>(shared, UNOPENED_SESSION);
   const hears = useLatest(onData);
   useEffect(
     () => shared.watch((session) => session.onData((chunk) => hears.current?.(chunk))),
@@ -95,7 +100,9 @@ function useLatest<T>(value: T): { readonly current: T } {
   return ref;
 }
 
-function actionsOf<State>(shared: SharedSession<State>): SessionActions<State> {
+function actionsOf<State, M extends UIMessage>(
+  shared: SharedSession<State, M>,
+): SessionActions<State, M> {
   return {
     send(input) {
       const sent = shared.during((session) => session.send(input));

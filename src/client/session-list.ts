@@ -1,6 +1,6 @@
-import type { StetError } from "../core/errors.ts";
-import type { DirectoryFrame } from "../core/events.ts";
-import type { SessionSummary } from "../core/types.ts";
+import type { StetError } from "../core/protocol/errors.ts";
+import type { DirectoryFrame } from "../core/protocol/events.ts";
+import type { SessionSummary } from "../core/protocol/types.ts";
 import { Connection, type ConnectionStatus } from "./connection.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { type Live, Store } from "./store.ts";

@@ -1,10 +1,11 @@
-import type { Command, CommandResults, Query, QueryResults } from "../core/commands.ts";
-import type { StetError } from "../core/errors.ts";
-import type { Commit, ServerFrame } from "../core/events.ts";
-import { draftOf } from "../core/reduce.ts";
-import type { View } from "../core/types.ts";
+import type { UIMessage } from "ai";
+import type { Command, CommandResults, Query, QueryResults } from "../core/commands/table.ts";
+import type { StetError } from "../core/protocol/errors.ts";
+import type { Commit, ServerFrame } from "../core/protocol/events.ts";
+import type { View } from "../core/protocol/types.ts";
+import { draftOf } from "../core/view/reduce.ts";
+import { CommandQueue } from "./command-queue.ts";
 import { Connection } from "./connection.ts";
-import { Courier } from "./courier.ts";
 import { type Endpoint, sessionPath } from "./endpoint.ts";
 import {
   type DataChunk,
@@ -14,48 +15,48 @@ import {
   UNOPENED_SESSION,
 } from "./live-session.ts";
 import { PendingSends, type SendInput } from "./pending.ts";
-import { Replica } from "./replica.ts";
 import { Listeners, Store } from "./store.ts";
+import { ViewCopy } from "./view-copy.ts";
 
 const SYNC_PREFIX = "sync~";
 
-/** Follows one session: frames go to the replica, and commands to the courier. */
-export class Session<State> implements LiveSession<State> {
+/** Follows one session: frames go to the view, and commands to the queue. */
+export class SessionClient<State, M extends UIMessage> implements LiveSession<State, M> {
   readonly #endpoint: Endpoint;
   readonly #id: string;
-  readonly #replica = new Replica<State>();
+  readonly #viewCopy = new ViewCopy<State, M>();
   readonly #pending = new PendingSends();
   readonly #data = new Listeners<DataChunk>();
-  readonly #store: Store<SessionValue<State>>;
-  readonly #courier: Courier;
+  readonly #store: Store<SessionValue<State, M>>;
+  readonly #queue: CommandQueue;
   readonly #connection: Connection<ServerFrame>;
   #mustCreate: boolean;
   #syncs = 0;
   /** True from any activity until a sync shows that its last frame was not lost. */
   #mayLag = false;
 
-  readonly subscribe: LiveSession<State>["subscribe"];
+  readonly subscribe: LiveSession<State, M>["subscribe"];
   readonly onData = this.#data.add;
 
   constructor(endpoint: Endpoint, id: string, { create = false }: SessionOptions = {}) {
     this.#endpoint = endpoint;
     this.#id = id;
     this.#mustCreate = create;
-    this.#store = new Store<SessionValue<State>>(UNOPENED_SESSION, () => ({
-      view: this.#replica.view,
+    this.#store = new Store<SessionValue<State, M>>(UNOPENED_SESSION, () => ({
+      view: this.#viewCopy.view,
       pending: this.#pending.list,
       connection: this.#connection.status,
       error: this.#connection.error,
     }));
     this.subscribe = this.#store.subscribe;
-    this.#courier = new Courier({
+    this.#queue = new CommandQueue({
       isLive: () => this.#isLive,
       socket: (frame) => this.#connection.send(frame),
       http: (command) => endpoint.call(id, command),
       random: endpoint.random,
     });
     this.#connection = new Connection(endpoint, {
-      url: () => endpoint.url(`${sessionPath(id)}/ws`, { cursor: this.#replica.cursor }),
+      url: () => endpoint.url(`${sessionPath(id)}/ws`, { cursor: this.#viewCopy.cursor }),
       ticket: () => this.#ticket(),
       receive: (frame) => this.#receive(frame),
       isExpecting: () => this.#isExpecting,
@@ -64,7 +65,7 @@ export class Session<State> implements LiveSession<State> {
     });
   }
 
-  get current(): SessionValue<State> {
+  get current(): SessionValue<State, M> {
     return this.#store.current;
   }
 
@@ -79,23 +80,23 @@ export class Session<State> implements LiveSession<State> {
 
   async command<T extends keyof CommandResults>(
     given: Command<T> & { type: T },
-  ): Promise<CommandResults<State>[T]> {
+  ): Promise<CommandResults<State, M>[T]> {
     const command = { ...(given as Command), id: given.id ?? this.#endpoint.newId() };
     if (command.type === "send") {
       this.#pending.add(command);
-      this.#pending.match(this.#replica.view);
-    } else if (command.type === "stop" && this.#replica.view) {
+      this.#pending.match(this.#viewCopy.view);
+    } else if (command.type === "stop" && this.#viewCopy.view) {
       // A stop can arrive late, and must not then touch a later turn.
-      command.turnId ??= draftOf(this.#replica.view)?.turnId ?? undefined;
+      command.turnId ??= draftOf(this.#viewCopy.view)?.turnId ?? undefined;
     }
     const wasExpecting = this.#isExpecting;
-    const answer = this.#courier.deliver(command);
+    const answer = this.#queue.deliver(command);
     if (!wasExpecting) this.#connection.listen();
     this.#store.publish();
     try {
       const result = await answer;
       if (this.#pending.accepted(command.id, this.#syncs)) this.#connection.ask();
-      return result as CommandResults<State>[T];
+      return result as CommandResults<State, M>[T];
     } catch (error) {
       this.#pending.refused(command.id, error as StetError);
       throw error;
@@ -108,13 +109,13 @@ export class Session<State> implements LiveSession<State> {
 
   query<T extends keyof QueryResults>(
     query: Query<T> & { type: T },
-  ): Promise<QueryResults<State>[T]> {
+  ): Promise<QueryResults<State, M>[T]> {
     return this.#endpoint.call(this.#id, query as Query);
   }
 
   async loadOlder(): Promise<void> {
-    await this.#replica.loadOlder((before) => this.query({ type: "messages", before }));
-    this.#pending.match(this.#replica.view);
+    await this.#viewCopy.loadOlder((before) => this.query({ type: "messages", before }));
+    this.#pending.match(this.#viewCopy.view);
     if (this.#connection.status !== "closed") this.#store.publish();
   }
 
@@ -138,8 +139,8 @@ export class Session<State> implements LiveSession<State> {
 
   /** A sync wakes the object, so it is used only while the object is likely to be awake anyway. */
   get #isExpecting(): boolean {
-    const isWaiting = this.#courier.isBusy || this.#pending.awaitsSync;
-    return !this.#isLive || this.#mayLag || isWaiting || this.#replica.view?.status === "running";
+    const isWaiting = this.#queue.isBusy || this.#pending.awaitsSync;
+    return !this.#isLive || this.#mayLag || isWaiting || this.#viewCopy.view?.status === "running";
   }
 
   /** A session is created only if there is none to read, and never once it has been read. */
@@ -156,7 +157,7 @@ export class Session<State> implements LiveSession<State> {
   }
 
   #receive(frame: ServerFrame): void {
-    if (frame.type === "view") this.#replace(frame.view as View<State>);
+    if (frame.type === "view") this.#replace(frame.view as View<State, M>);
     else if (frame.type === "commit") this.#apply(frame);
     else if (frame.type === "ready") this.#reached(frame.seq);
     else if (frame.type === "ack") this.#acknowledged(frame.id, frame.result);
@@ -165,16 +166,16 @@ export class Session<State> implements LiveSession<State> {
     if (this.#isLive) this.#store.publishSoon();
   }
 
-  #replace(view: View<State>): void {
-    const old = this.#replica.view;
-    // Only in answer to a cursor can the server mean to take a reader back.
+  #replace(view: View<State, M>): void {
+    const old = this.#viewCopy.view;
+    // Only in answer to a cursor can the server mean to take a handler back.
     if (this.#isLive && old?.log === view.log && view.seq < old.seq) return;
-    this.#replica.replace(view);
+    this.#viewCopy.replace(view);
     this.#advanced();
   }
 
   #apply(commit: Commit): void {
-    const outcome = this.#replica.apply(commit);
+    const outcome = this.#viewCopy.apply(commit);
     if (outcome === "missed") this.#connection.redial();
     if (outcome !== "applied") return;
     this.#advanced();
@@ -187,42 +188,42 @@ export class Session<State> implements LiveSession<State> {
 
   #advanced(): void {
     this.#mayLag = true;
-    this.#pending.match(this.#replica.view);
+    this.#pending.match(this.#viewCopy.view);
   }
 
   /** The server has sent everything up to `seq`. False if some of it never came. */
   #reached(seq: number): boolean {
-    if ((this.#replica.view?.seq ?? -1) < seq) {
+    if ((this.#viewCopy.view?.seq ?? -1) < seq) {
       this.#connection.redial();
       return false;
     }
     this.#connection.caughtUp();
-    this.#courier.advance();
+    this.#queue.advance();
     return true;
   }
 
   #acknowledged(id: string, result: unknown): void {
     if (!id.startsWith(SYNC_PREFIX)) {
-      this.#courier.acknowledged(id, result);
+      this.#queue.acknowledged(id, result);
       return;
     }
     const { seq } = result as { seq: number };
     const sync = Number(id.slice(SYNC_PREFIX.length));
     if (!this.#reached(seq)) return;
     this.#pending.synced(sync);
-    if (sync === this.#syncs && seq === this.#replica.view?.seq) this.#mayLag = false;
+    if (sync === this.#syncs && seq === this.#viewCopy.view?.seq) this.#mayLag = false;
   }
 
   #refused({ id, error }: ServerFrame & { type: "error" }): void {
     const isAboutFrame = error.code === "invalid" || error.code === "too_large";
     const isAboutCommand = id === undefined ? isAboutFrame : !id.startsWith(SYNC_PREFIX);
-    if (isAboutCommand && error.code !== "unauthenticated") this.#courier.refused(id, error);
+    if (isAboutCommand && error.code !== "unauthenticated") this.#queue.refused(id, error);
     else this.#connection.dismissed(error);
   }
 
   #lost(): void {
-    if (this.#connection.status === "closed") this.#courier.close(this.#connection.error);
-    else this.#courier.interrupted();
+    if (this.#connection.status === "closed") this.#queue.close(this.#connection.error);
+    else this.#queue.interrupted();
     this.#store.publish();
   }
 }

@@ -1,9 +1,9 @@
 import type { Context } from "hono";
 import { createRemoteJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from "jose";
 import * as z from "zod";
-import { checkOptions } from "../actors/options.ts";
-import { refuse } from "../core/errors.ts";
-import type { User } from "../core/types.ts";
+import { refuse } from "../core/protocol/errors.ts";
+import type { User } from "../core/protocol/types.ts";
+import { checkOptions } from "../engine/options.ts";
 import { causeOf, logOf } from "../runners/log.ts";
 
 /**

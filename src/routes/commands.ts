@@ -1,38 +1,40 @@
-import type { Context, Hono } from "hono";
-import { COMMAND_ROUTES, QUERY_ROUTES } from "../core/routes.ts";
-import { type Api, jsonText } from "./context.ts";
+import type { Context } from "hono";
+import type * as z from "zod";
+import { COMMAND_ROUTES, QUERY_ROUTES } from "../core/commands/routes.ts";
+import type { CommandType, QueryType } from "../core/commands/table.ts";
+import { commandRow, queryRow } from "../core/commands/table.ts";
+import { idSchema } from "../core/protocol/fields.ts";
+import { type Api, jsonText, KEY_HEADER } from "./api.ts";
 
 /** These routes only translate. The session validates and judges, as it does for a socket. */
-export function mountCommands(app: Hono, api: Api): void {
+export function addCommandRoutes(api: Api): void {
   for (const [type, [method, path]] of Object.entries(COMMAND_ROUTES)) {
-    app.on(method, `/sessions/:id${path}`, async (c) => {
-      const line = api.line(c, await api.caller(c));
-      const body = await api.body(c);
-      const command = {
-        ...body,
-        ...pathFields(c),
-        type,
-        id: body.id ?? c.req.header("Idempotency-Key"),
-      };
-      return jsonText(c, await line.command(command));
+    const { summary, body, answer } = commandRow(type as CommandType);
+    const takes = (body as z.ZodObject).extend({ id: idSchema.optional() });
+    const route = `${method} /sessions/:id${path}`;
+    api.add({ route, name: type, summary, takes, gives: answer, header: KEY_HEADER }, async (c) => {
+      const session = api.session(c, await api.caller(c));
+      const given = await api.body(c);
+      const id = given.id ?? c.req.header(KEY_HEADER);
+      return jsonText(c, await session.command({ ...given, ...pathFields(c), type, id }));
     });
   }
   for (const [type, path] of Object.entries(QUERY_ROUTES)) {
-    app.get(`/sessions/:id${path}`, async (c) => {
-      const line = api.line(c, await api.caller(c));
+    const { summary, body, answer } = queryRow(type as QueryType);
+    const route = `GET /sessions/:id${path}`;
+    api.add({ route, name: `get-${type}`, summary, takes: body, gives: answer }, async (c) => {
+      const session = api.session(c, await api.caller(c));
+      // Other parameters, such as those that defeat a cache, are none of the session's business.
       const given = Object.entries(c.req.query()).filter(
-        ([name, value]) => PAGING.includes(name) && value !== "",
+        ([name, value]) => Object.hasOwn((body as z.ZodObject).shape, name) && value !== "",
       );
       return jsonText(
         c,
-        await line.query({ ...Object.fromEntries(given), ...pathFields(c), type }),
+        await session.query({ ...Object.fromEntries(given), ...pathFields(c), type }),
       );
     });
   }
 }
-
-/** Other parameters, such as those that defeat a cache, are none of the session's business. */
-const PAGING = ["before", "after", "limit"];
 
 function pathFields(c: Context): Record<string, string> {
   const { id: _, ...fields } = c.req.param();

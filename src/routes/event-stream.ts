@@ -1,6 +1,6 @@
 import type { Context } from "hono";
 import { streamSSE } from "hono/streaming";
-import type { Api } from "./context.ts";
+import type { Api } from "./api.ts";
 
 export interface ServerEvent {
   data: string;

@@ -1,15 +1,23 @@
-import type { Hono } from "hono";
 import { handleOf } from "../actors/handle.ts";
-import type { ServerFrame } from "../core/events.ts";
-import type { Api } from "./context.ts";
+import type { ServerFrame } from "../core/protocol/events.ts";
+import type { Api } from "./api.ts";
 import { readUntil, type ServerEvent, streamEvents } from "./event-stream.ts";
+import { cursorSchema, FRAMES } from "./sockets.ts";
 
 /** The socket's frames, for a reader that cannot open a socket. */
-export function mountEvents(app: Hono, api: Api): void {
-  app.get("/sessions/:id/events", async (c) => {
+export function addEventsRoute(api: Api): void {
+  const description = {
+    route: "GET /sessions/:id/events",
+    name: "events",
+    summary: "Watch a session by server-sent events",
+    takes: cursorSchema,
+    gives: { events: FRAMES },
+    header: "Last-Event-ID",
+  };
+  api.add(description, async (c) => {
     // An EventSource reconnects to the URL that it first had, so the header is the newer cursor.
     const cursor = c.req.header("Last-Event-ID") || c.req.query("cursor") || undefined;
-    const frames = await handleOf(api.line(c, await api.caller(c))).watch(cursor);
+    const frames = await handleOf(api.session(c, await api.caller(c))).watch(cursor);
     if (c.req.raw.method === "HEAD") await frames.cancel();
     return streamEvents(c, api, (signal) => withCursors(readUntil(frames, signal), cursor));
   });

@@ -1,23 +1,71 @@
-import type { Context, Hono } from "hono";
+import type { Context } from "hono";
+import * as z from "zod";
 import { withRetries } from "../actors/handle.ts";
 import { pack, textOf } from "../actors/rpc.ts";
-import { stubOf } from "../actors/session.ts";
-import { idSchema } from "../core/commands.ts";
-import { refuse } from "../core/errors.ts";
-import { FIXED_LIMITS } from "../core/limits.ts";
-import { parse } from "../core/parse.ts";
-import { reportSchemas } from "../core/reports.ts";
+import { stubOf } from "../actors/stubs.ts";
+import { refuse } from "../core/protocol/errors.ts";
+import { idSchema, userSchema } from "../core/protocol/fields.ts";
+import { FIXED_LIMITS } from "../core/protocol/limits.ts";
+import { parse } from "../core/protocol/parse.ts";
+import type { ReportResults, ReportType } from "../core/protocol/reports.ts";
+import { REPORTS } from "../core/protocol/reports.ts";
+import { emptyShape, shapeOf } from "../core/protocol/shapes.ts";
+import type { RouteDescription } from "./api.ts";
+import { type Api, jsonText } from "./api.ts";
 import { bearerToken } from "./auth.ts";
-import { type Api, jsonText } from "./context.ts";
 
 /** Gives one report to the session, and returns its answer as JSON text. */
 type Reporter = (report: object) => Promise<string>;
 
+const [text, number, json] = [z.string(), z.number(), z.unknown()];
+const messages = z.array(z.looseObject({ role: text })) as z.ZodType as z.ZodType<never>;
+
+const ANSWERS: { [T in ReportType]: z.ZodType<NonNullable<ReportResults[T]>> } = {
+  claim: shapeOf<NonNullable<ReportResults["claim"]>>({
+    epoch: number,
+    sessionId: text,
+    turnId: text,
+    messageId: text,
+    attempt: number,
+    user: userSchema,
+    metadata: json.optional(),
+    messages,
+    prompt: messages,
+    state: json,
+    stallMs: number,
+    leaseMs: number,
+  }),
+  append: z.object({ batch: number }),
+  heartbeat: z.object({ leaseMs: number }),
+  call: z.union([
+    z.object({ verdict: z.literal("run"), key: text }),
+    z.object({
+      verdict: z.literal("done"),
+      key: text,
+      output: json,
+      state: json.optional(),
+      note: text.optional(),
+    }),
+    z.object({ verdict: z.literal("blocked"), key: text, approvalId: text.optional() }),
+  ]),
+  result: z.object({ errorText: text.optional(), output: json.optional() }),
+  finish: emptyShape,
+};
+
 /** The routes of remote runners. The session checks the token, so `authenticate` is not asked. */
-export function mountRunner(app: Hono, api: Api): void {
+export function addRunnerRoutes(api: Api): void {
   const maxBytes = api.limits.replyBytes + api.limits.stateBytes + FIXED_LIMITS.envelopeBytes;
-  for (const type of Object.keys(reportSchemas)) {
-    app.post(`/sessions/:id/runner/${type}`, async (c) => {
+  for (const [type, { summary, body: takes }] of Object.entries(REPORTS)) {
+    const description: RouteDescription = {
+      route: `POST /sessions/:id/runner/${type}`,
+      name: `runner-${type}`,
+      summary,
+      takes,
+      gives: ANSWERS[type as ReportType],
+      bearer: "runner",
+      noContent: type === "claim" ? "There is no work" : undefined,
+    };
+    api.add(description, async (c) => {
       const report = reporter(c, api);
       const body = await api.body(c, maxBytes, FIXED_LIMITS.reportDepth);
       return type === "claim"
@@ -40,7 +88,7 @@ function reporter(c: Context, api: Api): Reporter {
  * only while the request lives: the runtime ends it when it sees that the client has gone.
  */
 async function claim(c: Context, report: Reporter, body: unknown): Promise<Response> {
-  const { waitMs = 0, ...claimant } = parse(reportSchemas.claim, body);
+  const { waitMs = 0, ...claimant } = parse(REPORTS.claim.body, body);
   const until = Date.now() + waitMs;
   do {
     const leftMs = Math.max(0, Math.min(waitMs, until - Date.now()));

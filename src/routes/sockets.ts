@@ -1,93 +1,55 @@
-import type { Context, Hono } from "hono";
+import type { Context } from "hono";
 import * as z from "zod";
 import { withRetries } from "../actors/handle.ts";
-import { stubOf } from "../actors/session.ts";
+import { stubOf } from "../actors/stubs.ts";
 import { openSocket } from "../actors/upgrade.ts";
-import { idSchema } from "../core/commands.ts";
-import { refuse } from "../core/errors.ts";
-import { SUBPROTOCOL, TICKET_PREFIX } from "../core/events.ts";
-import { copyJson } from "../core/json.ts";
-import { FIXED_LIMITS } from "../core/limits.ts";
-import { parse } from "../core/parse.ts";
+import { refuse } from "../core/protocol/errors.ts";
+import { SUBPROTOCOL, TICKET_PREFIX } from "../core/protocol/events.ts";
+import { idSchema } from "../core/protocol/fields.ts";
+import { parse } from "../core/protocol/parse.ts";
+import { type Api, jsonText } from "./api.ts";
 import { bearerToken } from "./auth.ts";
-import { type Api, jsonText } from "./context.ts";
 
-export const listSchema = z.object({
-  after: z
-    .string()
-    .max(FIXED_LIMITS.idChars * 2)
-    .optional(),
-  limit: z.coerce
-    .number()
-    .int()
-    .min(1)
-    .max(FIXED_LIMITS.maxPageMessages)
-    .default(FIXED_LIMITS.pageMessages),
-});
+export const cursorSchema = z.object({ cursor: z.string().describe("`<log>:<seq>`").optional() });
+export const ticketShape = z.object({ ticket: z.string() });
+export const FRAMES = "A view or the commits after the cursor, `ready`, and then each commit";
 
-export function mountSessionSocket(app: Hono, api: Api): void {
-  app.post("/sessions/:id/ticket", async (c) => {
-    const line = api.line(c, await api.caller(c));
-    return jsonText(c, await line.text((stub) => stub.stetTicket(line.caller)));
+export function addSocketRoutes(api: Api): void {
+  const ticket = {
+    route: "POST /sessions/:id/ticket",
+    name: "ticket",
+    summary: "Get a ticket that opens one socket within 30 s, as `bearer.<ticket>`",
+    gives: ticketShape,
+  };
+  api.add(ticket, async (c) => {
+    const session = api.session(c, await api.caller(c));
+    return jsonText(c, await session.text((stub) => stub.stetTicket(session.caller)));
   });
 
-  app.get("/sessions/:id/ws", async (c) => {
+  const socket = {
+    route: "GET /sessions/:id/ws",
+    name: "watch",
+    summary: "Watch a session, and give it commands",
+    takes: cursorSchema,
+    gives: { socket: FRAMES },
+  };
+  api.add(socket, async (c) => {
     const opener = ticketOf(c) ?? (await api.caller(c));
     const sessionId = parse(idSchema, c.req.param("id"));
-    const sessions = api.options.sessions(c.env as object);
-    return upgrade(c, () =>
-      openSocket(stubOf(sessions, sessionId), opener, c.req.query("cursor") ?? null),
-    );
-  });
-}
-
-export function mountDirectory(app: Hono, api: Api): void {
-  const directories = (c: Context) =>
-    api.options.directory?.(c.env) ?? refuse("not_found", "This server keeps no list of sessions.");
-  const directoryOf = (c: Context, userId: string) => directories(c).getByName(userId);
-
-  app.get("/sessions", async (c) => {
-    const user = await api.user(c);
-    const { after, limit } = parse(listSchema, c.req.query());
-    const page = await withRetries(
-      async () => await directoryOf(c, user.id).stetList(after || undefined, limit),
-    );
-    return c.json(page, 200, { "Cache-Control": "no-store" });
-  });
-
-  app.post("/directory/ticket", async (c) => {
-    const user = copyJson(await api.user(c));
-    const answer = await withRetries(async () => await directoryOf(c, user.id).stetTicket(user));
-    return jsonText(c, JSON.stringify(answer));
-  });
-
-  app.get("/directory/ws", async (c) => {
-    const opener = ticketOf(c) ?? { user: await api.user(c) };
-    const all = directories(c);
-    const id = "ticket" in opener ? holderOf(all, opener.ticket) : all.idFromName(opener.user.id);
-    return upgrade(c, () => openSocket(all.get(id), opener, null));
+    const sessions = api.options.sessions(c.env);
+    const cursor = c.req.query("cursor") ?? null;
+    return upgrade(c, () => openSocket(stubOf(sessions, sessionId), opener, cursor));
   });
 }
 
 /** A7. The request that asked for a ticket was authenticated, and its origin checked. */
-function ticketOf(c: Context): { ticket: string } | undefined {
+export function ticketOf(c: Context): { ticket: string } | undefined {
   const ticket = bearerToken(c.req.raw);
   return ticket?.startsWith(TICKET_PREFIX) ? { ticket } : undefined;
 }
 
-function holderOf(
-  all: Pick<DurableObjectNamespace, "idFromString">,
-  ticket: string,
-): DurableObjectId {
-  try {
-    return all.idFromString(ticket.slice(TICKET_PREFIX.length).split(".")[0] ?? "");
-  } catch {
-    return refuse("unauthenticated", "That is not a ticket for a list.");
-  }
-}
-
 /** Hands the object's socket to the client. The Worker is then out of the way, so it can hibernate. */
-async function upgrade(c: Context, open: () => Promise<WebSocket>): Promise<Response> {
+export async function upgrade(c: Context, open: () => Promise<WebSocket>): Promise<Response> {
   // Hono answers HEAD with the GET handler.
   if (c.req.raw.method !== "GET" || c.req.header("Upgrade")?.toLowerCase() !== "websocket") {
     refuse("invalid", "This route takes a WebSocket upgrade.");

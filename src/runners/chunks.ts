@@ -1,21 +1,37 @@
 import { type TextStreamPart, type ToolSet, toUIMessageChunk } from "ai";
-import { Fault } from "../core/errors.ts";
-import { redact } from "../core/redact.ts";
-import { INCOMPLETE } from "../core/rules/output.ts";
-import type { Chunk } from "../core/types.ts";
+import { Fault } from "../core/protocol/errors.ts";
+import { redact } from "../core/protocol/redact.ts";
+import { INCOMPLETE } from "../core/protocol/reports.ts";
+import type { Chunk } from "../core/protocol/types.ts";
 import { providerFailure, RunFailure } from "./failures.ts";
-import type { Outflow } from "./outflow.ts";
+import type { OutputBuffer } from "./output-buffer.ts";
 import type { RecordedTools } from "./tools.ts";
 import type { ReplyOutput } from "./turn.ts";
 
 interface Context {
-  outflow: Outflow;
+  buffer: OutputBuffer;
   secrets: string[];
   tools: RecordedTools;
+  signal: AbortSignal;
 }
 
-/** Whatever `reply` returned, as UI message chunks. A stream that ends badly throws (T6). */
-export function chunksOf(output: ReplyOutput, context: Context): AsyncIterable<Chunk> {
+/** Moves whatever `reply` returned into the run's buffer, chunk by chunk. */
+export async function pipeReply(output: ReplyOutput, context: Context): Promise<void> {
+  const { buffer, tools, signal } = context;
+  for await (const chunk of chunksOf(output, context)) {
+    if (signal.aborted) return;
+    if ("toolCallId" in chunk && tools.held.has(chunk.toolCallId)) continue;
+    const full = buffer.add(chunk);
+    if (full) await full;
+    // E6. The reply does not know that a call of this step waits for a person.
+    if (chunk.type === "finish-step" && tools.held.size > 0) {
+      return buffer.add({ type: "finish", finishReason: "tool-calls" });
+    }
+  }
+}
+
+/** A stream that ends badly throws (T6). */
+function chunksOf(output: ReplyOutput, context: Context): AsyncIterable<Chunk> {
   if (typeof output === "object" && output !== null) {
     if (Symbol.asyncIterator in output) return fromIterable(output, context);
     if ("stream" in output)
@@ -28,7 +44,7 @@ export function chunksOf(output: ReplyOutput, context: Context): AsyncIterable<C
 
 async function* fromModel(
   stream: AsyncIterable<TextStreamPart<ToolSet>>,
-  { outflow, secrets, tools }: Context,
+  { buffer, secrets, tools }: Context,
 ): AsyncGenerator<Chunk> {
   let finished = false;
   let failure: RunFailure | undefined;
@@ -39,7 +55,7 @@ async function* fromModel(
     if (part.type === "finish-step") {
       // Workers AI reports a cut stream only here.
       if (part.rawFinishReason === "stream-truncated") failure ??= new RunFailure(INCOMPLETE);
-      outflow.addUsage({
+      buffer.addUsage({
         inputTokens: part.usage.inputTokens,
         outputTokens: part.usage.outputTokens,
       });

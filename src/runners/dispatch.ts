@@ -1,6 +1,6 @@
 import { Webhook } from "standardwebhooks";
 import * as z from "zod";
-import { Fault } from "../core/errors.ts";
+import { Fault } from "../core/protocol/errors.ts";
 
 const TIMEOUT_MS = 10_000;
 
@@ -22,7 +22,7 @@ export function webhookOf(secret: string): Webhook {
 }
 
 /** A6. `id` is the same for each repeat of one dispatch. */
-export async function dispatch(
+export async function sendDispatch(
   { dispatchUrl, secret, apiUrl }: { dispatchUrl: string; secret: string; apiUrl: string },
   { sessionId, turnId, token }: Omit<Dispatch, "url">,
   id: string,

@@ -1,8 +1,8 @@
 import { APICallError, StreamProviderError } from "ai";
-import { StetError } from "../core/errors.ts";
-import { redact } from "../core/redact.ts";
-import type { Failure } from "../core/reports.ts";
-import { INCOMPLETE } from "../core/rules/output.ts";
+import { StetError } from "../core/protocol/errors.ts";
+import { redact } from "../core/protocol/redact.ts";
+import type { Failure } from "../core/protocol/reports.ts";
+import { INCOMPLETE } from "../core/protocol/reports.ts";
 import { causeOf } from "./log.ts";
 
 /** Throw it to end a run with a given code. */

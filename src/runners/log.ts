@@ -1,6 +1,6 @@
-import type { LogLine } from "../core/change.ts";
-import { Fault } from "../core/errors.ts";
-import { redact } from "../core/redact.ts";
+import { Fault } from "../core/protocol/errors.ts";
+import { redact } from "../core/protocol/redact.ts";
+import type { LogLine } from "../core/session/change.ts";
 
 export type Log = (line: LogLine) => void;
 

@@ -1,9 +1,8 @@
 import { type LanguageModel, type LanguageModelMiddleware, wrapLanguageModel } from "ai";
-import { INCOMPLETE } from "../core/rules/output.ts";
+import { INCOMPLETE } from "../core/protocol/reports.ts";
 import { RunFailure, withoutText } from "./failures.ts";
 import { causeOf } from "./log.ts";
-import type { Outflow } from "./outflow.ts";
-import type { Silence } from "./silence.ts";
+import type { OutputBuffer } from "./output-buffer.ts";
 
 type Model = Exclude<LanguageModel, string>;
 type Wrap = NonNullable<LanguageModelMiddleware["wrapStream"]>;
@@ -17,7 +16,8 @@ const TOOL_GONE = "This tool is no longer available, so the call did not run.";
 /** L5. `streamText` costs far more for each chunk than storage does, so deltas merge before it. */
 export function mergingModel(
   model: Model,
-  { outflow, silence, signal }: { outflow: Outflow; silence: Silence; signal: AbortSignal },
+  buffer: OutputBuffer,
+  signal: AbortSignal,
   tools: { isEnding: boolean },
 ): Model {
   const hide = (error: unknown): never => {
@@ -28,7 +28,7 @@ export function mergingModel(
     middleware: {
       transformParams: async ({ params }) => ({
         ...params,
-        prompt: answerOrphans(params.prompt, outflow),
+        prompt: answerOrphans(params.prompt, buffer),
         // T4. A stop ends the model call even if the reply forgot to pass the signal on.
         abortSignal:
           params.abortSignal && params.abortSignal !== signal
@@ -40,7 +40,7 @@ export function mergingModel(
         // E6. The run is about to end for a person's word, so another step would be paid for in vain.
         if (tools.isEnding) await new Promise(() => {});
         const result = await doStream().then(undefined, hide);
-        const stream = merge(result.stream, distinctCalls(params.prompt), outflow, silence);
+        const stream = merge(result.stream, distinctCalls(params.prompt), buffer);
         return { ...result, stream };
       },
     },
@@ -50,8 +50,7 @@ export function mergingModel(
 function merge(
   source: ReadableStream<ModelPart>,
   rename: (part: ModelPart) => ModelPart,
-  outflow: Outflow,
-  silence: Silence,
+  buffer: OutputBuffer,
 ): ReadableStream<ModelPart> {
   const reader = source.getReader();
   let held: Delta | undefined;
@@ -81,8 +80,7 @@ function merge(
         }
         release();
         held = { ...part };
-        silence.touch();
-        if (spoken) outflow.pacer.hold(release);
+        if (spoken) buffer.pacer.hold(release);
         else release();
         spoken ||= part.delta !== "";
       }
@@ -142,7 +140,7 @@ function callsIn(prompt: Prompt) {
 }
 
 /** The AI SDK gives no result at all to an approved call whose tool has since been removed. */
-function answerOrphans(prompt: Prompt, outflow: Outflow): Prompt {
+function answerOrphans(prompt: Prompt, buffer: OutputBuffer): Prompt {
   const answered = new Set(
     prompt.flatMap(({ role, content }) =>
       role === "tool"
@@ -155,7 +153,7 @@ function answerOrphans(prompt: Prompt, outflow: Outflow): Prompt {
   );
   return orphans.reduce((repaired, call) => {
     const { toolCallId, toolName } = call;
-    void outflow.add({ type: "tool-output-error", toolCallId, errorText: TOOL_GONE });
+    void buffer.add({ type: "tool-output-error", toolCallId, errorText: TOOL_GONE });
     const after = repaired.findIndex(({ content }) => (content as unknown[]).includes(call)) + 1;
     const output = { type: "error-text", value: TOOL_GONE } as const;
     return repaired.toSpliced(after, 0, {

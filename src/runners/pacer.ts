@@ -1,3 +1,5 @@
+import type { Clock } from "./clock.ts";
+
 /** A tick this late shows that the thread is behind. It then gives way, this many times at most. */
 const LATE_MS = 5;
 const MAX_YIELDS = 16;
@@ -7,15 +9,18 @@ const MAX_YIELDS = 16;
  * tick releases the wrapper's deltas, lets them cross `streamText`, and flushes.
  */
 export class Pacer {
+  readonly #clock: Clock;
   readonly #intervalMs: () => number;
   readonly #flush: () => Promise<void>;
   readonly #held = new Set<() => void>();
   #stopped = false;
   #flushedAt = 0;
-  #tick: ReturnType<typeof setTimeout> | undefined;
+  /** Cancels the tick that is due, if one is. */
+  #tick: (() => void) | undefined;
   #soon: Promise<void> | undefined;
 
-  constructor(intervalMs: () => number, flush: () => Promise<void>) {
+  constructor(clock: Clock, intervalMs: () => number, flush: () => Promise<void>) {
+    this.#clock = clock;
     this.#intervalMs = intervalMs;
     this.#flush = flush;
   }
@@ -23,14 +28,14 @@ export class Pacer {
   /** Flushes at once, and starts a new interval. */
   flushNow(): Promise<void> {
     this.#cancelTick();
-    this.#flushedAt = Date.now();
+    this.#flushedAt = this.#clock.now();
     if (this.#held.size > 0) this.flushOnTick();
     return this.#flush();
   }
 
   /** One macrotask is enough for whatever is inside `streamText` to come out of it. */
   flushSoon(): Promise<void> {
-    this.#soon ??= new Promise<void>((resolve) => setTimeout(resolve, 0)).then(() => {
+    this.#soon ??= new Promise<void>((resolve) => this.#clock.setTimer(0, resolve)).then(() => {
       this.#soon = undefined;
       return this.flushNow();
     });
@@ -40,7 +45,7 @@ export class Pacer {
   flushOnTick(): void {
     if (this.#tick !== undefined || this.#stopped) return;
     const intervalMs = this.#intervalMs();
-    const waitMs = this.#flushedAt + intervalMs - Date.now();
+    const waitMs = this.#flushedAt + intervalMs - this.#clock.now();
     this.#tickAfter(Math.max(0, Math.min(waitMs, intervalMs)), MAX_YIELDS);
   }
 
@@ -68,15 +73,15 @@ export class Pacer {
    * time would then mean a commit for every other delta, and falling further behind.
    */
   #tickAfter(waitMs: number, yields: number): void {
-    const lateAt = Date.now() + waitMs + LATE_MS;
-    this.#tick = setTimeout(() => {
-      if (yields > 0 && Date.now() >= lateAt) this.#tickAfter(0, yields - 1);
+    const lateAt = this.#clock.now() + waitMs + LATE_MS;
+    this.#tick = this.#clock.setTimer(waitMs, () => {
+      if (yields > 0 && this.#clock.now() >= lateAt) this.#tickAfter(0, yields - 1);
       else void this.drain();
-    }, waitMs);
+    });
   }
 
   #cancelTick(): void {
-    if (this.#tick !== undefined) clearTimeout(this.#tick);
+    this.#tick?.();
     this.#tick = undefined;
   }
 }

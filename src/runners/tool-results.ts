@@ -1,6 +1,6 @@
 import type { Tool } from "ai";
-import { toJsonValue } from "../core/json.ts";
 import { noted } from "../core/prompt/notes.ts";
+import { toJsonValue } from "../core/protocol/json.ts";
 
 /** The tool has run, so a result that is not JSON is replaced rather than called a failure. */
 export function storable(output: unknown): unknown {

@@ -1,12 +1,11 @@
 import type { Tool, ToolExecutionOptions, ToolSet } from "ai";
-import { Fault, StetError } from "../core/errors.ts";
-import { toJsonValue } from "../core/json.ts";
-import { redact } from "../core/redact.ts";
-import type { Report } from "../core/reports.ts";
+import { Fault, StetError } from "../core/protocol/errors.ts";
+import { toJsonValue } from "../core/protocol/json.ts";
+import { redact } from "../core/protocol/redact.ts";
+import type { Report } from "../core/protocol/reports.ts";
 import { messageOf } from "./failures.ts";
 import { causeOf, type Log } from "./log.ts";
-import type { Outflow, Update } from "./outflow.ts";
-import type { Silence } from "./silence.ts";
+import type { OutputBuffer, Update } from "./output-buffer.ts";
 import { convertForModel, plainForModel, storable, withNote } from "./tool-results.ts";
 import type { RunningCall, ToolKind } from "./turn.ts";
 
@@ -15,8 +14,7 @@ type Ending = Pick<Report<"result">, "status" | "output" | "errorText">;
 type ModelOutput = Awaited<ReturnType<NonNullable<Tool["toModelOutput"]>>>;
 
 interface RunContext {
-  outflow: Outflow;
-  silence: Silence;
+  buffer: OutputBuffer;
   secrets: string[];
   signal: AbortSignal;
   log: Log;
@@ -76,7 +74,7 @@ export class RecordedTools {
 
   #wrapOne(name: string, tool: Tool, kind: ToolKind): Tool {
     const byProvider = tool.type === "provider" && tool.isProviderExecuted;
-    this.#run.outflow.tools[tool.execute || byProvider ? "announced" : "client"].push(name);
+    this.#run.buffer.tools[tool.execute || byProvider ? "announced" : "client"].push(name);
     if (!tool.execute) return tool;
     const execute = (input: unknown, options: Options) =>
       this.#execute(name, tool, kind, input, options);
@@ -95,8 +93,8 @@ export class RecordedTools {
   ): Promise<unknown> {
     const { toolCallId } = options;
     // `execute` can start before its call has come out of `streamText`.
-    await this.#run.outflow.pacer.drain();
-    const clearance = await this.#run.outflow.announce({
+    await this.#run.buffer.pacer.drain();
+    const clearance = await this.#run.buffer.announce({
       toolCallId,
       toolName,
       input: toJsonValue(input),
@@ -123,7 +121,7 @@ export class RecordedTools {
     const note = "note" in clearance ? clearance.note : undefined;
     const modelOutput = note ? withNote(converted ?? plainForModel(output), note) : converted;
     const result = { ...ending, toolCallId, key, output, modelOutput };
-    const instead = await this.#run.outflow.settle(result, done ? updates : []);
+    const instead = await this.#run.buffer.settle(result, done ? updates : []);
     this.stored.add(toolCallId);
     if (instead.errorText !== undefined) throw new Error(instead.errorText);
     if (instead.output === undefined) this.#modelOutputs.set(toolCallId, modelOutput);
@@ -138,26 +136,25 @@ export class RecordedTools {
     key: string,
     updates: Update[],
   ): Promise<Ending> {
-    const { outflow, signal } = this.#run;
+    const { buffer, signal } = this.#run;
     const { toolCallId, abortSignal = signal } = options;
     this.#running.set(toolCallId, {
       idempotencyKey: key,
       get state() {
-        return outflow.state(updates);
+        return buffer.state(updates);
       },
       update(change) {
         // Trying it now makes a faulty update throw inside the tool, and not in the commit.
-        outflow.state([...updates, change]);
+        buffer.state([...updates, change]);
         updates.push(change);
       },
     });
     try {
-      const output = await this.#run.silence.during(`run:${toolCallId}`, async () => {
-        const result: unknown = await tool.execute?.(input, { ...options, abortSignal });
-        return Symbol.asyncIterator in Object(result)
-          ? this.#lastOf(result as AsyncIterable<unknown>, toolCallId)
-          : result;
-      });
+      const result: unknown = await tool.execute?.(input, { ...options, abortSignal });
+      const yields = Symbol.asyncIterator in Object(result);
+      const output = yields
+        ? await this.#lastOf(result as AsyncIterable<unknown>, toolCallId)
+        : result;
       return { status: "done", output };
     } catch (error) {
       const status = this.threw(name, error, kind) ? "unknown" : "failed";
@@ -172,7 +169,7 @@ export class RecordedTools {
     let last: unknown;
     for await (const output of outputs) {
       last = output;
-      await this.#run.outflow.add({
+      await this.#run.buffer.add({
         type: "tool-output-available",
         toolCallId,
         output: storable(output),

@@ -1,5 +1,5 @@
-import type { LanguageModel, ModelMessage, ToolSet, UIMessage, UIMessageChunk } from "ai";
-import type { User } from "../core/types.ts";
+import type { InferUIMessageChunk, LanguageModel, ModelMessage, ToolSet, UIMessage } from "ai";
+import type { User } from "../core/protocol/types.ts";
 
 /**
  * What a tool does to the world outside the session.
@@ -23,7 +23,7 @@ export interface RunningCall<State> {
 }
 
 /** What `reply` is given. */
-export interface ReplyTurn<Env = unknown, State = unknown> {
+export interface ReplyTurn<Env = unknown, State = unknown, M extends UIMessage = UIMessage> {
   readonly id: string;
   readonly sessionId: string;
   /** The id of the assistant message that the output goes into. */
@@ -36,7 +36,7 @@ export interface ReplyTurn<Env = unknown, State = unknown> {
   readonly metadata: unknown;
   readonly env: Env;
   /** What the agent remembers, with notes about interruptions as user messages. */
-  readonly messages: UIMessage[];
+  readonly messages: M[];
   /** The same memory, ready for a model. It is valid wherever an earlier reply was cut. */
   readonly prompt: ModelMessage[];
   readonly state: State;
@@ -56,12 +56,13 @@ export interface ReplyTurn<Env = unknown, State = unknown> {
 }
 
 /** The result of `streamText`, or any stream of text or of UI message chunks. */
-export type ReplyOutput =
-  { readonly stream: AsyncIterable<{ type: string }> } | AsyncIterable<string | UIMessageChunk>;
+export type ReplyOutput<M extends UIMessage = UIMessage> =
+  | { readonly stream: AsyncIterable<{ type: string }> }
+  | AsyncIterable<string | InferUIMessageChunk<M>>;
 
-export type Reply<Env = unknown, State = unknown> = ((
-  turn: ReplyTurn<Env, State>,
-) => ReplyOutput | Promise<ReplyOutput>) & {
+export type Reply<Env = unknown, State = unknown, M extends UIMessage = UIMessage> = ((
+  turn: ReplyTurn<Env, State, M>,
+) => ReplyOutput<M> | Promise<ReplyOutput<M>>) & {
   /** It may act before Stet hears of it, so its turns are never continued automatically (E1). */
   readonly actsUnasked?: boolean;
 };

@@ -4,9 +4,9 @@ import { readUIMessageStream, uiMessageChunkSchema } from "ai";
 import * as fc from "fast-check";
 import { from, lastValueFrom } from "rxjs";
 import { expect, test } from "vitest";
-import { foldChunks } from "../../src/core/fold.ts";
-import { EventWriter } from "../../src/routes/agui-events.ts";
-import { ChunkWriter } from "../../src/routes/chat-chunks.ts";
+import { EventWriter } from "../../src/adapters/ag-ui/write-events.ts";
+import { ChunkWriter } from "../../src/adapters/ai-sdk/write-chunks.ts";
+import { foldChunks } from "../../src/core/view/fold.ts";
 import { anyChunks, orderlyChunks } from "../core/chunks.ts";
 
 const RUNS = { seed: 5, numRuns: 300 };

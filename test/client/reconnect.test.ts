@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { FIXED_LIMITS } from "../../src/core/limits.ts";
+import { FIXED_LIMITS } from "../../src/core/protocol/limits.ts";
 import { mintToken, tokenOf } from "../support/tokens.ts";
 import { eventually } from "../support/wait.ts";
 import { sharedWorld, shows, texts, until } from "./world.ts";

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { createClient } from "../../src/client/index.ts";
-import { DEFAULT_LIMITS } from "../../src/core/limits.ts";
+import { DEFAULT_LIMITS } from "../../src/core/protocol/limits.ts";
 import { tokenOf } from "../support/tokens.ts";
 import { eventually } from "../support/wait.ts";
 import { sharedWorld, shows, textOf, texts, until } from "./world.ts";

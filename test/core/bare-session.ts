@@ -1,9 +1,11 @@
-import { CommitPath } from "../../src/actors/commit-path.ts";
-import { type SessionOptions, toSettings } from "../../src/actors/options.ts";
-import { decide, hear } from "../../src/core/decide.ts";
-import { viewOf } from "../../src/core/queries.ts";
+import { applyCommand, checkCommand } from "../../src/core/commands/apply.ts";
+import { applyReport } from "../../src/core/commands/reports.ts";
+import type { View } from "../../src/core/protocol/types.ts";
 import { checkRunner } from "../../src/core/rules/recovery.ts";
-import type { View } from "../../src/core/types.ts";
+import { viewOf } from "../../src/core/view/read.ts";
+import { CommitPath } from "../../src/engine/commit-path.ts";
+import { configure } from "../../src/engine/configuration.ts";
+import type { SessionOptions } from "../../src/engine/options.ts";
 import { Database } from "../simulator/database.ts";
 import type { Json } from "../support/caller.ts";
 
@@ -15,11 +17,11 @@ export function bareSession(options: SessionOptions = {}) {
   let ids = 0;
   let now = 1;
   const platform = { sql, now: () => now, newId: () => `id${++ids}`, setAlarm() {}, log() {} };
-  const wake = () => new CommitPath(platform, toSettings(options, {}), () => {});
+  const wake = () => new CommitPath(platform, configure(options, {}).settings, () => {});
   const path = wake();
   const give = (command: Json): Json => {
-    const order = { sessionId: "s", caller, id: platform.newId(), command, fingerprint: "" };
-    return path.commit((change) => decide(change, order));
+    const request = { sessionId: "s", caller, id: platform.newId(), command };
+    return path.commit((change) => applyCommand(change, checkCommand(change, request)));
   };
   give({ type: "create" });
   return {
@@ -27,7 +29,7 @@ export function bareSession(options: SessionOptions = {}) {
     give,
     /** From the newest run, unless the report names another epoch. */
     report: (report: Json): Json =>
-      path.commit((change) => hear(change, null, { epoch: change.head.epoch, ...report })),
+      path.commit((change) => applyReport(change, null, { epoch: change.head.epoch, ...report })),
     crash: () => path.commit((change) => checkRunner(change, null)),
     /** Lets time pass, and then checks the runner as the alarm would. */
     wait(ms: number, heldEpoch: number | null) {

@@ -1,5 +1,5 @@
 import * as fc from "fast-check";
-import type { Chunk } from "../../src/core/types.ts";
+import type { Chunk } from "../../src/core/protocol/types.ts";
 import type { Json } from "../support/caller.ts";
 
 const { constant, constantFrom, oneof, option, string, tuple } = fc;

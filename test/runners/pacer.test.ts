@@ -1,15 +1,16 @@
 import { afterEach, beforeEach, expect, test, vi } from "vitest";
-import { Outflow } from "../../src/runners/outflow.ts";
+import { systemClock } from "../../src/runners/clock.ts";
+import { OutputBuffer } from "../../src/runners/output-buffer.ts";
 
 beforeEach(() => vi.useFakeTimers());
 afterEach(() => vi.useRealTimers());
 
-/** An outflow that has committed its first delta, with the text of each commit since. */
+/** An buffer that has committed its first delta, with the text of each commit since. */
 async function flowing() {
   const commits = [];
   const report = ({ chunks }) => commits.push(chunks.map(({ delta }) => delta).join(""));
-  const outflow = new Outflow(1, { report, intervalMs: () => 100 });
-  const say = (delta) => outflow.add({ type: "text-delta", id: "text", delta });
+  const buffer = new OutputBuffer(1, { report, intervalMs: () => 100, clock: systemClock });
+  const say = (delta) => buffer.add({ type: "text-delta", id: "text", delta });
   await say("first");
   commits.length = 0;
 
@@ -19,7 +20,7 @@ async function flowing() {
     vi.setSystemTime(Date.now() + lateMs);
     await vi.advanceTimersToNextTimerAsync();
   }
-  return { outflow, commits, pass };
+  return { buffer, commits, pass };
 }
 
 test.each([
@@ -33,9 +34,9 @@ test.each([
 });
 
 test("L5: a thread that is behind does not hold back the drain before a stop", async () => {
-  const { outflow, commits, pass } = await flowing();
+  const { buffer, commits, pass } = await flowing();
   await pass(5_000);
-  const drained = outflow.pacer.drain();
+  const drained = buffer.pacer.drain();
   await pass(5_000);
   await pass(5_000);
   await drained;

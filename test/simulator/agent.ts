@@ -1,5 +1,5 @@
-import { Fault, StetError } from "../../src/core/errors.ts";
-import type { Chunk } from "../../src/core/types.ts";
+import { Fault, StetError } from "../../src/core/protocol/errors.ts";
+import type { Chunk } from "../../src/core/protocol/types.ts";
 import type { ReplyTurn } from "../../src/runners/turn.ts";
 import type { Json } from "../support/caller.ts";
 import type { Life, Machine } from "./machine.ts";
@@ -208,6 +208,6 @@ export class Agent {
 
   /** Never ends in an instance or a process that has died. */
   #pause({ env }: Turn, ms: number): Promise<void> {
-    return new Promise((resolve) => this.#world.clock.after(ms, () => env.over || resolve()));
+    return new Promise((resolve) => this.#world.clock.setTimer(ms, () => env.over || resolve()));
   }
 }

@@ -1,11 +1,11 @@
-import { CommitPath } from "../../src/actors/commit-path.ts";
-import type { Session } from "../../src/core/change.ts";
-import type { Commit } from "../../src/core/events.ts";
-import type { Settings } from "../../src/core/head.ts";
-import { FIXED_LIMITS } from "../../src/core/limits.ts";
-import { answer } from "../../src/core/queries.ts";
-import { reduce, withOlder } from "../../src/core/reduce.ts";
-import type { View } from "../../src/core/types.ts";
+import { answerQuery } from "../../src/core/commands/apply.ts";
+import type { Commit } from "../../src/core/protocol/events.ts";
+import { FIXED_LIMITS } from "../../src/core/protocol/limits.ts";
+import type { View } from "../../src/core/protocol/types.ts";
+import type { SessionData } from "../../src/core/session/change.ts";
+import type { Settings } from "../../src/core/session/head.ts";
+import { reduce, withOlder } from "../../src/core/view/reduce.ts";
+import { CommitPath } from "../../src/engine/commit-path.ts";
 import type { Json } from "../support/caller.ts";
 import { checkTranscript, checkView, type Moment } from "./check-view.ts";
 import type { Database } from "./database.ts";
@@ -59,7 +59,7 @@ export class Auditor {
   }
 
   /** The session as a new instance would load it. */
-  load(): Session {
+  load(): SessionData {
     const platform = { sql: this.#database, now: this.#world.clock.now } as never;
     return new CommitPath(platform, this.#settings, () => {}).session;
   }
@@ -117,7 +117,7 @@ export class Auditor {
   }
 
   /** Promises 1, 2 and 5. `live` is what the running instance believes, if there is one. */
-  check(live: Session | undefined, whole = false): void {
+  check(live: SessionData | undefined, whole = false): void {
     if (!(this.#unchecked || whole) || !this.view) return;
     this.#unchecked = false;
     const world = this.#world;
@@ -137,7 +137,7 @@ export class Auditor {
     if (whole) this.#checkEffects(session);
   }
 
-  #checkReceipt(session: Session, receiptId: string): void {
+  #checkReceipt(session: SessionData, receiptId: string): void {
     const pages = [this.#read(session, { type: "receipt", receiptId })];
     for (let page = pages[0]; page.hasMore; pages.push(page)) {
       page = this.#read(session, { type: "receipt", receiptId, after: page.next });
@@ -149,7 +149,7 @@ export class Auditor {
     this.#world.checkEqual(idsOf("effects").sort(), effects.toSorted(), "S4: and what stands.");
   }
 
-  #checkEffects(session: Session): void {
+  #checkEffects(session: SessionData): void {
     const found = new Map();
     for (let page: Json = { hasMore: true }; page.hasMore; ) {
       page = this.#read(session, { type: "effects", before: page.effects?.[0].id });
@@ -162,7 +162,7 @@ export class Auditor {
     );
   }
 
-  #wholeView(session: Session): View {
+  #wholeView(session: SessionData): View {
     let view: View = this.#read(session, { type: "view" });
     while (view.hasMore) {
       const before = view.messages[0].id;
@@ -171,7 +171,7 @@ export class Auditor {
     return view;
   }
 
-  #read(session: Session, query: Json): Json {
-    return answer(session, AS_OWNER, query);
+  #read(session: SessionData, query: Json): Json {
+    return answerQuery(session, AS_OWNER, query);
   }
 }

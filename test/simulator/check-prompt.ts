@@ -1,6 +1,6 @@
 import type { ModelMessage } from "ai";
-import type { Work } from "../../src/core/reports.ts";
-import type { Effect } from "../../src/core/types.ts";
+import type { Work } from "../../src/core/protocol/reports.ts";
+import type { Effect } from "../../src/core/protocol/types.ts";
 import type { Json } from "../support/caller.ts";
 import { type Attempt, type Model, turnsOf } from "./model.ts";
 import type { World } from "./world.ts";

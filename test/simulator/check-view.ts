@@ -1,4 +1,4 @@
-import type { Message, Role, View } from "../../src/core/types.ts";
+import type { Message, Role, View } from "../../src/core/protocol/types.ts";
 import type { Json } from "../support/caller.ts";
 import type { Model } from "./model.ts";
 import { isEqual, type World } from "./world.ts";

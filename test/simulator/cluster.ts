@@ -1,6 +1,6 @@
-import type { SessionOptions } from "../../src/actors/options.ts";
-import { adopt, type Intake } from "../../src/actors/transfer.ts";
-import { StetError } from "../../src/core/errors.ts";
+import { StetError } from "../../src/core/protocol/errors.ts";
+import type { SessionOptions } from "../../src/engine/options.ts";
+import { type ArchiveSource, fillSession } from "../../src/engine/transfer.ts";
 import type { Reply } from "../../src/runners/turn.ts";
 import type { Json } from "../support/caller.ts";
 import { Agent, STALL_MS } from "./agent.ts";
@@ -8,7 +8,7 @@ import { checkPrompt } from "./check-prompt.ts";
 import { CANNOT_APPROVE } from "./check-view.ts";
 import { type Life, Machine } from "./machine.ts";
 import { Network } from "./network.ts";
-import { Receivers } from "./outbox.ts";
+import { Receivers } from "./receivers.ts";
 import { RETRIES, Referee } from "./referee.ts";
 import { CLAIM_MS, LEASE_MS, Runner } from "./runner.ts";
 import type { World } from "./world.ts";
@@ -30,7 +30,6 @@ export class Cluster {
     this.agent = new Agent(world, (id) => this.machine(id));
     this.receivers = new Receivers(world);
     this.#options = this.#chooseOptions();
-    globalThis.fetch = (_, init) => this.network.request(async () => this.#dispatched(init?.body));
   }
 
   machine(id: string): Machine {
@@ -38,8 +37,9 @@ export class Cluster {
     if (known) return known;
     const world = this.#world;
     const machine = new Machine(world, id, this.#options, {
-      tellDirectory: this.receivers.tellDirectory,
-      handOver: (intake) => this.#handOver(machine, intake),
+      writeDirectory: this.receivers.writeDirectory,
+      dispatch: (_, dispatch) => this.network.request(async () => this.#dispatched(dispatch)),
+      fillSession: (source) => this.#fillSession(machine, source),
     });
     machine.auditor.onCommit = new Referee(world, machine, this.agent).check;
     this.machines.set(id, machine);
@@ -89,9 +89,8 @@ export class Cluster {
   }
 
   /** A dispatch that is repeated may start a second runner, which must then lose the claim. */
-  #dispatched(body: Json): Json {
+  #dispatched(dispatch: Json): void {
     const world = this.#world;
-    const dispatch = JSON.parse(body);
     const rivals = this.runners.get(dispatch.token) ?? [];
     const isServed = rivals.some(({ life }) => !life.over);
     if (!isServed || world.fault("second runner", 0.2)) {
@@ -99,19 +98,18 @@ export class Cluster {
       this.runners.set(dispatch.token, [...rivals, runner]);
       void runner.serve((turn) => this.agent.reply(turn as never));
     }
-    return { ok: true };
   }
 
   /** S6. Pages travel slowly enough for either side to die midway. */
-  #handOver(parent: Machine, intake: Intake) {
+  #fillSession(parent: Machine, source: ArchiveSource) {
     const world = this.#world;
-    const child = this.machine(intake.sessionId);
-    const snapshotId = intake.origin.split(":").at(-1) as string;
+    const child = this.machine(source.sessionId);
+    const snapshotId = source.origin.split(":").at(-1) as string;
     const unknown = [...parent.auditor.model.effects.values()].filter(
       ({ status }) => status === "unknown",
     );
     let isFirst = true;
-    const nextPage: Intake["nextPage"] = async (limits) => {
+    const nextPage: ArchiveSource["nextPage"] = async (limits) => {
       // What an earlier try left is thrown away.
       if (isFirst && !child.auditor.view) child.auditor.model.effects.clear();
       isFirst = false;
@@ -119,10 +117,10 @@ export class Cluster {
       if (world.fault("crash in mid-fork", 0.05 * world.setup.crashes)) child.crash();
       const { model } = child.auditor;
       if (!child.auditor.view) model.inherit(parent.auditor.model, snapshotId);
-      const page = await intake.nextPage(limits);
+      const page = await source.nextPage(limits);
       for (const item of child.auditor.view ? [] : (page ?? [])) {
-        if (item.kind === "effect") {
-          const { effect } = item.record;
+        if (item.kind === "effects") {
+          const { effect } = item.value.record;
           model.effects.set(effect.id, effect);
           model.knowers.set(effect.id, new Set(parent.auditor.model.knowers.get(effect.id)));
         }
@@ -133,6 +131,6 @@ export class Cluster {
       }
       return JSON.parse(JSON.stringify(page));
     };
-    return child.enter((host) => adopt(host, { ...intake, nextPage }));
+    return child.enter((engine) => fillSession(engine, { ...source, nextPage }));
   }
 }

@@ -1,5 +1,5 @@
-import type { CommandType } from "../../src/core/commands.ts";
-import type { View } from "../../src/core/types.ts";
+import type { CommandType } from "../../src/core/commands/table.ts";
+import type { View } from "../../src/core/protocol/types.ts";
 import type { Json } from "../support/caller.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Machine } from "./machine.ts";

@@ -1,7 +1,7 @@
 import { DatabaseSync, type StatementSync } from "node:sqlite";
-import { Listing } from "../../src/actors/listing.ts";
-import { resetTables } from "../../src/actors/schema.ts";
-import type { Sql, SqlValue } from "../../src/actors/sql.ts";
+import { DirectoryTable } from "../../src/storage/directory-table.ts";
+import { resetTables } from "../../src/storage/schema.ts";
+import type { Sql, SqlValue } from "../../src/storage/sql.ts";
 
 interface Prepared {
   run(values: SqlValue[]): unknown[];
@@ -12,7 +12,7 @@ interface Prepared {
 /** How each kind of object makes its tables. */
 const SCHEMAS = {
   session: resetTables,
-  directory: (sql: Sql) => new Listing(sql).record("", 0, null),
+  directory: (sql: Sql) => new DirectoryTable(sql).record("", 0, null),
 };
 
 const idle = { session: [] as Database[], directory: [] as Database[] };

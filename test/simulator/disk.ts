@@ -1,5 +1,5 @@
-import type { Sql, SqlValue } from "../../src/actors/sql.ts";
-import { Fault } from "../../src/core/errors.ts";
+import { Fault } from "../../src/core/protocol/errors.ts";
+import type { Sql, SqlValue } from "../../src/storage/sql.ts";
 import { Database } from "./database.ts";
 import { INJECTED, type World } from "./world.ts";
 

@@ -23,7 +23,7 @@ export const FAULTS = {
       machine.disk.repair();
       if (world.fault("crash in mid-commit")) machine.crash();
     };
-    machine.disk.fail(world.random.between(0, 40), Infinity, () => world.clock.after(0, die));
+    machine.disk.fail(world.random.between(0, 40), Infinity, () => world.clock.setTimer(0, die));
   },
   crashUnwatched(world, machine, { network }) {
     network.goDown(2_200);

@@ -1,13 +1,13 @@
-import type { Socket } from "../../src/actors/audience.ts";
-import { Host } from "../../src/actors/host.ts";
-import { type SessionOptions, toSettings } from "../../src/actors/options.ts";
-import type { Neighbours } from "../../src/actors/transfer.ts";
-import type { Caller } from "../../src/core/access.ts";
-import type { LogLine } from "../../src/core/change.ts";
-import { Fault, StetError } from "../../src/core/errors.ts";
+import { Fault, StetError } from "../../src/core/protocol/errors.ts";
+import type { Caller } from "../../src/core/session/access.ts";
+import type { LogLine } from "../../src/core/session/change.ts";
+import { configure } from "../../src/engine/configuration.ts";
+import { Engine } from "../../src/engine/engine.ts";
+import type { SessionOptions } from "../../src/engine/options.ts";
+import type { Platform } from "../../src/engine/platform.ts";
+import type { Socket } from "../../src/engine/readers.ts";
 import type { Json } from "../support/caller.ts";
 import { Auditor, type Given } from "./auditor.ts";
-import { cancel } from "./clock.ts";
 import { Disk } from "./disk.ts";
 import { INJECTED, type World } from "./world.ts";
 
@@ -23,6 +23,9 @@ export interface ServerSocket extends Socket {
   /** Ends it, and tells the object. */
   hangUp(): void;
 }
+
+/** The part of the platform that reaches other objects and processes. */
+type Neighbours = Pick<Platform, "fillSession" | "writeDirectory" | "dispatch">;
 
 const WAKE_RETRY_MS = 5_000;
 
@@ -40,8 +43,8 @@ export class Machine {
   readonly #world: World;
   readonly #options: SessionOptions<Life>;
   readonly #neighbours: Neighbours;
-  #instance: { host: Host<Life>; life: Life; callers: Set<(error: Error) => void> } | undefined;
-  #alarmTimer: Parameters<typeof cancel>[0];
+  #instance: { engine: Engine; life: Life; callers: Set<(error: Error) => void> } | undefined;
+  #cancelAlarm: (() => void) | undefined;
   /** The alarm may be left over from something that ended without the object's knowledge. */
   #alarmExcused = false;
 
@@ -51,15 +54,19 @@ export class Machine {
     this.#options = options;
     this.#neighbours = neighbours;
     this.disk = new Disk(world, (written) => this.auditor.stored(written));
-    this.auditor = new Auditor(world, this.disk.database, toSettings(options, { over: false }));
+    this.auditor = new Auditor(
+      world,
+      this.disk.database,
+      configure(options, { over: false }).settings,
+    );
   }
 
   /** Wakes the object and runs a task in it. The caller gets an error if the instance dies first. */
-  enter<T>(task: (host: Host<Life>) => T | Promise<T>): Promise<T> {
+  enter<T>(task: (engine: Engine) => T | Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
-      const { host, callers } = this.#wake();
+      const { engine, callers } = this.#wake();
       callers.add(reject);
-      new Promise<T>((done) => done(task(host)))
+      new Promise<T>((done) => done(task(engine)))
         .then(resolve, reject)
         .finally(() => callers.delete(reject));
     });
@@ -89,7 +96,7 @@ export class Machine {
   }
 
   check(whole = false): void {
-    this.auditor.check(this.#instance?.host.path.session, whole);
+    this.auditor.check(this.#instance?.engine.path.session, whole);
     this.#checkAlarm();
   }
 
@@ -108,9 +115,9 @@ export class Machine {
       this.#world.check(isSoon, "Promise 4: no alarm watches a running turn.", this.alarmAt);
       return;
     }
-    const head = this.#instance?.host.path.session.head;
+    const head = this.#instance?.engine.path.session.head;
     if (!head) return;
-    const isOwed = head.outboxDueAt !== null || head.lease !== null;
+    const isOwed = head.jobsDueAt !== null || head.lease !== null;
     const mayExpire = [...this.sockets].some(({ caller }) => !caller.user || caller.user.exp);
     if (this.alarmAt === null) this.#world.check(!isOwed, "C1: work is pending with no alarm.");
     else this.#world.check(isOwed || mayExpire || this.#alarmExcused, "C1: a needless alarm.");
@@ -128,21 +135,22 @@ export class Machine {
     if (this.#instance) return this.#instance;
     const world = this.#world;
     const life = { over: false };
-    const platform = {
+    const platform: Platform = {
       ...this.#neighbours,
       sql: this.disk.connect(life),
       now: world.clock.now,
+      setTimer: (ms, task) => world.clock.setTimer(ms, task),
       newId: world.newId,
       setAlarm: (at: number | null) => life.over || this.#setAlarm(at),
       log: this.log,
     };
-    const host = new Host(platform, this.#options, life);
+    const engine = new Engine(platform, configure(this.#options, life));
     for (const socket of [...this.sockets]) {
-      host.path.audience.add(host.path.session, socket, socket.caller);
+      engine.path.readers.add(engine.path.session, socket, socket.caller);
     }
-    const command = host.command.bind(host);
-    host.command = (id, caller, raw) => this.#audit(raw, caller, () => command(id, caller, raw));
-    this.#instance = { host, life, callers: new Set() };
+    const command = engine.command.bind(engine);
+    engine.command = (id, caller, raw) => this.#audit(raw, caller, () => command(id, caller, raw));
+    this.#instance = { engine, life, callers: new Set() };
     return this.#instance;
   }
 
@@ -180,11 +188,11 @@ export class Machine {
   }
 
   #setAlarm(at: number | null, waitMs = 1): void {
-    cancel(this.#alarmTimer);
+    this.#cancelAlarm?.();
     this.alarmAt = at;
     if (at === null) return;
     const { clock } = this.#world;
-    this.#alarmTimer = clock.after(Math.max(waitMs, at - clock.now()), () =>
+    this.#cancelAlarm = clock.setTimer(Math.max(waitMs, at - clock.now()), () =>
       clock.now() < at ? this.#setAlarm(at, 100) : this.#ring(),
     );
   }
@@ -197,7 +205,7 @@ export class Machine {
     this.alarmAt = null;
     world.trace?.(`${this.id} alarm`);
     try {
-      this.#wake().host.alarm();
+      this.#wake().engine.alarm();
     } catch (error) {
       this.log({ event: "fault", cause: `${error}` });
       this.#setAlarm(world.clock.now() + WAKE_RETRY_MS);

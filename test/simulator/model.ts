@@ -1,5 +1,5 @@
-import type { Commit, SessionEvent } from "../../src/core/events.ts";
-import type { Chunk, Effect, Message, Outcome, Role } from "../../src/core/types.ts";
+import type { Commit, SessionEvent } from "../../src/core/protocol/events.ts";
+import type { Chunk, Effect, Message, Outcome, Role } from "../../src/core/protocol/types.ts";
 import type { Json } from "../support/caller.ts";
 import { isEqual, type World } from "./world.ts";
 

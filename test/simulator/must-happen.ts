@@ -1,9 +1,9 @@
-import { commandSchemas } from "../../src/core/commands.ts";
-import { reportSchemas } from "../../src/core/reports.ts";
+import { COMMANDS } from "../../src/core/commands/table.ts";
+import { REPORTS } from "../../src/core/protocol/reports.ts";
 
 const KINDS = {
-  command: Object.keys(commandSchemas),
-  report: Object.keys(reportSchemas),
+  command: Object.keys(COMMANDS),
+  report: Object.keys(REPORTS),
   outcome: [
     "completed",
     "stopped",
@@ -71,7 +71,7 @@ const KINDS = {
     "result given to another turn",
     "resumed run",
     "revert undone",
-    "stale letter ignored",
+    "stale job ignored",
     "whole view sent",
   ],
 };

@@ -1,8 +1,8 @@
-import { errorBodyOf } from "../../src/actors/faults.ts";
-import { join, leave, receive } from "../../src/actors/frames.ts";
-import type { Caller } from "../../src/core/access.ts";
-import { Fault, HTTP_STATUS, StetError } from "../../src/core/errors.ts";
-import { SHARE_TOKEN_PREFIX } from "../../src/core/events.ts";
+import { Fault, HTTP_STATUS, StetError } from "../../src/core/protocol/errors.ts";
+import { SHARE_TOKEN_PREFIX } from "../../src/core/protocol/events.ts";
+import type { Caller } from "../../src/core/session/access.ts";
+import { errorBodyOf } from "../../src/engine/faults.ts";
+import { join, leave, receive } from "../../src/engine/frames.ts";
 import type { Json } from "../support/caller.ts";
 import type { Machine, ServerSocket } from "./machine.ts";
 import { INJECTED, type World } from "./world.ts";
@@ -64,11 +64,11 @@ export class Network {
       ({ ok: status === 200, status, json: async () => JSON.parse(JSON.stringify(body)) }) as never;
     try {
       const body = await this.request(() =>
-        machine.enter((host) => {
+        machine.enter((engine) => {
           const caller = this.#callerOf(headers.authorization.slice("Bearer ".length));
-          if (read === "ticket") return host.ticket(caller);
-          if (method !== "GET") return host.command(sessionId, caller, command);
-          return host.query(caller, { type: read, ...Object.fromEntries(url.searchParams) });
+          if (read === "ticket") return engine.ticket(caller);
+          if (method !== "GET") return engine.command(sessionId, caller, command);
+          return engine.query(caller, { type: read, ...Object.fromEntries(url.searchParams) });
         }),
       );
       return respond(200, body);
@@ -105,7 +105,7 @@ export class Network {
         up.frame(() => {
           if (!machine.sockets.has(server)) return;
           if (data === "ping") server.send("pong");
-          else void inObject((host) => receive(host, server, data));
+          else void inObject((engine) => receive(engine, server, data));
         }),
       close() {
         client.readyState = 3;
@@ -129,7 +129,7 @@ export class Network {
         });
       },
       hangUp: () => {
-        void inObject((host) => leave(host, server), machine.excuseAlarm);
+        void inObject((engine) => leave(engine, server), machine.excuseAlarm);
         server.cut();
       },
     };
@@ -144,10 +144,9 @@ export class Network {
     };
     up.surely(() => {
       if (this.#isDown) return server.cut();
-      void inObject((host) => {
-        server.caller = host.tickets.spend(bearer.slice("bearer.".length));
-        if (Number(server.caller.user?.exp) * 1000 <= world.clock.now()) return server.cut();
-        join(host, server.caller, url.searchParams.get("cursor"), accept);
+      void inObject((engine) => {
+        server.caller = engine.tickets.spend(bearer.slice("bearer.".length));
+        join(engine, server.caller, url.searchParams.get("cursor"), accept);
       }, server.cut);
     });
     return client;
@@ -160,13 +159,13 @@ export class Network {
     let busyUntil = 0;
     const surely = (arrive: () => void) => {
       busyUntil = Math.max(busyUntil, clock.elapsed + this.#latency());
-      clock.after(busyUntil - clock.elapsed, arrive);
+      clock.setTimer(busyUntil - clock.elapsed, arrive);
     };
     const frame = (arrive: () => void) => {
       if (this.#isDown || world.fault("frame dropped", setup.networkFaultRate)) return;
       surely(arrive);
       if (!world.fault("frame repeated", setup.networkFaultRate)) return;
-      clock.after(busyUntil - clock.elapsed + world.random.between(0, 600), arrive);
+      clock.setTimer(busyUntil - clock.elapsed + world.random.between(0, 600), arrive);
     };
     return { surely, frame };
   }

@@ -1,11 +1,11 @@
-import { StetError } from "../../src/core/errors.ts";
+import { StetError } from "../../src/core/protocol/errors.ts";
 import type { Json } from "../support/caller.ts";
 import { FOR_THE_OWNER } from "./auditor.ts";
 import type { Cluster } from "./cluster.ts";
 import { chooseCommand, sharesOf } from "./commands.ts";
 import type { Machine } from "./machine.ts";
 import { OWNER } from "./model.ts";
-import { USERS } from "./outbox.ts";
+import { USERS } from "./receivers.ts";
 import { Tab } from "./tab.ts";
 import type { World } from "./world.ts";
 
@@ -74,7 +74,7 @@ export class People {
   /** Gives a command by request, under the same id until it is answered. */
   give(machine: Machine, command: Json, userId = OWNER): void {
     const serve = () =>
-      machine.enter((host) => host.command(machine.id, { user: { id: userId } }, command));
+      machine.enter((engine) => engine.command(machine.id, { user: { id: userId } }, command));
     this.#await(command, this.#cluster.network.insist(serve));
   }
 
@@ -85,8 +85,8 @@ export class People {
     const { auditor, id } = machine;
     const snapshotId = world.random.pick([...auditor.model.snapshots.keys()]);
     const revert = (fields: object) =>
-      machine.enter((host) =>
-        host.command(id, { user: { id: OWNER } }, { type: "revert", snapshotId, ...fields }),
+      machine.enter((engine) =>
+        engine.command(id, { user: { id: OWNER } }, { type: "revert", snapshotId, ...fields }),
       );
     try {
       const { seq } = auditor;

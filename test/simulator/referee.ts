@@ -1,5 +1,5 @@
-import type { Commit, SessionEvent } from "../../src/core/events.ts";
-import type { Effect } from "../../src/core/types.ts";
+import type { Commit, SessionEvent } from "../../src/core/protocol/events.ts";
+import type { Effect } from "../../src/core/protocol/types.ts";
 import type { Json } from "../support/caller.ts";
 import type { Agent } from "./agent.ts";
 import { CANNOT_APPROVE } from "./check-view.ts";

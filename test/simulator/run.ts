@@ -1,3 +1,4 @@
+import "./small-limits.ts";
 import { setImmediate } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { MUST_HAPPEN } from "./must-happen.ts";

@@ -1,5 +1,5 @@
-import { Fault } from "../../src/core/errors.ts";
-import type { Report } from "../../src/core/reports.ts";
+import { Fault } from "../../src/core/protocol/errors.ts";
+import type { Report } from "../../src/core/protocol/reports.ts";
 import type { Dispatch } from "../../src/runners/dispatch.ts";
 import { Run } from "../../src/runners/run.ts";
 import type { Reply } from "../../src/runners/turn.ts";
@@ -57,17 +57,18 @@ export class Runner {
     const run = new Run(epoch, {
       report: (report) => this.#report(report),
       intervalMs: () => 100,
+      clock,
       log: this.#machine.log,
     });
     let playing = true;
     const beat = () => {
       if (!playing) return;
       this.#report({ type: "heartbeat", epoch }).then(
-        () => clock.after(LEASE_MS / 3, beat),
+        () => clock.setTimer(LEASE_MS / 3, beat),
         () => run.abort(),
       );
     };
-    clock.after(LEASE_MS / 3, beat);
+    clock.setTimer(LEASE_MS / 3, beat);
     await run.play(reply, () => work, this.life);
     playing = false;
   }
@@ -79,10 +80,10 @@ export class Runner {
     if (pausedMs > 0) await world.clock.sleep(pausedMs);
     const text = JSON.stringify(report);
     const serve = () =>
-      machine.enter(async (host) => {
+      machine.enter(async (engine) => {
         world.trace?.(`${machine.id} hears ${text}`);
         const arrivedAt = world.clock.now();
-        const answer: Json = await host.report(this.#token, JSON.parse(text)).catch((error) => {
+        const answer: Json = await engine.report(this.#token, JSON.parse(text)).catch((error) => {
           if (error.code) world.count(`refusal: ${error.code}`);
           throw error;
         });

@@ -1,4 +1,4 @@
-import { FIXED_LIMITS } from "../../src/core/limits.ts";
+import { FIXED_LIMITS } from "../../src/core/protocol/limits.ts";
 
 // A short run must wrap the ring, page a transcript and split a receipt. Import this first: some
 // modules read these limits as they load.

@@ -1,6 +1,6 @@
 import { createClient } from "../../src/client/client.ts";
 import type { LiveSession } from "../../src/client/live-session.ts";
-import type { View } from "../../src/core/types.ts";
+import type { View } from "../../src/core/protocol/types.ts";
 import { checkView } from "./check-view.ts";
 import type { Machine } from "./machine.ts";
 import type { Network } from "./network.ts";

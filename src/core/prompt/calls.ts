@@ -1,4 +1,4 @@
-import type { ToolPart } from "../tool-parts.ts";
+import type { ToolPart } from "../view/tool-parts.ts";
 import { recordOf } from "./results.ts";
 
 /** The shortest of the providers' limits: OpenAI Chat's for ids, and everyone's for names. */

@@ -1,5 +1,5 @@
 import type { FilePart, FileUIPart, TextPart } from "ai";
-import type { Part } from "../types.ts";
+import type { Part } from "../protocol/types.ts";
 import { clip, fileNote, noted, quote } from "./notes.ts";
 
 /** The files that Anthropic, OpenAI Chat and OpenAI Responses all take. */

@@ -1,5 +1,5 @@
-import type { Note } from "../entries.ts";
-import type { Effect, Part } from "../types.ts";
+import type { Effect, Part } from "../protocol/types.ts";
+import type { Note } from "../session/entries.ts";
 
 /** How much of one value a note quotes. */
 const QUOTE_CHARS = 1_000;

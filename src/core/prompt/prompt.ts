@@ -1,6 +1,6 @@
 import type { ModelMessage, UIMessage } from "ai";
-import { isSettled, isToolPart, toolCallOf } from "../tool-parts.ts";
-import type { Part } from "../types.ts";
+import type { Part } from "../protocol/types.ts";
+import { isSettled, isToolPart, toolCallOf } from "../view/tool-parts.ts";
 import { callIds, cameToNothing, isApproved } from "./calls.ts";
 import { inputContent } from "./inputs.ts";
 import { fileNote, noted, quote } from "./notes.ts";

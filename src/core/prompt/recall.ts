@@ -1,8 +1,8 @@
 import type { UIMessage } from "ai";
-import type { Entry } from "../entries.ts";
-import { hasOutput } from "../fold.ts";
-import { isToolPart } from "../tool-parts.ts";
-import type { Message } from "../types.ts";
+import type { Message } from "../protocol/types.ts";
+import type { Entry } from "../session/entries.ts";
+import { hasOutput } from "../view/fold.ts";
+import { isToolPart } from "../view/tool-parts.ts";
 import { cameToNothing } from "./calls.ts";
 import { noteText } from "./notes.ts";
 import { fromTurnBoundary, retreat } from "./retreat.ts";

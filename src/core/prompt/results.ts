@@ -1,6 +1,6 @@
 import type { JSONValue, ToolResultPart } from "ai";
 import * as z from "zod";
-import { isSettled, type ToolPart } from "../tool-parts.ts";
+import { isSettled, type ToolPart } from "../view/tool-parts.ts";
 
 type Output = ToolResultPart["output"];
 

@@ -1,7 +1,7 @@
-import { type Entry, weigh } from "../entries.ts";
-import { currentStep, patched } from "../fold-part.ts";
-import { isToolPart, type ToolPart } from "../tool-parts.ts";
-import type { Part } from "../types.ts";
+import type { Part } from "../protocol/types.ts";
+import { type Entry, weigh } from "../session/entries.ts";
+import { currentStep, patched } from "../view/fold-part.ts";
+import { isToolPart, type ToolPart } from "../view/tool-parts.ts";
 import { clip, clipValue, fileNote, noted } from "./notes.ts";
 import { modelOutputOf } from "./results.ts";
 

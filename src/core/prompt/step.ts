@@ -1,7 +1,7 @@
 import type { AssistantContent, ModelMessage, ToolContent } from "ai";
-import { patched } from "../fold-part.ts";
-import { isSettled, isToolPart, type ToolPart, toolCallOf } from "../tool-parts.ts";
-import type { Part } from "../types.ts";
+import type { Part } from "../protocol/types.ts";
+import { patched } from "../view/fold-part.ts";
+import { isSettled, isToolPart, type ToolPart, toolCallOf } from "../view/tool-parts.ts";
 import { cameToNothing, isApproved, safeName } from "./calls.ts";
 import { isSigned, itemIdOf, optionsOf } from "./metadata.ts";
 import { resultOf } from "./results.ts";

@@ -1,37 +1,23 @@
-import { mayDecide } from "../access.ts";
-import type { Change, Session } from "../change.ts";
-import type { CommandBody } from "../commands.ts";
-import { refuse } from "../errors.ts";
-import { FIXED_LIMITS } from "../limits.ts";
-import { fitPage } from "../pages.ts";
-import { isSettled, isToolPart, type ToolPart, toolCallOf } from "../tool-parts.ts";
-import type { Part, User } from "../types.ts";
-import { denial, emitOutput } from "./closing.ts";
+import type { Giver } from "../commands/row.ts";
+import { refuse } from "../protocol/errors.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
+import type { Empty, Part } from "../protocol/types.ts";
+import { mayDecide } from "../session/access.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import { fitPage } from "../view/pages.ts";
+import { isOwed, isSettled, isToolPart, type ToolPart, toolCallOf } from "../view/tool-parts.ts";
+import { denial } from "./closing.ts";
+import { emitOutput, findCall, openTurn, toolPartsOf } from "./open-turn.ts";
 import { appendChunks } from "./output.ts";
-import { openTurn, startRun } from "./turns.ts";
+import { startRun } from "./turns.ts";
 import { trackUnaskedCall } from "./unasked-calls.ts";
 
-export function toolPartsOf({ draft }: Session): ToolPart[] {
-  return draft?.parts.filter(isToolPart) ?? [];
-}
-
-/** The newest call in the draft with this id. A provider may have used the id before (E5). */
-export function findCall({ draft }: Session, toolCallId: string): ToolPart | undefined {
-  return draft?.parts.findLast(
-    (part): part is ToolPart => isToolPart(part) && part.toolCallId === toolCallId,
-  );
-}
-
-/** Once its run has finished, a call in one of these states waits for a person (T7). */
-export function isOwed(part: ToolPart): boolean {
-  return (
-    part.state === "approval-requested" ||
-    (part.state === "input-available" && !part.providerExecuted)
-  );
-}
-
 /** E4. The arguments that run are the stored ones: a decision carries none. */
-export function approve(change: Change, body: CommandBody<"approve">, user: User): void {
+export function approve(
+  change: Change,
+  body: { approvalId: string; approved: boolean; reason?: string },
+  { user }: Giver,
+): Empty {
   const { approvalId, approved, reason } = body;
   const matches = (part: ToolPart): boolean => part.approval?.id === approvalId;
   const part = toolPartsOf(change).findLast(matches);
@@ -46,9 +32,13 @@ export function approve(change: Change, body: CommandBody<"approve">, user: User
   emitOutput(change, approved ? [response] : denial(part, reason));
   change.emit({ type: "approval-decided", approvalId, decidedBy: user.id });
   answered(change);
+  return {};
 }
 
-export function answerClientTool(change: Change, body: CommandBody<"tool-result">): void {
+export function answerClientTool(
+  change: Change,
+  body: { toolCallId: string; output?: unknown; errorText?: string },
+): Empty {
   const { toolCallId, output, errorText } = body;
   if ((output === undefined) === (errorText === undefined)) {
     refuse("invalid", "Give either output or errorText.");
@@ -71,6 +61,7 @@ export function answerClientTool(change: Change, body: CommandBody<"tool-result"
       : { type: "tool-output-error", toolCallId, errorText },
   ]);
   answered(change);
+  return {};
 }
 
 /** E5. The turn goes on once, after the last answer that it waits for. */
@@ -95,7 +86,7 @@ function awaitsClient(change: Change, part: ToolPart): boolean {
 }
 
 /** Tells a late answer from one to a call that never was. It looks back one page, to stay cheap. */
-function wasRecent({ records }: Session, matches: (part: ToolPart) => boolean): boolean {
+function wasRecent({ records }: SessionData, matches: (part: ToolPart) => boolean): boolean {
   const hasMatch = (parts: Part[] = []): boolean => parts.filter(isToolPart).some(matches);
   const { pageMessages } = FIXED_LIMITS;
   const replies = records.entries

@@ -1,15 +1,13 @@
-import type { Change, Session } from "../change.ts";
-import { callSignature, fingerprint } from "../fingerprint.ts";
-import { type EffectRecord, type EffectUse, stored } from "../records.ts";
-import type { Clearance, Report } from "../reports.ts";
-import { redoStateChange } from "../state-change.ts";
-import { isSettled, type ToolPart } from "../tool-parts.ts";
-import { findCall } from "./answers.ts";
-import { emitOutput } from "./closing.ts";
+import { callSignature, fingerprint } from "../protocol/fingerprint.ts";
+import type { CallVerdict, Report } from "../protocol/reports.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import { type EffectRecord, type EffectUse, stored } from "../session/records.ts";
+import { redoStateChange } from "../session/state-change.ts";
+import { isSettled, type ToolPart } from "../view/tool-parts.ts";
 import { effectRecord, NOT_REPEATED, putEffect, repeatedEffect } from "./effects.ts";
 import { currentState, setState, stateRefusal } from "./memory.ts";
+import { emitOutput, findCall, openTurn, turnRecord } from "./open-turn.ts";
 import { appendChunks } from "./output.ts";
-import { openTurn, turnRecord } from "./turns.ts";
 import { dropUnstartedEffects } from "./unasked-calls.ts";
 
 const KEPT_RUNS = 10;
@@ -19,7 +17,17 @@ const STATE_KEPT =
   "Any change that it made to the session's state then has not been made again.";
 
 /** E1. Stores a call that the runner is about to make, and says whether it may. */
-export function clearCall(change: Change, call: Report<"call">, token: string | null): Clearance {
+export function announceCall(
+  change: Change,
+  call: Report<"call">,
+  token: string | null,
+): CallVerdict {
+  const verdict = verdictOn(change, call, token);
+  if (verdict.verdict === "run") openTurn(change).attempt.runningCalls.push(call.toolCallId);
+  return verdict;
+}
+
+function verdictOn(change: Change, call: Report<"call">, token: string | null): CallVerdict {
   const part = storeCall(change, call);
   const { id: turnId } = openTurn(change);
   const use = { turnId, inputId: turnRecord(change, turnId).turn.inputId };
@@ -78,7 +86,7 @@ function storeCall(change: Change, { toolCallId, toolName, input }: Report<"call
  * the one to use if there is no `earlier` effect left to meet.
  */
 function nextOccurrence(
-  session: Session,
+  session: SessionData,
   call: Report<"call">,
   { inputId }: EffectUse,
 ): { key: string; earlier: EffectRecord | undefined } {
@@ -96,7 +104,7 @@ function nextOccurrence(
  * The same call made twice in one attempt is two effects. A failed or unknown call takes no key:
  * asking again is a retry. So is an announcement that is repeated because its answer was lost.
  */
-function isTaken({ draft }: Session, record: EffectRecord, call: Report<"call">): boolean {
+function isTaken({ draft }: SessionData, record: EffectRecord, call: Report<"call">): boolean {
   const { status } = record.effect;
   const isAnothers = record.messageId === draft?.id && record.toolCallId !== call.toolCallId;
   return isAnothers && (status === "running" || status === "done");
@@ -108,7 +116,7 @@ function holdBack(
   record: EffectRecord,
   part: ToolPart,
   mayAsk: boolean,
-): Clearance {
+): CallVerdict {
   const { toolCallId } = part;
   const key = record.effect.id;
   if (mayAsk) {
@@ -127,7 +135,7 @@ function giveStoredResult(
   record: EffectRecord,
   part: ToolPart,
   use: EffectUse,
-): Clearance {
+): CallVerdict {
   const { stateChange, uses } = record;
   const last = uses.at(-1);
   // An approved repeat can meet an effect that was settled meanwhile. It is then this request's.

@@ -1,14 +1,9 @@
-import type { Change } from "../change.ts";
-import { stored } from "../records.ts";
-import { isSettled, isToolPart, type ToolPart } from "../tool-parts.ts";
-import type { Chunk, Part } from "../types.ts";
+import type { Chunk, Part } from "../protocol/types.ts";
+import type { Change } from "../session/change.ts";
+import { stored } from "../session/records.ts";
+import { isSettled, isToolPart, type ToolPart } from "../view/tool-parts.ts";
 import { abandonRunningEffects, INTERRUPTED } from "./effects.ts";
-
-/** Output that the session itself adds to the draft. It is not held against the reply's limit. */
-export function emitOutput(change: Change, chunks: Chunk[]): void {
-  if (chunks.length === 0) return;
-  change.emit({ type: "output", messageId: stored(change.draft, "the draft").id, chunks });
-}
+import { emitOutput } from "./open-turn.ts";
 
 /** E2. The run is over, and whatever it started and did not finish may or may not have happened. */
 export function abandonCallsInFlight(change: Change): void {

@@ -1,20 +1,25 @@
-import type { Change } from "../change.ts";
-import type { CommandBody, CommandResults } from "../commands.ts";
-import { refuse } from "../errors.ts";
-import { type Link, stored, type TurnRecord } from "../records.ts";
-import type { User } from "../types.ts";
+import type { Giver } from "../commands/row.ts";
+import { refuse } from "../protocol/errors.ts";
+import type { Receipt } from "../protocol/types.ts";
+import type { Change } from "../session/change.ts";
+import { type Link, stored, type TurnRecord } from "../session/records.ts";
 import { tellForgottenEffects } from "./effect-notes.ts";
+import type { InputBody, WhenBusy } from "./inputs.ts";
 import { acceptInput, senderOf } from "./inputs.ts";
+import { turnRecord } from "./open-turn.ts";
 import { rewind } from "./revert.ts";
-import { answerInput, startTurn, turnRecord } from "./turns.ts";
+import { answerInput, startTurn } from "./turns.ts";
+
+interface Redo {
+  messageId: string;
+  metadata?: unknown;
+  whenBusy?: WhenBusy;
+}
+
+type Restarted = { messageId: string; turnId: string; receipt: Receipt };
 
 /** S5. The old input and all after it are forgotten, and a new input takes its place. */
-export function edit(
-  change: Change,
-  body: CommandBody<"edit">,
-  user: User,
-  id: string,
-): CommandResults["edit"] {
+export function edit(change: Change, body: Redo & InputBody, { user, id }: Giver): Restarted {
   const { link, record } = turnToRedo(change, body);
   if (link.role !== "user") refuse("invalid", "Only an input can be edited.");
   const input = { ...acceptInput(change, body, user, id), turnId: change.newId() };
@@ -24,11 +29,7 @@ export function edit(
 }
 
 /** S5. The input stays and is answered again. It is named by itself or by its reply. */
-export function regenerate(
-  change: Change,
-  body: CommandBody<"regenerate">,
-  user: User,
-): CommandResults["regenerate"] {
+export function regenerate(change: Change, body: Redo, { user }: Giver): Restarted {
   const { turn, before, metadata } = turnToRedo(change, body).record;
   const { inputId } = turn;
   const position = stored(change.records.entries.find(inputId), "a turn's input");
@@ -42,10 +43,10 @@ export function regenerate(
 
 function turnToRedo(
   change: Change,
-  { messageId, whenBusy }: CommandBody<"regenerate">,
+  { messageId, whenBusy }: Redo,
 ): { link: Link; record: TurnRecord } {
   const { head, records, draft } = change;
-  if (head.turn && head.turn.phase !== "crashed" && whenBusy !== "interrupt") {
+  if (head.turn && whenBusy !== "interrupt") {
     refuse("busy", "A turn is in progress. Stop it first.");
   }
   const drafted = draft?.id === messageId ? draft.turnId : null;

@@ -1,11 +1,11 @@
-import { mayDecide } from "../access.ts";
-import type { Change, Session } from "../change.ts";
-import type { CommandBody } from "../commands.ts";
-import { refuse } from "../errors.ts";
-import { fingerprint } from "../fingerprint.ts";
-import { FIXED_LIMITS } from "../limits.ts";
-import type { EffectRecord, Link } from "../records.ts";
-import type { Effect, User } from "../types.ts";
+import type { Giver } from "../commands/row.ts";
+import { refuse } from "../protocol/errors.ts";
+import { fingerprint } from "../protocol/fingerprint.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
+import type { Effect } from "../protocol/types.ts";
+import { mayDecide } from "../session/access.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import type { EffectRecord, Link } from "../session/records.ts";
 import { effectRecord, putEffect, withStatus } from "./effects.ts";
 import { addNote } from "./memory.ts";
 
@@ -15,8 +15,8 @@ const NOTED_CHARS = 2_000;
 /** E9. A person's verdict, on an unknown effect or in place of an earlier verdict. */
 export function resolveEffect(
   change: Change,
-  { effectId, status, output }: CommandBody<"resolve-effect">,
-  user: User,
+  { effectId, status, output }: { effectId: string; status: "done" | "failed"; output?: unknown },
+  { user }: Giver,
 ): Effect {
   const record =
     change.records.effects.get(effectId) ?? refuse("not_found", "There is no such effect.");
@@ -38,29 +38,30 @@ export function resolveEffect(
 
 /** P2. The message that said "unknown" stays as it is, and the model gets a new note. */
 export function resolveLate(change: Change, record: EffectRecord, effect: Effect): void {
-  const { turn } = change.head;
   // The model never saw this outcome, so if it asks again, that is a retry and not a second call.
   const holder = record.effect.status === "running" ? {} : { messageId: "", toolCallId: "" };
   putEffect(change, { ...record, ...holder, effect, late: true });
-  const during = turn && turn.phase !== "crashed" ? turn.id : undefined;
+  const during = change.head.turn?.id;
   addNote(change, { kind: "late-result", effect: abridge(effect) }, null, during);
 }
 
 /** E3. A revert forgets notes like anything else, but what they said is still true. */
 export function markUntold(change: Change, forgotten: Link[], restored: Link[]): void {
   const { head } = change;
-  const told = new Set(lateResultsIn(change, restored));
-  const untold = new Set([...head.untoldResults, ...lateResultsIn(change, forgotten)]);
+  const idsIn = (links: Link[]): string[] => lateResultsIn(change, links).map(({ id }) => id);
+  const told = new Set(idsIn(restored));
+  const untold = new Set([...head.untoldResults, ...idsIn(forgotten)]);
   head.untoldResults = [...untold].filter((id) => !told.has(id)).slice(-FIXED_LIMITS.toldEffects);
   head.effectsUntold = true;
 }
 
-function lateResultsIn({ records }: Session, links: Link[]): string[] {
+/** The effects that notes among these entries tell of, as they were noted. */
+export function lateResultsIn({ records }: SessionData, links: Link[]): Effect[] {
   return links.flatMap(({ position, role, turnId }) => {
     const note = role === null && turnId === null ? records.entries.get(position).note : undefined;
     // A fork may hold a note about an effect that stayed with its parent.
     const isOwn = note?.kind === "late-result" && records.effects.get(note.effect.id);
-    return isOwn ? note.effect.id : [];
+    return isOwn ? note.effect : [];
   });
 }
 

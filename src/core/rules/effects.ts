@@ -1,9 +1,9 @@
-import type { Change, Session } from "../change.ts";
-import { callSignature } from "../fingerprint.ts";
-import { type EffectRecord, stored } from "../records.ts";
-import { type ToolPart, toolCallOf } from "../tool-parts.ts";
-import type { Effect } from "../types.ts";
-import { openTurn } from "./turns.ts";
+import { callSignature } from "../protocol/fingerprint.ts";
+import type { Effect } from "../protocol/types.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import { type EffectRecord, stored } from "../session/records.ts";
+import { type ToolPart, toolCallOf } from "../view/tool-parts.ts";
+import { openTurn } from "./open-turn.ts";
 
 const MAY_HAVE_ACTED = "its outcome is unknown: it may have taken effect.";
 const DO_NOT_REPEAT = "Do not repeat it. Ask the user to check.";
@@ -22,7 +22,7 @@ export function inDoubt(errorText: string, repeatable = false): string {
   return `${errorText}\n\nThe call ended in an error, but ${MAY_HAVE_ACTED} ${advice}`;
 }
 
-export function effectRecord({ records }: Session, id: string): EffectRecord {
+export function effectRecord({ records }: SessionData, id: string): EffectRecord {
   return stored(records.effects.get(id), "an effect");
 }
 
@@ -46,13 +46,13 @@ export function withStatus(
 }
 
 /** E6. The effect of unknown outcome that this call would repeat, whichever turn made it. */
-export function repeatedEffect(session: Session, part: ToolPart): EffectRecord | undefined {
+export function repeatedEffect(session: SessionData, part: ToolPart): EffectRecord | undefined {
   const { toolName, input } = toolCallOf(part);
   const [first] = session.records.effects.unknown(callSignature(toolName, input));
   return first && effectRecord(session, first.id);
 }
 
-export function runningEffects(session: Session): EffectRecord[] {
+export function runningEffects(session: SessionData): EffectRecord[] {
   return session.records.effects
     .ofTurn(openTurn(session).id)
     .filter(({ status }) => status === "running")

@@ -1,20 +1,29 @@
-import type { Change } from "../change.ts";
-import type { CommandBody, CommandResults } from "../commands.ts";
-import { refuse } from "../errors.ts";
-import { jsonBytes, requireSize } from "../json.ts";
-import { type QueuedInput, type Sender, stored } from "../records.ts";
-import type { Input, Part, User } from "../types.ts";
+import type { Giver } from "../commands/row.ts";
+import { refuse } from "../protocol/errors.ts";
+import type { InputPart } from "../protocol/fields.ts";
+import { jsonBytes, requireSize } from "../protocol/json.ts";
+import type { Input, Part, User } from "../protocol/types.ts";
+import type { Change } from "../session/change.ts";
+import { type QueuedInput, type Sender, stored } from "../session/records.ts";
 import { addInput, endTurn, startTurn } from "./turns.ts";
 
 const TITLE_CHARS = 80;
 
+export type WhenBusy = "queue" | "interrupt" | "reject";
+
+/** What a send or an edit carries. */
+export interface InputBody {
+  text?: string;
+  parts?: InputPart[];
+  metadata?: unknown;
+}
+
 /** T1. The command's id becomes the message's. */
 export function send(
   change: Change,
-  body: CommandBody<"send">,
-  user: User,
-  id: string,
-): CommandResults["send"] {
+  body: InputBody & { reply?: boolean; whenBusy?: WhenBusy; whenCrashed?: "reject" | "keep" },
+  { user, id }: Giver,
+): { messageId: string; turnId: string | null } {
   const input = acceptInput(change, body, user, id);
   if (body.reply === false) {
     addInput(change, input);
@@ -24,9 +33,9 @@ export function send(
   const { head } = change;
   const turnId = change.newId();
   const queued = { input: { ...input, turnId }, ...senderOf(change, user, body) };
-  if (head.crashReason !== null) {
+  if (head.crash) {
     if (body.whenCrashed !== "keep") refuse("recovery_needed", "Revert, continue or keep first.");
-    letStand(change);
+    endRecovery(change);
     // T1. What was queued before the crash is ahead of this input, unless it asks to go first.
     if (body.whenBusy !== "interrupt") startNext(change);
   }
@@ -45,27 +54,21 @@ export function send(
 }
 
 /** T4. A stop that names a finished turn does nothing. */
-export function stop(change: Change, { turnId }: CommandBody<"stop">): CommandResults["stop"] {
+export function stop(change: Change, { turnId }: { turnId?: string }): { stopped: boolean } {
   const { turn, queue } = change.head;
   const queued = queue.find((item) => item.turnId === turnId);
   if (queued) {
     withdraw(change, queued.inputId);
     return { stopped: true };
   }
-  if (!turn || turn.phase === "crashed" || (turnId ?? turn.id) !== turn.id)
-    return { stopped: false };
+  if (!turn || (turnId ?? turn.id) !== turn.id) return { stopped: false };
   endTurn(change, "stopped");
   startNext(change);
   return { stopped: true };
 }
 
 /** Checks what a send or an edit carries, and names the session after its first input. */
-export function acceptInput(
-  change: Change,
-  body: Pick<CommandBody<"send">, "text" | "parts">,
-  user: User,
-  id: string,
-): Input {
+export function acceptInput(change: Change, body: InputBody, user: User, id: string): Input {
   if ((body.text === undefined) === (body.parts === undefined)) {
     refuse("invalid", "Give either text or parts.");
   }
@@ -94,15 +97,15 @@ export function titleOf(parts: Part[]): string {
   return [...line].slice(0, TITLE_CHARS).join("").trim().toWellFormed();
 }
 
-export function setTitle(change: Change, title: string): void {
+export function setTitle(change: Change, title: string): { title: string } {
   change.head.title = title;
   change.emit({ type: "title", title });
+  return { title };
 }
 
 /** C3. Ends recovery with memory as it is. */
-export function letStand(change: Change): void {
-  change.head.crashReason = null;
-  change.head.turn = null;
+export function endRecovery(change: Change): void {
+  change.head.crash = null;
   change.emit({ type: "recovered" });
 }
 

@@ -1,8 +1,8 @@
-import type { Change, Session } from "../change.ts";
-import { refuse } from "../errors.ts";
-import { type Lease, liveEpoch } from "../head.ts";
-import type { Report, ReportResults } from "../reports.ts";
-import { workOf } from "../work.ts";
+import { workOf } from "../prompt/work.ts";
+import { refuse } from "../protocol/errors.ts";
+import type { Report, ReportResults } from "../protocol/reports.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import { type Lease, liveEpoch } from "../session/head.ts";
 
 /** Puts the run that just started up for a claim. A resident runner keeps its token. */
 export function offerRun(change: Change): void {
@@ -13,7 +13,7 @@ export function offerRun(change: Change): void {
   }
   const token = `${head.runnerKey}.${change.newId()}`;
   const kept = head.lease ?? { token, holder: null, finishedEpoch: 0 };
-  head.lease = { ...kept, claimBy: now + settings.remote.claimMs, batch: 0, outputAt: now };
+  head.lease = { ...kept, claimBy: now + settings.remote.claimMs, batch: 0 };
 }
 
 /** A6. A token ends with its run, unless a resident runner holds it. */
@@ -21,7 +21,7 @@ export function releaseRun({ head }: Change): void {
   head.lease = head.lease?.holder?.resident ? { ...head.lease, claimBy: null } : null;
 }
 
-export function requireLease({ head }: Session, token: string): Lease {
+export function requireLease({ head }: SessionData, token: string): Lease {
   if (head.lease?.token === token) return head.lease;
   const wasIssued = head.runnerKey !== "" && token.startsWith(`${head.runnerKey}.`);
   if (wasIssued) refuse("fenced", "This token's turn is over.");
@@ -47,7 +47,7 @@ export function claim(
     return null;
   }
   lease.claimBy = null;
-  lease.outputAt = change.now;
+  change.outputAt = change.now;
   return { ...workOf(change), leaseMs };
 }
 
@@ -58,11 +58,10 @@ export function renew({ now, settings }: Change, lease: Lease): number {
 }
 
 /** True for the next batch and false for a repeat. A gap is refused. */
-export function isNextBatch(change: Change, lease: Lease, batch: number): boolean {
+export function isNextBatch(lease: Lease, batch: number): boolean {
   if (batch <= lease.batch) return false;
   if (batch > lease.batch + 1)
     refuse("conflict", `Expected batch ${lease.batch + 1}, got ${batch}.`);
   lease.batch = batch;
-  lease.outputAt = change.now;
   return true;
 }

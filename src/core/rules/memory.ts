@@ -1,12 +1,9 @@
-import type { Change, Session } from "../change.ts";
-import type { Note } from "../entries.ts";
-import { StetError } from "../errors.ts";
-import { requireDepth, requireSize } from "../json.ts";
-import type { Message } from "../types.ts";
-
-export function weightAt({ records }: Session, position: number): number {
-  return position === 0 ? 0 : records.entries.link(position).weight;
-}
+import { StetError } from "../protocol/errors.ts";
+import { requireDepth, requireSize } from "../protocol/json.ts";
+import type { Message } from "../protocol/types.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import type { Note } from "../session/entries.ts";
+import { weightAt } from "../session/entries.ts";
 
 function nextLink(change: Change, during: string | undefined) {
   const { head } = change;
@@ -36,12 +33,12 @@ export function addNote(change: Change, note: Note, turnId: string | null, durin
   change.records.entries.add({ ...nextLink(change, during), note, turnId });
 }
 
-export function currentState({ head, records }: Session): unknown {
+export function currentState({ head, records }: SessionData): unknown {
   return records.states.get(head.memory.stateId);
 }
 
 /** Why this state cannot be stored, if it cannot. */
-export function stateRefusal(session: Session, state: unknown): string | undefined {
+export function stateRefusal(session: SessionData, state: unknown): string | undefined {
   try {
     requireStorableState(session, state);
     return undefined;
@@ -51,7 +48,7 @@ export function stateRefusal(session: Session, state: unknown): string | undefin
   }
 }
 
-function requireStorableState({ settings }: Session, state: unknown): void {
+function requireStorableState({ settings }: SessionData, state: unknown): void {
   requireDepth(state, settings.limits.jsonDepth);
   requireSize("The session's state", state, settings.limits.stateBytes);
 }

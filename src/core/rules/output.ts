@@ -1,20 +1,17 @@
-import type { Change } from "../change.ts";
-import { refuse } from "../errors.ts";
-import type { Attempt } from "../head.ts";
-import { jsonBytes, requireDepth } from "../json.ts";
-import { stored } from "../records.ts";
-import { redact } from "../redact.ts";
-import type { Failure, Report } from "../reports.ts";
-import { toolCallOf } from "../tool-parts.ts";
-import type { Chunk } from "../types.ts";
-import { findCall, isOwed, resume, toolPartsOf } from "./answers.ts";
-import { abandonCallsInFlight, emitOutput } from "./closing.ts";
+import { refuse } from "../protocol/errors.ts";
+import { jsonBytes, requireDepth } from "../protocol/json.ts";
+import { redact } from "../protocol/redact.ts";
+import type { Report } from "../protocol/reports.ts";
+import { INCOMPLETE } from "../protocol/reports.ts";
+import type { Chunk } from "../protocol/types.ts";
+import { addUsage } from "../protocol/usage.ts";
+import type { Change } from "../session/change.ts";
+import { stored } from "../session/records.ts";
+import { toolCallOf } from "../view/tool-parts.ts";
 import { putEffect, REPEAT_WARNING, repeatedEffect } from "./effects.ts";
-import { startNext } from "./inputs.ts";
-import { releaseRun } from "./lease.ts";
 import { setState } from "./memory.ts";
-import { addUsage, endTurn, openTurn } from "./turns.ts";
-import { dropUnstartedEffects, trackUnaskedCalls, withDoubt } from "./unasked-calls.ts";
+import { emitOutput, findCall, openTurn } from "./open-turn.ts";
+import { trackUnaskedCalls, withDoubt } from "./unasked-calls.ts";
 
 type Progress = Pick<Report<"append">, "chunks" | "state" | "usage" | "tools">;
 
@@ -100,46 +97,4 @@ function note(change: Change, chunk: Chunk): Chunk[] {
     default:
       return [chunk];
   }
-}
-
-export const INCOMPLETE: Failure = {
-  code: "stream_incomplete",
-  message: "The reply's stream ended before it was finished.",
-};
-
-export const STALLED: Failure = { code: "stalled", message: "The reply was silent for too long." };
-
-/** The run is over: the turn completes, fails, waits for a person, or runs again with an answer. */
-export function finish(change: Change, report: Report<"finish">): void {
-  append(change, report);
-  const turn = openTurn(change);
-  const failure = failureOf(report, turn.attempt);
-  const { finishReason = "stop", answered } = turn.attempt;
-  const mayGoOn = !failure && finishReason !== "length" && finishReason !== "content-filter";
-  if (mayGoOn) {
-    dropUnstartedEffects(change);
-    abandonCallsInFlight(change);
-  }
-  const owed = toolPartsOf(change).some(isOwed);
-
-  if (mayGoOn && (owed || answered)) {
-    turn.phase = "waiting";
-    releaseRun(change);
-    if (!owed) resume(change);
-    return;
-  }
-  endTurn(change, failure ? "failed" : "completed", failure);
-  startNext(change);
-}
-
-function failureOf({ error }: Report<"finish">, attempt: Attempt): Failure | undefined {
-  if (typeof error === "string") return { message: redact(error) };
-  if (error)
-    return { ...error, message: redact(error.message), cause: error.cause && redact(error.cause) };
-  if (attempt.failure) return attempt.failure;
-  if (attempt.finishReason === "interrupted") return INCOMPLETE;
-  if (attempt.finishReason === "error") {
-    return { code: "provider_error", message: "The model stopped with an error." };
-  }
-  return undefined;
 }

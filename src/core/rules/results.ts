@@ -1,24 +1,25 @@
 import type { JSONValue } from "ai";
-import type { Change, Session } from "../change.ts";
-import { fingerprint } from "../fingerprint.ts";
-import { isDeeper, jsonBytes } from "../json.ts";
-import type { EffectRecord } from "../records.ts";
-import { redact } from "../redact.ts";
-import type { Report, ReportResults } from "../reports.ts";
-import { stateChangeOf } from "../state-change.ts";
-import { isSettled, type ToolPart } from "../tool-parts.ts";
-import type { Chunk } from "../types.ts";
-import { findCall } from "./answers.ts";
-import { emitOutput } from "./closing.ts";
+import { fingerprint } from "../protocol/fingerprint.ts";
+import { isDeeper, jsonBytes } from "../protocol/json.ts";
+import { redact } from "../protocol/redact.ts";
+import type { Report, ReportResults } from "../protocol/reports.ts";
+import type { Chunk, Empty } from "../protocol/types.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import type { EffectRecord } from "../session/records.ts";
+import { stateChangeOf } from "../session/state-change.ts";
+import { isSettled, type ToolPart } from "../view/tool-parts.ts";
 import { resolveLate } from "./effect-notes.ts";
 import { INTERRUPTED, inDoubt, putEffect, withStatus } from "./effects.ts";
 import { currentState, setState, stateRefusal } from "./memory.ts";
+import { emitOutput, findCall, openTurn } from "./open-turn.ts";
 import { hasRoom } from "./output.ts";
 
 type Result = Report<"result">;
 
 /** Stores a tool's result, its effect's status and its change of state in one commit. */
 export function storeResult(change: Change, report: Result): ReportResults["result"] {
+  const { attempt } = openTurn(change);
+  attempt.runningCalls = attempt.runningCalls.filter((id) => id !== report.toolCallId);
   const found = change.records.effects.get(report.key);
   const record = found?.toolCallId === report.toolCallId ? found : undefined;
   const part = findCall(change, report.toolCallId);
@@ -55,7 +56,7 @@ function repeatedResult(part: ToolPart): ReportResults["result"] {
 
 /** The effect that this runner was cleared to run under this key, if any. */
 export function effectRunBy(
-  { head, records }: Session,
+  { head, records }: SessionData,
   token: string | null,
   { key, epoch, toolCallId }: Result,
 ): EffectRecord | undefined {
@@ -71,7 +72,7 @@ export function effectRunBy(
  * E9. A result from a revoked run cannot touch the message or the state, but it outranks a person's
  * verdict. Any run can show that the effect happened. Only its one run can show that it did not.
  */
-export function storeLateResult(change: Change, record: EffectRecord, report: Result): void {
+export function storeLateResult(change: Change, record: EffectRecord, report: Result): Empty {
   const { status, output } = fitResult(change, report);
   const { effect, doubted, runs } = record;
   const isNews = effect.status !== status || effect.settledBy !== undefined;
@@ -80,6 +81,7 @@ export function storeLateResult(change: Change, record: EffectRecord, report: Re
   if (isNews && (status === "done" || (status === "failed" && isOpen && isOnlyRun))) {
     resolveLate(change, record, withStatus(record, status, output).effect);
   }
+  return {};
 }
 
 /** The tool has run, so a result that cannot be kept is replaced rather than refused. */

@@ -1,10 +1,9 @@
-import type { Change } from "../change.ts";
-import type { CommandBody, CommandResults } from "../commands.ts";
-import { refuse } from "../errors.ts";
-import type { Memory } from "../head.ts";
-import { receiptId, receiptPage } from "../receipts.ts";
-import type { Link, ReceiptRecord } from "../records.ts";
-import type { Receipt } from "../types.ts";
+import { refuse } from "../protocol/errors.ts";
+import type { Receipt } from "../protocol/types.ts";
+import type { Change } from "../session/change.ts";
+import type { Memory } from "../session/head.ts";
+import type { Link, ReceiptRecord } from "../session/records.ts";
+import { receiptId, receiptPage } from "../view/receipts.ts";
 import { markUntold } from "./effect-notes.ts";
 import { dequeue } from "./inputs.ts";
 import { currentState } from "./memory.ts";
@@ -12,10 +11,13 @@ import { readySnapshot, setBase } from "./snapshots.ts";
 import { endAttempt } from "./turns.ts";
 
 /** S2 to S4. A dry run does all of it and is rolled back, so its receipt cannot differ. */
-export function revert(change: Change, body: CommandBody<"revert">): CommandResults["revert"] {
+export function revert(
+  change: Change,
+  body: { snapshotId?: string; dryRun?: boolean; ifSeq?: number; after?: string },
+): Receipt & { state: unknown } {
   const { head } = change;
   if (body.after !== undefined && !body.dryRun) refuse("invalid", "after: only with dryRun.");
-  if (body.snapshotId === undefined && head.crashReason === null) {
+  if (body.snapshotId === undefined && !head.crash) {
     refuse("failed_precondition", "The session needs no recovery. Name a snapshot to revert to.");
   }
   if (body.ifSeq !== undefined && head.changedSeq > body.ifSeq) {
@@ -39,7 +41,7 @@ export function rewind(change: Change, memory: Memory): Receipt {
 function restore(change: Change, memory: Memory, snapshotId: string | null): ReceiptRecord {
   const { head, records } = change;
   const cause = snapshotId === null ? "edit" : "revert";
-  if (head.turn && head.turn.phase !== "crashed") endAttempt(change, "stopped");
+  if (head.turn) endAttempt(change, "stopped");
 
   const { keptThrough, forgotten, restored } = compare(
     change,
@@ -63,8 +65,7 @@ function restore(change: Change, memory: Memory, snapshotId: string | null): Rec
   const stateChanges = head.memory.stateId !== memory.stateId;
   head.memory = { ...memory };
   head.statePinned = true;
-  head.turn = null;
-  head.crashReason = null;
+  head.crash = null;
   head.changedSeq = change.seq;
   if (stateChanges) change.emit({ type: "state", state: currentState(change) });
   const receipt = receiptPage(change, record);
@@ -101,7 +102,7 @@ function compare({ records }: Change, from: number, to: number) {
 }
 
 /** An input does not count: it outlives its turn when the reply is regenerated. */
-function answeredTurns(links: Link[]): string[] {
+export function answeredTurns(links: Link[]): string[] {
   return [...new Set(links.flatMap(({ role, turnId }) => (role !== "user" && turnId) || []))];
 }
 

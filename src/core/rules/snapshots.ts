@@ -1,12 +1,11 @@
-import type { Change, Session } from "../change.ts";
-import type { CommandBody } from "../commands.ts";
-import { refuse } from "../errors.ts";
-import type { SnapshotRecord } from "../records.ts";
-import type { Snapshot } from "../types.ts";
+import { refuse } from "../protocol/errors.ts";
+import type { Snapshot } from "../protocol/types.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import type { SnapshotRecord } from "../session/records.ts";
 
-export function snapshotOnRequest(change: Change, { name }: CommandBody<"snapshot">): Snapshot {
+export function snapshotOnRequest(change: Change, { name }: { name?: string }): Snapshot {
   const { head, settings } = change;
-  if (head.crashReason !== null) refuse("recovery_needed", "Recover before taking a snapshot.");
+  if (head.crash) refuse("recovery_needed", "Recover before taking a snapshot.");
   if (head.turn) refuse("busy", "A snapshot cannot be taken during a turn.");
   if (name !== undefined && ++head.counts.named > settings.limits.namedSnapshots) {
     refuse(
@@ -46,7 +45,7 @@ export function setBase(change: Change, { snapshot, memory }: SnapshotRecord): v
   change.emit({ type: "snapshot", snapshot });
 }
 
-export function readySnapshot({ records }: Session, snapshotId: string): SnapshotRecord {
+export function readySnapshot({ records }: SessionData, snapshotId: string): SnapshotRecord {
   const record =
     records.snapshots.get(snapshotId) ?? refuse("not_found", "There is no such snapshot.");
   if (record.snapshot.status !== "ready")
@@ -54,7 +53,7 @@ export function readySnapshot({ records }: Session, snapshotId: string): Snapsho
   return record;
 }
 
-function lastRememberedMessage({ head, records }: Session): string | null {
+function lastRememberedMessage({ head, records }: SessionData): string | null {
   for (let position = head.memory.position; position > 0; ) {
     const { messageId, parent } = records.entries.link(position);
     if (messageId !== null) return messageId;

@@ -1,24 +1,19 @@
-import type { Change, Session } from "../change.ts";
-import { settleDraft } from "../draft.ts";
-import { hasOutput } from "../fold.ts";
-import type { Memory, OpenTurn } from "../head.ts";
-import { type QueuedInput, type Sender, stored, type TurnRecord } from "../records.ts";
-import type { Failure } from "../reports.ts";
-import type { Input, Message, Outcome, Turn, Usage } from "../types.ts";
+import type { Failure } from "../protocol/reports.ts";
+import type { Input, Message, Outcome, Turn } from "../protocol/types.ts";
+import { addUsage } from "../protocol/usage.ts";
+import type { Change } from "../session/change.ts";
+import type { Memory, OpenTurn } from "../session/head.ts";
+import { unfinishedTurnId } from "../session/head.ts";
+import { type QueuedInput, type Sender, stored, type TurnRecord } from "../session/records.ts";
+import { settleDraft } from "../view/draft.ts";
+import { hasOutput } from "../view/fold.ts";
 import { closeOpenParts } from "./closing.ts";
 import { tellForgottenEffects } from "./effect-notes.ts";
+import { addJob } from "./jobs.ts";
 import { offerRun, releaseRun } from "./lease.ts";
 import { addMessage, addNote } from "./memory.ts";
-import { post } from "./outbox.ts";
+import { openTurn, turnRecord } from "./open-turn.ts";
 import { snapshotAfterTurn } from "./snapshots.ts";
-
-export function openTurn({ head }: Session): OpenTurn {
-  return stored(head.turn, "an open turn");
-}
-
-export function turnRecord({ records }: Session, turnId: string): TurnRecord {
-  return stored(records.turns.get(turnId), `turn ${turnId}`);
-}
 
 /** Puts an input in the transcript, ahead of any draft. */
 export function addInput(change: Change, input: Input, editOf?: string): void {
@@ -33,7 +28,7 @@ export function addInput(change: Change, input: Input, editOf?: string): void {
       remembered: true,
       ...(editOf === undefined ? {} : { editOf }),
     }),
-    change.head.turn?.id,
+    unfinishedTurnId(change.head),
   );
   change.emit({ type: "message", message });
 }
@@ -88,7 +83,7 @@ export function startAttempt(
     remembered: true,
   };
   const tools = { announced: [], client: [] };
-  const attempt = { startedAt: change.now, usage: {}, tools, answered: false };
+  const attempt = { startedAt: change.now, usage: {}, tools, runningCalls: [], answered: false };
   change.head.turn = { id: turn.id, phase: "running", ...carried, attempt };
   change.draftBytes = 0;
   change.records.turns.put({ ...record, turn });
@@ -102,11 +97,13 @@ export function startRun(change: Change): void {
   turn.phase = "running";
   turn.attempt.answered = false;
   turn.attempt.finishReason = undefined;
+  turn.attempt.runningCalls = [];
+  change.outputAt = change.now;
   change.head.epoch++;
   offerRun(change);
 }
 
-/** T3. Settles the draft and ends the attempt. Only a crashed turn stays open. */
+/** T3. Settles the draft and ends the attempt. */
 export function endAttempt(change: Change, outcome: Outcome, failure?: Failure): void {
   const { head } = change;
   const open = openTurn(change);
@@ -121,7 +118,7 @@ export function endAttempt(change: Change, outcome: Outcome, failure?: Failure):
   const turn = endedTurn(record.turn, open, outcome, failure);
   change.records.turns.put({ ...record, turn });
   change.emit({ type: "turn-ended", turnId: turn.id, outcome, turn, position });
-  head.turn = outcome === "crashed" ? { ...open, phase: "crashed" } : null;
+  head.turn = null;
   releaseRun(change);
 
   const { usage, startedAt } = open.attempt;
@@ -139,7 +136,7 @@ export function endAttempt(change: Change, outcome: Outcome, failure?: Failure):
   if (change.settings.hasTurnEndHook) {
     const { user, metadata } = record;
     const ending = { sessionId: head.id, turn, messageId, usage, user, metadata };
-    post(change, `turn:${turn.id}:${turn.attempts}`, { to: "onTurnEnd", ending });
+    addJob(change, `turn:${turn.id}:${turn.attempts}`, { kind: "onTurnEnd", ending });
   }
 }
 
@@ -170,12 +167,4 @@ function endedTurn(turn: Turn, { attempt }: OpenTurn, outcome: Outcome, failure?
   if (failure) ended.error = { code: failure.code ?? "runner_error", message: failure.message };
   if (outcome === "completed" && attempt.finishReason) ended.finishReason = attempt.finishReason;
   return ended;
-}
-
-export function addUsage(a: Usage = {}, b: Usage = {}): Usage {
-  const sum: Usage = {};
-  for (const key of ["inputTokens", "outputTokens"] as const) {
-    if (a[key] !== undefined || b[key] !== undefined) sum[key] = (a[key] ?? 0) + (b[key] ?? 0);
-  }
-  return sum;
 }

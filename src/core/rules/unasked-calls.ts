@@ -1,10 +1,9 @@
-import type { Change, Session } from "../change.ts";
-import { stored } from "../records.ts";
-import { isSettled, type ToolPart, toolCallOf } from "../tool-parts.ts";
-import type { Chunk, Effect } from "../types.ts";
-import { findCall, isOwed, toolPartsOf } from "./answers.ts";
+import type { Chunk, Effect } from "../protocol/types.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import { stored } from "../session/records.ts";
+import { isOwed, isSettled, type ToolPart, toolCallOf } from "../view/tool-parts.ts";
 import { inDoubt, putEffect, runningEffects, withStatus } from "./effects.ts";
-import { openTurn, turnRecord } from "./turns.ts";
+import { findCall, openTurn, toolPartsOf, turnRecord } from "./open-turn.ts";
 
 const MOVES_A_CALL = new Set<Chunk["type"]>([
   "tool-input-available",
@@ -51,7 +50,10 @@ export function trackUnaskedCall(change: Change, toolCallId: string): void {
 }
 
 /** E8. An error from a call that had started unasked leaves its outcome unknown, and says so. */
-export function withDoubt(session: Session, chunk: Chunk & { type: "tool-output-error" }): Chunk {
+export function withDoubt(
+  session: SessionData,
+  chunk: Chunk & { type: "tool-output-error" },
+): Chunk {
   const part = findCall(session, chunk.toolCallId);
   const hadStarted = part && isUnasked(session, part) && unaskedStatus(part) === "running";
   if (!hadStarted || chunk.providerMetadata?.stet?.nothingHappened) return chunk;
@@ -78,7 +80,7 @@ function dropEffect(change: Change, effectId: string): void {
   change.emit({ type: "effect-dropped", effectId });
 }
 
-function isUnasked(session: Session, part: ToolPart): boolean {
+function isUnasked(session: SessionData, part: ToolPart): boolean {
   const { announced, client } = openTurn(session).attempt.tools;
   const { toolName } = toolCallOf(part);
   return !announced.includes(toolName) && !client.includes(toolName);

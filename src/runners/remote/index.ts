@@ -1,3 +1,3 @@
-export { StetError } from "../../core/errors.ts";
+export { StetError } from "../../core/protocol/errors.ts";
 export type { Reply, ReplyTurn } from "../turn.ts";
 export { createRunner, type Runner, type RunnerOptions } from "./runner.ts";

@@ -1,15 +1,16 @@
-import { StetError } from "../../core/errors.ts";
-import { FIXED_LIMITS } from "../../core/limits.ts";
 import { prompt } from "../../core/prompt/prompt.ts";
-import type { ReportResults, Work } from "../../core/reports.ts";
+import { StetError } from "../../core/protocol/errors.ts";
+import { FIXED_LIMITS } from "../../core/protocol/limits.ts";
+import type { ReportResults, Work } from "../../core/protocol/reports.ts";
+import { systemClock } from "../clock.ts";
 import type { Dispatch } from "../dispatch.ts";
 import { logOf } from "../log.ts";
 import { Run } from "../run.ts";
 import type { Reply } from "../turn.ts";
-import { Uplink } from "./uplink.ts";
+import { ReportClient } from "./report-client.ts";
 
 /** How one process answers turns. */
-export interface Terms {
+export interface RunnerSettings {
   runnerId: string;
   reply: Reply;
   env: unknown;
@@ -22,20 +23,20 @@ export interface Terms {
 const HEARTBEATS_PER_LEASE = 4;
 
 /** Answers every turn that one token is good for. It rejects if the lease is lost to a fault. */
-export async function holdLease(dispatch: Dispatch, terms: Terms): Promise<void> {
-  const uplink = new Uplink(dispatch);
-  let stayUntil = Date.now() + terms.residentMs;
+export async function holdLease(dispatch: Dispatch, settings: RunnerSettings): Promise<void> {
+  const reports = new ReportClient(dispatch);
+  let stayUntil = Date.now() + settings.residentMs;
   let answeredEpoch = 0;
   try {
     for (;;) {
-      const stayMs = terms.closing.aborted ? 0 : stayUntil - Date.now();
-      const work = await claim(uplink, terms, stayMs);
+      const stayMs = settings.closing.aborted ? 0 : stayUntil - Date.now();
+      const work = await claim(reports, settings, stayMs);
       if (work) {
         // The end of that run never arrived. Running it again could repeat what it did.
         if (work.epoch === answeredEpoch) return;
         answeredEpoch = work.epoch;
-        await answer(uplink, terms, work);
-        stayUntil = Date.now() + terms.residentMs;
+        await answer(reports, settings, work);
+        stayUntil = Date.now() + settings.residentMs;
       }
       if (stayMs <= 0) return;
     }
@@ -47,36 +48,37 @@ export async function holdLease(dispatch: Dispatch, terms: Terms): Promise<void>
 
 /** A claim that is not resident, and finds no work, gives the lease back. */
 async function claim(
-  uplink: Uplink,
-  { runnerId, closing }: Terms,
+  reports: ReportClient,
+  { runnerId, closing }: RunnerSettings,
   stayMs: number,
 ): Promise<ReportResults["claim"]> {
-  if (stayMs <= 0) return uplink.report({ type: "claim", runnerId });
+  if (stayMs <= 0) return reports.report({ type: "claim", runnerId });
   // A waiting claim can go on renewing the lease after this process has died, so it is kept short.
-  const beatMs = uplink.leaseMs / HEARTBEATS_PER_LEASE;
+  const beatMs = reports.leaseMs / HEARTBEATS_PER_LEASE;
   const waitMs = Math.ceil(Math.min(stayMs, beatMs, FIXED_LIMITS.claimWaitMs));
   try {
-    return await uplink.report({ type: "claim", runnerId, resident: true, waitMs }, closing);
+    return await reports.report({ type: "claim", runnerId, resident: true, waitMs }, closing);
   } catch (error) {
     if (closing.aborted) return null;
     throw error;
   }
 }
 
-async function answer(uplink: Uplink, terms: Terms, work: Work): Promise<void> {
+async function answer(reports: ReportClient, settings: RunnerSettings, work: Work): Promise<void> {
   const { epoch } = work;
   const run = new Run(epoch, {
-    report: (report) => uplink.report(report),
-    intervalMs: () => terms.commitIntervalMs,
-    log: logOf(terms.env),
+    report: (report) => reports.report(report),
+    intervalMs: () => settings.commitIntervalMs,
+    clock: systemClock,
+    log: logOf(settings.env),
   });
   const over = new AbortController();
   const beat = (): void => {
-    uplink.report({ type: "heartbeat", epoch }, over.signal).catch(() => run.abort());
+    reports.report({ type: "heartbeat", epoch }, over.signal).catch(() => run.abort());
   };
-  const heart = setInterval(beat, uplink.leaseMs / HEARTBEATS_PER_LEASE);
+  const heart = setInterval(beat, reports.leaseMs / HEARTBEATS_PER_LEASE);
   // JSON has turned the URL objects in the claim's prompt into strings, which the AI SDK refuses.
-  await run.play(terms.reply, () => ({ ...work, prompt: prompt(work.messages) }), terms.env);
+  await run.play(settings.reply, () => ({ ...work, prompt: prompt(work.messages) }), settings.env);
   clearInterval(heart);
   over.abort();
 }

@@ -1,19 +1,24 @@
+import type { UIMessage } from "ai";
 import { Hono } from "hono";
 import { bodyLimit } from "hono/body-limit";
 import * as z from "zod";
-import { StetError } from "../../core/errors.ts";
-import { FIXED_LIMITS } from "../../core/limits.ts";
-import { describeIssues } from "../../core/parse.ts";
+import { StetError } from "../../core/protocol/errors.ts";
+import { FIXED_LIMITS } from "../../core/protocol/limits.ts";
+import { describeIssues } from "../../core/protocol/parse.ts";
 import { type Dispatch, dispatchSchema, webhookOf } from "../dispatch.ts";
 import { causeOf, logOf } from "../log.ts";
 import type { Reply } from "../turn.ts";
-import { holdLease, type Terms } from "./lease.ts";
+import { holdLease, type RunnerSettings } from "./lease.ts";
 
-export interface RunnerOptions<Env = Record<string, string | undefined>, State = unknown> {
+export interface RunnerOptions<
+  Env = Record<string, string | undefined>,
+  State = unknown,
+  M extends UIMessage = UIMessage,
+> {
   /** The key that Stet signs dispatches with. */
   secret: string;
   /** The same function that `defineSession` takes. */
-  reply: Reply<Env, State>;
+  reply: Reply<Env, State, M>;
   /** Becomes `turn.env`. `process.env` by default. */
   env?: Env;
   /**
@@ -41,16 +46,18 @@ const optionsSchema = z.strictObject({
 });
 
 /** Answers a session's turns from a process outside the Worker. */
-export function createRunner<Env = Record<string, string | undefined>, State = unknown>(
-  options: RunnerOptions<Env, State>,
-): Runner {
+export function createRunner<
+  Env = Record<string, string | undefined>,
+  State = unknown,
+  M extends UIMessage = UIMessage,
+>(options: RunnerOptions<Env, State, M>): Runner {
   const { error } = optionsSchema.safeParse(options);
   if (error) throw new TypeError(`createRunner: ${describeIssues(error)}`);
   const webhook = webhookOf(options.secret);
   const closing = new AbortController();
-  const terms: Terms = {
+  const settings: RunnerSettings = {
     runnerId: crypto.randomUUID(),
-    reply: options.reply as Reply,
+    reply: options.reply as unknown as Reply,
     env: options.env ?? (globalThis as { process?: { env: unknown } }).process?.env,
     residentMs: options.residentMs ?? 0,
     commitIntervalMs: options.commitIntervalMs ?? 100,
@@ -63,8 +70,8 @@ export function createRunner<Env = Record<string, string | undefined>, State = u
     const { token, sessionId } = dispatch;
     if (leases.has(token)) return;
     const log = (fault: unknown): void =>
-      logOf(terms.env)({ event: "lease-lost", sessionId, cause: causeOf(fault) });
-    const held = holdLease(dispatch, terms).catch(log);
+      logOf(settings.env)({ event: "lease-lost", sessionId, cause: causeOf(fault) });
+    const held = holdLease(dispatch, settings).catch(log);
     leases.set(token, held);
     void held.then(() => leases.delete(token));
   }

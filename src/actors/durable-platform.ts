@@ -1,0 +1,53 @@
+import { refuse } from "../core/protocol/errors.ts";
+import type { Configuration } from "../engine/configuration.ts";
+import type { Namespace } from "../engine/options.ts";
+import type { Platform } from "../engine/platform.ts";
+import { systemClock } from "../runners/clock.ts";
+import { sendDispatch } from "../runners/dispatch.ts";
+import { logOf } from "../runners/log.ts";
+import type { Directory } from "./directory.ts";
+import { durableSql } from "./durable-sql.ts";
+import { textOf, toAnswer } from "./rpc.ts";
+import { stubOf } from "./stubs.ts";
+/** The engine's platform, in a Durable Object. */
+export function durablePlatform(
+  ctx: DurableObjectState,
+  env: unknown,
+  { directory }: Configuration,
+  ownId: () => string,
+): Platform {
+  const log = logOf(env);
+  return {
+    ...systemClock,
+    sql: durableSql(ctx.storage),
+    newId: () => crypto.randomUUID(),
+    setAlarm: (at) => void (at === null ? ctx.storage.deleteAlarm() : ctx.storage.setAlarm(at)),
+    log,
+    dispatch: sendDispatch,
+    async writeDirectory({ userId, sessionId, number, summary }) {
+      const stub = directory?.().getByName(userId) as DurableObjectStub<Directory> | undefined;
+      await stub?.stetRecord(sessionId, number, summary);
+    },
+    async fillSession({ nextPage, ...source }) {
+      const sibling = stubOf(ownNamespace(ctx, env, ownId()), source.sessionId);
+      const answer = await sibling.stetFill(source, (limits) =>
+        toAnswer(() => nextPage(limits), log),
+      );
+      return JSON.parse(await textOf(answer));
+    },
+  };
+}
+
+/** An object is not told its own binding, but only that one makes its id from its name. */
+function ownNamespace(ctx: DurableObjectState, env: unknown, sessionId: string): Namespace {
+  const { jurisdiction } = ctx.id as { jurisdiction?: DurableObjectJurisdiction };
+  const own = Object.values(env as object)
+    .filter((binding): binding is DurableObjectNamespace =>
+      Object.prototype.toString.call(binding).endsWith("DurableObjectNamespace]"),
+    )
+    .map((namespace) => (jurisdiction ? namespace.jurisdiction(jurisdiction) : namespace))
+    .find((namespace) => namespace.idFromName(sessionId).equals(ctx.id));
+  return (
+    own ?? refuse("unavailable", "Forking needs the session class to be bound in its own Worker.")
+  );
+}

@@ -1,0 +1,26 @@
+import type { Answer } from "../core/protocol/errors.ts";
+import type { Limits } from "../core/protocol/limits.ts";
+import type { Caller } from "../core/session/access.ts";
+import type { Namespace } from "../engine/options.ts";
+import type { ArchiveSource } from "../engine/transfer.ts";
+import type { RpcText } from "./rpc.ts";
+
+/** A session's RPC, which is private to Stet: use `sessionHandle`. */
+export interface SessionRpc {
+  stetCommand(sessionId: string, caller: Caller, command: string): Promise<Answer<RpcText>>;
+  stetQuery(caller: Caller, query: string): Promise<Answer<RpcText>>;
+  stetTicket(caller: Caller): Promise<Answer<RpcText>>;
+  stetReport(token: string, report: RpcText): Promise<Answer<RpcText>>;
+  stetFill(
+    source: Omit<ArchiveSource, "nextPage">,
+    nextPage: (limits: Limits) => Promise<Answer<RpcText>>,
+  ): Promise<Answer<RpcText>>;
+  /** Answers with a function that gives the export piece by piece, and then null. */
+  stetExport(caller: Caller): Promise<Answer<() => Promise<Answer<Uint8Array | null>>>>;
+}
+
+export type SessionStub = SessionRpc & Pick<Fetcher, "fetch">;
+
+export function stubOf(sessions: Namespace, sessionId: string): SessionStub {
+  return sessions.getByName(sessionId) as SessionStub;
+}

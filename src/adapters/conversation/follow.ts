@@ -1,0 +1,136 @@
+import type { SessionHandle } from "../../actors/handle.ts";
+import { type ErrorBody, refuse, toError } from "../../core/protocol/errors.ts";
+import type { Commit } from "../../core/protocol/events.ts";
+import type { Chunk, Message, Turn, View } from "../../core/protocol/types.ts";
+import { foldChunks } from "../../core/view/fold.ts";
+import { reduce } from "../../core/view/reduce.ts";
+import { errorBodyOf } from "../../engine/faults.ts";
+import { readUntil } from "../../routes/event-stream.ts";
+import type { Log } from "../../runners/log.ts";
+
+/** Names the turn that a response follows, so that a stop can name it too (T4). */
+export const TURN_HEADER = "Stet-Turn";
+
+/** A turn to follow, from a view that may be older than the turn. */
+interface Lead {
+  view: View;
+  turnId: string;
+  /** The reply to begin with, if the client has no use for those of earlier attempts. */
+  from?: string;
+}
+
+/** What a follower is told. The last is always one of the endings. */
+export type Progress =
+  /** A reply as it now stands, and the chunk that made it so, if it was seen live. */
+  { type: "reply"; message: Message; chunk?: Chunk } | { type: "state"; state: unknown } | Ending;
+
+export type Ending =
+  { type: "completed" | "stopped" | "waiting"; turn: Turn } | { type: "error"; error: ErrorBody };
+
+/** Sockets in a row that may break without bringing a commit. */
+const RECONNECTS = 3;
+const LOST = "The connection to the session was lost. The reply may still be running.";
+
+/** Follows one turn, through its attempts and restarts of the object, until it ends or waits. */
+export async function* follow(
+  session: SessionHandle,
+  lead: Lead,
+  signal: AbortSignal,
+  log: Log,
+): AsyncGenerator<Progress> {
+  try {
+    yield* new Follower(lead).run(session, signal);
+  } catch (error) {
+    yield { type: "error", error: errorBodyOf(error, log) };
+  }
+}
+
+class Follower {
+  readonly #turnId: string;
+  /** Replies that the client is done with. */
+  readonly #passed: Set<string>;
+  #view: View;
+  #reply: Message | undefined;
+
+  constructor({ view, turnId, from }: Lead) {
+    const ids = view.messages.map(({ id }) => id);
+    this.#turnId = turnId;
+    this.#passed = new Set(from === undefined ? [] : ids.slice(0, ids.indexOf(from)));
+    this.#view = view;
+  }
+
+  async *run(session: SessionHandle, signal: AbortSignal): AsyncGenerator<Progress> {
+    yield* this.#replies();
+    for (let tries = 0; tries <= RECONNECTS && !signal.aborted; tries++) {
+      const frames = await session.watch(`${this.#view.log}:${this.#view.seq}`);
+      // Until `ready`, the view may lack the command that began or resumed the turn.
+      let ready = false;
+      for await (const frame of readUntil(frames, signal)) {
+        if (frame.type === "error") throw toError(frame.error);
+        if (frame.type === "ready") ready = true;
+        if (frame.type === "view") yield* this.#replace(frame.view);
+        if (frame.type === "commit") {
+          tries = 0;
+          yield* this.#apply(frame);
+        }
+        const ending = ready && endingOf(this.#view, this.#turnId);
+        if (ending) return yield ending;
+      }
+    }
+    refuse("unavailable", LOST);
+  }
+
+  *#replace(view: View): Generator<Progress> {
+    this.#view = view;
+    yield* this.#replies();
+    yield { type: "state", state: view.state };
+  }
+
+  *#replies(): Generator<Progress> {
+    for (const message of this.#view.messages) {
+      const isReply = message.role === "assistant" && message.turnId === this.#turnId;
+      if (isReply && !this.#passed.has(message.id)) yield this.#show(message);
+    }
+  }
+
+  *#apply(commit: Commit): Generator<Progress> {
+    this.#view = reduce(this.#view, commit) ?? refuse("unavailable", LOST);
+    for (const event of commit.events) {
+      if (event.type === "state") yield event;
+      if (event.type === "turn-started" && event.turn.id === this.#turnId) {
+        yield this.#show(event.draft);
+      }
+      if (event.type === "output" && event.messageId === this.#reply?.id) {
+        for (const chunk of event.chunks) yield this.#show(foldChunks(this.#reply, [chunk]), chunk);
+      }
+    }
+  }
+
+  #show(message: Message, chunk?: Chunk): Progress {
+    if (this.#reply && this.#reply.id !== message.id) this.#passed.add(this.#reply.id);
+    this.#reply = message;
+    return { type: "reply", message, chunk };
+  }
+}
+
+/** A crash that is continued by itself is no ending: the same commit starts the next attempt. */
+function endingOf(view: View, turnId: string): Ending | null {
+  const turn =
+    view.turns.find(({ id }) => id === turnId) ??
+    refuse("conflict", "That message was answered earlier. Reload the conversation.");
+  switch (turn.outcome) {
+    case null:
+      return view.status === "waiting" ? { type: "waiting", turn } : null;
+    case "failed":
+      return {
+        type: "error",
+        error: turn.error ?? { code: "runner_error", message: "It failed." },
+      };
+    case "crashed": {
+      const message = "The reply was cut off by a crash. Send a message to go on from here.";
+      return { type: "error", error: { code: "recovery_needed", message } };
+    }
+    default:
+      return { type: turn.outcome, turn };
+  }
+}

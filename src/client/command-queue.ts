@@ -1,0 +1,161 @@
+import type { Command } from "../core/commands/table.ts";
+import { type ErrorBody, StetError, toError } from "../core/protocol/errors.ts";
+import { FIXED_LIMITS } from "../core/protocol/limits.ts";
+import { toJson } from "./endpoint.ts";
+
+interface Transports {
+  isLive(): boolean;
+  socket(frame: string): void;
+  http(command: Command): Promise<unknown>;
+  random(): number;
+}
+
+interface QueuedCommand {
+  id: string;
+  frame: string;
+  transport: "socket" | "http";
+  /** A stop that names its turn depends on no earlier command, and must not wait behind one. */
+  isUrgent: boolean;
+  status: "waiting" | "sent" | "resting";
+  failures: number;
+  timer?: ReturnType<typeof setTimeout>;
+  resolve(result: unknown): void;
+  reject(error: StetError): void;
+}
+
+/**
+ * A frame of this length fits under any server's limits, at three bytes a character. A longer
+ * command goes over HTTP, where a refusal names it and its upload holds up no heartbeat.
+ */
+const FRAME_CHARS = FIXED_LIMITS.envelopeBytes / 4;
+const RESEND_MS = FIXED_LIMITS.admitMs + 5_000;
+
+/**
+ * Delivers each command until it is answered. They go one at a time: if two were in flight, the
+ * second could overtake a first that was answered `unavailable`.
+ */
+export class CommandQueue {
+  readonly #transports: Transports;
+  readonly #commands = new Set<QueuedCommand>();
+  #closed: StetError | null = null;
+
+  constructor(transports: Transports) {
+    this.#transports = transports;
+  }
+
+  get isBusy(): boolean {
+    return this.#commands.size > 0;
+  }
+
+  deliver(command: Command & { id: string }): Promise<unknown> {
+    return new Promise((resolve, reject) => {
+      if (this.#closed) throw this.#closed;
+      const frame = toJson(command);
+      // A deletion ends the socket that would carry its answer.
+      const transport = frame.length > FRAME_CHARS || command.type === "delete" ? "http" : "socket";
+      const isUrgent = command.type === "stop" && command.turnId !== undefined;
+      const { id } = command;
+      this.#commands.add({
+        id,
+        frame,
+        transport,
+        isUrgent,
+        status: "waiting",
+        failures: 0,
+        resolve,
+        reject,
+      });
+      this.advance();
+    });
+  }
+
+  /** Sends whatever is due. */
+  advance(): void {
+    if (!this.#transports.isLive()) return;
+    const [first] = this.#commands;
+    for (const queued of this.#commands) {
+      if (queued.status === "waiting" && (queued === first || queued.isUrgent)) this.#send(queued);
+    }
+  }
+
+  acknowledged(id: string, result: unknown): void {
+    const queued = this.#onSocket(id);
+    if (queued) this.#done(queued, result);
+  }
+
+  /** The server gives no id for a frame that it could not read. That is the oldest in flight. */
+  refused(id: string | undefined, error: ErrorBody): void {
+    const queued = this.#onSocket(id);
+    if (queued) this.#failed(queued, toError(error));
+  }
+
+  /** The socket is gone, and its answers with it. */
+  interrupted(): void {
+    for (const queued of this.#commands) {
+      if (queued.transport === "socket" || queued.status === "resting")
+        this.#mark(queued, "waiting");
+    }
+  }
+
+  /** Fails every command, except that a request in flight still gets its own answer. */
+  close(error: StetError | null): void {
+    this.#closed = error ?? new StetError("unavailable", "The session was closed with no answer.");
+    this.interrupted();
+    for (const queued of this.#commands) {
+      if (queued.status === "waiting") this.#failed(queued, this.#closed);
+    }
+  }
+
+  #onSocket(id: string | undefined): QueuedCommand | undefined {
+    return [...this.#commands].find(
+      (queued) =>
+        queued.transport === "socket" &&
+        (id === undefined ? queued.status === "sent" : queued.id === id),
+    );
+  }
+
+  #send(queued: QueuedCommand): void {
+    if (queued.transport === "socket") {
+      this.#mark(queued, "sent", RESEND_MS);
+      this.#transports.socket(queued.frame);
+      return;
+    }
+    this.#mark(queued, "sent");
+    this.#transports.http(JSON.parse(queued.frame)).then(
+      (result) => this.#done(queued, result),
+      (error: StetError) => this.#failed(queued, error),
+    );
+  }
+
+  #done(queued: QueuedCommand, result: unknown): void {
+    queued.resolve(result);
+    this.#remove(queued);
+  }
+
+  #failed(queued: QueuedCommand, error: StetError): void {
+    if (error.code === "unavailable" && !this.#closed) {
+      const restMs =
+        Math.min(250 * 2 ** queued.failures++, 5_000) * (1 + this.#transports.random());
+      this.#mark(queued, "resting", restMs);
+      return;
+    }
+    queued.reject(error);
+    this.#remove(queued);
+  }
+
+  #remove(queued: QueuedCommand): void {
+    clearTimeout(queued.timer);
+    this.#commands.delete(queued);
+    this.advance();
+  }
+
+  #mark(queued: QueuedCommand, status: QueuedCommand["status"], againMs?: number): void {
+    clearTimeout(queued.timer);
+    queued.status = status;
+    if (againMs === undefined) return;
+    queued.timer = setTimeout(() => {
+      queued.status = "waiting";
+      this.advance();
+    }, againMs);
+  }
+}

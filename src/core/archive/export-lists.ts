@@ -1,0 +1,72 @@
+import { withStatus } from "../rules/effects.ts";
+import type { Entry } from "../session/entries.ts";
+import { stored } from "../session/records.ts";
+import type { ExportSource } from "./sources.ts";
+
+export function* exportMessages(source: ExportSource): Generator<object> {
+  for (const { message, parent, during } of entriesOf(source, "messages")) {
+    if (!message) continue;
+    const forgottenBy = source.forgotten.get(message.position);
+    const remembered = !source.forgotten.has(message.position);
+    yield { ...message, remembered, forgottenBy, parent, during };
+  }
+}
+
+export function* exportNotes(source: ExportSource): Generator<object> {
+  for (const { offset: _, ...entry } of entriesOf(source, "notes")) if (entry.note) yield entry;
+}
+
+/** One is held at a time. The bodies of the other sort are not read. */
+function* entriesOf(
+  { records, position, open }: ExportSource,
+  sort: "messages" | "notes",
+): Generator<Entry> {
+  const { entries } = records;
+  for (
+    let link = entries.after(0);
+    link && link.position <= position;
+    link = entries.after(link.position)
+  ) {
+    if ((link.role === null) === (sort === "notes")) yield entries.get(link.position);
+  }
+  yield* open.entries;
+}
+
+/** Who asked for each turn, with their claims and `metadata`, is left out. */
+export function* exportTurns({ records, head, open }: ExportSource): Generator<object> {
+  for (const id of records.turns.ids()) {
+    const record = id === open.turn?.turn.id ? open.turn : records.turns.get(id);
+    if (record && record.turn.number <= head.counts.turns)
+      yield { ...record.turn, before: record.before };
+  }
+}
+
+export function* exportStates({ records, head, stateIds }: ExportSource): Generator<object> {
+  for (const id of records.states.ids()) {
+    if (id > head.counts.states || stateIds.has(id) || !records.states.has(id)) continue;
+    stateIds.add(id);
+    yield { id, state: records.states.get(id) };
+  }
+}
+
+export function* exportSnapshots({ records, head, stateIds }: ExportSource): Generator<object> {
+  const { snapshots } = records;
+  for (let record = snapshots.next(0); record; record = snapshots.next(record.snapshot.number)) {
+    const { snapshot, memory } = record;
+    if (snapshot.number > head.counts.snapshots) return;
+    yield { ...snapshot, status: stateIds.has(memory.stateId) ? "ready" : "pruned", memory };
+  }
+}
+
+/** An effect that has been settled since the export began is written as it stood. */
+export function* exportEffects({ records, effects, open }: ExportSource): Generator<object> {
+  for (const { id, status } of effects) {
+    const found = open.effects.get(id) ?? stored(records.effects.get(id), "an effect");
+    const {
+      effect,
+      runs: _,
+      ...rest
+    } = found.effect.status === status ? found : withStatus(found, status);
+    yield { ...effect, ...rest };
+  }
+}

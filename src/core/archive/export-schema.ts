@@ -1,0 +1,121 @@
+import * as z from "zod";
+import { idSchema } from "../protocol/fields.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
+
+/** What starts every export. A release reads each version up to its own. */
+export const EXPORT_HEADER = { format: "stet", version: 2 } as const;
+
+const ordinal = z.int32().min(1);
+const count = z.int32().min(0);
+const memory = z.object({ position: count, stateId: ordinal });
+const tokens = z.number().min(0).optional();
+const outcome = z.enum(["stopped", "failed", "crashed"]);
+/** SQLite would not give a lone surrogate or a NUL back as it was given. */
+const key = z.string().regex(/^[^\0\p{Cs}]+$/u, "Expected well-formed text");
+const value = z.unknown().optional();
+
+/** Milliseconds that a `Date` can hold. */
+export const timeSchema = z.number().min(0).max(8.64e15);
+const name = z.string().min(1).max(FIXED_LIMITS.titleChars).nullable();
+
+const link = { position: ordinal, parent: count, during: idSchema.optional() };
+
+const effect = z.object({
+  id: key,
+  turnId: idSchema,
+  tool: z.string(),
+  input: value,
+  status: z.enum(["running", "done", "failed", "unknown"]),
+  output: value,
+  settledBy: z.string().max(FIXED_LIMITS.userIdChars).optional(),
+});
+
+const path = z.string();
+const stateChange = z.object({
+  patch: z.array(
+    z.union([
+      z.object({ op: z.literal("remove"), path }),
+      z.object({ op: z.literal(["add", "replace"]), path, value: z.unknown() }),
+    ]),
+  ),
+  touched: z.string(),
+});
+
+/** The items of each list in an export. The parts of a message are checked by `readParts`. */
+export const exportItems = {
+  /** The transcript. `parent` is the message or note before it in memory, or 0. */
+  messages: z.object({
+    ...link,
+    id: idSchema,
+    role: z.enum(["user", "assistant", "system"]),
+    parts: z.array(z.unknown()),
+    metadata: value,
+    turnId: idSchema.nullable(),
+    author: z.string().max(FIXED_LIMITS.userIdChars).nullable(),
+    createdAt: timeSchema,
+    status: z.enum(["complete", "interrupted", "draft"]),
+    forgottenBy: z.enum(["revert", "edit"]).optional(),
+    editOf: z.string().optional(),
+  }),
+  notes: z.object({
+    ...link,
+    turnId: idSchema.nullable(),
+    note: z.discriminatedUnion("kind", [
+      z.object({
+        kind: z.literal("interrupted"),
+        outcome,
+        promptRefused: z.literal([true, false, "too-long"]).optional(),
+      }),
+      z.object({ kind: z.literal("forgotten-effects"), effects: z.array(effect), omitted: count }),
+      z.object({ kind: z.literal("late-result"), effect }),
+    ]),
+  }),
+  turns: z.object({
+    id: idSchema,
+    number: ordinal,
+    inputId: idSchema,
+    afterMessageId: idSchema,
+    outcome: z.enum(["completed", ...outcome.options]),
+    error: z.object({ code: z.string(), message: z.string() }).optional(),
+    attempts: count,
+    usage: z.object({ inputTokens: tokens, outputTokens: tokens }).optional(),
+    finishReason: z
+      .enum(["stop", "length", "content-filter", "tool-calls", "error", "interrupted", "other"])
+      .optional(),
+    before: memory,
+  }),
+  snapshots: z.object({
+    id: idSchema,
+    number: ordinal,
+    name,
+    afterMessageId: idSchema.nullable(),
+    createdAt: timeSchema,
+    memory,
+  }),
+  /** Earlier states, for snapshots, edits and regenerations. */
+  states: z.object({ id: ordinal, state: z.unknown() }),
+  effects: effect.extend({
+    messageId: z.string(),
+    toolCallId: z.string(),
+    /** Version 1 lacks these. */
+    uses: z
+      .array(z.object({ turnId: idSchema, inputId: idSchema, stateKept: z.boolean().optional() }))
+      .optional(),
+    doubted: z.boolean().optional(),
+    late: z.boolean().optional(),
+    stateChange: stateChange.optional(),
+  }),
+};
+
+export const exportHead = z.object({
+  format: z.literal(EXPORT_HEADER.format),
+  version: z.literal([1, 2], `This release reads versions up to ${EXPORT_HEADER.version}`),
+  title: name,
+  state: z.unknown(),
+  memory,
+  baseSnapshotId: idSchema,
+  effectsUntold: z.boolean(),
+  untoldResults: z.array(key).max(FIXED_LIMITS.pageItems).default([]),
+});
+
+export type ExportLists = { [K in keyof typeof exportItems]: z.infer<(typeof exportItems)[K]>[] };

@@ -1,0 +1,38 @@
+import { FIXED_LIMITS } from "../protocol/limits.ts";
+import { lateResultsIn } from "../rules/effect-notes.ts";
+import { withStatus } from "../rules/effects.ts";
+import { answeredTurns } from "../rules/revert.ts";
+import { knowingTurns } from "../session/records.ts";
+import type { ArchiveValues } from "./items.ts";
+import type { ForkSource } from "./sources.ts";
+
+/** E6, E7. The effects of the fork's inputs, and every one whose outcome is still open. */
+export function* forkEffects({
+  session,
+  links,
+  end,
+}: ForkSource): Generator<ArchiveValues["effects"]> {
+  const { head, records } = session;
+  const inputIds = links.flatMap(({ role, messageId }) => (role === "user" && messageId) || []);
+  const answered = new Set(answeredTurns(links));
+  const told = new Map(lateResultsIn(session, links).map(({ id, status }) => [id, status]));
+  const rows = [
+    ...records.effects.ofInputs(inputIds),
+    ...records.effects.unknown(),
+    ...(head.turn ? records.effects.ofTurn(head.turn.id) : []).filter(
+      ({ status }) => status === "running",
+    ),
+  ];
+  const untold: string[] = [];
+  for (const id of new Set(rows.sort((a, b) => a.number - b.number).map((row) => row.id))) {
+    const found = records.effects.get(id);
+    if (!found) continue;
+    const record = found.effect.status === "running" ? withStatus(found, "unknown") : found;
+    const remembered = knowingTurns(record).some((turnId) => answered.has(turnId));
+    const isNews = record.late && told.get(id) !== record.effect.status;
+    if (remembered && isNews) untold.push(id);
+    end.effectsUntold ||= !remembered || isNews;
+    yield { record: { ...record, runs: [] }, remembered };
+  }
+  end.untoldResults = untold.slice(-FIXED_LIMITS.toldEffects);
+}

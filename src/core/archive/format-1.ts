@@ -1,0 +1,35 @@
+import { callSignature } from "../protocol/fingerprint.ts";
+import type { Part } from "../protocol/types.ts";
+import type { EffectRecord } from "../session/records.ts";
+import { UNRECORDED_CHANGE } from "../session/state-change.ts";
+import { isToolPart, toolCallOf } from "../view/tool-parts.ts";
+
+/** An effect as format 1 stored and exported it. */
+export type Format1Effect = Pick<EffectRecord, "effect" | "messageId" | "toolCallId">;
+
+/** In format 1 only its own turn used an effect, and its change of state was not recorded. */
+export function upgradeEffect(record: Format1Effect, inputId: string): EffectRecord {
+  const { turnId, status } = record.effect;
+  return {
+    ...record,
+    uses: [{ turnId, inputId }],
+    runs: [],
+    stateChange: status === "done" ? UNRECORDED_CHANGE : undefined,
+  };
+}
+
+/**
+ * Format 1's tool parts did not name their effects. `effects` are those of the reply's turn, oldest
+ * first. As when the calls were made, one that got a result has used its effect up.
+ */
+export function linkEffects(parts: Part[], effects: { id: string; signature: string }[]): Part[] {
+  const free = Map.groupBy(effects, ({ signature }) => signature);
+  return parts.map((part) => {
+    if (!isToolPart(part) || part.state === "output-denied") return part;
+    const { toolName, input } = toolCallOf(part);
+    const same = free.get(callSignature(toolName, input));
+    const effect = part.state === "output-available" ? same?.shift() : same?.[0];
+    const hasRun = part.state === "output-available" || part.state === "output-error";
+    return effect && hasRun ? { ...part, effectId: effect.id } : part;
+  });
+}

@@ -1,0 +1,116 @@
+import { turnRecord } from "../rules/open-turn.ts";
+import type { Entry } from "../session/entries.ts";
+import type { RecordStores, Records } from "../session/records.ts";
+import {
+  exportEffects,
+  exportMessages,
+  exportNotes,
+  exportSnapshots,
+  exportStates,
+  exportTurns,
+} from "./export-lists.ts";
+import { forkEffects } from "./fork-effects.ts";
+import type { ArchiveRecord, ArchiveTotals, ArchiveValues } from "./items.ts";
+import { countUpTo } from "./items.ts";
+import type { ExportSource, ForkSource } from "./sources.ts";
+
+/** What each way of copying or removing a session does to one kind of record. */
+type RecordKind<Kind> = { onDelete: "dropped" | "kept" } & (Kind extends keyof ArchiveValues
+  ? CopiedKind<ArchiveValues[Kind]>
+  : { fork: null; export: null });
+
+interface CopiedKind<Value> {
+  /** What a fork takes. */
+  fork(source: ForkSource): Iterable<Value>;
+  /** The lists of an export that hold it. `export-schema.ts` reads them back. */
+  export: Record<string, (source: ExportSource) => Iterable<object>>;
+  /** Puts one in a session that a fork or an import is filling. */
+  store(records: Records, value: Value, totals: ArchiveTotals): void;
+}
+
+/** One row for each kind of record. Forks and exports go through them in this order. */
+export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = {
+  entries: {
+    onDelete: "dropped",
+    *fork({ session, links }) {
+      for (const { position } of links) yield asRemembered(session.records.entries.get(position));
+    },
+    export: { messages: exportMessages, notes: exportNotes },
+    store(records, entry, totals) {
+      const { position, message } = entry;
+      records.entries.add(entry);
+      countUpTo(totals, "positions", position);
+      if (message) totals.lastMessageId = message.id;
+      if (message?.role === "assistant") totals.lastAssistantAt = message.createdAt;
+    },
+  },
+  turns: {
+    onDelete: "dropped",
+    *fork({ session, turnIds }) {
+      for (const id of turnIds) {
+        const record = turnRecord(session, id);
+        // A regenerated turn started after a reply that the fork does not get.
+        yield { ...record, turn: { ...record.turn, afterMessageId: record.turn.inputId } };
+      }
+    },
+    export: { turns: exportTurns },
+    store(records, record, totals) {
+      records.turns.put(record);
+      countUpTo(totals, "turns", record.turn.number);
+      countUpTo(totals, "states", record.before.stateId);
+    },
+  },
+  states: {
+    onDelete: "dropped",
+    // The states that the turns started with go too, so that the fork can edit and regenerate.
+    *fork({ session, turnIds, end }) {
+      const { states } = session.records;
+      const started = turnIds.map((id) => turnRecord(session, id).before.stateId);
+      for (const id of new Set([end.memory.stateId, ...started])) {
+        if (states.has(id)) yield { id, state: states.get(id) };
+      }
+    },
+    export: { states: exportStates },
+    store(records, { id, state }, totals) {
+      totals.stateBytes += records.states.put(id, state);
+      countUpTo(totals, "states", id);
+    },
+  },
+  snapshots: {
+    onDelete: "dropped",
+    fork: () => [],
+    export: { snapshots: exportSnapshots },
+    store(records, record, totals) {
+      records.snapshots.add(record);
+      countUpTo(totals, "snapshots", record.snapshot.number);
+      countUpTo(totals, "states", record.memory.stateId);
+      if (record.snapshot.name !== null) totals.counts.named++;
+    },
+  },
+  effects: {
+    onDelete: "dropped",
+    fork: forkEffects,
+    export: { effects: exportEffects },
+    store: (records, { record, remembered }) => records.effects.put(record, remembered),
+  },
+  // An export lists the queue in its head, for people to read. An import does not queue it again.
+  inputs: { onDelete: "dropped", fork: null, export: null },
+  receipts: { onDelete: "dropped", fork: null, export: null },
+  commands: { onDelete: "dropped", fork: null, export: null },
+  // Directories and hooks have yet to hear of the delete.
+  jobs: { onDelete: "kept", fork: null, export: null },
+};
+
+export function storeRecord<Kind extends keyof ArchiveValues>(
+  records: Records,
+  { kind, value }: ArchiveRecord<Kind>,
+  totals: ArchiveTotals,
+): void {
+  (RECORD_KINDS[kind] as CopiedKind<ArchiveValues[Kind]>).store(records, value, totals);
+}
+
+function asRemembered(entry: Entry): Entry {
+  if (!entry.message) return entry;
+  const { forgottenBy: _, ...message } = entry.message;
+  return { ...entry, message: { ...message, remembered: true } };
+}

@@ -1,0 +1,81 @@
+import type { Input, Message } from "../protocol/types.ts";
+import { effectRecord } from "../rules/effects.ts";
+import { currentState } from "../rules/memory.ts";
+import { turnRecord } from "../rules/open-turn.ts";
+import { readySnapshot } from "../rules/snapshots.ts";
+import { endAttempt } from "../rules/turns.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import type { Entry } from "../session/entries.ts";
+import type { Head } from "../session/head.ts";
+import { unfinishedTurnId } from "../session/head.ts";
+import type { EffectRecord, EffectRow, Link, Records, TurnRecord } from "../session/records.ts";
+import { inputOf } from "../view/receipts.ts";
+import type { ArchiveEnd } from "./items.ts";
+
+/** What a fork copies from: the memory of one snapshot. */
+export interface ForkSource {
+  session: SessionData;
+  /** The chain, oldest first. */
+  links: Link[];
+  turnIds: string[];
+  /** The fork's last item. A kind of record may add to it. */
+  end: ArchiveEnd;
+}
+
+/**
+ * The session at the instant that an export starts. Most records never change, and are read later.
+ * This holds the rest, and the bounds past which a record is too new.
+ */
+export interface ExportSource {
+  records: Records;
+  head: Head;
+  state: unknown;
+  queue: Input[];
+  /** The last position that is read from storage. */
+  position: number;
+  /** What the open turn would leave if it were stopped now. */
+  open: { entries: Entry[]; turn?: TurnRecord; effects: Map<string, EffectRecord> };
+  forgotten: Map<number, Message["forgottenBy"]>;
+  effects: EffectRow[];
+  /** The states that the file holds so far. One may be pruned before it is reached. */
+  stateIds: Set<number>;
+}
+
+export function forkSourceOf(session: SessionData, snapshotId: string): ForkSource {
+  const { memory } = readySnapshot(session, snapshotId);
+  const links: Link[] = [];
+  for (let at = memory.position; at > 0; at = links.at(-1)?.parent ?? 0) {
+    links.push(session.records.entries.link(at));
+  }
+  links.reverse();
+  const turnIds = [...new Set(links.flatMap(({ turnId }) => turnId ?? []))];
+  return { session, links, turnIds, end: { kind: "end", title: session.head.title, memory } };
+}
+
+/** A dry run, so that a draft is closed by the same rule as a stop, and the turn goes on. */
+export function exportSourceOf(change: Change): ExportSource {
+  const { head, records } = change;
+  const turnId = unfinishedTurnId(head);
+  const position = head.counts.positions;
+  change.dryRun = true;
+  if (head.turn) endAttempt(change, "stopped");
+  const added = Array.from({ length: head.counts.positions - position }, (_, index) =>
+    records.entries.get(position + index + 1),
+  );
+  const effects = records.effects.ofTurn(turnId ?? "");
+  return {
+    records,
+    head,
+    state: currentState(change),
+    queue: head.queue.map(({ inputId }) => inputOf(change, inputId)),
+    position,
+    open: {
+      entries: added,
+      turn: turnId === undefined ? undefined : turnRecord(change, turnId),
+      effects: new Map(effects.map(({ id }) => [id, effectRecord(change, id)])),
+    },
+    forgotten: records.entries.forgotten(),
+    effects: records.effects.all(),
+    stateIds: new Set([head.memory.stateId]),
+  };
+}

@@ -1,0 +1,56 @@
+import { refuse } from "../protocol/errors.ts";
+import { type Entry, weigh } from "../session/entries.ts";
+
+interface Node {
+  entry: Entry | null;
+  weight: number;
+  /** In depth-first order, it and its descendants take `size` places from `first` on. */
+  first: number;
+  size: number;
+}
+
+/**
+ * The entries of an export, checked to form the tree that the rules rely on: each follows an
+ * earlier one, so no chain loops, and none follows a system message, so no memory holds one.
+ */
+export class Tree {
+  readonly #nodes = new Map<number, Node>([[0, { entry: null, weight: 0, first: 0, size: 1 }]]);
+
+  /** Takes entries in order of position, and gives each its offset. */
+  constructor(entries: Entry[]) {
+    const families = entries.map((entry) => {
+      const { position } = entry;
+      if (this.#nodes.has(position)) refuse("invalid", `Position ${position} is used twice.`);
+      const parent = this.#memory(`The parent of position ${position}`, entry.parent);
+      entry.offset = parent.weight;
+      const child = { entry, weight: parent.weight + weigh(entry), first: 0, size: 1 };
+      this.#nodes.set(position, child);
+      return { parent, child };
+    });
+    for (const { parent, child } of families.toReversed()) {
+      child.first = parent.size;
+      parent.size += child.size;
+    }
+    for (const { parent, child } of families) child.first += parent.first;
+  }
+
+  /** Refuses a position at which no memory can end. */
+  requireMemory(what: string, position: number): void {
+    this.#memory(what, position);
+  }
+
+  /** Whether the memory that ends at `end` holds that position. */
+  holds(end: number, position: number): boolean {
+    const [last, held] = [this.#nodes.get(end), this.#nodes.get(position)];
+    return !!last && !!held && held.first <= last.first && last.first < held.first + held.size;
+  }
+
+  #memory(what: string, position: number): Node {
+    const node = this.#nodes.get(position);
+    if (!node) refuse("invalid", `${what} is ${position}, which is no earlier message or note.`);
+    if (node.entry?.message?.role === "system") {
+      refuse("invalid", `${what} is a system message, which memory cannot hold.`);
+    }
+    return node;
+  }
+}

@@ -1,0 +1,79 @@
+import * as z from "zod";
+import { referenceSchema, seqSchema, titleSchema } from "../protocol/fields.ts";
+import {
+  effectShape,
+  emptyShape,
+  receiptFields,
+  shapeOf,
+  snapshotShape,
+} from "../protocol/shapes.ts";
+import type { Receipt } from "../protocol/types.ts";
+import { resolveEffect } from "../rules/effect-notes.ts";
+import { continueTurn, keep } from "../rules/recovery.ts";
+import { revert } from "../rules/revert.ts";
+import { snapshotOnRequest } from "../rules/snapshots.ts";
+import { command } from "./row.ts";
+
+/** Commands that go back, or go on after a crash. */
+export const RECOVERY_COMMANDS = {
+  snapshot: command({
+    summary: "Take a snapshot of memory",
+    body: z.strictObject({ name: titleSchema.optional() }),
+    answer: snapshotShape,
+    role: "writer",
+    admitAs: null,
+    drainsRun: false,
+    keepsAnswer: true,
+    rule: snapshotOnRequest,
+  }),
+  revert: command({
+    summary: "Restore a snapshot, or the base after a crash",
+    body: z.strictObject({
+      snapshotId: referenceSchema.optional(),
+      dryRun: z.boolean().optional(),
+      ifSeq: seqSchema.optional(),
+      /** Pages through a dry run, whose receipt is not stored. */
+      after: referenceSchema.optional(),
+    }),
+    answer: shapeOf<Receipt & { state: unknown }>({ ...receiptFields, state: z.unknown() }),
+    role: ({ snapshotId }, { crash }) => (snapshotId === undefined || crash ? "writer" : "owner"),
+    admitAs: null,
+    drainsRun: true,
+    keepsAnswer: true,
+    rule: revert,
+  }),
+  continue: command({
+    summary: "Recover from a crash with another attempt at the turn",
+    body: z.strictObject({}),
+    answer: z.object({ turnId: z.string() }),
+    role: "writer",
+    admitAs: "continue",
+    drainsRun: false,
+    keepsAnswer: true,
+    rule: continueTurn,
+  }),
+  keep: command({
+    summary: "Recover from a crash with memory as it stands",
+    body: z.strictObject({}),
+    answer: emptyShape,
+    role: "writer",
+    admitAs: null,
+    drainsRun: false,
+    keepsAnswer: true,
+    rule: keep,
+  }),
+  "resolve-effect": command({
+    summary: "Say what became of an effect whose outcome is unknown",
+    body: z.strictObject({
+      effectId: referenceSchema,
+      status: z.enum(["done", "failed"]),
+      output: z.unknown().optional(),
+    }),
+    answer: effectShape,
+    role: "writer",
+    admitAs: null,
+    drainsRun: false,
+    keepsAnswer: true,
+    rule: resolveEffect,
+  }),
+};

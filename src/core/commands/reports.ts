@@ -1,0 +1,51 @@
+import { refuse } from "../protocol/errors.ts";
+import type { Report, ReportResults, ReportType } from "../protocol/reports.ts";
+import { announceCall } from "../rules/calls.ts";
+import { finishRun } from "../rules/finish.ts";
+import { claim, isNextBatch, renew, requireLease } from "../rules/lease.ts";
+import { append } from "../rules/output.ts";
+import { effectRunBy, storeLateResult, storeResult } from "../rules/results.ts";
+import type { Change } from "../session/change.ts";
+import { liveEpoch } from "../session/head.ts";
+
+/** Applies a runner's report. `token` is null for the runner inside the object. */
+export function applyReport(
+  change: Change,
+  token: string | null,
+  report: Report,
+): ReportResults[ReportType] {
+  // E9. A tool's own result is taken even when its run, and so its token, is over.
+  if (report.type === "result" && report.epoch !== liveEpoch(change.head)) {
+    const record = effectRunBy(change, token, report);
+    if (record) return storeLateResult(change, record, report);
+  }
+  const lease = token === null ? null : requireLease(change, token);
+  if (report.type === "claim") {
+    return claim(change, lease ?? refuse("invalid", "Only a remote runner claims."), report);
+  }
+  const leaseMs = lease ? renew(change, lease) : 0;
+  const isLive = report.epoch === liveEpoch(change.head) && (lease?.claimBy ?? null) === null;
+  if (!isLive) {
+    const finished = report.epoch === lease?.finishedEpoch;
+    if (report.type === "heartbeat" && finished) return { leaseMs };
+    if (report.type === "finish" && finished) return {};
+    refuse("fenced", "This run was stopped, reverted or given up as crashed.");
+  }
+
+  if (report.type !== "heartbeat") change.outputAt = change.now;
+  switch (report.type) {
+    case "append":
+      if (!lease || isNextBatch(lease, report.batch)) append(change, report);
+      return { batch: report.batch };
+    case "heartbeat":
+      return { leaseMs };
+    case "call":
+      return announceCall(change, report, token);
+    case "result":
+      return storeResult(change, report);
+    case "finish":
+      if (lease) lease.finishedEpoch = report.epoch;
+      finishRun(change, report);
+      return {};
+  }
+}

@@ -1,0 +1,64 @@
+import type * as z from "zod";
+import type { Role, User } from "../protocol/types.ts";
+import type { Caller } from "../session/access.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import type { Head } from "../session/head.ts";
+
+/** Who gave a command, and the ids that it came with. */
+export interface Giver {
+  user: User;
+  /** The command's own id. */
+  id: string;
+  sessionId: string;
+}
+
+/** A value, or a function that works it out from the command and where the session stands. */
+type Depends<Body, T> = T | ((body: Body, head: Head) => T);
+
+/** What callers' types are made from. It hides the rest of a row from them. */
+export interface Signature<Body, Answer> {
+  body: z.ZodType<Body>;
+  answer: z.ZodType<Answer>;
+}
+
+/** All that defines a command but its route, which is in `routes.ts`. */
+export type CommandRow<Body = unknown, Answer = unknown> = Signature<Body, Answer> & {
+  summary: string;
+  /** The least role that may give it (A1). */
+  role: Depends<NoInfer<Body>, Role | "anyone">;
+  /** The `type` under which the `admit` hook is asked about it, or null if it is not (A4). */
+  admitAs: Depends<NoInfer<Body>, string | null>;
+  /** Whether it may end the run, whose held output must then be committed first. */
+  drainsRun: Depends<NoInfer<Body>, boolean>;
+  /** Whether its first answer is stored for a repeat (L3). One that is harmless to repeat need not be. */
+  keepsAnswer: boolean;
+} & (
+    | { rule(change: Change, body: NoInfer<Body>, giver: Giver): NoInfer<Answer> }
+    /** The engine makes the answer after the commit, from what the rule returned. */
+    | {
+        rule(change: Change, body: NoInfer<Body>, giver: Giver): object;
+        answeredBy: "view" | "fork";
+      }
+  );
+
+export type QueryRow<Body = unknown, Answer = unknown> = Signature<Body, Answer> & {
+  summary: string;
+  role: Role;
+  read(session: SessionData, body: NoInfer<Body>, caller: Caller): NoInfer<Answer>;
+};
+
+export function command<Body, Answer>(row: CommandRow<Body, Answer>): Signature<Body, Answer> {
+  return row;
+}
+
+export function query<Body, Answer>(row: QueryRow<Body, Answer>): Signature<Body, Answer> {
+  return row;
+}
+
+export function columnOf<T extends string | boolean | null>(
+  column: Depends<unknown, T>,
+  body: unknown,
+  head: Head,
+): T {
+  return typeof column === "function" ? column(body, head) : column;
+}

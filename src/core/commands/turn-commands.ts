@@ -1,0 +1,90 @@
+import * as z from "zod";
+import { inputPartsSchema, referenceSchema } from "../protocol/fields.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
+import { emptyShape, receiptShape } from "../protocol/shapes.ts";
+import { answerClientTool, approve } from "../rules/answers.ts";
+import { edit, regenerate } from "../rules/edits.ts";
+import { send, stop } from "../rules/inputs.ts";
+import { command } from "./row.ts";
+
+const metadata = z.unknown().optional();
+const input = { text: z.string().optional(), parts: inputPartsSchema.optional(), metadata };
+const whenBusy = z.enum(["queue", "interrupt", "reject"]).optional();
+const restarted = z.object({ messageId: z.string(), turnId: z.string(), receipt: receiptShape });
+
+/** Commands that start, answer or end a turn. */
+export const TURN_COMMANDS = {
+  send: command({
+    summary: "Send an input, as `text` or as `parts`",
+    body: z.strictObject({
+      ...input,
+      reply: z.boolean().optional(),
+      whenBusy,
+      whenCrashed: z.enum(["reject", "keep"]).optional(),
+    }),
+    answer: z.object({ messageId: z.string(), turnId: z.string().nullable() }),
+    role: "writer",
+    admitAs: ({ reply }) => (reply === false ? "store" : "send"),
+    drainsRun: (body) => body.whenBusy === "interrupt",
+    keepsAnswer: true,
+    rule: send,
+  }),
+  edit: command({
+    summary: "Replace an input, forget all after it, and answer the new one",
+    body: z.strictObject({ messageId: referenceSchema, ...input, whenBusy }),
+    answer: restarted,
+    role: "owner",
+    admitAs: "edit",
+    drainsRun: (body) => body.whenBusy === "interrupt",
+    keepsAnswer: true,
+    rule: edit,
+  }),
+  regenerate: command({
+    summary: "Forget a reply and all after it, and answer its input again",
+    body: z.strictObject({ messageId: referenceSchema, metadata, whenBusy }),
+    answer: restarted,
+    role: "owner",
+    admitAs: "regenerate",
+    drainsRun: (body) => body.whenBusy === "interrupt",
+    keepsAnswer: true,
+    rule: regenerate,
+  }),
+  stop: command({
+    summary: "Stop a turn, or withdraw a queued one",
+    body: z.strictObject({ turnId: referenceSchema.optional() }),
+    answer: z.object({ stopped: z.boolean() }),
+    role: "writer",
+    admitAs: null,
+    drainsRun: true,
+    keepsAnswer: true,
+    rule: stop,
+  }),
+  approve: command({
+    summary: "Approve or deny a tool call; the first decision wins",
+    body: z.strictObject({
+      approvalId: referenceSchema,
+      approved: z.boolean(),
+      reason: z.string().max(FIXED_LIMITS.reasonChars).optional(),
+    }),
+    answer: emptyShape,
+    role: "writer",
+    admitAs: null,
+    drainsRun: false,
+    keepsAnswer: true,
+    rule: approve,
+  }),
+  "tool-result": command({
+    summary: "Give a client tool's `output` or `errorText`",
+    body: z.strictObject({
+      toolCallId: referenceSchema,
+      output: z.unknown().optional(),
+      errorText: z.string().optional(),
+    }),
+    answer: emptyShape,
+    role: "writer",
+    admitAs: null,
+    drainsRun: false,
+    keepsAnswer: true,
+    rule: answerClientTool,
+  }),
+};

@@ -1,0 +1,38 @@
+import * as z from "zod";
+import { FIXED_LIMITS } from "./limits.ts";
+
+export const idSchema = z
+  .string()
+  .regex(
+    new RegExp(`^[\\w.:~-]{1,${FIXED_LIMITS.idChars}}$`),
+    "An id is 1 to 128 of A-Z a-z 0-9 _ - . : ~",
+  );
+
+/** An id that a provider or the server made, so any characters may occur. */
+export const referenceSchema = z.string().min(1).max(1_024);
+export const userIdSchema = z.string().min(1).max(FIXED_LIMITS.userIdChars);
+export const titleSchema = z.string().trim().min(1).max(FIXED_LIMITS.titleChars);
+export const seqSchema = z.int().min(0);
+export const userSchema = z.looseObject({ id: userIdSchema });
+
+const inputPart = z.union(
+  [
+    z.object({ type: z.literal("text"), text: z.string() }),
+    z.object({
+      type: z.literal("file"),
+      mediaType: z.string().min(1).max(255),
+      filename: z.string().max(1_024).optional(),
+      url: z.string().regex(/^(data:|https?:\/\/)/i, "A file's url is data:, http: or https:"),
+    }),
+    z.object({
+      type: z.templateLiteral(["data-", z.string().min(1).max(FIXED_LIMITS.idChars)]),
+      id: referenceSchema.optional(),
+      data: z.unknown(),
+    }),
+  ],
+  "A part is text, a file or data",
+);
+
+/** The parts that a person may send. */
+export const inputPartsSchema = z.array(inputPart).max(FIXED_LIMITS.inputParts);
+export type InputPart = z.infer<typeof inputPart>;

@@ -1,0 +1,92 @@
+const KB = 1024;
+const MB = 1024 * KB;
+
+/** Limits that `defineSession` and `sessionRoutes` can change. Bytes are UTF-8 bytes of JSON. */
+export const DEFAULT_LIMITS = {
+  /** The parts of one input, files included. */
+  inputBytes: 8 * MB,
+  /** The `metadata` of one send. */
+  metadataBytes: 64 * KB,
+  stateBytes: 2 * MB,
+  /** The chunks of one attempt's reply, tool results included. */
+  replyBytes: 16 * MB,
+  replyParts: 10_000,
+  queuedInputs: 100,
+  queueBytes: 16 * MB,
+  jsonDepth: 64,
+  promptChars: 400_000,
+  /** Silence from the reply before the turn fails. Time inside a tool is not counted. */
+  stallMs: 300_000,
+  /** Automatic continuations in a row with no finished step. */
+  retries: 3,
+  /** Attempts at one turn, after which it is no longer continued automatically. */
+  attempts: 25,
+  /** Earlier states kept for snapshots, edits and regenerations. */
+  snapshotBytes: 64 * MB,
+  namedSnapshots: 100,
+  members: 100,
+  shares: 100,
+  sockets: 4_000,
+  /** Frames waiting in one socket before its reader is dropped. */
+  socketBacklogBytes: 32 * MB,
+  /** Commands that have arrived at one session and are not yet judged. */
+  pendingCommands: 1_000,
+  /** One request from `useChat` or `HttpAgent`, which upload their whole history each time. */
+  historyBytes: 32 * MB,
+  /** Between two comments on an event stream, which keep proxies from closing a quiet one. */
+  keepAliveMs: 10_000,
+  importBytes: 24 * MB,
+  importMessages: 100_000,
+};
+
+export type Limits = typeof DEFAULT_LIMITS;
+
+/** Limits that are part of the protocol or the stored format. */
+export const FIXED_LIMITS = {
+  idChars: 128,
+  userIdChars: 256,
+  /** A user with its claims. It rides in a socket attachment, which holds 16 KB. */
+  userBytes: 6 * KB,
+  titleChars: 200,
+  reasonChars: 2_000,
+  inputParts: 100,
+  /** Room in a request or frame for what surrounds its largest value. */
+  envelopeBytes: 128 * KB,
+  /** A runner's report, which wraps values that may each be `jsonDepth` deep. */
+  reportDepth: 256,
+  pageMessages: 50,
+  maxPageMessages: 500,
+  /** A page of anything stops here, though it always holds at least one item. */
+  pageBytes: 4 * MB,
+  /** Effects and inputs in one page of a receipt, and effects in one page of the ledger. */
+  pageItems: 200,
+  /** Commits kept for replay. */
+  logCommits: 512,
+  /** A reader further behind than this gets a view, which is then the cheaper of the two. */
+  catchUpBytes: 1 * MB,
+  /** Frames that a stream from `watch` may hold unread before it is ended. */
+  watchBacklog: 2_000,
+  /** Forgotten effects that the model is told of one by one. Older ones are counted. */
+  toldEffects: 50,
+  directorySockets: 500,
+  /** How long a socket's ticket may wait to be used. */
+  ticketMs: 30_000,
+  shareSeconds: 7 * 24 * 3600,
+  maxShareSeconds: 365 * 24 * 3600,
+  /** How long the rest of a body that is too large is read and thrown away. */
+  discardMs: 2_000,
+  admitMs: 10_000,
+  claimWaitMs: 60_000,
+  /** How soon a job that died with its object runs again. */
+  jobCheckMs: 30_000,
+  /** A job that takes longer than this counts as failed. */
+  jobMs: 15 * 60_000,
+  /** The longest wait between two tries of a job, and how long a hook may fail in all. */
+  maxRetryMs: 3_600_000,
+  giveUpMs: 30 * 24 * 3_600_000,
+} as const;
+
+/** The largest request body or frame that can hold a valid command. */
+export function commandBytes(limits: Limits): number {
+  return limits.inputBytes + limits.metadataBytes + FIXED_LIMITS.envelopeBytes;
+}

@@ -1,0 +1,34 @@
+import type * as z from "zod";
+import { refuse } from "./errors.ts";
+
+/** Names the first few things that are wrong, each with the path to it. */
+export function describeIssues(error: z.ZodError): string {
+  return error.issues
+    .slice(0, 3)
+    .map(({ path, message }) => (path.length > 0 ? `${path.join(".")}: ${message}` : message))
+    .join("; ")
+    .slice(0, 500);
+}
+
+export function parse<T>(schema: z.ZodType<T>, value: unknown): T {
+  const parsed = schema.safeParse(value);
+  return parsed.success ? parsed.data : refuse("invalid", describeIssues(parsed.error));
+}
+
+/** Checks `{ type, ...body }` against the row of a table that its `type` names. */
+export function parseTagged<T>(
+  rows: Record<string, { body: z.ZodType<object> }>,
+  value: unknown,
+): T {
+  const { type, ...body } = requireObject(value);
+  const row = typeof type === "string" && Object.hasOwn(rows, type) && rows[type];
+  if (!row) refuse("invalid", `type: expected one of ${Object.keys(rows).join(", ")}`);
+  return { type, ...parse(row.body, body) } as T;
+}
+
+export function requireObject(value: unknown): Record<string, unknown> {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) {
+    refuse("invalid", "Expected a JSON object.");
+  }
+  return value as Record<string, unknown>;
+}

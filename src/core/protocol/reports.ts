@@ -1,0 +1,122 @@
+import type { ModelMessage, UIMessage } from "ai";
+import * as z from "zod";
+import { chunkSchema } from "./chunk-schema.ts";
+import { idSchema } from "./fields.ts";
+import { FIXED_LIMITS } from "./limits.ts";
+import type { User } from "./types.ts";
+
+const epoch = z.int().min(1);
+const name = z.string().min(1).max(1_024);
+const tokens = z.number().min(0).max(Number.MAX_SAFE_INTEGER).optional();
+
+/** What any report may add to the turn. */
+const progress = {
+  chunks: z.array(chunkSchema).optional(),
+  state: z.unknown().optional(),
+  /** Tokens used since the last report. */
+  usage: z.object({ inputTokens: tokens, outputTokens: tokens }).optional(),
+  /**
+   * Tools whose calls the runner announces with `call`, and tools that a client answers. A call
+   * to any other tool runs unasked, so it is recorded as an effect when its chunk arrives (E1).
+   */
+  tools: z.object({ announced: z.array(name), client: z.array(name).max(1_000) }).optional(),
+};
+
+const failure = z.object({
+  code: z.string().max(FIXED_LIMITS.idChars).optional(),
+  message: z.string(),
+  /** The provider turned down the prompt itself, so the same prompt would fail again (P4). */
+  promptRefused: z.union([z.boolean(), z.literal("too-long")]).optional(),
+  /** For the operator's log only. */
+  cause: z.string().optional(),
+});
+
+/** What a runner tells the session, whether it runs inside the object or elsewhere. */
+export const REPORTS = {
+  claim: {
+    summary: "Take the lease on a turn, or wait for one as a resident runner",
+    body: z.strictObject({
+      runnerId: idSchema,
+      resident: z.boolean().optional(),
+      waitMs: z.int().min(0).max(FIXED_LIMITS.claimWaitMs).optional(),
+    }),
+  },
+  append: {
+    summary: "Add a batch of output; batches count from 1",
+    body: z.strictObject({ epoch, batch: z.int().min(1), ...progress }),
+  },
+  heartbeat: { summary: "Renew the lease", body: z.strictObject({ epoch }) },
+  call: {
+    summary: "Store a tool call before running it; run the tool only if the verdict is `run`",
+    body: z.object({
+      epoch,
+      toolCallId: name,
+      toolName: name,
+      input: z.unknown(),
+      kind: z.enum(["effect", "repeatable", "pure"]),
+    }),
+  },
+  result: {
+    summary: "Store a tool's result",
+    body: z.strictObject({
+      epoch,
+      toolCallId: name,
+      key: name,
+      status: z.enum(["done", "failed", "unknown"]),
+      output: z.unknown().optional(),
+      /** What the tool's `toModelOutput` made of the output. */
+      modelOutput: z.unknown().optional(),
+      errorText: z.string().optional(),
+      state: z.unknown().optional(),
+    }),
+  },
+  finish: {
+    summary: "End the run, with an `error` if it failed",
+    body: z.strictObject({ epoch, error: z.union([z.string(), failure]).nullish(), ...progress }),
+  },
+};
+
+export type ReportType = keyof typeof REPORTS;
+export type Report<T extends ReportType = ReportType> = {
+  [K in T]: { type: K } & z.infer<(typeof REPORTS)[K]["body"]>;
+}[T];
+export type Failure = z.infer<typeof failure>;
+
+export const INCOMPLETE: Failure = {
+  code: "stream_incomplete",
+  message: "The reply's stream ended before it was finished.",
+};
+
+/** One run of one attempt: all that a runner needs to produce a reply. */
+export interface Work {
+  epoch: number;
+  sessionId: string;
+  turnId: string;
+  messageId: string;
+  attempt: number;
+  user: User;
+  metadata: unknown;
+  messages: UIMessage[];
+  prompt: ModelMessage[];
+  state: unknown;
+  stallMs: number;
+}
+
+/** Whether an announced call may run. `key` is its idempotency key. */
+export type CallVerdict =
+  | { verdict: "run"; key: string }
+  /** `state` is the session's, if the call had changed it. `note` is for the model (E7). */
+  | { verdict: "done"; key: string; output: unknown; state?: unknown; note?: string }
+  /** With `approvalId`, the call waits for a person: finish the run, and report no result (E6). */
+  | { verdict: "blocked"; key: string; approvalId?: string };
+
+export interface ReportResults {
+  /** Null when there is no work. */
+  claim: (Work & { leaseMs: number }) | null;
+  append: { batch: number };
+  heartbeat: { leaseMs: number };
+  call: CallVerdict;
+  /** Holds what was stored in place of the result, if that was an error or too large. */
+  result: { errorText?: string; output?: unknown };
+  finish: Record<string, never>;
+}

@@ -1,0 +1,155 @@
+import * as z from "zod";
+import { finishReasonSchema } from "./chunk-schema.ts";
+import type { ErrorBody } from "./errors.ts";
+import type {
+  Approval,
+  Effect,
+  EffectStatus,
+  Input,
+  Member,
+  Message,
+  Page,
+  Part,
+  Receipt,
+  Recovery,
+  SessionSummary,
+  Share,
+  Snapshot,
+  Turn,
+  Usage,
+  View,
+} from "./types.ts";
+
+/** A schema with exactly the fields of `T`, so that the two cannot drift apart. */
+export function shapeOf<T>(fields: { [K in keyof Required<T>]: z.ZodType<T[K]> }): z.ZodType<T> {
+  return z.object(fields as z.ZodRawShape) as z.ZodType as z.ZodType<T>;
+}
+
+// These describe answers for OpenAPI. Nothing is parsed with them.
+const text = z.string();
+const number = z.number();
+const flag = z.boolean();
+const json = z.unknown();
+const role = z.enum(["owner", "writer", "viewer"]);
+const status = z.enum(["idle", "running", "waiting", "crashed"]);
+const parts = z.array(z.looseObject({ type: text })) as z.ZodType as z.ZodType<Part[]>;
+
+export const emptyShape = z.strictObject({}) as z.ZodType<Record<string, never>>;
+
+export const errorShape = shapeOf<ErrorBody>({
+  code: text,
+  message: text,
+  retryAfterSeconds: number.optional(),
+});
+
+export const messageShape = shapeOf<Message>({
+  id: text,
+  role: z.enum(["user", "assistant", "system"]),
+  parts,
+  metadata: json.optional(),
+  turnId: text.nullable(),
+  author: text.nullable(),
+  createdAt: number,
+  position: number,
+  status: z.enum(["draft", "complete", "interrupted"]),
+  remembered: flag,
+  forgottenBy: z.enum(["revert", "edit"]).optional(),
+  editOf: text.optional(),
+});
+
+const usageShape = shapeOf<Usage>({
+  inputTokens: number.optional(),
+  outputTokens: number.optional(),
+});
+
+export const turnShape = shapeOf<Turn>({
+  id: text,
+  number,
+  inputId: text,
+  afterMessageId: text,
+  outcome: z.enum(["completed", "stopped", "failed", "crashed"]).nullable(),
+  error: errorShape.optional(),
+  attempts: number,
+  usage: usageShape.optional(),
+  finishReason: finishReasonSchema,
+});
+
+export const snapshotShape = shapeOf<Snapshot>({
+  id: text,
+  number,
+  name: text.nullable(),
+  status: z.enum(["ready", "pruned"]),
+  afterMessageId: text.nullable(),
+  createdAt: number,
+});
+
+const inputShape = shapeOf<Input>({ id: text, turnId: text.nullable(), author: text, parts });
+
+const effectStatus = {
+  id: text,
+  status: z.enum(["running", "done", "failed", "unknown"]),
+  settledBy: text.optional(),
+};
+
+export const effectShape = shapeOf<Effect>({
+  ...effectStatus,
+  turnId: text,
+  tool: text,
+  input: json,
+  output: json.optional(),
+});
+
+export const receiptFields = {
+  id: text,
+  snapshotId: text.nullable(),
+  discardedInputs: z.array(inputShape),
+  effects: z.array(effectShape),
+  hasMore: flag,
+  next: text.optional(),
+};
+
+export const receiptShape = shapeOf<Receipt>(receiptFields);
+
+const page = {
+  messages: z.array(messageShape),
+  turns: z.array(turnShape),
+  snapshots: z.array(snapshotShape),
+  approvals: z.array(shapeOf<Approval>({ id: text, canDecide: flag, decidedBy: text.nullable() })),
+  effects: z.array(shapeOf<EffectStatus>(effectStatus)),
+  hasMore: flag,
+};
+
+export const pageShape = shapeOf<Page>(page);
+
+export const viewShape = shapeOf<View>({
+  ...page,
+  id: text,
+  log: text,
+  seq: number,
+  title: text.nullable(),
+  role,
+  status,
+  queue: z.array(inputShape),
+  state: json,
+  baseSnapshotId: text,
+  recovery: shapeOf<Recovery>({
+    needed: flag,
+    reason: text.optional(),
+    snapshotId: text.optional(),
+    turnId: text.optional(),
+    lastRevert: receiptShape.optional(),
+  }),
+});
+
+export const memberShape = shapeOf<Member>({ userId: text, role });
+export const shareShape = shapeOf<Share>({ id: text, token: text, expiresAt: number });
+
+export const summaryShape = shapeOf<SessionSummary>({
+  id: text,
+  title: text.nullable(),
+  status,
+  role,
+  unread: flag,
+  updatedAt: number,
+  lastAssistantAt: number.nullable(),
+});

@@ -1,0 +1,183 @@
+import type { FinishReason, UIMessage, UIMessageChunk } from "ai";
+import type { ErrorBody } from "./errors.ts";
+
+/** A part of an AI SDK message. A tool part that belongs to an effect names it by `effectId`. */
+export type Part<M extends UIMessage = UIMessage> = WithEffectId<M["parts"][number]>;
+type WithEffectId<P> = P extends { toolCallId: string } ? P & { effectId?: string } : P;
+export type Chunk = UIMessageChunk;
+export type Role = "owner" | "writer" | "viewer";
+export type Status = "idle" | "running" | "waiting" | "crashed";
+export type Outcome = "completed" | "stopped" | "failed" | "crashed";
+
+/** The answer to a command that has nothing to say. */
+export type Empty = Record<string, never>;
+
+/** A verified caller. An `exp` claim, in seconds, ends the caller's sockets at that time. */
+export interface User {
+  id: string;
+  [claim: string]: unknown;
+}
+
+/** An AI SDK `UIMessage`, with its place in the session. */
+export type Message<M extends UIMessage = UIMessage> = Omit<M, "parts"> & {
+  parts: Part<M>[];
+  turnId: string | null;
+  author: string | null;
+  createdAt: number;
+  /** Grows along the transcript, with gaps. A draft has 0 until it settles. */
+  position: number;
+  status: "draft" | "complete" | "interrupted";
+  remembered: boolean;
+  forgottenBy?: "revert" | "edit";
+  /** The input that this one was written to replace. */
+  editOf?: string;
+};
+
+export interface Usage {
+  inputTokens?: number;
+  outputTokens?: number;
+}
+
+export interface Turn {
+  id: string;
+  /** Counts the session's turns from 1. */
+  number: number;
+  /** The input it answers. A regenerated turn shares its input with the turn it replaces. */
+  inputId: string;
+  /** The last message of the transcript when it started: its input, unless it regenerates. */
+  afterMessageId: string;
+  outcome: Outcome | null;
+  error?: ErrorBody;
+  attempts: number;
+  usage?: Usage;
+  /** Why the model stopped. `length` means that the reply was cut short. */
+  finishReason?: FinishReason;
+}
+
+export interface Snapshot {
+  id: string;
+  /** Counts the session's snapshots from 1. */
+  number: number;
+  name: string | null;
+  status: "ready" | "pruned";
+  /** The last message that it remembers. */
+  afterMessageId: string | null;
+  createdAt: number;
+}
+
+export interface Input {
+  id: string;
+  turnId: string | null;
+  author: string;
+  parts: Part[];
+}
+
+/** A tool call that may have changed the world outside the session. */
+export interface Effect {
+  /** Also the tool's idempotency key. */
+  id: string;
+  /** The turn that ran it last. */
+  turnId: string;
+  tool: string;
+  input: unknown;
+  status: "running" | "done" | "failed" | "unknown";
+  output?: unknown;
+  /** The user whose verdict the status is. Absent if the tool itself reported it. */
+  settledBy?: string;
+}
+
+/** How an effect stands now, which may not be what its tool part was told at the time. */
+export type EffectStatus = Pick<Effect, "id" | "status" | "settledBy">;
+
+/** What a revert cost. Effects are listed before inputs, so the first page hides none of them. */
+export interface Receipt {
+  id: string;
+  snapshotId: string | null;
+  discardedInputs: Input[];
+  effects: Effect[];
+  hasMore: boolean;
+  /** With `hasMore`: the `after` that fetches the next page. */
+  next?: string;
+}
+
+export interface Approval {
+  id: string;
+  /** True while it is open and this reader may answer it. */
+  canDecide: boolean;
+  decidedBy: string | null;
+}
+
+export interface ToolCall {
+  toolCallId: string;
+  toolName: string;
+  input: unknown;
+}
+
+export interface Recovery {
+  needed: boolean;
+  reason?: string;
+  /** Where a revert that names no snapshot goes. */
+  snapshotId?: string;
+  /** The turn that `continue` would resume. Absent when a resident runner died while idle. */
+  turnId?: string;
+  lastRevert?: Receipt;
+}
+
+/** A stretch of the transcript, oldest first, with the turns and snapshots that belong to it. */
+export interface Page<M extends UIMessage = UIMessage> {
+  messages: Message<M>[];
+  turns: Turn[];
+  snapshots: Snapshot[];
+  approvals: Approval[];
+  /** The effects that these messages' tool parts name. */
+  effects: EffectStatus[];
+  hasMore: boolean;
+}
+
+/** All that a client needs to draw a session. The draft, if any, is the last message. */
+export interface View<State = unknown, M extends UIMessage = UIMessage> extends Page<M> {
+  id: string;
+  log: string;
+  seq: number;
+  title: string | null;
+  role: Role;
+  status: Status;
+  queue: Input[];
+  state: State;
+  baseSnapshotId: string;
+  recovery: Recovery;
+}
+
+export interface Member {
+  userId: string;
+  role: Role;
+}
+
+export interface Share {
+  id: string;
+  token: string;
+  expiresAt: number;
+}
+
+/** One line of a user's list of sessions. */
+export interface SessionSummary {
+  id: string;
+  title: string | null;
+  status: Status;
+  role: Role;
+  unread: boolean;
+  updatedAt: number;
+  lastAssistantAt: number | null;
+}
+
+/** What `onTurnEnd` is told. `turn.id` and `turn.attempts` together identify the ending. */
+export interface TurnEnding {
+  sessionId: string;
+  turn: Turn;
+  /** The assistant message, or null if the attempt had no visible output. */
+  messageId: string | null;
+  /** What this attempt used. `turn.usage` is the sum over all attempts so far. */
+  usage: Usage;
+  user: User;
+  metadata: unknown;
+}

@@ -1,0 +1,49 @@
+import { redact } from "../protocol/redact.ts";
+import type { Failure, Report } from "../protocol/reports.ts";
+import { INCOMPLETE } from "../protocol/reports.ts";
+import type { Change } from "../session/change.ts";
+import type { Attempt } from "../session/head.ts";
+import { isOwed } from "../view/tool-parts.ts";
+import { resume } from "./answers.ts";
+import { abandonCallsInFlight } from "./closing.ts";
+import { startNext } from "./inputs.ts";
+import { releaseRun } from "./lease.ts";
+import { openTurn, toolPartsOf } from "./open-turn.ts";
+import { append } from "./output.ts";
+import { endTurn } from "./turns.ts";
+import { dropUnstartedEffects } from "./unasked-calls.ts";
+
+/** The run is over: the turn completes, fails, waits for a person, or runs again with an answer. */
+export function finishRun(change: Change, report: Report<"finish">): void {
+  append(change, report);
+  const turn = openTurn(change);
+  const failure = failureOf(report, turn.attempt);
+  const { finishReason = "stop", answered } = turn.attempt;
+  const mayGoOn = !failure && finishReason !== "length" && finishReason !== "content-filter";
+  if (mayGoOn) {
+    dropUnstartedEffects(change);
+    abandonCallsInFlight(change);
+  }
+  const owed = toolPartsOf(change).some(isOwed);
+
+  if (mayGoOn && (owed || answered)) {
+    turn.phase = "waiting";
+    releaseRun(change);
+    if (!owed) resume(change);
+    return;
+  }
+  endTurn(change, failure ? "failed" : "completed", failure);
+  startNext(change);
+}
+
+function failureOf({ error }: Report<"finish">, attempt: Attempt): Failure | undefined {
+  if (typeof error === "string") return { message: redact(error) };
+  if (error)
+    return { ...error, message: redact(error.message), cause: error.cause && redact(error.cause) };
+  if (attempt.failure) return attempt.failure;
+  if (attempt.finishReason === "interrupted") return INCOMPLETE;
+  if (attempt.finishReason === "error") {
+    return { code: "provider_error", message: "The model stopped with an error." };
+  }
+  return undefined;
+}

@@ -1,0 +1,68 @@
+import type { SessionEvent } from "../protocol/events.ts";
+import { copyJson } from "../protocol/json.ts";
+import type { Message } from "../protocol/types.ts";
+import { reduceDraft } from "../view/draft.ts";
+import type { Head, Settings } from "./head.ts";
+import type { Job } from "./jobs.ts";
+import type { Records } from "./records.ts";
+
+/** What a session keeps in memory. The rest is read from its records when needed. */
+export interface Loaded {
+  head: Head;
+  seq: number;
+  draft: Message | null;
+  /** The size of the output so far, which is held against the limit on a reply. */
+  draftBytes: number;
+  /** When the run last reported anything. It is not stored, and counts afresh from each waking. */
+  outputAt: number;
+}
+
+/** A session as a rule or a query reads it. */
+export interface SessionData extends Loaded {
+  readonly records: Records;
+  readonly settings: Settings;
+  readonly now: number;
+}
+
+/** A line for the operator. It holds ids, durations and causes, and never a message's text. */
+export type LogLine = { event: string } & Record<string, unknown>;
+
+/**
+ * One commit in the making. Rules change its copy of the head, write records and emit events. The
+ * commit path then stores all of it or none.
+ */
+export class Change implements SessionData {
+  head: Head;
+  /** The `seq` that this commit gets if it emits anything. */
+  readonly seq: number;
+  draft: Message | null;
+  draftBytes: number;
+  outputAt: number;
+  readonly records: Records;
+  readonly settings: Settings;
+  readonly now: number;
+  readonly newId: () => string;
+  readonly events: SessionEvent[] = [];
+  readonly logLines: LogLine[] = [];
+  /** By key. The engine runs these once the commit is stored. */
+  readonly startedJobs = new Map<string, Job>();
+  /** Set by a rule whose result should be returned and whose writes should not be kept. */
+  dryRun = false;
+
+  constructor(session: SessionData, newId: () => string) {
+    this.head = copyJson(session.head);
+    this.seq = session.seq + 1;
+    this.draft = session.draft;
+    this.draftBytes = session.draftBytes;
+    this.outputAt = session.outputAt;
+    this.records = session.records;
+    this.settings = session.settings;
+    this.now = session.now;
+    this.newId = newId;
+  }
+
+  emit(event: SessionEvent): void {
+    this.events.push(event);
+    this.draft = reduceDraft(this.draft, event);
+  }
+}

@@ -1,0 +1,56 @@
+import type { Effect, Message, Outcome } from "../protocol/types.ts";
+import type { SessionData } from "./change.ts";
+
+/** A fact that the model is told and the transcript does not show. Its wording is derived (P2). */
+export type Note =
+  | {
+      kind: "interrupted";
+      outcome: Exclude<Outcome, "completed">;
+      promptRefused?: boolean | "too-long";
+    }
+  | { kind: "forgotten-effects"; effects: Effect[]; omitted: number }
+  | { kind: "late-result"; effect: Effect };
+
+/**
+ * One link of memory. Entries form a tree through `parent`, and memory is the path from one entry
+ * back to the root. So a snapshot is a position, and a revert moves a pointer.
+ */
+export type Entry = {
+  position: number;
+  /** The entry before it in memory, or 0. */
+  parent: number;
+  /** The weight of all memory before it. The prompt is cut by this (P4). */
+  offset: number;
+  /** Set if it arrived from outside while that turn was open. The model gets it after the turn. */
+  during?: string;
+} & ({ message: Message; note?: never } | { note: Note; turnId: string | null; message?: never });
+
+/** A file costs a model far less than its base64, but must still count, to bound memory. */
+const FILE_CHARS_PER_WEIGHT = 64;
+const FILE_WEIGHT = 2_000;
+const ENTRY_WEIGHT = 40;
+
+/** About how many characters of prompt an entry takes. */
+export function weigh({ message, note }: Entry): number {
+  if (!message) return ENTRY_WEIGHT + JSON.stringify(note).length;
+  return message.parts.reduce((sum, part) => {
+    if (part.type === "text") return sum + part.text.length;
+    if (part.type !== "file") return sum + JSON.stringify(part).length;
+    const inlined = /^text\/|json|xml|yaml/i.test(part.mediaType);
+    return sum + FILE_WEIGHT + Math.ceil(part.url.length / (inlined ? 1 : FILE_CHARS_PER_WEIGHT));
+  }, ENTRY_WEIGHT);
+}
+
+/** The weight of the memory that ends at this position. */
+export function weightAt({ records }: SessionData, position: number): number {
+  return position === 0 ? 0 : records.entries.link(position).weight;
+}
+
+/**
+ * The offset at which the prompt starts. It moves a quarter of the budget at a time, so that most
+ * prompts extend the one before and stay cached.
+ */
+export function promptStart(weight: number, budget: number): number {
+  const step = Math.ceil(budget / 4);
+  return Math.max(0, Math.ceil((weight - budget) / step) * step);
+}

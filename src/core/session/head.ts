@@ -1,0 +1,175 @@
+import type { FinishReason } from "ai";
+import type { Limits } from "../protocol/limits.ts";
+import type { Failure } from "../protocol/reports.ts";
+import type { Member, Share, Status, ToolCall, Usage, User } from "../protocol/types.ts";
+
+/** The options of `defineSession` that the rules depend on. */
+export interface Settings {
+  limits: Limits;
+  initialState: unknown;
+  autoContinue: boolean;
+  snapshotEvery: number;
+  watchIntervalMs: number;
+  remote: { leaseMs: number; claimMs: number } | null;
+  hasDirectory: boolean;
+  hasTurnEndHook: boolean;
+  canApprove(user: User, call: ToolCall): boolean;
+}
+
+/** What the agent remembers: the last entry of a chain, and a version of the state. */
+export interface Memory {
+  position: number;
+  stateId: number;
+}
+
+export interface Membership extends Member {
+  /** The last commit with something this member has not read, or 0. */
+  unreadSeq: number;
+  /** The commit that gave this role. A cursor from before it belongs to a view with another. */
+  sinceSeq: number;
+}
+
+/** What a turn carries from one attempt to the next. */
+export interface TurnProgress {
+  id: string;
+  /** Automatic continuations since the last finished step (C4). */
+  retries: number;
+  /** It called a tool without announcing it first, so it is never continued automatically (E1). */
+  actedUnasked: boolean;
+}
+
+/** The turn that has an attempt under way. */
+export interface OpenTurn extends TurnProgress {
+  phase: "running" | "waiting";
+  attempt: Attempt;
+}
+
+/** Why recovery is needed. There is no `turn` when a resident runner died while idle. */
+export interface Crash {
+  reason: string;
+  turn: TurnProgress | null;
+}
+
+export interface Attempt {
+  startedAt: number;
+  usage: Usage;
+  tools: { announced: string[]; client: string[] };
+  /** The announced calls that are running, whose time is not a stall (T6). */
+  runningCalls: string[];
+  finishReason?: FinishReason;
+  /** The stream reported this error. The attempt fails with it when the stream ends. */
+  failure?: Failure;
+  /** A person answered a call during this run, so the model has yet to see the answer. */
+  answered: boolean;
+}
+
+/** The right of a process outside the object to answer turns (A6). */
+export interface Lease {
+  token: string;
+  /** Null until a runner claims with the token. */
+  holder: { runnerId: string; resident: boolean; expiresAt: number } | null;
+  /** The run that waits for a claim must get one by this time. */
+  claimBy: number | null;
+  /** The epoch that the holder last finished. A resident runner names it in idle heartbeats. */
+  finishedEpoch: number;
+  batch: number;
+}
+
+/**
+ * The small record that says where a session stands. It does not grow with history, and a commit
+ * of deltas leaves it alone. Readers never see it whole: it holds tokens.
+ */
+export interface Head {
+  id: string;
+  log: string;
+  life: "absent" | "live" | "deleted";
+  /** What it was forked or imported from, so that a retry knows its own work (S6). */
+  origin: string | null;
+  title: string | null;
+  members: Membership[];
+  shares: Share[];
+
+  memory: Memory;
+  /** A snapshot or a turn refers to the current state, so the next change needs a new version. */
+  statePinned: boolean;
+  stateBytes: number;
+  base: Memory & { snapshotId: string };
+  turnsSinceSnapshot: number;
+  /** A revert came since the model was last told which effects it has forgotten (E3). */
+  effectsUntold: boolean;
+  /** The newest effects whose late result was noted, in a note that memory has since lost. */
+  untoldResults: string[];
+  lastMessageId: string | null;
+  counts: Record<
+    "positions" | "states" | "turns" | "snapshots" | "named" | "reverts" | "jobs",
+    number
+  >;
+
+  turn: OpenTurn | null;
+  queue: { inputId: string; turnId: string; bytes: number }[];
+  /** Counts runs. Only the newest may write, and only while its turn is running (T5). */
+  epoch: number;
+  lease: Lease | null;
+  /** Starts every runner token, which tells an outdated token from a false one. */
+  runnerKey: string;
+  crash: Crash | null;
+
+  /** The last commit with an input, an effect or a revert, which `ifSeq` is held against (S4). */
+  changedSeq: number;
+  /** The last commit that changed who has access. Sockets are reviewed after it. */
+  accessSeq: number;
+  updatedAt: number;
+  lastAssistantAt: number | null;
+  jobsDueAt: number | null;
+}
+
+/** The head of a session that does not exist. It has no members, so everyone is a stranger. */
+export function emptyHead(): Head {
+  return {
+    id: "",
+    log: "",
+    life: "absent",
+    origin: null,
+    title: null,
+    members: [],
+    shares: [],
+    memory: { position: 0, stateId: 0 },
+    statePinned: true,
+    stateBytes: 0,
+    base: { position: 0, stateId: 0, snapshotId: "" },
+    turnsSinceSnapshot: 0,
+    effectsUntold: false,
+    untoldResults: [],
+    lastMessageId: null,
+    counts: { positions: 0, states: 0, turns: 0, snapshots: 0, named: 0, reverts: 0, jobs: 0 },
+    turn: null,
+    queue: [],
+    epoch: 0,
+    lease: null,
+    runnerKey: "",
+    crash: null,
+    changedSeq: 0,
+    accessSeq: 0,
+    updatedAt: 0,
+    lastAssistantAt: null,
+    jobsDueAt: null,
+  };
+}
+
+export function statusOf(head: Head): Status {
+  return head.crash ? "crashed" : (head.turn?.phase ?? "idle");
+}
+
+/** The turn that is open, or that `continue` would open again. */
+export function unfinishedTurnId({ turn, crash }: Head): string | undefined {
+  return (turn ?? crash?.turn)?.id;
+}
+
+/** The epoch that may write now, or null. */
+export function liveEpoch(head: Head): number | null {
+  return head.turn?.phase === "running" ? head.epoch : null;
+}
+
+export function isSameMemory(a: Memory, b: Memory): boolean {
+  return a.position === b.position && a.stateId === b.stateId;
+}

@@ -1,0 +1,216 @@
+import { Fault } from "../protocol/errors.ts";
+import type {
+  Effect,
+  EffectStatus,
+  Input,
+  Message,
+  Snapshot,
+  Turn,
+  User,
+} from "../protocol/types.ts";
+import type { Entry } from "./entries.ts";
+import type { Memory } from "./head.ts";
+import type { Job } from "./jobs.ts";
+import type { StateChange } from "./state-change.ts";
+
+/** What a walk through memory needs to know of an entry, without reading its body. */
+export interface Link {
+  position: number;
+  parent: number;
+  /** The weight of memory up to and including this entry. */
+  weight: number;
+  /** Null for a note. */
+  messageId: string | null;
+  role: Message["role"] | null;
+  turnId: string | null;
+  bytes: number;
+}
+
+/** Who asked for a turn, and with what. It is kept from readers. */
+export interface Sender {
+  user: User;
+  metadata?: unknown;
+}
+
+export interface TurnRecord extends Sender {
+  turn: Turn;
+  /** The memory that it started with, its input not included (S5). */
+  before: Memory;
+}
+
+export interface QueuedInput extends Sender {
+  input: Input & { turnId: string };
+}
+
+export interface SnapshotRecord {
+  snapshot: Snapshot;
+  memory: Memory;
+}
+
+export interface EffectRecord {
+  effect: Effect;
+  /** The reply whose call used up this key, or "" if the next such call is to meet it again. */
+  messageId: string;
+  /** The announced call that holds this key, until its result is stored. Then "". */
+  toolCallId: string;
+  /** The turns that ran it or were given its stored result, oldest first (E7). */
+  uses: EffectUse[];
+  /** Its latest runs. Only one of these may report a late result (E9). */
+  runs: EffectRun[];
+  /** It ran again while its outcome was unknown, so a failure of that run settles nothing. */
+  doubted?: boolean;
+  /** Its outcome came after its tool part had settled, so only a note tells the model. */
+  late?: boolean;
+  stateChange?: StateChange;
+}
+
+export interface EffectUse {
+  turnId: string;
+  inputId: string;
+  /** Its change of state could not be made again in this turn. */
+  stateKept?: boolean;
+}
+
+export interface EffectRun {
+  epoch: number;
+  toolCallId: string;
+  /** A fingerprint of the runner's token, which is null inside the object. */
+  runner: string;
+  repeatable?: boolean;
+}
+
+/** The turns that know of an effect's latest run. An earlier turn saw only an earlier one. */
+export function knowingTurns({ effect, uses }: EffectRecord): string[] {
+  const turnIds = uses.map(({ turnId }) => turnId);
+  return turnIds.slice(Math.max(0, turnIds.indexOf(effect.turnId)));
+}
+
+/** What a list needs to know of an effect, without reading its body. */
+export interface EffectRow {
+  id: string;
+  number: number;
+  status: Effect["status"];
+  bytes: number;
+}
+
+/** A receipt is stored as references, since what it lists is stored already. */
+export interface ReceiptRecord {
+  id: string;
+  snapshotId: string | null;
+  items: { kind: "effect" | "input"; id: string; bytes: number }[];
+}
+
+export interface CommandRecord {
+  userId: string;
+  fingerprint: string;
+  result: unknown;
+}
+
+/**
+ * A session's history. The rules read and write it inside the commit's transaction, so a rule sees
+ * what the rule before it wrote, and a refusal or a dry run takes all of it back.
+ */
+export interface Records extends RecordStores {
+  /** Leaves empty tables, but for the kinds that outlive a delete. */
+  clear(): void;
+}
+
+/** One store for each kind of record. Each has a row in `archive/record-kinds.ts`. */
+export interface RecordStores {
+  entries: {
+    add(entry: Entry): void;
+    get(position: number): Entry;
+    link(position: number): Link;
+    /** The position of the message with this id. */
+    find(messageId: string): number | undefined;
+    /** Marks a message as forgotten or, with null, as remembered. */
+    mark(position: number, forgottenBy: NonNullable<Message["forgottenBy"]> | null): void;
+    /** The chain that ends at `position`, from the first entry whose offset is at least this. */
+    chain(position: number, fromOffset: number): Entry[];
+    /** Messages before a position, newest first. */
+    before(position: number, limit: number): Link[];
+    /** The message or note that was added after this position. */
+    after(position: number): Link | undefined;
+    /** Why each forgotten message was forgotten, by its position. */
+    forgotten(): Map<number, Message["forgottenBy"]>;
+  };
+  turns: {
+    get(id: string): TurnRecord | undefined;
+    put(record: TurnRecord): void;
+    /** Those that these messages belong to, and those that started right after one of them. */
+    of(messages: Message[]): Turn[];
+    /** Oldest first. */
+    ids(): string[];
+  };
+  snapshots: {
+    get(id: string): SnapshotRecord | undefined;
+    add(record: SnapshotRecord): void;
+    /** Those that follow one of these messages. Null stands for the start of the session. */
+    after(messageIds: (string | null)[]): Snapshot[];
+    /** Those numbered below `number`, newest first. */
+    before(number: number, limit: number): Snapshot[];
+    /** The one that was taken after this number. */
+    next(number: number): SnapshotRecord | undefined;
+    idsWithState(stateId: number): string[];
+  };
+  states: {
+    ids(): number[];
+    has(id: number): boolean;
+    get(id: number): unknown;
+    /** Returns the change in bytes stored, as does `delete`. */
+    put(id: number, state: unknown): number;
+    delete(id: number): number;
+    /** The oldest version that is not one of these and that no named snapshot holds. */
+    oldestExcept(ids: number[]): number | undefined;
+  };
+  /** Inputs that are queued, or were when a revert discarded them. */
+  inputs: {
+    get(id: string): QueuedInput | undefined;
+    put(record: QueuedInput): void;
+    delete(id: string): void;
+  };
+  effects: {
+    get(id: string): EffectRecord | undefined;
+    /** Without `remembered`, a new effect is remembered and a known one stays as it is. */
+    put(record: EffectRecord, remembered?: boolean): void;
+    delete(id: string): void;
+    /** In the order asked for. An id that names no effect is left out. */
+    statuses(ids: string[]): EffectStatus[];
+    /** Those that a turn has used. Every list here is in the order that its effects began. */
+    ofTurn(turnId: string): EffectRow[];
+    /** Those used by any turn that answered one of these inputs; with `signature`, by that call. */
+    ofInputs(inputIds: string[], signature?: string): EffectRow[];
+    /** Those whose outcome is unknown; with `signature`, of that call. */
+    unknown(signature?: string): EffectRow[];
+    /** Marks the effects whose latest run these turns know of. */
+    mark(turnIds: string[], remembered: boolean): void;
+    /** Those that stand and are not remembered. */
+    forgotten(): EffectRow[];
+    all(): EffectRow[];
+    /** Those that began before this one, or before now, newest first. */
+    before(id: string | undefined, limit: number): { id: string; bytes: number }[];
+  };
+  receipts: {
+    get(id: string): ReceiptRecord | undefined;
+    put(record: ReceiptRecord): void;
+  };
+  commands: {
+    get(id: string): CommandRecord | undefined;
+    /** False, and nothing is stored, if the id is taken. */
+    add(id: string, record: CommandRecord): boolean;
+    delete(id: string): void;
+  };
+  jobs: {
+    get(key: string): Job | undefined;
+    put(job: Job): void;
+    delete(key: string): void;
+    due(now: number, limit: number): Job[];
+    nextDueAt(): number | null;
+  };
+}
+
+/** For a record that the session's own data refers to, so that its absence is a fault. */
+export function stored<T>(record: T | undefined | null, what: string): T {
+  if (record === undefined || record === null) throw new Fault(`Storage lacks ${what}.`);
+  return record;
+}

@@ -1,0 +1,95 @@
+import { missing } from "../protocol/errors.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
+import type { Effect, Message, Page, Recovery, Snapshot, View } from "../protocol/types.ts";
+import { authorize, type Caller, mayDecide } from "../session/access.ts";
+import type { SessionData } from "../session/change.ts";
+import { statusOf } from "../session/head.ts";
+import { stored } from "../session/records.ts";
+import { fitPage } from "./pages.ts";
+import { inputOf, receiptId, receiptPage } from "./receipts.ts";
+import { approvalsOf, effectIdsOf } from "./tool-parts.ts";
+
+const { pageItems, pageMessages } = FIXED_LIMITS;
+const END = Number.MAX_SAFE_INTEGER;
+
+export function viewOf(session: SessionData, caller: Caller): View {
+  const role = authorize(session, caller, "viewer");
+  const { head, records, seq } = session;
+  const page = pageOf(session, caller);
+  const base = stored(records.snapshots.get(head.base.snapshotId), "the base").snapshot;
+  const others = page.snapshots.filter(({ id }) => id !== base.id);
+  return {
+    id: head.id,
+    log: head.log,
+    seq,
+    title: head.title,
+    role,
+    status: statusOf(head),
+    ...page,
+    snapshots: [...others, base].sort((a, b) => a.number - b.number),
+    queue: head.queue.map(({ inputId }) => inputOf(session, inputId)),
+    state: records.states.get(head.memory.stateId),
+    baseSnapshotId: base.id,
+    recovery: recoveryOf(session),
+  };
+}
+
+export function pageOf(
+  session: SessionData,
+  caller: Caller,
+  before?: string,
+  limit: number = pageMessages,
+): Page {
+  const { records, draft } = session;
+  const drafts = before === undefined && draft ? [draft] : [];
+  const newest = before === undefined || before === draft?.id;
+  const end = newest ? END : (records.entries.find(before) ?? missing("message"));
+  const room = limit - drafts.length;
+  const { items, hasMore } = fitPage(records.entries.before(end, room + 1), room);
+  const settled = items.map(({ position }) =>
+    stored(records.entries.get(position).message, "a message"),
+  );
+  const messages: Message[] = [...settled.reverse(), ...drafts];
+  const ids = messages.map(({ id }) => id);
+  return {
+    messages,
+    turns: records.turns.of(messages),
+    snapshots: records.snapshots.after(hasMore ? ids : [null, ...ids]),
+    approvals: approvalsOf(messages, (_, call) => mayDecide(session, caller, call)),
+    effects: records.effects.statuses(effectIdsOf(messages)),
+    hasMore,
+  };
+}
+
+function recoveryOf(session: SessionData): Recovery {
+  const { crash, base, counts } = session.head;
+  const last = session.records.receipts.get(receiptId(counts.reverts));
+  return {
+    needed: crash !== null,
+    ...(crash && { reason: crash.reason, snapshotId: base.snapshotId }),
+    ...(crash?.turn && { turnId: crash.turn.id }),
+    ...(last && { lastRevert: receiptPage(session, last) }),
+  };
+}
+
+export function snapshotsOf(
+  { records }: SessionData,
+  before?: string,
+): { snapshots: Snapshot[]; hasMore: boolean } {
+  const end =
+    before === undefined
+      ? END
+      : (records.snapshots.get(before) ?? missing("snapshot")).snapshot.number;
+  const found = records.snapshots.before(end, pageItems + 1);
+  return { snapshots: found.slice(0, pageItems).reverse(), hasMore: found.length > pageItems };
+}
+
+export function effectsOf(
+  { records }: SessionData,
+  before?: string,
+): { effects: Effect[]; hasMore: boolean } {
+  if (before !== undefined && !records.effects.get(before)) missing("effect");
+  const { items, hasMore } = fitPage(records.effects.before(before, pageItems + 1), pageItems);
+  const effects = items.map(({ id }) => stored(records.effects.get(id), "an effect").effect);
+  return { effects: effects.reverse(), hasMore };
+}

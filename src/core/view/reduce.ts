@@ -1,0 +1,172 @@
+import type { Commit, SessionEvent } from "../protocol/events.ts";
+import type { Effect, EffectStatus, Message, Page, Recovery, View } from "../protocol/types.ts";
+import { reduceDraft, settleDraft } from "./draft.ts";
+import { approvalsOf, effectIdsOf } from "./tool-parts.ts";
+
+/**
+ * The view after a commit. A commit that it already holds changes nothing. Null means that the
+ * commit cannot be applied, because of a gap or an event from a newer release: fetch a view.
+ * Whatever the commit does not touch keeps its identity.
+ */
+export function reduce<V extends View>(view: V, commit: Commit): V | null {
+  if (commit.seq <= view.seq) return view;
+  if (commit.seq !== view.seq + 1) return null;
+  let next: View = { ...view, seq: commit.seq };
+  for (const event of commit.events) {
+    const changes = changesOf(next, event);
+    if (!changes) return null;
+    next = { ...next, ...changes };
+  }
+  return (commit.events.every(isOnlyDeltas) ? next : tidy(next)) as V;
+}
+
+/** Other output can open, close or remove an approval. */
+function isOnlyDeltas(event: SessionEvent): boolean {
+  return event.type === "output" && event.chunks.every(({ type }) => type.endsWith("-delta"));
+}
+
+/** The view with an older page in front. Only valid if no revert came since the page was read. */
+export function withOlder<V extends View>(view: V, page: Page): V {
+  const messages = [...page.messages, ...view.messages];
+  return {
+    ...view,
+    messages,
+    effects: effectsNamedBy(messages, [...page.effects, ...view.effects]),
+    turns: upsert(page.turns, view.turns),
+    snapshots: upsert(page.snapshots, view.snapshots),
+    approvals: [...page.approvals, ...view.approvals],
+    hasMore: page.hasMore,
+  };
+}
+
+export function draftOf({ messages }: Pick<Page, "messages">): Message | null {
+  const last = messages.at(-1);
+  return last?.status === "draft" ? last : null;
+}
+
+function changesOf(view: View, event: SessionEvent): Partial<View> | null {
+  const draft = draftOf(view);
+  const withTail = (...tail: (Message | null)[]): Message[] => [
+    ...(draft ? view.messages.slice(0, -1) : view.messages),
+    ...tail.filter((message) => message !== null),
+  ];
+  const { lastRevert } = view.recovery;
+  const withRecovery = (recovery: Recovery): Partial<View> => ({
+    recovery: lastRevert ? { ...recovery, lastRevert } : recovery,
+  });
+
+  switch (event.type) {
+    case "output":
+    case "approval-decided":
+    case "effect-dropped":
+      return { messages: withTail(reduceDraft(draft, event)) };
+    case "message":
+      return { messages: withTail(event.message, draft) };
+    case "turn-started":
+      return { messages: withTail(event.draft), turns: upsert(view.turns, [event.turn]) };
+    case "turn-ended": {
+      const { outcome, position, turn } = event;
+      const settled = draft && position !== null ? settleDraft(draft, outcome, position) : null;
+      return { messages: withTail(settled), turns: upsert(view.turns, [turn]) };
+    }
+    case "queued":
+      return { queue: [...view.queue, event.input] };
+    case "dequeued":
+      return { queue: view.queue.filter(({ id }) => id !== event.inputId) };
+    case "approval-requested": {
+      const approval = { id: event.approvalId, canDecide: event.canDecide, decidedBy: null };
+      return { approvals: [...view.approvals, approval] };
+    }
+    case "effect":
+      return {
+        messages: withTail(reduceDraft(draft, event)),
+        effects: [...view.effects, statusOfEffect(event.effect)],
+        recovery: withEffect(view.recovery, event.effect),
+      };
+    case "state":
+      return { state: event.state };
+    case "status":
+      return { status: event.status };
+    case "title":
+      return { title: event.title };
+    case "snapshot":
+      return {
+        snapshots: upsert(view.snapshots, [event.snapshot]),
+        baseSnapshotId: event.snapshot.id,
+      };
+    case "pruned":
+      return {
+        snapshots: view.snapshots.map((snapshot) =>
+          event.snapshotIds.includes(snapshot.id) ? { ...snapshot, status: "pruned" } : snapshot,
+        ),
+      };
+    case "recovery-needed": {
+      const { type: _, ...recovery } = event;
+      return withRecovery({ needed: true, ...recovery });
+    }
+    case "recovered":
+      return withRecovery({ needed: false });
+    case "reverted":
+      return {
+        messages: view.messages.map((message) => afterRevert(message, event)),
+        recovery: { needed: false, lastRevert: event.receipt },
+      };
+    case "access-changed":
+      return {};
+    default:
+      // A new event does not compile until it has a case. At run time it is a newer release's.
+      event satisfies never;
+      return null;
+  }
+}
+
+function statusOfEffect({ id, status, settledBy }: Effect): EffectStatus {
+  return settledBy === undefined ? { id, status } : { id, status, settledBy };
+}
+
+/** E10. A receipt shows each effect as it stands now. */
+function withEffect(recovery: Recovery, effect: Effect): Recovery {
+  const { lastRevert } = recovery;
+  if (!lastRevert?.effects.some(({ id }) => id === effect.id)) return recovery;
+  const effects = lastRevert.effects.map((old) => (old.id === effect.id ? effect : old));
+  return { ...recovery, lastRevert: { ...lastRevert, effects } };
+}
+
+/** Where `known` has an effect twice, the later one counts. */
+function effectsNamedBy(messages: Message[], known: EffectStatus[]): EffectStatus[] {
+  const byId = new Map(known.map((effect) => [effect.id, effect]));
+  return effectIdsOf(messages).flatMap((id) => byId.get(id) ?? []);
+}
+
+function afterRevert(message: Message, revert: SessionEvent & { type: "reverted" }): Message {
+  const { position } = message;
+  if (position <= revert.keptThrough) return message;
+  const remembered = revert.restored.some(([from, to]) => from <= position && position <= to);
+  if (remembered === message.remembered) return message;
+  const { forgottenBy: _, ...rest } = message;
+  return remembered ? { ...rest, remembered } : { ...rest, remembered, forgottenBy: revert.cause };
+}
+
+/** Leaves the turns, snapshots, approvals and effects that a freshly read page of the same messages would have. */
+function tidy(view: View): View {
+  const shown = new Set<string | null>(view.messages.map(({ id }) => id));
+  if (!view.hasMore) shown.add(null);
+  const owners = new Set(view.messages.map(({ turnId }) => turnId));
+  const mine = new Set(view.approvals.filter(({ canDecide }) => canDecide).map(({ id }) => id));
+  return {
+    ...view,
+    turns: view.turns.filter(
+      ({ id, afterMessageId }) => owners.has(id) || shown.has(afterMessageId),
+    ),
+    snapshots: view.snapshots.filter(
+      ({ id, afterMessageId }) => id === view.baseSnapshotId || shown.has(afterMessageId),
+    ),
+    approvals: approvalsOf(view.messages, (id) => mine.has(id)),
+    effects: effectsNamedBy(view.messages, view.effects),
+  };
+}
+
+function upsert<T extends { id: string; number: number }>(old: T[], fresh: T[]): T[] {
+  const byId = new Map([...old, ...fresh].map((item) => [item.id, item]));
+  return [...byId.values()].sort((a, b) => a.number - b.number);
+}

@@ -1,0 +1,48 @@
+import type { DynamicToolUIPart, ToolUIPart } from "ai";
+import type { Approval, Message, Part, ToolCall } from "../protocol/types.ts";
+
+export type ToolPart = (ToolUIPart | DynamicToolUIPart) & { effectId?: string };
+
+export function isToolPart(part: Part): part is ToolPart {
+  return part.type === "dynamic-tool" || part.type.startsWith("tool-");
+}
+
+export function toolCallOf(part: ToolPart): ToolCall {
+  const toolName = part.type === "dynamic-tool" ? part.toolName : part.type.slice("tool-".length);
+  return { toolCallId: part.toolCallId, toolName, input: part.input };
+}
+
+/** A settled call has its last word. A preliminary output is not that. */
+export function isSettled(part: ToolPart): boolean {
+  if (part.state === "output-available") return part.preliminary !== true;
+  return part.state === "output-error" || part.state === "output-denied";
+}
+
+/** Once its run has finished, a call in one of these states waits for a person (T7). */
+export function isOwed(part: ToolPart): boolean {
+  return (
+    part.state === "approval-requested" ||
+    (part.state === "input-available" && !part.providerExecuted)
+  );
+}
+
+/** The effects that some messages name, in the order that they first do. */
+export function effectIdsOf(messages: Message[]): string[] {
+  const calls = messages.flatMap(({ parts }) => parts.filter(isToolPart));
+  return [...new Set(calls.flatMap(({ effectId }) => effectId ?? []))];
+}
+
+/** The approvals in some messages. `mayDecide` is asked about the open ones only. */
+export function approvalsOf(
+  messages: Message[],
+  mayDecide: (approvalId: string, call: ToolCall) => boolean,
+): Approval[] {
+  return messages.flatMap(({ parts }) =>
+    parts.filter(isToolPart).flatMap((part) => {
+      if (!part.approval) return [];
+      const { id, decidedBy = null } = part.approval as { id: string; decidedBy?: string };
+      const canDecide = part.state === "approval-requested" && mayDecide(id, toolCallOf(part));
+      return [{ id, canDecide, decidedBy }];
+    }),
+  );
+}

@@ -1,0 +1,100 @@
+import { nextAlarm } from "../core/rules/alarm.ts";
+import { addDerived } from "../core/rules/derived.ts";
+import type { SessionData } from "../core/session/change.ts";
+import { Change } from "../core/session/change.ts";
+import type { Settings } from "../core/session/head.ts";
+import type { Records } from "../core/session/records.ts";
+import { causeOf } from "../runners/log.ts";
+import type { Saved } from "../storage/log.ts";
+import { CommitLog } from "../storage/log.ts";
+import { sqlRecords } from "../storage/records.ts";
+import type { Platform } from "./platform.ts";
+import { commitFrame, Readers } from "./readers.ts";
+
+/** Thrown through the transaction to take a dry run back. */
+const ROLL_BACK = Symbol("dry run");
+
+/** A transaction ends when its rule returns, so a rule that awaits does not compile. */
+export type Rule<T> = (change: Change) => T extends PromiseLike<unknown> ? never : T;
+
+/** The only way that a session changes. */
+export class CommitPath {
+  readonly readers: Readers;
+  readonly #platform: Platform;
+  readonly #settings: Settings;
+  readonly #records: Records;
+  readonly #log: CommitLog;
+  readonly #committed: (change: Change) => void;
+  #saved: Saved;
+  /** Undefined until this instance has set the alarm itself. */
+  #alarmAt: number | null | undefined;
+  #restUntil = 0;
+
+  /** `committed` starts and stops work to match each commit. It must neither throw nor commit. */
+  constructor(platform: Platform, settings: Settings, committed: (change: Change) => void) {
+    this.#platform = platform;
+    this.#settings = settings;
+    this.#committed = committed;
+    this.#records = sqlRecords(platform.sql);
+    this.#log = new CommitLog(platform.sql);
+    this.#saved = this.#log.load(platform.now());
+    this.readers = new Readers(this.#log);
+  }
+
+  get session(): SessionData {
+    return {
+      ...this.#saved,
+      records: this.#records,
+      settings: this.#settings,
+      now: this.#platform.now(),
+    };
+  }
+
+  /**
+   * Runs a rule, stores what it did, and only then tells anyone. If the rule refuses or storage
+   * fails, nothing has happened. Nothing here awaits, so nothing can come in between.
+   */
+  commit<T>(rule: Rule<T> & ((change: Change) => T)): T {
+    const change = new Change(this.session, this.#platform.newId);
+    let result!: T;
+    let frame: string | null = null;
+    try {
+      this.#saved = this.#platform.sql.transaction(() => {
+        result = rule(change);
+        if (change.dryRun) throw ROLL_BACK;
+        addDerived(change, this.#saved.head);
+        frame = change.events.length === 0 ? null : commitFrame(change);
+        return this.#log.save(this.#saved, change, frame);
+      });
+    } catch (error) {
+      if (error === ROLL_BACK) return result;
+      throw error;
+    }
+    // workerd delivers a frame even if the transaction around it rolls back, so this is outside.
+    this.readers.publish(this.session, change, frame);
+    for (const line of change.logLines) this.#platform.log({ sessionId: change.head.id, ...line });
+    this.#committed(change);
+    this.setAlarm();
+    return result;
+  }
+
+  /** C1. Each write of the alarm is billed, so one that will fire early enough is left alone. */
+  setAlarm(): void {
+    const due = nextAlarm(this.session, this.readers.nextExpiry);
+    const at = due === null ? null : Math.max(due, this.#restUntil);
+    const set = this.#alarmAt;
+    if (at === set || (at !== null && typeof set === "number" && set <= at)) return;
+    this.#platform.setAlarm(at);
+    this.#alarmAt = at;
+  }
+
+  /** Logs a failure that no caller will see. What was due is still due, so the alarm gets a rest. */
+  fault(error: unknown): void {
+    this.#platform.log({ sessionId: this.#saved.head.id, event: "fault", cause: causeOf(error) });
+    this.#restUntil = this.#platform.now() + this.#settings.watchIntervalMs;
+  }
+
+  alarmFired(): void {
+    this.#alarmAt = null;
+  }
+}

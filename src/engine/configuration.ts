@@ -1,0 +1,64 @@
+import type { UIMessage } from "ai";
+import type { TurnEnding, User } from "../core/protocol/types.ts";
+import type { Settings } from "../core/session/head.ts";
+import type { Reply } from "../runners/turn.ts";
+import type { Admission, Namespace, RemoteRunners, SessionDefinition } from "./options.ts";
+import { checkSessionOptions, withDefaultLimits } from "./options.ts";
+
+/** A session's options as the engine uses them: complete, and bound to the environment. */
+export interface Configuration {
+  settings: Settings;
+  hooks: Hooks;
+  runs: RunSettings;
+  directory?: () => Namespace;
+}
+
+/** The application's code that may await. */
+export interface Hooks {
+  admit?(user: User, command: Admission): unknown;
+  onTurnEnd?(ending: TurnEnding): unknown;
+}
+
+export interface RunSettings {
+  reply?: Reply;
+  runners?: RemoteRunners;
+  env: unknown;
+  commitIntervalMs: number;
+  unwatchedCommitIntervalMs: number;
+}
+
+export function configure<Env, State, M extends UIMessage>(
+  definition: SessionDefinition<Env, State, M>,
+  env: Env,
+): Configuration {
+  const options = typeof definition === "function" ? definition(env) : definition;
+  if (options !== definition) checkSessionOptions(options);
+  const { runners, admit, canApprove, onTurnEnd, directory } = options;
+  return {
+    settings: {
+      limits: withDefaultLimits(options.limits),
+      initialState: options.initialState === undefined ? {} : options.initialState,
+      autoContinue: options.recovery === "continue" && !options.reply?.actsUnasked,
+      snapshotEvery: options.snapshotEvery ?? 1,
+      watchIntervalMs: options.watchIntervalMs ?? 2_000,
+      remote: runners
+        ? { leaseMs: runners.leaseMs ?? 10_000, claimMs: runners.claimMs ?? 30_000 }
+        : null,
+      hasDirectory: directory !== undefined,
+      hasTurnEndHook: onTurnEnd !== undefined,
+      canApprove: (user, call) => (canApprove ? canApprove(user, call, env) === true : true),
+    },
+    hooks: {
+      admit: admit && ((user, command) => admit(user, command, env)),
+      onTurnEnd: onTurnEnd && ((ending) => onTurnEnd(ending, env)),
+    },
+    runs: {
+      reply: options.reply as Reply | undefined,
+      runners,
+      env,
+      commitIntervalMs: options.commitIntervalMs ?? 100,
+      unwatchedCommitIntervalMs: options.unwatchedCommitIntervalMs ?? 1_000,
+    },
+    directory: directory && (() => directory(env)),
+  };
+}

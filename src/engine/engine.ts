@@ -1,0 +1,163 @@
+import type { CommandRequest } from "../core/commands/apply.ts";
+import { answerQuery, applyCommand, checkCommand } from "../core/commands/apply.ts";
+import { QUERIES } from "../core/commands/queries.ts";
+import { applyReport } from "../core/commands/reports.ts";
+import { columnOf } from "../core/commands/row.ts";
+import type { Command, Query } from "../core/commands/table.ts";
+import { COMMANDS, commandRow } from "../core/commands/table.ts";
+import { StetError } from "../core/protocol/errors.ts";
+import { TICKET_PREFIX } from "../core/protocol/events.ts";
+import { idSchema } from "../core/protocol/fields.ts";
+import { requireDepth } from "../core/protocol/json.ts";
+import { FIXED_LIMITS } from "../core/protocol/limits.ts";
+import { parse, parseTagged, requireObject } from "../core/protocol/parse.ts";
+import type { Report } from "../core/protocol/reports.ts";
+import { REPORTS } from "../core/protocol/reports.ts";
+import type { User } from "../core/protocol/types.ts";
+import { checkRunner, runnerProblem } from "../core/rules/recovery.ts";
+import type { Caller } from "../core/session/access.ts";
+import { authorize } from "../core/session/access.ts";
+import { viewOf } from "../core/view/read.ts";
+import { withTimeLimit } from "../runners/clock.ts";
+import { CommitPath } from "./commit-path.ts";
+import type { Configuration, Hooks } from "./configuration.ts";
+import { Jobs } from "./jobs.ts";
+import type { Admission } from "./options.ts";
+import type { Platform } from "./platform.ts";
+import { Runs } from "./runs.ts";
+import { SerialQueue } from "./serial-queue.ts";
+import { Tickets } from "./tickets.ts";
+import type { ForkRequest } from "./transfer.ts";
+import { fork } from "./transfer.ts";
+
+/**
+ * One session, awake, on any platform. Every transport enters here, and whatever must be awaited
+ * happens here, before the commit path.
+ */
+export class Engine {
+  readonly path: CommitPath;
+  readonly platform: Platform;
+  readonly tickets: Tickets;
+  readonly #hooks: Hooks;
+  readonly #queue: SerialQueue;
+  readonly #runs: Runs;
+  readonly #jobs: Jobs;
+
+  constructor(platform: Platform, { settings, hooks, runs }: Configuration) {
+    this.platform = platform;
+    this.#hooks = hooks;
+    this.path = new CommitPath(platform, settings, ({ startedJobs }) => {
+      this.#runs.sync();
+      for (const job of startedJobs.values()) void this.#jobs.run(job);
+    });
+    this.tickets = new Tickets(platform, settings.limits.sockets);
+    this.#queue = new SerialQueue(settings.limits.pendingCommands);
+    this.#runs = new Runs(this.path, platform, runs);
+    this.#jobs = new Jobs(this.path, { platform, hooks });
+  }
+
+  /** Whether a reply or a job is under way in this instance. */
+  get isBusy(): boolean {
+    return this.#runs.heldEpoch !== null || this.#jobs.isBusy;
+  }
+
+  /** C2. Every way in goes through this, so that nobody is shown a run that is dead. */
+  enter<T>(task: () => T): T {
+    const { heldEpoch } = this.#runs;
+    if (runnerProblem(this.path.session, heldEpoch)) {
+      this.path.commit((change) => checkRunner(change, heldEpoch));
+    }
+    return task();
+  }
+
+  /** Like `enter`, once all that arrived earlier is done. */
+  enterInOrder<T>(task: () => Promise<T>): Promise<T> {
+    return this.#queue.add(async () => this.enter(task));
+  }
+
+  /** Takes `{ type, id?, ...body }` as parsed from JSON, and not yet checked. */
+  async command(sessionId: string, caller: Caller, raw: unknown): Promise<unknown> {
+    requireDepth(raw, this.path.session.settings.limits.jsonDepth);
+    const { id: givenId = this.platform.newId(), ...rest } = requireObject(raw);
+    const id = parse(idSchema, givenId);
+    const command = parseTagged<Command>(COMMANDS, rest);
+    const request = { sessionId, caller, id, command };
+    const apply = (): Promise<unknown> => this.#apply(request);
+    // T4. Nothing that waits in the queue can matter to a stop that names the open turn.
+    const { turn } = this.path.session.head;
+    const isUrgent = command.type === "stop" && turn !== null && command.turnId === turn.id;
+    const result = await (isUrgent ? this.enter(apply) : this.enterInOrder(apply));
+
+    const row = commandRow(command.type);
+    if (!("answeredBy" in row)) return result;
+    return row.answeredBy === "view"
+      ? viewOf(this.path.session, caller)
+      : fork(this, request as ForkRequest, result as { sessionId: string });
+  }
+
+  /** Access is checked once: before `admit` if that is asked, and otherwise just before the commit. */
+  async #apply(request: CommandRequest): Promise<unknown> {
+    const { command, id, sessionId } = request;
+    const { admitAs, drainsRun } = commandRow(command.type);
+    const { head } = this.path.session;
+    const type = this.#hooks.admit ? columnOf(admitAs, command, head) : null;
+    const early = type === null ? undefined : checkCommand(this.path.session, request);
+    if (early && !early.repeat) {
+      await this.admit(early.user, { ...command, type, id, sessionId } as Admission);
+    }
+    if (this.#runs.heldEpoch !== null && columnOf(drainsRun, command, head))
+      await this.#runs.drain();
+    const checked = early ?? checkCommand(this.path.session, request);
+    if (checked.repeat) return checked.repeat.result;
+    return this.path.commit((change) => applyCommand(change, checked));
+  }
+
+  query(caller: Caller, raw: unknown): unknown {
+    const query = parseTagged<Query>(QUERIES, raw);
+    return this.enter(() => answerQuery(this.path.session, caller, query));
+  }
+
+  ticket(caller: Caller): { ticket: string } {
+    authorize(this.path.session, caller, "viewer");
+    return this.tickets.add(TICKET_PREFIX + this.platform.newId(), caller);
+  }
+
+  /** Takes a remote runner's report. A claim that finds no work waits, for part of a lease at most. */
+  async report(token: string, raw: unknown): Promise<unknown> {
+    requireDepth(raw, FIXED_LIMITS.reportDepth);
+    const report = parseTagged<Report>(REPORTS, raw);
+    const apply = (): unknown =>
+      this.enter(() => this.path.commit((change) => applyReport(change, token, report)));
+    const result = apply();
+    if (result !== null || report.type !== "claim" || !report.waitMs) return result;
+    const leaseMs = this.path.session.settings.remote?.leaseMs ?? 0;
+    await this.#runs.waitForWork(Math.min(report.waitMs, leaseMs / 3));
+    return apply();
+  }
+
+  /** If storage fails here, the alarm is set again: the platform gives up after six tries. */
+  alarm(): void {
+    this.path.alarmFired();
+    try {
+      this.path.readers.review(this.path.session);
+      this.enter(() => {
+        this.#runs.sync();
+        this.#jobs.startDue();
+      });
+    } catch (error) {
+      this.path.fault(error);
+    }
+    this.path.setAlarm();
+  }
+
+  /** A4. Call it in order. The time limit keeps a hung hook from blocking the queue for ever. */
+  async admit(user: User, command: Admission): Promise<void> {
+    const late = (): Error => new StetError("unavailable", "Admission took too long.");
+    await withTimeLimit(
+      this.platform,
+      FIXED_LIMITS.admitMs,
+      this.#hooks.admit?.(user, command),
+      late,
+    );
+  }
+}

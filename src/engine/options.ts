@@ -1,0 +1,116 @@
+import type { UIMessage } from "ai";
+import * as z from "zod";
+import type { Command } from "../core/commands/table.ts";
+import { DEFAULT_LIMITS, type Limits } from "../core/protocol/limits.ts";
+import { describeIssues } from "../core/protocol/parse.ts";
+import type { ToolCall, TurnEnding, User } from "../core/protocol/types.ts";
+import type { Reply } from "../runners/turn.ts";
+
+/** Where turns go when a process outside the Worker answers them. */
+export interface RemoteRunners {
+  /** Gets a signed POST for each turn, until a runner claims it. */
+  dispatchUrl: string;
+  /** Signs dispatches, as Standard Webhooks describes. */
+  secret: string;
+  /** Where runners reach `sessionRoutes`, such as `https://chat.example.com/api`. */
+  apiUrl: string;
+  /** How long a runner may be silent before it counts as crashed. 10,000 by default. */
+  leaseMs?: number;
+  /** How long a turn may stay unclaimed before it fails. 30,000 by default. */
+  claimMs?: number;
+}
+
+/** What `admit` is asked about: whatever creates a session, starts an attempt or stores an input. */
+export type Admission = { sessionId: string } & (
+  | Command<"create" | "send" | "edit" | "regenerate" | "continue" | "fork">
+  /** A send with `reply: false`. */
+  | ({ type: "store" } & Omit<Command<"send">, "type">)
+  | { type: "import"; bytes: number }
+);
+
+export interface SessionOptions<Env = unknown, State = unknown, M extends UIMessage = UIMessage> {
+  /** Produces each reply, inside the session's object. Give this or `runners`. */
+  reply?: Reply<Env, State, M>;
+  runners?: RemoteRunners;
+  /** The JSON state of a new session. `{}` by default. */
+  initialState?: State;
+  /** After a crash, wait for a person (the default), or start another attempt within a budget. */
+  recovery?: "manual" | "continue";
+  /** Turns between automatic snapshots. 1 by default, 0 for never. */
+  snapshotEvery?: number;
+  /** How long deltas are merged before they are stored and sent. 100 by default. */
+  commitIntervalMs?: number;
+  /** The same, while nobody is connected. 1,000 by default. */
+  unwatchedCommitIntervalMs?: number;
+  /** How often the alarm checks a running turn. 2,000 by default. */
+  watchIntervalMs?: number;
+  limits?: Partial<Limits>;
+  /** Throw a `StetError` to refuse. A repeat of an accepted command is not asked about again. */
+  admit?: (user: User, command: Admission, env: Env) => void | Promise<void>;
+  /** Narrows which writers may decide an approval. */
+  canApprove?: (user: User, call: ToolCall, env: Env) => boolean;
+  /** Runs at least once for each attempt that ends. It is retried if it throws. */
+  onTurnEnd?: (ending: TurnEnding, env: Env) => void | Promise<void>;
+  /** The binding of the `Directory` class, if users should have a list of their sessions. */
+  directory?: (env: Env) => Namespace;
+}
+
+/** The binding of a Durable Object class. */
+export interface Namespace {
+  getByName(name: string): unknown;
+}
+
+/** Options, or a function that makes them from the environment. */
+export type SessionDefinition<Env, State, M extends UIMessage> =
+  SessionOptions<Env, State, M> | ((env: Env) => SessionOptions<Env, State, M>);
+
+const positive = z.int().min(1);
+
+export const callbackSchema = z.custom(
+  (value) => typeof value === "function",
+  "Expected a function",
+);
+
+export const limitsSchema = z.strictObject(
+  Object.fromEntries(Object.keys(DEFAULT_LIMITS).map((name) => [name, z.int().min(0).optional()])),
+);
+
+const optionsSchema = z
+  .strictObject({
+    reply: callbackSchema,
+    runners: z.strictObject({
+      dispatchUrl: z.url(),
+      secret: z.string().min(1),
+      apiUrl: z.url(),
+      leaseMs: positive.optional(),
+      claimMs: positive.optional(),
+    }),
+    initialState: z.unknown(),
+    recovery: z.enum(["manual", "continue"]),
+    snapshotEvery: z.int().min(0),
+    commitIntervalMs: z.int().min(0),
+    unwatchedCommitIntervalMs: z.int().min(0),
+    watchIntervalMs: positive,
+    limits: limitsSchema,
+    admit: callbackSchema,
+    canApprove: callbackSchema,
+    onTurnEnd: callbackSchema,
+    directory: callbackSchema,
+  })
+  .partial()
+  .refine(({ reply, runners }) => !reply !== !runners, "Give either reply or runners");
+
+/** Throws a message that names the option at fault. */
+export function checkOptions(owner: string, schema: z.ZodType, options: unknown): void {
+  const { error } = schema.safeParse(options);
+  if (error) throw new TypeError(`${owner}: ${describeIssues(error)}`);
+}
+
+export function checkSessionOptions(options: unknown): void {
+  checkOptions("defineSession", optionsSchema, options);
+}
+
+export function withDefaultLimits(limits: Partial<Limits> = {}): Limits {
+  const given = Object.entries(limits).filter(([, value]) => value !== undefined);
+  return { ...DEFAULT_LIMITS, ...Object.fromEntries(given) };
+}

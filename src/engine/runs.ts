@@ -1,0 +1,110 @@
+import { applyReport } from "../core/commands/reports.ts";
+import { workOf } from "../core/prompt/work.ts";
+import type { Report } from "../core/protocol/reports.ts";
+import { liveEpoch } from "../core/session/head.ts";
+import { causeOf } from "../runners/log.ts";
+import type { Reporter } from "../runners/output-buffer.ts";
+import { Run } from "../runners/run.ts";
+import type { Reply } from "../runners/turn.ts";
+import type { CommitPath } from "./commit-path.ts";
+import type { RunSettings } from "./configuration.ts";
+import type { Platform } from "./platform.ts";
+
+/** Starts and stops whatever produces the reply, so that it matches the stored state. */
+export class Runs {
+  readonly #path: CommitPath;
+  readonly #platform: Platform;
+  readonly #options: RunSettings;
+  #run: Run | null = null;
+  /** A run that storage held when this instance woke is not its own, and is never started here. */
+  #startedEpoch: number;
+  #dispatched = { epoch: 0, token: "", at: 0 };
+  readonly #waitingClaims = new Set<() => void>();
+
+  constructor(path: CommitPath, platform: Platform, options: RunSettings) {
+    this.#path = path;
+    this.#platform = platform;
+    this.#options = options;
+    this.#startedEpoch = path.session.head.epoch;
+  }
+
+  /** The run that is alive in this instance (C2). */
+  get heldEpoch(): number | null {
+    return this.#run?.epoch ?? null;
+  }
+
+  sync(): void {
+    const { head } = this.#path.session;
+    const epoch = liveEpoch(head);
+    if (this.#run && this.#run.epoch !== epoch) {
+      const revoked = this.#run;
+      this.#run = null;
+      revoked.abort();
+    }
+    if (head.lease) this.#offer();
+    else if (epoch !== null && epoch > this.#startedEpoch) this.#start(epoch);
+  }
+
+  /** Commits what the model has sent and the run still holds, before a command ends it. */
+  async drain(): Promise<void> {
+    await this.#run?.drain();
+  }
+
+  /** Resolves when there may be a turn to claim, or after `ms`. */
+  waitForWork(ms: number): Promise<void> {
+    return new Promise((resolve) => {
+      const done = (): void => {
+        cancel();
+        this.#waitingClaims.delete(done);
+        resolve();
+      };
+      const cancel = this.#platform.setTimer(ms, done);
+      this.#waitingClaims.add(done);
+    });
+  }
+
+  #start(epoch: number): void {
+    const path = this.#path;
+    const { reply, env, commitIntervalMs, unwatchedCommitIntervalMs } = this.#options;
+    const report = (given: Report) => path.commit((change) => applyReport(change, null, given));
+    const run = new Run(epoch, {
+      report: report as Reporter,
+      clock: this.#platform,
+      log: this.#platform.log,
+      intervalMs: () => (path.readers.size > 0 ? commitIntervalMs : unwatchedCommitIntervalMs),
+    });
+    this.#startedEpoch = epoch;
+    this.#run = run;
+    void run
+      .play(reply as Reply, () => workOf(path.session), env)
+      .finally(() => {
+        if (this.#run === run) this.#run = null;
+      });
+  }
+
+  /** The alarm repeats while a turn is running, and so repeats this until the turn is claimed. */
+  #offer(): void {
+    const { head, now, settings } = this.#path.session;
+    const { runners } = this.#options;
+    if (!runners || !head.turn || !head.lease || head.lease.claimBy === null) return;
+    const { token } = head.lease;
+    const last = this.#dispatched;
+    if (
+      last.epoch === head.epoch &&
+      last.token === token &&
+      now - last.at < settings.watchIntervalMs / 2
+    )
+      return;
+    this.#dispatched = { epoch: head.epoch, token, at: now };
+    if (this.#waitingClaims.size > 0) {
+      for (const wake of this.#waitingClaims) wake();
+      return;
+    }
+    const ids = { sessionId: head.id, turnId: head.turn.id };
+    this.#platform
+      .dispatch(runners, { ...ids, token }, `${head.log}_${head.epoch}`)
+      .catch((error: unknown) =>
+        this.#platform.log({ event: "dispatch-failed", ...ids, cause: causeOf(error) }),
+      );
+  }
+}

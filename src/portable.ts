@@ -1,0 +1,21 @@
+// The part of `stet` that loads on any runtime.
+export { type SessionHandle, sessionHandle } from "./actors/handle.ts";
+export { type AgentOptions, agentReply } from "./adapters/agent/agent-reply.ts";
+export type { Command } from "./core/commands/table.ts";
+export { StetError } from "./core/protocol/errors.ts";
+export type {
+  Effect,
+  Input,
+  Message,
+  Receipt,
+  Snapshot,
+  Turn,
+  TurnEnding,
+  User,
+  View,
+} from "./core/protocol/types.ts";
+export type { Admission, SessionOptions } from "./engine/options.ts";
+export type { RouteOptions } from "./routes/api.ts";
+export { bearerToken, type JwtOptions, jwtAuth } from "./routes/auth.ts";
+export type { Reply, ReplyTurn } from "./runners/turn.ts";
+export { sessionRoutes } from "./session-routes.ts";

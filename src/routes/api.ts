@@ -1,0 +1,159 @@
+import { type Context, Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { HTTPException } from "hono/http-exception";
+import type * as z from "zod";
+import type { Directory } from "../actors/directory.ts";
+import { requireUser, SessionCaller } from "../actors/handle.ts";
+import { type ErrorCode, HTTP_STATUS, refuse, StetError } from "../core/protocol/errors.ts";
+import { SHARE_TOKEN_PREFIX } from "../core/protocol/events.ts";
+import { parseJson, requireDepth } from "../core/protocol/json.ts";
+import { commandBytes, FIXED_LIMITS, type Limits } from "../core/protocol/limits.ts";
+import { requireObject } from "../core/protocol/parse.ts";
+import type { User } from "../core/protocol/types.ts";
+import type { Caller } from "../core/session/access.ts";
+import { errorBodyOf } from "../engine/faults.ts";
+import type { Namespace } from "../engine/options.ts";
+import { logOf } from "../runners/log.ts";
+import { bearerToken, wasVerifiedByBearer } from "./auth.ts";
+
+export interface RouteOptions<Env extends object = object> {
+  /** The binding of the class that `defineSession` made. */
+  sessions: (env: Env) => Namespace;
+  /** Returns the caller, or null to refuse. It may throw a `StetError` to say why. */
+  authenticate: (c: Context<{ Bindings: Env }>) => User | null | Promise<User | null>;
+  /** The binding of `Directory`. Without it there is no list of sessions. */
+  directory?: (env: Env) => DurableObjectNamespace<Directory>;
+  /** Origins, besides the Worker's own, whose pages may call these routes. */
+  allowedOrigins?: string[] | ((env: Env) => string[]);
+  /** Give the same as to `defineSession`, so that a large request never reaches the session. */
+  limits?: Partial<Limits>;
+}
+
+/** What OpenAPI says of a route. */
+export interface RouteDescription {
+  /** The method and the path, as in `GET /sessions/:id`. */
+  route: string;
+  name: string;
+  summary: string;
+  /** The body of a request or, for a GET, its query. Either may include the path's parameters. */
+  takes?: z.ZodType;
+  /** The answer: JSON of that shape, or what the words describe. */
+  gives: z.ZodType | { json: string } | { events: string } | { socket: string };
+  /** The name of an optional request header. */
+  header?: string;
+  /** When it answers 204. */
+  noContent?: string;
+  /** Whose bearer token it takes. A user's by default. */
+  bearer?: "runner" | "none";
+}
+
+export const KEY_HEADER = "Idempotency-Key";
+
+/** What every route needs: who is calling, the way to their session, and the request's body. */
+export class Api {
+  readonly app = new Hono();
+  readonly descriptions: RouteDescription[] = [];
+  readonly options: RouteOptions;
+  readonly limits: Limits;
+
+  constructor(options: RouteOptions, limits: Limits) {
+    this.options = options;
+    this.limits = limits;
+  }
+
+  /** The only way to add a route, so that OpenAPI lists each. */
+  add(description: RouteDescription, handler: (c: Context) => Response | Promise<Response>): void {
+    const [method = "", path = ""] = description.route.split(" ");
+    this.descriptions.push(description);
+    this.app.on(method, path, handler);
+  }
+
+  origins(c: Context): string[] {
+    const { allowedOrigins = [] } = this.options;
+    return typeof allowedOrigins === "function" ? allowedOrigins(c.env) : allowedOrigins;
+  }
+
+  async caller(c: Context): Promise<Caller> {
+    const token = bearerToken(c.req.raw);
+    if (token?.startsWith(SHARE_TOKEN_PREFIX)) return { shareToken: token };
+    const user =
+      (await this.options.authenticate(c)) ??
+      refuse("unauthenticated", "Send a valid bearer token.");
+    requireUser(user);
+    // A2. A browser sends cookies for any site's page, a proxy adds its header likewise, and CORS
+    // does not hold back a socket. Any page can offer a socket a made-up token, so a token excuses
+    // a socket only if it is known to be what named the user.
+    const origin = c.req.header("Origin");
+    const isOwnProof = wasVerifiedByBearer(c.req.raw) && !c.req.header("Cookie");
+    const ambient = token === null || (c.req.header("Upgrade") && !isOwnProof);
+    if (
+      ambient &&
+      origin &&
+      origin !== new URL(c.req.url).origin &&
+      !this.origins(c).includes(origin)
+    ) {
+      refuse("forbidden", "Pages from that origin may not use this API.");
+    }
+    return { user };
+  }
+
+  async user(c: Context): Promise<User> {
+    return (
+      (await this.caller(c)).user ?? refuse("forbidden", "A share only lets you read its session.")
+    );
+  }
+
+  session(c: Context, caller: Caller, sessionId = c.req.param("id") ?? ""): SessionCaller {
+    return new SessionCaller(this.options.sessions(c.env), sessionId, caller);
+  }
+
+  /** The body as text, refused without being kept if it is too large. */
+  async text(c: Context, maxSize: number): Promise<string> {
+    const onError = async (): Promise<never> => {
+      // A client that is cut off while it still sends sees a broken pipe, and not the refusal.
+      const signal = AbortSignal.timeout(FIXED_LIMITS.discardMs);
+      await c.req.raw.body?.pipeTo(new WritableStream(), { signal }).catch(() => {});
+      return refuse("too_large", `The body is over the limit of ${maxSize} bytes.`);
+    };
+    await bodyLimit({ maxSize, onError })(c, async () => {});
+    const bytes = await c.req.arrayBuffer();
+    try {
+      return new TextDecoder("utf-8", { fatal: true, ignoreBOM: false }).decode(bytes);
+    } catch {
+      return refuse("invalid", "The body is not UTF-8 text. Save it as UTF-8.");
+    }
+  }
+
+  /** An empty body is `{}`. */
+  async body(
+    c: Context,
+    maxBytes = commandBytes(this.limits),
+    maxDepth = this.limits.jsonDepth,
+  ): Promise<Record<string, unknown>> {
+    const body = parseJson((await this.text(c, maxBytes)).trim() || "{}");
+    requireDepth(body, maxDepth);
+    return requireObject(body);
+  }
+}
+
+export function jsonText(c: Context, text: string): Response {
+  return c.body(text, 200, { "Content-Type": "application/json", "Cache-Control": "no-store" });
+}
+
+/** Hono's own auth middleware, called from `authenticate`, refuses by throwing these. */
+function fromMiddleware(thrown: unknown): StetError | undefined {
+  if (!(thrown instanceof HTTPException)) return undefined;
+  if (thrown.status === 401)
+    return new StetError("unauthenticated", thrown.message || "Sign in first.");
+  return thrown.status === 403
+    ? new StetError("forbidden", thrown.message || "Not allowed.")
+    : undefined;
+}
+
+export function errorResponse(thrown: unknown, c: Context): Response {
+  const error = errorBodyOf(fromMiddleware(thrown) ?? thrown, logOf(c.env));
+  if (error.code === "rate_limited")
+    c.header("Retry-After", `${Math.ceil(error.retryAfterSeconds ?? 1)}`);
+  if (error.code === "unauthenticated") c.header("WWW-Authenticate", "Bearer");
+  return c.json({ error }, HTTP_STATUS[error.code as ErrorCode]);
+}

@@ -1,0 +1,98 @@
+import { callSignature } from "../core/protocol/fingerprint.ts";
+import { byteLength } from "../core/protocol/json.ts";
+import type { Effect } from "../core/protocol/types.ts";
+import {
+  type EffectRecord,
+  type EffectRow,
+  knowingTurns,
+  type Records,
+} from "../core/session/records.ts";
+import { Rows } from "./rows.ts";
+import { LIST, lists, type Sql, type SqlValue } from "./sql.ts";
+
+/** The ledger. `effect_uses` repeats each record's `uses`, so that turns and inputs can find it. */
+export function effectStore(sql: Sql): Records["effects"] {
+  const rows = new Rows<EffectRecord>(sql, "effects", "id");
+  const select = (where: string, ...values: SqlValue[]): EffectRow[] =>
+    sql.all(
+      `SELECT id, number, status, bytes FROM effects WHERE ${where} ORDER BY +number`,
+      ...values,
+    );
+  const usedBy = (where: string): string =>
+    `id IN (SELECT effect_id FROM effect_uses WHERE ${where})`;
+  const placeOf = (id: string) =>
+    sql.all<{ number: number; remembered: number }>(
+      "SELECT number, remembered FROM effects WHERE id = ?",
+      id,
+    )[0];
+
+  return {
+    get: (id) => rows.get(id),
+    put(record, remembered) {
+      const { id, turnId, status, tool, input, settledBy = null } = record.effect;
+      const text = JSON.stringify(record);
+      rows.put(id, text, {
+        turn_id: turnId,
+        status,
+        remembered: Number(remembered ?? placeOf(id)?.remembered ?? true),
+        bytes: byteLength(text),
+        signature: callSignature(tool, input),
+        settled_by: settledBy,
+      });
+      const knowing = new Set(knowingTurns(record));
+      sql.all(
+        `INSERT INTO effect_uses SELECT value ->> 0, ?, value ->> 1, value ->> 2 FROM json_each(?)
+         WHERE TRUE ON CONFLICT DO UPDATE SET knows = excluded.knows WHERE knows != excluded.knows`,
+        id,
+        JSON.stringify(
+          record.uses.map((use) => [use.turnId, use.inputId, knowing.has(use.turnId)]),
+        ),
+      );
+    },
+    delete(id) {
+      for (const { turnId } of rows.get(id)?.uses ?? []) {
+        sql.all("DELETE FROM effect_uses WHERE turn_id = ? AND effect_id = ?", turnId, id);
+      }
+      rows.delete(id);
+    },
+    statuses: (ids) =>
+      lists(ids)
+        .flatMap((list) =>
+          sql.all<{ id: string; status: Effect["status"]; settledBy: string | null }>(
+            `SELECT effects.id, status, settled_by AS settledBy
+             FROM json_each(?) CROSS JOIN effects ON effects.id = value ORDER BY key`,
+            list,
+          ),
+        )
+        .map(({ id, status, settledBy }) => ({
+          id,
+          status,
+          ...(settledBy !== null && { settledBy }),
+        })),
+    ofTurn: (turnId) => select(usedBy("turn_id = ?"), turnId),
+    ofInputs: (inputIds, signature) =>
+      lists(inputIds).flatMap((list) =>
+        select(
+          `${usedBy(`input_id IN ${LIST}`)} AND signature = coalesce(?, signature)`,
+          list,
+          signature ?? null,
+        ),
+      ),
+    unknown: (signature) =>
+      signature === undefined
+        ? select("status = 'unknown'")
+        : select("status = 'unknown' AND signature = ?", signature),
+    mark(turnIds, remembered) {
+      const query = `UPDATE effects SET remembered = ? WHERE ${usedBy(`turn_id IN ${LIST} AND knows`)}`;
+      for (const list of lists(turnIds)) sql.all(query, Number(remembered), list);
+    },
+    forgotten: () => select("NOT remembered AND status != 'failed'"),
+    all: () => select("TRUE"),
+    before: (id, limit) =>
+      sql.all(
+        "SELECT id, bytes FROM effects WHERE number < ? ORDER BY number DESC LIMIT +?",
+        (id === undefined ? undefined : placeOf(id)?.number) ?? Number.MAX_SAFE_INTEGER,
+        limit,
+      ),
+  };
+}

@@ -1,0 +1,108 @@
+import type { Commit } from "../core/protocol/events.ts";
+import { jsonBytes } from "../core/protocol/json.ts";
+import { FIXED_LIMITS } from "../core/protocol/limits.ts";
+import type { Message } from "../core/protocol/types.ts";
+import type { Change, Loaded } from "../core/session/change.ts";
+import { emptyHead, type Head } from "../core/session/head.ts";
+import { reduceDraft } from "../core/view/draft.ts";
+import { migrate } from "./migrate.ts";
+import { Rows } from "./rows.ts";
+import type { Sql } from "./sql.ts";
+
+const { logCommits, catchUpBytes } = FIXED_LIMITS;
+
+export interface Saved extends Loaded {
+  /** The draft is rebuilt from its stored copy, if any, and the commits after this one. */
+  replayAfter: number;
+  /** The size of those later commits. */
+  replayChars: number;
+}
+
+/**
+ * Stores a session's head and its recent commits. The commits form a ring, because overwriting
+ * is billed once and deleting again. The head is rewritten only when it changes, and the draft only
+ * before the ring would overtake it or replaying would cost far more than reading it. So a commit
+ * of deltas is one row (L6).
+ */
+export class CommitLog {
+  readonly #sql: Sql;
+  readonly #log: Rows<Commit>;
+  readonly #head: Rows<{ head: Head; replayAfter: number }>;
+  readonly #draft: Rows<Message>;
+
+  constructor(sql: Sql) {
+    this.#sql = sql;
+    this.#log = new Rows(sql, "log", "slot");
+    this.#head = new Rows(sql, "meta", "key");
+    this.#draft = new Rows(sql, "meta", "key");
+  }
+
+  load(now: number): Saved {
+    const saved = migrate(this.#sql) ? this.#head.get("head") : undefined;
+    if (!saved)
+      return {
+        head: emptyHead(),
+        seq: 0,
+        draft: null,
+        draftBytes: 0,
+        outputAt: now,
+        replayAfter: 0,
+        replayChars: 0,
+      };
+    let seq = saved.replayAfter;
+    let replayChars = 0;
+    let draft = this.#draft.get("draft") ?? null;
+    for (let frame = this.#frame(seq + 1); frame; frame = this.#frame(++seq + 1)) {
+      draft = (JSON.parse(frame) as Commit).events.reduce(reduceDraft, draft);
+      replayChars += frame.length;
+    }
+    const draftBytes = draft ? jsonBytes(draft.parts) : 0;
+    return { ...saved, seq, replayChars, draft, draftBytes, outputAt: now };
+  }
+
+  /** Call it inside the transaction. `frame` is null for a change that readers cannot see. */
+  save(before: Saved, { head, draft, draftBytes, outputAt }: Change, frame: string | null): Saved {
+    const seq = before.seq + (frame === null ? 0 : 1);
+    if (frame !== null) this.#log.put(seq % logCommits, frame, { seq, chars: frame.length });
+
+    let { replayAfter } = before;
+    let replayChars = before.replayChars + (frame?.length ?? 0);
+    if (draft?.id !== before.draft?.id) this.#draft.delete("draft");
+    if (!draft) {
+      replayAfter = seq;
+    } else if (draft.id !== before.draft?.id) {
+      replayAfter = seq - 1;
+    } else if (seq - replayAfter >= logCommits / 2 || replayChars > 2 * draftBytes + catchUpBytes) {
+      this.#draft.put("draft", JSON.stringify(draft));
+      replayAfter = seq;
+    }
+
+    if (replayAfter !== before.replayAfter) replayChars = 0;
+
+    const text = JSON.stringify({ head, replayAfter });
+    if (text !== JSON.stringify({ head: before.head, replayAfter: before.replayAfter })) {
+      this.#head.put("head", text);
+    }
+    return { head, seq, draft, draftBytes, outputAt, replayAfter, replayChars };
+  }
+
+  /** The frames after `from` up to `to`, or null if they are gone or a view would be smaller. */
+  frames(from: number, to: number): string[] | null {
+    if (to - from > logCommits) return null;
+    const frames: string[] = [];
+    for (let seq = from + 1, room: number = catchUpBytes; seq <= to; seq++) {
+      const frame = this.#frame(seq, room);
+      if (frame === undefined) return null;
+      frames.push(frame);
+      room -= frame.length;
+    }
+    return frames;
+  }
+
+  #frame(seq: number, maxChars = Number.MAX_SAFE_INTEGER): string | undefined {
+    const slot = seq % logCommits;
+    const query = "SELECT body FROM log WHERE slot = ? AND seq = ? AND chars <= ?";
+    const [row] = this.#sql.all<{ body: string }>(query, slot, seq, maxChars);
+    return row && this.#log.text(slot, row.body);
+  }
+}

@@ -1,0 +1,159 @@
+import { byteLength } from "../core/protocol/json.ts";
+import type { Job } from "../core/session/jobs.ts";
+import type {
+  CommandRecord,
+  QueuedInput,
+  ReceiptRecord,
+  Records,
+  SnapshotRecord,
+  TurnRecord,
+} from "../core/session/records.ts";
+import { effectStore } from "./effects.ts";
+import { entryStore } from "./entries.ts";
+import { Rows } from "./rows.ts";
+import { resetTables } from "./schema.ts";
+import { LIST, type Sql, type SqlValue } from "./sql.ts";
+
+const json = JSON.stringify;
+
+/** A session's records, in SQLite. */
+export function sqlRecords(sql: Sql): Records {
+  const inputs = new Rows<QueuedInput>(sql, "inputs", "id");
+  const receipts = new Rows<ReceiptRecord>(sql, "receipts", "id");
+  const commands = new Rows<CommandRecord>(sql, "commands", "id");
+  return {
+    entries: entryStore(sql),
+    turns: turnStore(sql),
+    snapshots: snapshotStore(sql),
+    states: stateStore(sql),
+    effects: effectStore(sql),
+    jobs: jobStore(sql),
+    inputs: {
+      get: (id) => inputs.get(id),
+      put: (record) => inputs.put(record.input.id, json(record)),
+      delete: (id) => inputs.delete(id),
+    },
+    receipts: {
+      get: (id) => receipts.get(id),
+      put: (record) => receipts.put(record.id, json(record)),
+    },
+    commands: {
+      get: (id) => commands.get(id),
+      add: (id, record) => commands.insert(id, json(record)),
+      delete: (id) => commands.delete(id),
+    },
+    clear: () => resetTables(sql),
+  };
+}
+
+function turnStore(sql: Sql): Records["turns"] {
+  const rows = new Rows<TurnRecord>(sql, "turns", "id");
+  return {
+    get: (id) => rows.get(id),
+    put: (record) =>
+      rows.put(record.turn.id, json(record), { after_id: record.turn.afterMessageId }),
+    ids: () =>
+      sql
+        .all<{ id: string }>("SELECT id FROM turns")
+        .map(({ id }) => ({ id, number: rows.get(id)?.turn.number ?? 0 }))
+        .sort((a, b) => a.number - b.number)
+        .map(({ id }) => id),
+    of: (messages) =>
+      sql
+        .all<{ id: string; body: string }>(
+          `SELECT id, body FROM turns WHERE id IN ${LIST} OR after_id IN ${LIST}`,
+          json(messages.flatMap(({ turnId }) => turnId ?? [])),
+          json(messages.map(({ id }) => id)),
+        )
+        .map(({ id, body }) => rows.parse(id, body).turn)
+        .sort((a, b) => a.number - b.number),
+  };
+}
+
+/** A snapshot is pruned when its state is gone, so pruning rewrites no snapshot. */
+function snapshotStore(sql: Sql): Records["snapshots"] {
+  const rows = new Rows<SnapshotRecord>(sql, "snapshots", "number");
+  const select = (where: string, ...values: SqlValue[]): SnapshotRecord[] =>
+    sql
+      .all<{ number: number; body: string; ready: number }>(
+        `SELECT number, body, EXISTS (SELECT 1 FROM states WHERE states.id = state_id) AS ready
+         FROM snapshots WHERE ${where}`,
+        ...values,
+      )
+      .map(({ number, body, ready }) => {
+        const { snapshot, memory } = rows.parse(number, body);
+        return { snapshot: { ...snapshot, status: ready ? "ready" : "pruned" }, memory };
+      });
+  return {
+    get: (id) => select("id = ?", id)[0],
+    add: ({ snapshot, memory }) =>
+      rows.put(snapshot.number, json({ snapshot, memory }), {
+        id: snapshot.id,
+        after_id: snapshot.afterMessageId ?? "",
+        state_id: memory.stateId,
+        named: snapshot.name === null ? 0 : 1,
+      }),
+    after: (ids) =>
+      select(`after_id IN ${LIST}`, json(ids.map((id) => id ?? "")))
+        .map(({ snapshot }) => snapshot)
+        .sort((a, b) => a.number - b.number),
+    before: (number, limit) =>
+      select("number < ? ORDER BY number DESC LIMIT +?", number, limit).map(
+        ({ snapshot }) => snapshot,
+      ),
+    next: (number) => select("number > ? ORDER BY number LIMIT 1", number)[0],
+    idsWithState: (stateId) =>
+      sql
+        .all<{ id: string }>("SELECT id FROM snapshots WHERE state_id = ?", stateId)
+        .map(({ id }) => id),
+  };
+}
+
+function stateStore(sql: Sql): Records["states"] {
+  const rows = new Rows<unknown>(sql, "states", "id");
+  const bytesOf = (id: number): number =>
+    sql.all<{ bytes: number }>("SELECT bytes FROM states WHERE id = ?", id)[0]?.bytes ?? 0;
+  return {
+    ids: () => sql.all<{ id: number }>("SELECT id FROM states ORDER BY id").map(({ id }) => id),
+    has: (id) => bytesOf(id) > 0,
+    get: (id) => rows.get(id),
+    put(id, state) {
+      const text = json(state);
+      const [before, bytes] = [bytesOf(id), byteLength(text)];
+      rows.put(id, text, { bytes });
+      return bytes - before;
+    },
+    delete(id) {
+      const bytes = bytesOf(id);
+      rows.delete(id);
+      return -bytes;
+    },
+    oldestExcept: (ids) =>
+      sql.all<{ id: number }>(
+        `SELECT id FROM states WHERE id NOT IN ${LIST}
+         AND NOT EXISTS (SELECT 1 FROM snapshots WHERE state_id = states.id AND named = 1)
+         ORDER BY id LIMIT 1`,
+        json(ids),
+      )[0]?.id,
+  };
+}
+
+/** A job outlives the history, `pieces` included, so it is kept whole in its row. */
+function jobStore(sql: Sql): Records["jobs"] {
+  const select = (where: string, ...values: SqlValue[]): Job[] =>
+    sql
+      .all<{ body: string }>(`SELECT body FROM jobs WHERE ${where}`, ...values)
+      .map(({ body }) => JSON.parse(body));
+  return {
+    get: (key) => select("key = ?", key)[0],
+    put(job) {
+      sql.all("INSERT OR REPLACE INTO jobs VALUES (?, ?, ?)", job.key, job.dueAt, json(job));
+    },
+    delete(key) {
+      sql.all("DELETE FROM jobs WHERE key = ?", key);
+    },
+    due: (now, limit) => select("due_at <= ? ORDER BY due_at LIMIT +?", now, limit),
+    nextDueAt: () =>
+      sql.all<{ at: number | null }>("SELECT min(due_at) AS at FROM jobs")[0]?.at ?? null,
+  };
+}

@@ -1,0 +1,90 @@
+import type { Sql, SqlValue } from "./sql.ts";
+
+/** A row holds 2 MB, and a UTF-16 unit takes at most three bytes of it. */
+const PIECE_CHARS = 500_000;
+
+/** No JSON starts with this. A body that does goes on in `pieces`. */
+const CONTINUED = "+";
+
+/** One table's rows by key, each with a JSON body of any size (L6). */
+export class Rows<Body> {
+  readonly #sql: Sql;
+  readonly #table: string;
+  readonly #key: string;
+
+  constructor(sql: Sql, table: string, key: string) {
+    this.#sql = sql;
+    this.#table = table;
+    this.#key = key;
+  }
+
+  get(key: SqlValue): Body | undefined {
+    const [row] = this.#sql.all<{ body: string }>(
+      `SELECT body FROM ${this.#table} WHERE ${this.#key} = ?`,
+      key,
+    );
+    return row && this.parse(key, row.body);
+  }
+
+  /** For a body that another query selected. */
+  parse(key: SqlValue, body: string): Body {
+    return JSON.parse(this.text(key, body)) as Body;
+  }
+
+  text(key: SqlValue, body: string): string {
+    if (!body.startsWith(CONTINUED)) return body;
+    const query = "SELECT text FROM pieces WHERE owner = ? ORDER BY number";
+    const pieces = this.#sql.all<{ text: string }>(query, this.#owner(key));
+    return pieces.map(({ text }) => text).join("");
+  }
+
+  put(key: SqlValue, json: string, columns: Record<string, SqlValue> = {}): void {
+    const row = { ...columns, body: this.#spill(key, json) };
+    const names = Object.keys(row);
+    this.#sql.all(
+      `INSERT INTO ${this.#table} (${this.#key}, ${names}) VALUES (?${", ?".repeat(names.length)})
+       ON CONFLICT (${this.#key}) DO UPDATE SET ${names.map((name) => `${name} = excluded.${name}`)}`,
+      key,
+      ...Object.values(row),
+    );
+  }
+
+  /** False, and nothing is written, if the key is taken. */
+  insert(key: SqlValue, json: string): boolean {
+    const isLarge = json.length > PIECE_CHARS;
+    const query = `INSERT INTO ${this.#table} (${this.#key}, body) VALUES (?, ?)
+      ON CONFLICT DO NOTHING RETURNING 1`;
+    const isNew = this.#sql.all(query, key, isLarge ? CONTINUED : json).length > 0;
+    if (isNew && isLarge) this.#spill(key, json);
+    return isNew;
+  }
+
+  /** Replaces the body of a row that exists, and leaves its other columns. */
+  rewrite(key: SqlValue, json: string): void {
+    const query = `UPDATE ${this.#table} SET body = ? WHERE ${this.#key} = ?`;
+    this.#sql.all(query, this.#spill(key, json), key);
+  }
+
+  delete(key: SqlValue): void {
+    this.#spill(key, "");
+    this.#sql.all(`DELETE FROM ${this.#table} WHERE ${this.#key} = ?`, key);
+  }
+
+  #owner(key: SqlValue): string {
+    return `${this.#table}:${key}`;
+  }
+
+  #spill(key: SqlValue, json: string): string {
+    const owner = this.#owner(key);
+    this.#sql.all("DELETE FROM pieces WHERE owner = ?", owner);
+    if (json.length <= PIECE_CHARS) return json;
+    for (let start = 0, number = 0; start < json.length; number++) {
+      // SQLite would corrupt each half of a surrogate pair that was cut in two.
+      const end =
+        start + PIECE_CHARS + ((json.codePointAt(start + PIECE_CHARS - 1) ?? 0) > 0xffff ? 1 : 0);
+      this.#sql.all("INSERT INTO pieces VALUES (?, ?, ?)", owner, number, json.slice(start, end));
+      start = end;
+    }
+    return CONTINUED;
+  }
+}

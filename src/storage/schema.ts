@@ -1,0 +1,107 @@
+import { RECORD_KINDS } from "../core/archive/record-kinds.ts";
+import type { RecordStores } from "../core/session/records.ts";
+import type { Sql } from "./sql.ts";
+
+/** The stored format that this release writes. `migrate.ts` brings older ones to it. */
+export const FORMAT = 2;
+
+interface Schema {
+  tables: Record<string, string>;
+  indexes?: Record<string, string>;
+}
+
+const KEYED = "(id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID";
+
+// Every row and index entry written is billed, so each index here is one that L6 needs.
+// A `body` is JSON, and its overflow lives in `pieces`.
+const SCHEMAS = {
+  entries: {
+    tables: {
+      entries: `(position INTEGER PRIMARY KEY, parent INTEGER NOT NULL, weight INTEGER NOT NULL,
+        message_id TEXT UNIQUE, role TEXT, turn_id TEXT, bytes INTEGER NOT NULL,
+        remembered INTEGER NOT NULL, forgotten_by TEXT, body TEXT NOT NULL)`,
+    },
+  },
+  turns: {
+    tables: {
+      turns: "(id TEXT PRIMARY KEY, after_id TEXT NOT NULL, body TEXT NOT NULL) WITHOUT ROWID",
+    },
+    indexes: { turns_after: "turns (after_id)" },
+  },
+  states: {
+    tables: { states: "(id INTEGER PRIMARY KEY, bytes INTEGER NOT NULL, body TEXT NOT NULL)" },
+  },
+  snapshots: {
+    tables: {
+      snapshots: `(number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, after_id TEXT NOT NULL,
+        state_id INTEGER NOT NULL, named INTEGER NOT NULL, body TEXT NOT NULL)`,
+    },
+    indexes: {
+      snapshots_after: "snapshots (after_id)",
+      snapshots_state: "snapshots (state_id, named)",
+    },
+  },
+  effects: {
+    tables: {
+      effects: `(number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, turn_id TEXT NOT NULL,
+        status TEXT NOT NULL, remembered INTEGER NOT NULL, bytes INTEGER NOT NULL,
+        body TEXT NOT NULL, signature TEXT, settled_by TEXT)`,
+      effect_uses: `(turn_id TEXT NOT NULL, effect_id TEXT NOT NULL, input_id TEXT NOT NULL,
+        knows INTEGER NOT NULL, PRIMARY KEY (turn_id, effect_id)) WITHOUT ROWID`,
+    },
+    indexes: {
+      effect_uses_input: "effect_uses (input_id)",
+      effects_unknown: "effects (signature) WHERE status = 'unknown'",
+      effects_forgotten: "effects (number) WHERE NOT remembered AND status != 'failed'",
+    },
+  },
+  inputs: { tables: { inputs: KEYED } },
+  receipts: { tables: { receipts: KEYED } },
+  commands: { tables: { commands: KEYED } },
+  jobs: {
+    tables: {
+      jobs: "(key TEXT PRIMARY KEY, due_at INTEGER NOT NULL, body TEXT NOT NULL) WITHOUT ROWID",
+    },
+    indexes: { jobs_due: "jobs (due_at)" },
+  },
+} satisfies Record<keyof RecordStores, Schema>;
+
+/** What the log and large values need. A delete drops these. */
+const SHARED = {
+  tables: {
+    pieces: `(owner TEXT NOT NULL, number INTEGER NOT NULL, text TEXT NOT NULL,
+      PRIMARY KEY (owner, number))`,
+    log: "(slot INTEGER PRIMARY KEY, seq INTEGER NOT NULL, chars INTEGER NOT NULL, body TEXT NOT NULL)",
+  },
+};
+
+const META = { tables: { meta: "(key TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID" } };
+
+/** Leaves every table there and the history empty. Dropping is not billed by the row. */
+export function resetTables(sql: Sql): void {
+  const dropped = Object.entries(SCHEMAS).flatMap(([kind, schema]) =>
+    RECORD_KINDS[kind as keyof RecordStores].onDelete === "dropped" ? schema : [],
+  );
+  for (const { tables } of [SHARED, ...dropped]) {
+    for (const name of Object.keys(tables)) sql.all(`DROP TABLE IF EXISTS ${name}`);
+  }
+  createTables(sql);
+  sql.all("DELETE FROM meta WHERE key != 'head'");
+  writeFormat(sql);
+}
+
+/** Makes the tables and indexes that are missing. */
+export function createTables(sql: Sql): void {
+  for (const { tables, indexes = {} } of [META, SHARED, ...Object.values(SCHEMAS)] as Schema[]) {
+    for (const [name, columns] of Object.entries(tables)) {
+      sql.all(`CREATE TABLE IF NOT EXISTS ${name} ${columns}`);
+    }
+    for (const [name, on] of Object.entries(indexes)) {
+      sql.all(`CREATE INDEX IF NOT EXISTS ${name} ON ${on}`);
+    }
+  }
+}
+
+export function writeFormat(sql: Sql): void {
+  sql.all("INSERT OR REPLACE INTO meta (key, body) VALUES ('format', ?)", `${FORMAT}`);
+}

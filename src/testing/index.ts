@@ -1,0 +1,16 @@
+export type { Command } from "../core/commands/table.ts";
+export { StetError } from "../core/protocol/errors.ts";
+export type {
+  Effect,
+  Input,
+  Message,
+  Receipt,
+  Snapshot,
+  Turn,
+  TurnEnding,
+  User,
+  View,
+} from "../core/protocol/types.ts";
+export type { Admission, SessionOptions } from "../engine/options.ts";
+export type { Reply, ReplyTurn } from "../runners/turn.ts";
+export { type TestOptions, type TestSession, testSession } from "./test-session.ts";
