@@ -24,6 +24,7 @@ const ANSWERS: { [T in ReportType]: z.ZodType<NonNullable<ReportResults[T]>> } =
   claim: shapeOf<NonNullable<ReportResults["claim"]>>({
     epoch: number,
     sessionId: text,
+    threadId: text,
     turnId: text,
     messageId: text,
     attempt: number,

@@ -2,6 +2,7 @@ import type { ToolSet } from "ai";
 import type { Failure, Work } from "../core/protocol/reports.ts";
 import { pipeReply } from "./chunks.ts";
 import { runnerFailure } from "./failures.ts";
+import { joiningFetch } from "./joining-fetch.ts";
 import { type Log, secretsOf } from "./log.ts";
 import { mergingModel } from "./model.ts";
 import { OutputBuffer, type RunPort } from "./output-buffer.ts";
@@ -66,6 +67,7 @@ export class Run {
     const turn: ReplyTurn = {
       id: work.turnId,
       sessionId: work.sessionId,
+      threadId: work.threadId,
       messageId: work.messageId,
       attempt: work.attempt,
       user: work.user,
@@ -79,6 +81,7 @@ export class Run {
       },
       update: (change) => buffer.update(change),
       model: (model) => mergingModel(model, buffer, signal, tools),
+      fetch: joiningFetch(buffer.pacer),
       tools: <Tools extends ToolSet>(set: Tools, kinds = {}) => tools.wrap(set, kinds) as Tools,
       call: ({ toolCallId }) => tools.running(toolCallId),
     };

@@ -26,6 +26,8 @@ export interface RunningCall<State> {
 export interface ReplyTurn<Env = unknown, State = unknown, M extends UIMessage = UIMessage> {
   readonly id: string;
   readonly sessionId: string;
+  /** For a service that keeps its own history: the session's id, and a new one after each revert. */
+  readonly threadId: string;
   /** The id of the assistant message that the output goes into. */
   readonly messageId: string;
   /** Counts from 1. It grows when the turn is continued after a crash. */
@@ -46,6 +48,8 @@ export interface ReplyTurn<Env = unknown, State = unknown, M extends UIMessage =
   update(change: (state: State) => State): void;
   /** Wraps a model, so that its deltas are merged early and its errors hold no prompt or reply. */
   model(model: Exclude<LanguageModel, string>): Exclude<LanguageModel, string>;
+  /** Give it to a provider as its `fetch`. It joins neighbouring deltas before they are parsed. */
+  readonly fetch: typeof fetch;
   /** Wraps AI SDK tools so that each call is stored before it runs. Give one kind, or one by name. */
   tools<Tools extends ToolSet>(
     tools: Tools,

@@ -14,6 +14,7 @@ const TABLE = {
   stop: ["writer", {}],
   approve: ["writer", { approvalId: "x", approved: true }],
   "tool-result": ["writer", { toolCallId: "x", output: 1 }],
+  "claim-call": ["writer", { toolCallId: "x" }],
   snapshot: ["writer", {}],
   continue: ["writer", {}],
   keep: ["writer", {}],

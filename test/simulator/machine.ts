@@ -165,7 +165,7 @@ export class Machine {
     world.trace?.(`${this.id} gets ${JSON.stringify(command)}`);
     try {
       const answer = await run();
-      if (command.type === "create" || command.type === "read") {
+      if (["create", "read", "claim-call"].includes(command.type)) {
         world.count(`command: ${command.type}`);
       } else if (!command.dryRun) {
         world.check(given.stored, "Promise 1: an answer came before its commit.", command);

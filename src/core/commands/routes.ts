@@ -11,6 +11,7 @@ export const COMMAND_ROUTES: Record<CommandType, [method: string, path: string]>
   stop: ["POST", "/stop"],
   approve: ["POST", "/approvals/:approvalId"],
   "tool-result": ["POST", "/tool-results/:toolCallId"],
+  "claim-call": ["POST", "/tool-claims/:toolCallId"],
   snapshot: ["POST", "/snapshots"],
   revert: ["POST", "/revert"],
   continue: ["POST", "/continue"],

@@ -2,13 +2,18 @@ import * as z from "zod";
 import { inputPartsSchema, referenceSchema } from "../protocol/fields.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import { emptyShape, receiptShape } from "../protocol/shapes.ts";
-import { answerClientTool, approve } from "../rules/answers.ts";
+import { answerClientTool, approve, claimCall } from "../rules/answers.ts";
 import { edit, regenerate } from "../rules/edits.ts";
 import { send, stop } from "../rules/inputs.ts";
 import { command } from "./row.ts";
 
 const metadata = z.unknown().optional();
-const input = { text: z.string().optional(), parts: inputPartsSchema.optional(), metadata };
+const input = {
+  text: z.string().optional(),
+  parts: inputPartsSchema.optional(),
+  metadata,
+  messageMetadata: metadata,
+};
 const whenBusy = z.enum(["queue", "interrupt", "reject"]).optional();
 const restarted = z.object({ messageId: z.string(), turnId: z.string(), receipt: receiptShape });
 
@@ -86,5 +91,15 @@ export const TURN_COMMANDS = {
     drainsRun: false,
     keepsAnswer: true,
     rule: answerClientTool,
+  }),
+  "claim-call": command({
+    summary: "Ask to be the one page that runs a client tool's call, for the next few seconds",
+    body: z.strictObject({ toolCallId: referenceSchema }),
+    answer: z.object({ claimed: z.boolean() }),
+    role: "writer",
+    admitAs: null,
+    drainsRun: false,
+    keepsAnswer: false,
+    rule: claimCall,
   }),
 };

@@ -23,6 +23,7 @@ export function workOf(session: SessionData): Work {
   return {
     epoch: head.epoch,
     sessionId: head.id,
+    threadId: head.counts.reverts === 0 ? head.id : `${head.id}~${head.counts.reverts}`,
     turnId: id,
     messageId: current.draft.id,
     attempt: turn.attempts,

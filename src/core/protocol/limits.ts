@@ -76,6 +76,8 @@ export const FIXED_LIMITS = {
   /** How long the rest of a body that is too large is read and thrown away. */
   discardMs: 2_000,
   admitMs: 10_000,
+  /** How long one page has a client tool's call to itself. */
+  callClaimMs: 10_000,
   claimWaitMs: 60_000,
   /** How soon a job that died with its object runs again. */
   jobCheckMs: 30_000,

@@ -91,6 +91,8 @@ export const INCOMPLETE: Failure = {
 export interface Work {
   epoch: number;
   sessionId: string;
+  /** The session's id, until memory first goes back. It is new after each revert or edit. */
+  threadId: string;
   turnId: string;
   messageId: string;
   attempt: number;

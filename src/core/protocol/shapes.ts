@@ -83,7 +83,13 @@ export const snapshotShape = shapeOf<Snapshot>({
   createdAt: number,
 });
 
-const inputShape = shapeOf<Input>({ id: text, turnId: text.nullable(), author: text, parts });
+const inputShape = shapeOf<Input>({
+  id: text,
+  turnId: text.nullable(),
+  author: text,
+  parts,
+  metadata: json.optional(),
+});
 
 const effectStatus = {
   id: text,

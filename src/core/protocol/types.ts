@@ -70,6 +70,7 @@ export interface Input {
   turnId: string | null;
   author: string;
   parts: Part[];
+  metadata?: unknown;
 }
 
 /** A tool call that may have changed the world outside the session. */

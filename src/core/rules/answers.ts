@@ -64,6 +64,20 @@ export function answerClientTool(
   return {};
 }
 
+/** Of several pages that could run a client tool, the first to ask does. Its claim lapses if it is slow. */
+export function claimCall(
+  change: Change,
+  { toolCallId }: { toolCallId: string },
+): { claimed: boolean } {
+  const part = findCall(change, toolCallId);
+  if (!part || isSettled(part)) return { claimed: false };
+  const { attempt } = openTurn(change);
+  const live = (attempt.claims ?? []).filter(({ until }) => until > change.now);
+  if (live.some((claim) => claim.toolCallId === toolCallId)) return { claimed: false };
+  attempt.claims = [...live, { toolCallId, until: change.now + FIXED_LIMITS.callClaimMs }];
+  return { claimed: true };
+}
+
 /** E5. The turn goes on once, after the last answer that it waits for. */
 function answered(change: Change): void {
   const turn = openTurn(change);

@@ -15,7 +15,10 @@ export type WhenBusy = "queue" | "interrupt" | "reject";
 export interface InputBody {
   text?: string;
   parts?: InputPart[];
+  /** For `reply`. No reader gets it. */
   metadata?: unknown;
+  /** Becomes the message's own `metadata`. */
+  messageMetadata?: unknown;
 }
 
 /** T1. The command's id becomes the message's. */
@@ -83,7 +86,9 @@ export function acceptInput(change: Change, body: InputBody, user: User, id: str
   change.head.changedSeq = change.seq;
   const title = change.head.title === null ? titleOf(parts) : "";
   if (title) setTitle(change, title);
-  return { id, turnId: null, author: user.id, parts };
+  const { messageMetadata: metadata } = body;
+  requireSize("The message's metadata", metadata, change.settings.limits.metadataBytes);
+  return { id, turnId: null, author: user.id, parts, ...(metadata !== undefined && { metadata }) };
 }
 
 export function senderOf(change: Change, user: User, { metadata }: { metadata?: unknown }): Sender {

@@ -56,6 +56,8 @@ export interface Attempt {
   tools: { announced: string[]; client: string[] };
   /** The announced calls that are running, whose time is not a stall (T6). */
   runningCalls: string[];
+  /** Client tool calls that one page has claimed. */
+  claims?: { toolCallId: string; until: number }[];
   finishReason?: FinishReason;
   /** The stream reported this error. The attempt fails with it when the stream ends. */
   failure?: Failure;

@@ -33,6 +33,9 @@ export function receiptPage(session: SessionData, record: ReceiptRecord, after?:
 export function inputOf({ records }: SessionData, id: string): Input {
   const position = records.entries.find(id);
   if (position === undefined) return stored(records.inputs.get(id), `input ${id}`).input;
-  const { turnId, author, parts } = stored(records.entries.get(position).message, `input ${id}`);
-  return { id, turnId, author: author ?? "", parts };
+  const { turnId, author, parts, metadata } = stored(
+    records.entries.get(position).message,
+    "an input",
+  );
+  return { id, turnId, author: author ?? "", parts, ...(metadata !== undefined && { metadata }) };
 }
