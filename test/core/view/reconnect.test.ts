@@ -55,7 +55,7 @@ function play(list: Json[]) {
   }
   const missedBy = ({ log, seq }: View) =>
     path.readers
-      .greeting(path.session, caller, `${log}:${seq}`)
+      .catchUp(path.session, caller, `${log}:${seq}`)
       .map((frame) => JSON.parse(frame))
       .filter(({ type }) => type === "commit");
   const missed = views.map(missedBy);
