@@ -1,10 +1,11 @@
 // Replays recorded provider streams through the ready-made Worker: each one whole, and cut after
-// every event. Usage: check-provider-streams.ts <folder>. The folder holds anthropic/, openai-chat/
-// and openai-responses/, with one event's JSON on each line of a .jsonl file.
+// every event, both with `turn.fetch` and without it. Usage: check-provider-streams.ts <folder>. The
+// folder holds anthropic/, openai-chat/ and openai-responses/, with one event's JSON on each line of
+// a .jsonl file.
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { openChat } from "../test/runners/providers/chat.ts";
+import { type Chat, openChat } from "../test/runners/providers/chat.ts";
 import type { Json } from "../test/support/caller.ts";
 import { type Answer, startProvider } from "../test/support/provider.ts";
 import { type Server, startServer } from "../test/support/server.ts";
@@ -17,6 +18,8 @@ const FOLDERS: Record<string, Format> = {
   "openai-responses": "responses",
 };
 const SESSIONS_AT_ONCE = 8;
+
+type Servers = Record<"joining" | "plain", Server>;
 
 const [root] = process.argv.slice(2);
 if (!root) {
@@ -36,15 +39,21 @@ try {
 async function checkFolder(folder: string, format: Format): Promise<void> {
   const files = readdirSync(folder).filter((name) => name.endsWith(".jsonl"));
   assert.ok(files.length > 0, `${folder} holds no .jsonl file.`);
-  const server = await startServer({ vars: { ...provider.vars(format), TURNS_PER_MINUTE: "0" } });
+  const vars = { ...provider.vars(format), TURNS_PER_MINUTE: "0" };
+  const joining = await startServer({ vars });
   try {
-    for (const file of files) await checkFile(server, join(folder, file));
+    const plain = await startServer({ vars, entry: "test/runners/joining-off-worker.ts" });
+    try {
+      for (const file of files) await checkFile({ joining, plain }, join(folder, file));
+    } finally {
+      await plain.stop();
+    }
   } finally {
-    await server.stop();
+    await joining.stop();
   }
 }
 
-async function checkFile(server: Server, path: string): Promise<void> {
+async function checkFile(servers: Servers, path: string): Promise<void> {
   const responses = readResponses(path);
   const whole = responses.map((events): Answer => ({ events }));
   const cuts = responses.flatMap((events, step) =>
@@ -58,7 +67,9 @@ async function checkFile(server: Server, path: string): Promise<void> {
   const work = async (): Promise<void> => {
     for (const answers of pending) {
       const where = `response ${answers.length}, event ${answers.at(-1)?.holdAfter ?? "last"}`;
-      await replay(server, answers).catch((error) => failures.push(`  ${where}: ${error.message}`));
+      await replay(servers, answers).catch((error) =>
+        failures.push(`  ${where}: ${error.message}`),
+      );
     }
   };
   await Promise.all(Array.from({ length: SESSIONS_AT_ONCE }, work));
@@ -79,12 +90,27 @@ function readResponses(path: string): Json[][] {
   return responses;
 }
 
-/** The turn must store exactly the text that was sent, and the next prompt must be valid. */
-async function replay(server: Server, answers: Answer[]): Promise<void> {
+async function firstTurn(server: Server, answers: Answer[]) {
   const chat = await openChat(server);
   // A stream that ends in a call is followed by one more step, which says nothing.
   provider.on(chat.id, ...answers, []);
-  const { turn, reply } = await chat.ask(chat.id);
+  return { chat, ...(await chat.ask(chat.id)) };
+}
+
+/** What a turn stored, but for the ids that a session or a provider package makes up. */
+function storedBy({ turn, reply }: Awaited<ReturnType<Chat["ask"]>>): Json {
+  const parts = reply?.parts.map(
+    ({ id: _id, effectId: _effect, sourceId: _source, ...part }: Json) => part,
+  );
+  return { parts, outcome: turn.outcome, code: turn.error?.code, usage: turn.usage };
+}
+
+/** The turn must store exactly the text that was sent, and the next prompt must be valid. */
+async function replay(servers: Servers, answers: Answer[]): Promise<void> {
+  const { chat, turn, reply } = await firstTurn(servers.joining, answers);
+  const plain = await firstTurn(servers.plain, answers);
+  await plain.chat.watcher.close();
+  assert.deepEqual(storedBy({ turn, reply }), storedBy(plain));
   const sent = answers.flatMap(({ events = [], holdAfter }) =>
     events.slice(0, holdAfter as number),
   );

@@ -1,18 +1,22 @@
 import type { Clock } from "./clock.ts";
 
-/** A tick this late shows that the thread is behind. It then gives way, this many times at most. */
-const LATE_MS = 5;
+/** A tick gives way to output that is waiting to be read, for this many passes at most. */
 const MAX_YIELDS = 16;
 
 /**
- * L5. Decides when a run's output is flushed. One timer serves the run and the model wrapper: a
- * tick releases the wrapper's deltas, lets them cross `streamText`, and flushes.
+ * L5. Decides when a run's output is flushed. One timer serves the run, the model wrapper and
+ * `turn.fetch`: a tick releases what those two hold, lets it cross `streamText`, and flushes.
  */
 export class Pacer {
   readonly #clock: Clock;
   readonly #intervalMs: () => number;
   readonly #flush: () => Promise<void>;
   readonly #held = new Set<() => void>();
+  readonly #heldEvents = new Set<() => void>();
+  /** Released events are on their way through the provider, and must not be held a second time. */
+  #isPassing = false;
+  /** Whether output has come since the tick last gave way. */
+  #hasArrived = false;
   #stopped = false;
   #flushedAt = 0;
   /** Cancels the tick that is due, if one is. */
@@ -29,7 +33,7 @@ export class Pacer {
   flushNow(): Promise<void> {
     this.#cancelTick();
     this.#flushedAt = this.#clock.now();
-    if (this.#held.size > 0) this.flushOnTick();
+    if (this.#held.size + this.#heldEvents.size > 0) this.flushOnTick();
     return this.#flush();
   }
 
@@ -37,12 +41,15 @@ export class Pacer {
   flushSoon(): Promise<void> {
     this.#soon ??= new Promise<void>((resolve) => this.#clock.setTimer(0, resolve)).then(() => {
       this.#soon = undefined;
+      this.#isPassing = false;
       return this.flushNow();
     });
     return this.#soon;
   }
 
+  /** Call it for each piece of output that can wait. */
   flushOnTick(): void {
+    this.#hasArrived = true;
     if (this.#tick !== undefined || this.#stopped) return;
     const intervalMs = this.#intervalMs();
     const waitMs = this.#flushedAt + intervalMs - this.#clock.now();
@@ -51,14 +58,26 @@ export class Pacer {
 
   /** The model wrapper holds deltas, and gives them up when `release` is called. */
   hold(release: () => void): void {
+    if (this.#isPassing) {
+      release();
+      return;
+    }
     this.#held.add(release);
+    this.flushOnTick();
+  }
+
+  /** `turn.fetch` holds events, which become such deltas once the provider has parsed them. */
+  holdEvents(release: () => void): void {
+    this.#heldEvents.add(release);
     this.flushOnTick();
   }
 
   /** Flushes everything that the model has sent so far. */
   drain(): Promise<void> {
-    const releases = [...this.#held];
+    const releases = [...this.#held, ...this.#heldEvents];
+    this.#isPassing ||= this.#heldEvents.size > 0;
     this.#held.clear();
+    this.#heldEvents.clear();
     for (const release of releases) release();
     return this.flushSoon();
   }
@@ -70,12 +89,15 @@ export class Pacer {
 
   /**
    * A thread that is behind reads one delta of each run per pass of its event loop. Flushing on
-   * time would then mean a commit for every other delta, and falling further behind.
+   * time would then mean a commit for every other delta, and falling further behind. The clock
+   * cannot show this, because on Cloudflare a late timer reads the time for which it was set. So a
+   * tick gives way until a pass has brought nothing.
    */
   #tickAfter(waitMs: number, yields: number): void {
-    const lateAt = this.#clock.now() + waitMs + LATE_MS;
     this.#tick = this.#clock.setTimer(waitMs, () => {
-      if (yields > 0 && this.#clock.now() >= lateAt) this.#tickAfter(0, yields - 1);
+      const mayBeBehind = this.#hasArrived;
+      this.#hasArrived = false;
+      if (yields > 0 && mayBeBehind) this.#tickAfter(0, yields - 1);
       else void this.drain();
     });
   }
