@@ -1,9 +1,9 @@
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { parseArgs } from "node:util";
 import { Bench, timed, type Workload } from "./harness/bench.ts";
 import { installPeer } from "./harness/bundle.ts";
 import { startModel } from "./harness/model.ts";
-import { type Figure, isMissed } from "./report/figure.ts";
+import { type Figure, isSound } from "./report/figure.ts";
 import { publish } from "./report/page.ts";
 import { tablesOf } from "./report/tables.ts";
 import { crowd, largeSession, liveSessions } from "./workloads/capacity.ts";
@@ -15,58 +15,66 @@ import { rows } from "./workloads/rows.ts";
 import { workerSize } from "./workloads/size.ts";
 import { burst, cpu, firstToken, join, viewers } from "./workloads/streaming.ts";
 
-const WORKLOADS: Record<string, Workload> = {
-  burst,
-  viewers,
-  cpu,
-  lag,
-  "first-token": firstToken,
-  join,
-  "long-session": longSession,
-  rows,
-  kill,
-  size: workerSize,
-  interval,
-  "session-length": sessionLength,
-  "reply-length": replyLength,
-  "live-sessions": liveSessions,
-  "large-session": largeSession,
-  crowd,
-};
+/**
+ * The stages run in order. A workload that is timed has a stage to itself. Those that share one
+ * count rows or bytes, or wait for an alarm, and run at once.
+ */
+const STAGES: Record<string, Workload>[] = [
+  { burst },
+  { viewers },
+  { cpu },
+  { lag },
+  { "first-token": firstToken },
+  { join },
+  { "long-session": longSession },
+  { rows, kill },
+  { size: workerSize },
+  { interval },
+  { "session-length": sessionLength },
+  { "reply-length": replyLength },
+  { "live-sessions": liveSessions, "large-session": largeSession },
+  { crowd },
+];
+const NAMES = STAGES.flatMap(Object.keys);
 
-const USAGE = `Usage: npm run bench -- [--smoke | --publish | --profile] [--json <file>] [workload...]
-Workloads: ${Object.keys(WORKLOADS).join(", ")}`;
+const USAGE = `Usage: npm run bench -- [--smoke | --publish | --profile] [--json <file>] [--from <file>] [workload...]
+Workloads: ${NAMES.join(", ")}`;
 
 function readArguments() {
-  const flag = { type: "boolean" } as const;
+  const [flag, file] = [{ type: "boolean" }, { type: "string" }] as const;
   try {
     const { values, positionals } = parseArgs({
       allowPositionals: true,
-      options: { smoke: flag, publish: flag, profile: flag, json: { type: "string" } },
+      options: { smoke: flag, publish: flag, profile: flag, json: file, from: file },
     });
-    const unknown = positionals.find((name) => !Object.hasOwn(WORKLOADS, name));
+    const unknown = positionals.find((name) => !NAMES.includes(name));
     if (unknown) throw new Error(`There is no workload named ${unknown}.`);
-    if (values.publish && (values.smoke || values.profile || positionals.length > 0))
+    const saved: Record<string, Figure[]> = values.from
+      ? JSON.parse(readFileSync(values.from, "utf8"))
+      : {};
+    const names = positionals.length > 0 ? positionals : NAMES.filter((name) => !saved[name]);
+    const isWhole = NAMES.every((name) => names.includes(name) || saved[name]);
+    if (values.publish && (values.smoke || values.profile || !isWhole))
       throw new Error("Only a whole, plain run can be published.");
-    return { ...values, names: positionals };
+    return { ...values, names, results: saved };
   } catch (error) {
     console.error(`${(error as Error).message}\n${USAGE}`);
     return process.exit(2);
   }
 }
 
-const { names, json, ...mode } = readArguments();
+const { names, json, results, ...mode } = readArguments();
 installPeer();
 const model = await startModel();
-const figures: Figure[] = [];
 const failures: string[] = [];
 
-for (const [name, workload] of Object.entries(WORKLOADS)) {
-  if (names.length > 0 && !names.includes(name)) continue;
+async function run([name, workload]: [string, Workload]): Promise<void> {
+  if (!names.includes(name)) return;
   const bench = new Bench(model, mode);
   try {
     const [measured, ms] = await timed(() => workload(bench));
-    figures.push(...measured);
+    results[name] = measured;
+    if (json) writeFileSync(json, JSON.stringify(results));
     console.error(`${name}: done in ${Math.round(ms / 1000)} s`);
   } catch (error) {
     failures.push(name);
@@ -75,18 +83,17 @@ for (const [name, workload] of Object.entries(WORKLOADS)) {
     await bench.stop();
   }
 }
-model.stop();
-if (json) writeFileSync(json, JSON.stringify(figures));
 
-// At a smoke test's sizes the other targets mean nothing, so it shows only the firm ones.
-const shown = mode.smoke ? figures.filter(({ target }) => target?.firm) : figures;
+for (const stage of STAGES) await Promise.all(Object.entries(stage).map(run));
+model.stop();
+
+const figures = NAMES.flatMap((name) => results[name] ?? []);
+// At a smoke test's sizes, only the figures that have a bound mean anything.
+const shown = figures.filter((one) => !mode.smoke || (one.atMost ?? one.atLeast) !== undefined);
 console.log([...tablesOf(shown).values()].join("\n\n"));
 if (mode.publish && failures.length === 0) publish(figures);
 
-for (const figure of figures) {
-  const isBroken = figure.samples.length === 0 || !figure.samples.every(Number.isFinite);
-  if (isBroken || (figure.target?.firm && isMissed(figure))) failures.push(figure.label);
-}
+failures.push(...figures.filter((figure) => !isSound(figure)).map(({ label }) => label));
 if (failures.length > 0) {
   console.error(`Failed: ${failures.join("; ")}`);
   process.exitCode = 1;

@@ -3,6 +3,7 @@ import type { UIMessage } from "ai";
 import { Peer } from "../peer/side.ts";
 import type { Figure } from "../report/figure.ts";
 import { describeProfile } from "../report/profile.ts";
+import { ReadyMade } from "../stet/ready-made-side.ts";
 import { Stet } from "../stet/side.ts";
 import type { Inspector } from "./inspector.ts";
 import type { Model } from "./model.ts";
@@ -29,14 +30,12 @@ export class Bench {
     return this.smoke ? smoke : full;
   }
 
-  async stet(setup: Setup = {}): Promise<Stet> {
-    const stet = await this.#start(new Stet(this.model), { inspect: this.#profile, ...setup });
-    if (this.#profile) {
-      const inspector = await stet.runtime.inspector();
-      await inspector.startProfile();
-      this.#profiled.push([inspector, stet.script]);
-    }
-    return stet;
+  stet(setup?: Setup): Promise<Stet> {
+    return this.#startProfiled(new Stet(this.model), setup);
+  }
+
+  readyMade(setup?: Setup): Promise<Stet> {
+    return this.#startProfiled(new ReadyMade(this.model), setup);
   }
 
   peer(setup?: Setup): Promise<Peer> {
@@ -47,18 +46,25 @@ export class Bench {
     return [await this.stet(setup), await this.peer(setup)];
   }
 
-  /** Measures two subjects in turn, and swaps which goes first after each round. */
-  async interleave<Subject, Sample>(
-    subjects: readonly [Subject, Subject],
+  /** Stet's minimal Worker, the ready-made one, and the peer. */
+  async all(): Promise<[Side, Side, Side]> {
+    return [await this.stet(), await this.readyMade(), await this.peer()];
+  }
+
+  /** Measures the subjects in turn. In each round another of them goes first. */
+  async interleave<Subjects extends readonly unknown[] | [], Sample>(
+    subjects: Subjects,
     rounds: number,
-    measure: (subject: Subject) => Promise<Sample>,
-  ): Promise<[Sample[], Sample[]]> {
-    const samples: [Sample[], Sample[]] = [[], []];
+    measure: (subject: Subjects[number]) => Promise<Sample>,
+  ): Promise<{ [Index in keyof Subjects]: Sample[] }> {
+    const samples = subjects.map((): Sample[] => []);
     for (let round = 0; round < this.size(rounds, 1); round++) {
-      for (const at of round % 2 ? ([1, 0] as const) : ([0, 1] as const))
-        samples[at].push(await measure(subjects[at]));
+      for (const place of subjects.keys()) {
+        const at = (round + place) % subjects.length;
+        samples[at]?.push(await measure(subjects[at]));
+      }
     }
-    return samples;
+    return samples as never;
   }
 
   async stop(): Promise<void> {
@@ -67,6 +73,16 @@ export class Bench {
       console.log(await described.catch(() => "No profile: the workload replaced its runtime."));
     }
     await Promise.all(this.#sides.map(({ runtime }) => runtime.stop()));
+  }
+
+  async #startProfiled(stet: Stet, setup?: Setup): Promise<Stet> {
+    await this.#start(stet, { inspect: this.#profile, ...setup });
+    if (this.#profile) {
+      const inspector = await stet.runtime.inspector();
+      await inspector.startProfile();
+      this.#profiled.push([inspector, stet.script]);
+    }
+    return stet;
   }
 
   async #start<S extends Side>(side: S, setup?: Setup): Promise<S> {

@@ -3,15 +3,18 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "no
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import { gzipSync } from "node:zlib";
-import { build, type Metafile } from "esbuild";
+import { build, type Metafile, transform } from "esbuild";
 
 export const ROOT = join(import.meta.dirname, "../..");
 const PEER = join(ROOT, "bench/peer");
 
 /** A Worker under bench/, such as `stet/worker`, as one module. Both sides get the same settings. */
 export async function bundle(worker: string): Promise<string> {
+  const source = readFileSync(join(import.meta.dirname, "clamped-clock.ts"));
+  const clock = await transform(source, { loader: "ts", format: "iife" });
   const { outputFiles } = await build({
     entryPoints: [join(ROOT, "bench", `${worker}.ts`)],
+    banner: { js: clock.code },
     bundle: true,
     write: false,
     format: "esm",

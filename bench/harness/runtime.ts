@@ -1,3 +1,4 @@
+import { AsyncLocalStorage } from "node:async_hooks";
 import type { ChildProcess } from "node:child_process";
 import { subscribe } from "node:diagnostics_channel";
 import { EventEmitter, once } from "node:events";
@@ -13,6 +14,8 @@ import { now } from "./script.ts";
 export interface RuntimeOptions {
   script: string;
   flags: string[];
+  /** Binding name to class name. */
+  objects: Record<string, string>;
   vars: Record<string, string>;
   /** An inspector can slow an isolate, so it is there only when asked for. */
   inspect?: boolean;
@@ -21,10 +24,10 @@ export interface RuntimeOptions {
 const WORKER = "bench";
 const CLASS = "Chat";
 
-// Miniflare does not tell its runtime's pid. Runtimes start one at a time, so it is the newest.
-const children: ChildProcess[] = [];
+// Miniflare does not tell its runtime's pid, so each runtime collects the children spawned for it.
+const spawned = new AsyncLocalStorage<ChildProcess[]>();
 subscribe("child_process", (message) => {
-  children.push((message as { process: ChildProcess }).process);
+  spawned.getStore()?.push((message as { process: ChildProcess }).process);
 });
 
 /** One Worker in a workerd process of its own, with its storage on disk. */
@@ -34,13 +37,14 @@ export class Runtime {
   readonly logs: { at: number; line: string }[] = [];
   readonly #storage = mkdtempSync(join(tmpdir(), "stet-bench-"));
   readonly #events = new EventEmitter();
+  readonly #children: ChildProcess[] = [];
   #miniflare: Miniflare | undefined;
   #pid = 0;
 
   /** Starting again keeps the storage. */
   async start(options: RuntimeOptions): Promise<void> {
     await this.#miniflare?.dispose();
-    this.#miniflare = new Miniflare(this.#configure(options));
+    this.#miniflare = spawned.run(this.#children, () => new Miniflare(this.#configure(options)));
     await this.#ready();
   }
 
@@ -86,12 +90,20 @@ export class Runtime {
 
   async #ready(): Promise<void> {
     this.url = (await this.#running.ready).origin;
-    const pid = children.findLast(({ spawnfile }) => spawnfile.includes("workerd"))?.pid;
+    const pid = this.#children.findLast(({ spawnfile }) => spawnfile.includes("workerd"))?.pid;
     if (pid === undefined) throw new Error("workerd is not running.");
     this.#pid = pid;
   }
 
-  #configure({ script, flags, vars, inspect }: RuntimeOptions): MiniflareOptions {
+  #configure({ script, flags, objects, vars, inspect }: RuntimeOptions): MiniflareOptions {
+    const classes = Object.values(objects).map((name) => [
+      name,
+      { type: "durable-object", storage: "sqlite" },
+    ]);
+    const bindings = Object.entries(objects).map(([name, exportName]) => [
+      name,
+      { type: "durable-object", worker: WORKER, exportName },
+    ]);
     const texts = Object.entries(vars).map(([name, value]) => [name, { type: "text", value }]);
     return {
       host: "127.0.0.1",
@@ -117,11 +129,8 @@ export class Runtime {
               mainModule: "worker.js",
               modules: { "worker.js": { type: "esm", contents: script } },
             },
-            exports: { [CLASS]: { type: "durable-object", storage: "sqlite" } },
-            env: {
-              ...Object.fromEntries(texts),
-              [CLASS]: { type: "durable-object", worker: WORKER, exportName: CLASS },
-            },
+            exports: Object.fromEntries(classes),
+            env: Object.fromEntries([...texts, ...bindings]),
           },
         },
       ],

@@ -7,7 +7,7 @@ import type { Viewer } from "./viewer.ts";
 
 export interface Setup {
   /** A file in the side's folder. `worker`, the minimal one, by default. */
-  worker?: "worker" | "metered" | "trimmed";
+  worker?: "worker" | "metered" | "trimmed" | "ready-made";
   vars?: Record<string, string>;
   inspect?: boolean;
 }
@@ -16,13 +16,18 @@ export interface Setup {
 export abstract class Side<V extends Viewer = Viewer> {
   abstract readonly name: "stet" | "peer";
   protected abstract readonly flags: string[];
+  /** Binding name to class name. */
+  protected readonly objects: Record<string, string> = { Chat: "Chat" };
+  /** What every path begins with, and what every request carries. */
+  protected readonly prefix: string = "";
+  protected readonly headers: Record<string, string> = {};
   readonly runtime = new Runtime();
   /** The running Worker's code. */
   script = "";
-  readonly #model: Model;
+  protected readonly model: Model;
 
   constructor(model: Model) {
-    this.#model = model;
+    this.model = model;
   }
 
   /** Makes a session, with that history if one is given, and returns its name. */
@@ -37,7 +42,8 @@ export abstract class Side<V extends Viewer = Viewer> {
     await this.runtime.start({
       script: this.script,
       flags: this.flags,
-      vars: { MODEL_URL: this.#model.url, ...vars },
+      objects: this.objects,
+      vars: { MODEL_URL: this.model.url, ...vars },
       inspect,
     });
   }
@@ -57,8 +63,12 @@ export abstract class Side<V extends Viewer = Viewer> {
   }
 
   /** Throws unless the answer is a success. */
-  async fetch(path: string, init?: RequestInit): Promise<Response> {
-    const response = await fetch(this.runtime.url + path, init);
+  async fetch(
+    path: string,
+    init?: { method: string; body?: string | Uint8Array; headers?: Record<string, string> },
+  ): Promise<Response> {
+    const headers = { ...this.headers, ...init?.headers };
+    const response = await fetch(this.runtime.url + this.prefix + path, { ...init, headers });
     if (!response.ok) throw new Error(`${path}: ${response.status} ${await response.text()}`);
     return response;
   }

@@ -16,8 +16,8 @@ export abstract class Viewer {
   readonly #waiting = new Set<() => void>();
   #failure: unknown;
 
-  constructor(url: string, protocols?: string) {
-    this.socket = new WebSocket(url, protocols, { perMessageDeflate: false });
+  constructor(url: string, protocols?: string, headers?: Record<string, string>) {
+    this.socket = new WebSocket(url, protocols, { headers, perMessageDeflate: false });
     this.socket.on("message", (data: Buffer) => this.#receive(data));
     this.socket.on("error", (error) => this.#fail(error));
     this.socket.on("close", (code) => this.#fail(new Error(`The socket closed with ${code}.`)));

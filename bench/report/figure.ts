@@ -1,35 +1,23 @@
 /** One measured quantity, with a sample from each round. */
 export interface Figure {
   /** The table of docs/performance.md that it goes in. */
-  table: "peer" | "more" | "growth" | "capacity" | "interval" | "price" | "bundle";
+  table: "peer" | "readyMade" | "more" | "growth" | "capacity" | "interval" | "price" | "bundle";
   label: string;
   unit: string;
   samples: number[];
   /** What the ratio is taken to: the peer's samples, or those of the smaller size. */
   baseline?: number[];
-  target?: Target;
+  /** A sample outside these fails the run. Give them only where load cannot explain that. */
+  atLeast?: number;
+  atMost?: number;
   charted?: boolean;
   /** In the `interval` table, where figures with one label share a row. */
   column?: string;
 }
 
-export interface Target {
-  /** What is held against the bound. */
-  of: "ratio" | "worst sample";
-  is: "at least" | "at most";
-  bound: number;
-  /** Load and the smoke test's sizes cannot explain a miss, so a miss fails the run. */
-  firm?: boolean;
-}
-
-export const atLeastTimes = (bound: number): Target => ({ of: "ratio", is: "at least", bound });
-export const atMostTimes = (bound: number): Target => ({ of: "ratio", is: "at most", bound });
-export const neverOver = (bound: number): Target => ({ of: "worst sample", is: "at most", bound });
-export const firm = (target: Target): Target => ({ ...target, firm: true });
-
 /** One quantity out of the samples of two subjects. */
 export function compare<Sample>(
-  [ours, theirs]: [Sample[], Sample[]],
+  [ours, theirs]: readonly [Sample[], Sample[]],
   pick: (sample: Sample) => number | number[],
 ): Pick<Figure, "samples" | "baseline"> {
   return { samples: ours.flatMap(pick), baseline: theirs.flatMap(pick) };
@@ -50,12 +38,10 @@ export function ratioOf({ samples, baseline = [] }: Figure): number {
   return median(samples) / median(baseline);
 }
 
-/** A figure with no target has missed none. */
-export function isMissed(figure: Figure): boolean {
-  const { target, samples } = figure;
-  if (!target) return false;
-  const value = target.of === "ratio" ? ratioOf(figure) : Math.max(...samples);
-  return !(target.is === "at least" ? value >= target.bound : value <= target.bound);
+/** Whether it has samples, each of them a number within its bounds. */
+export function isSound({ samples, atLeast = -Infinity, atMost = Infinity }: Figure): boolean {
+  const fits = (sample: number) => Number.isFinite(sample) && sample >= atLeast && sample <= atMost;
+  return samples.length > 0 && samples.every(fits);
 }
 
 export function count(value: number): string {

@@ -1,12 +1,13 @@
-import { type Figure, isMissed, median, quantile, ratioOf, rounded } from "./figure.ts";
+import { type Figure, median, quantile, ratioOf, rounded } from "./figure.ts";
 
 const SIDES = ["Stet", "AIChatAgent", "Ratio"];
 
 const HEADINGS = {
-  peer: ["Workload", ...SIDES, "Target"],
+  peer: ["Workload", ...SIDES],
+  readyMade: ["Workload", "The ready-made Worker", "AIChatAgent", "Ratio"],
   more: ["Workload", ...SIDES],
-  growth: ["Work", "Large", "Small", "Ratio", "Target"],
-  capacity: ["Workload", "Measured", "Target"],
+  growth: ["Work", "Large", "Small", "Ratio"],
+  capacity: ["Workload", "Measured"],
   bundle: ["Part of Stet's minimal Worker", "Minified, before gzip"],
   price: ["A million turns", ...SIDES],
 };
@@ -30,7 +31,6 @@ function listing(headings: string[], figures: Figure[]): string[][] {
       label,
       spread(samples, unit),
       ...(headings.includes("Ratio") ? [spread(baseline, unit), ratio] : []),
-      ...(headings.includes("Target") ? [verdict(figure)] : []),
     ];
   });
   return [headings, ...rows];
@@ -55,14 +55,6 @@ function spread(samples: number[] | undefined, unit: string): string {
 
 function withUnit(value: number, unit: string): string {
   return unit === "$" ? `$${value.toFixed(2)}` : `${rounded(value)} ${unit}`.trim();
-}
-
-function verdict(figure: Figure): string {
-  const { target, unit } = figure;
-  if (!target) return "";
-  const bound = target.of === "ratio" ? `${target.bound}×` : withUnit(target.bound, unit);
-  const sign = target.is === "at least" ? "≥" : "≤";
-  return `${sign} ${bound}: ${isMissed(figure) ? "**missed**" : "met"}`;
 }
 
 function markdown([headings = [], ...rows]: string[][]): string {

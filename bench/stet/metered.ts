@@ -11,7 +11,11 @@ export class Chat extends metered(
   defineSession<Env & { OPTIONS?: string }>((env) => ({
     ...JSON.parse(env.OPTIONS ?? "{}"),
     reply(turn) {
-      const provider = createOpenAICompatible({ name: "bench", baseURL: env.MODEL_URL });
+      const provider = createOpenAICompatible({
+        name: "bench",
+        baseURL: env.MODEL_URL,
+        fetch: turn.fetch,
+      });
       return streamText({
         model: turn.model(provider("bench")),
         messages: turn.prompt,

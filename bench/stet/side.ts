@@ -44,7 +44,8 @@ export class Stet extends Side<StetViewer> {
   }
 
   async join(session: string): Promise<StetViewer> {
-    const viewer = new StetViewer(`${this.runtime.url}/sessions/${session}/ws`, SUBPROTOCOL);
+    const url = `${this.runtime.url}${this.prefix}/sessions/${session}/ws`;
+    const viewer = new StetViewer(url, SUBPROTOCOL, this.headers);
     await viewer.until(() => viewer.ready);
     return viewer;
   }

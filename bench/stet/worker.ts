@@ -9,7 +9,11 @@ export interface Env {
 
 export class Chat extends defineSession<Env>({
   reply(turn) {
-    const provider = createOpenAICompatible({ name: "bench", baseURL: turn.env.MODEL_URL });
+    const provider = createOpenAICompatible({
+      name: "bench",
+      baseURL: turn.env.MODEL_URL,
+      fetch: turn.fetch,
+    });
     return streamText({
       model: turn.model(provider("bench")),
       messages: turn.prompt,

@@ -1,15 +1,20 @@
 import { type Bench, history, many, timed, type Workload } from "../harness/bench.ts";
 import type { Inspector } from "../harness/inspector.ts";
 import { script, TOKEN_CHARS, textOf } from "../harness/script.ts";
-import { count, type Figure, firm, neverOver } from "../report/figure.ts";
+import { count, type Figure } from "../report/figure.ts";
 import type { Stet } from "../stet/side.ts";
 import { broadcastMs } from "./streaming.ts";
 
 const MB = 1024 * 1024;
 
 function heapFigure(label: string, bytes: number): Figure {
-  const target = firm(neverOver(128));
-  return { table: "capacity", label: `Heap, ${label}`, unit: "MB", samples: [bytes / MB], target };
+  return {
+    table: "capacity",
+    label: `Heap, ${label}`,
+    unit: "MB",
+    samples: [bytes / MB],
+    atMost: 128,
+  };
 }
 
 /** Holds that many sessions in mid-reply, each with a viewer, and gives the heap at that moment. */

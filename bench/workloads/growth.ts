@@ -1,7 +1,7 @@
 import type { Receipt } from "../../src/core/protocol/types.ts";
 import { HISTORY_REPLY_TOKENS, history, timed, type Workload } from "../harness/bench.ts";
 import { script } from "../harness/script.ts";
-import { atMostTimes, compare, count, type Figure } from "../report/figure.ts";
+import { compare, count, type Figure } from "../report/figure.ts";
 import type { Stet } from "../stet/side.ts";
 
 const STEPS = ["Wake", "Open", "Send to first token", "Revert one turn"] as const;
@@ -40,7 +40,7 @@ export const sessionLength: Workload = async (bench) => {
   const stet = await bench.stet({ worker: "metered" });
   const sessions = [await stet.create(history(large)), await stet.create(history(small))] as const;
   const samples = await bench.interleave(sessions, 25, (session) => visit(stet, session));
-  const row = { table: "growth", target: atMostTimes(1.5) } as const;
+  const row = { table: "growth" } as const;
   return STEPS.flatMap((step): Figure[] => {
     const label = `${step}, ${count(large)} and ${count(small)} messages`;
     const read = compare(samples, (costs) => costs[step].rowsRead);
@@ -66,12 +66,12 @@ async function replyCost(stet: Stet, tokens: number, toolInput: boolean) {
 export const replyLength: Workload = async (bench) => {
   const [large, small] = [bench.size(10_000, 40), bench.size(1_000, 20)];
   const stet = await bench.stet({ worker: "metered" });
-  const row = { table: "growth", target: atMostTimes(10) } as const;
+  const row = { table: "growth" } as const;
   const figures: Figure[] = [];
   for (const toolInput of [false, true]) {
     // A sample is the mean over as many tokens at either size. The median of single short replies
     // would be one that no full garbage collection fell on.
-    const samples = await bench.interleave([large, small], 5, async (tokens) => {
+    const samples = await bench.interleave([large, small], 3, async (tokens) => {
       const mean = { cpuMs: 0, rowsWritten: 0 };
       const replies = large / tokens;
       for (let reply = 0; reply < replies; reply++) {

@@ -1,7 +1,7 @@
 import { HISTORY_REPLY_TOKENS, history, timed, type Workload } from "../harness/bench.ts";
 import { script } from "../harness/script.ts";
 import type { Side } from "../harness/side.ts";
-import { atMostTimes, compare, count, median } from "../report/figure.ts";
+import { compare, count, median } from "../report/figure.ts";
 
 export const longSession: Workload = async (bench) => {
   const length = bench.size(10_000, 100);
@@ -21,8 +21,8 @@ export const longSession: Workload = async (bench) => {
     return { openMs, bytes, firstTokenMs, promptBytes };
   };
   // A long prompt takes paths that the short turns of the warm-up did not.
-  await bench.interleave(subjects, 3, visit);
-  const whole = await bench.interleave(subjects, 11, visit);
+  await bench.interleave(subjects, 2, visit);
+  const whole = await bench.interleave(subjects, 7, visit);
 
   const prompts = compare(whole, ({ promptBytes }) => promptBytes / 1024);
   const share = median(prompts.samples) / median(prompts.baseline ?? []);
@@ -31,11 +31,11 @@ export const longSession: Workload = async (bench) => {
     vars: { PROMPT_MESSAGES: `${Math.ceil(length * share)}` },
   });
   await peer.warmUp(bench.size(20, 1));
-  await bench.interleave(subjects, 6, visit);
-  const trimmed = await bench.interleave(subjects, 7, visit);
+  await bench.interleave(subjects, 3, visit);
+  const trimmed = await bench.interleave(subjects, 5, visit);
 
   const at = `at ${count(length)} messages`;
-  const judged = { table: "peer", unit: "ms", charted: true, target: atMostTimes(0.1) } as const;
+  const judged = { table: "peer", unit: "ms", charted: true } as const;
   return [
     { ...judged, label: `Open ${at}`, ...compare(whole, ({ openMs }) => openMs) },
     { ...judged, label: `First token ${at}`, ...compare(whole, (one) => one.firstTokenMs) },

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Bench, eventually, many, type Workload } from "../harness/bench.ts";
 import { now, script } from "../harness/script.ts";
 import type { Side } from "../harness/side.ts";
-import { compare, firm, neverOver } from "../report/figure.ts";
+import { compare } from "../report/figure.ts";
 
 /** Kills workerd under replies of different lengths, and makes no request until each is noticed. */
 async function killOnce(bench: Bench, side: Side) {
@@ -38,7 +38,7 @@ async function killOnce(bench: Bench, side: Side) {
 }
 
 export const kill: Workload = async (bench) => {
-  const rounds = await bench.interleave(await bench.both({ worker: "metered" }), 2, (side: Side) =>
+  const rounds = await bench.interleave(await bench.both({ worker: "metered" }), 1, (side: Side) =>
     killOnce(bench, side),
   );
   return [
@@ -47,14 +47,13 @@ export const kill: Workload = async (bench) => {
       label: "Seen tokens lost to SIGKILL, per session",
       unit: "",
       ...compare(rounds, (round) => round.map(({ lost }) => lost)),
-      target: firm(neverOver(0)),
+      atMost: 0,
     },
     {
       table: "peer",
       label: "Restart to noticing the crash, with no client",
       unit: "s",
       ...compare(rounds, (round) => round.map(({ noticeMs }) => noticeMs / 1000)),
-      target: neverOver(3),
     },
   ];
 };

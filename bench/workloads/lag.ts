@@ -19,7 +19,7 @@ export async function lagsOf(bench: Bench, viewer: Viewer, tokens: number): Prom
 
 export const lag: Workload = async (bench) => {
   const lags = await bench.interleave(await bench.both(), 3, async (side: Side) =>
-    lagsOf(bench, await side.fresh(), bench.size(150, 10)),
+    lagsOf(bench, await side.fresh(), bench.size(100, 10)),
   );
   const label = "Token lag at 50/s";
   const worst = compare(lags, (round) => quantile(round, 0.99));

@@ -3,7 +3,7 @@ import { type Bench, eventually, type Workload } from "../harness/bench.ts";
 import type { Reading } from "../harness/meter.ts";
 import { now, type Script, script } from "../harness/script.ts";
 import type { Side } from "../harness/side.ts";
-import { atMostTimes, compare, count, type Figure, firm, neverOver } from "../report/figure.ts";
+import { compare, count, type Figure } from "../report/figure.ts";
 import type { Stet } from "../stet/side.ts";
 
 /** Cloudflare's list prices, in dollars for a million. An object is billed for 128 MB. */
@@ -82,19 +82,18 @@ export const rows: Workload = async (bench) => {
   const at200 = await bills(200, true);
   const [unwatched, at50] = await Promise.all([bills(100, false), bills(50, true)]);
 
-  const written = (pace: string, samples: [Bill[], Bill[]], bound?: number): Figure => ({
-    table: bound ? "peer" : "more",
+  const written = (pace: string, samples: [Bill[], Bill[]], table: Figure["table"]): Figure => ({
+    table,
     label: `Rows written, ${count(tokens)} tokens at ${pace}`,
     unit: "",
     ...compare(samples, ({ rowsWritten }) => rowsWritten),
     charted: true,
-    target: bound ? atMostTimes(bound) : undefined,
   });
   return [
-    written("100/s", at100, 1),
-    written("200/s", at200, 0.6),
-    written("100/s, nobody watching", unwatched, 0.4),
-    written("50/s", at50),
+    written("100/s", at100, "peer"),
+    written("200/s", at200, "peer"),
+    written("100/s, nobody watching", unwatched, "peer"),
+    written("50/s", at50, "more"),
     {
       table: "more",
       label: "Rows written by a new session and its first, one-token turn",
@@ -106,7 +105,7 @@ export const rows: Workload = async (bench) => {
       label: "Rows written by a commit of deltas",
       unit: "",
       samples: [await rowsPerCommit(bench, sides[0])],
-      target: firm(neverOver(1)),
+      atMost: 1,
     },
     ...prices(at100),
   ];

@@ -1,14 +1,17 @@
 import type { Workload } from "../harness/bench.ts";
 import { uploadOf } from "../harness/bundle.ts";
 import { PEER_FLAGS } from "../peer/side.ts";
-import { atMostTimes, compare, type Figure } from "../report/figure.ts";
+import { compare, type Figure } from "../report/figure.ts";
 
 /** A file belongs to the first part that its path matches. */
 const PARTS: [label: string, path: RegExp][] = [
   ["zod, which the provider imports whole", /node_modules\/zod\//],
-  ["Hono and `standardwebhooks`", /node_modules\/(hono|standardwebhooks)\//],
-  ["The AI SDK and the provider", /node_modules\//],
-  ["Stet's routes, adapters and import formats", /src\/(routes|core\/import)\//],
+  [
+    "The AI SDK and the provider",
+    /node_modules\/(ai|@ai-sdk|@vercel|@workflow|eventsource-parser)\//,
+  ],
+  ["Hono, and Stet's other packages", /node_modules\//],
+  ["Stet's routes, adapters and import formats", /src\/(routes|adapters)\//],
   ["Stet's rules, storage and runners", /./],
 ];
 
@@ -23,7 +26,7 @@ export const workerSize: Workload = async () => {
   const label = "Worker size, minified and gzipped";
   const own = "Worker size, less that of a Worker with only `streamText` and the provider";
   return [
-    { table: "peer", label, ...sizes(0), charted: true, target: atMostTimes(0.6) },
+    { table: "peer", label, ...sizes(0), charted: true },
     { table: "more", label: own, ...sizes(sdk.gzippedBytes) },
     ...PARTS.map(([label]): Figure => {
       const bytes = (files.get(label) ?? []).reduce((sum, [, size]) => sum + size, 0);

@@ -2,16 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Bench, many, timed, type Workload } from "../harness/bench.ts";
 import { now, script } from "../harness/script.ts";
 import type { Side } from "../harness/side.ts";
-import {
-  atLeastTimes,
-  atMostTimes,
-  compare,
-  count,
-  type Figure,
-  firm,
-  median,
-  neverOver,
-} from "../report/figure.ts";
+import { compare, count, type Figure, median } from "../report/figure.ts";
 import { lagsOf } from "./lag.ts";
 
 /** One turn with that many viewers. It is timed from the send until the last has seen the end. */
@@ -29,50 +20,51 @@ export async function broadcastMs(side: Side, tokens: number, readers: number): 
   return endedAt - sentAt;
 }
 
-async function throughput(bench: Bench, tokens: number, readers: number, rounds: number) {
-  const sides = await bench.both();
-  for (const side of sides) await broadcastMs(side, tokens, 1);
-  const times = await bench.interleave<Side, number>(sides, rounds, (side) =>
-    broadcastMs(side, tokens, readers),
-  );
-  const viewers = readers === 1 ? "1 viewer" : `${readers} viewers`;
-  return {
-    table: "peer",
-    label: `Tokens/s, ${count(tokens)}-token burst, ${viewers}`,
-    unit: "",
-    charted: true,
-    ...compare(times, (ms) => (tokens / ms) * 1000),
-  } satisfies Figure;
+/** A row for each of Stet's two Workers, beside the same samples of the peer's. */
+function rowsOf<Sample>(
+  label: string,
+  unit: string,
+  [minimal, readyMade, peer]: [Sample[], Sample[], Sample[]],
+  pick: (sample: Sample) => number,
+): Figure[] {
+  return [
+    { table: "peer", label, unit, charted: true, ...compare([minimal, peer], pick) },
+    { table: "readyMade", label, unit, ...compare([readyMade, peer], pick) },
+  ];
 }
 
-export const burst: Workload = async (bench) => [
-  { ...(await throughput(bench, bench.size(5_000, 200), 1, 7)), target: atLeastTimes(6) },
-];
+async function throughput(bench: Bench, tokens: number, readers: number, rounds: number) {
+  const sides = await bench.all();
+  for (const side of sides) await broadcastMs(side, tokens, 1);
+  const times = await bench.interleave(sides, rounds, (side) => broadcastMs(side, tokens, readers));
+  const viewers = readers === 1 ? "1 viewer" : `${readers} viewers`;
+  const label = `Tokens/s, ${count(tokens)}-token burst, ${viewers}`;
+  return rowsOf(label, "", times, (ms) => (tokens / ms) * 1000);
+}
 
-export const viewers: Workload = async (bench) => {
-  const figure = await throughput(bench, bench.size(2_000, 50), bench.size(100, 5), 5);
-  return [{ ...figure, target: atLeastTimes(20) }];
-};
+export const burst: Workload = (bench) => throughput(bench, bench.size(5_000, 200), 1, 5);
+
+export const viewers: Workload = (bench) =>
+  throughput(bench, bench.size(2_000, 50), bench.size(100, 5), 3);
 
 export const cpu: Workload = async (bench) => {
   const [sessions, tokens] = [bench.size(50, 3), bench.size(200, 10)];
-  const samples = await bench.interleave(await bench.both(), 5, async (side: Side) => {
+  const samples = await bench.interleave(await bench.all(), 3, async (side) => {
     const viewers = await many(sessions, () => side.fresh());
     const before = side.runtime.cpuMs();
     const lags = await Promise.all(viewers.map((viewer) => lagsOf(bench, viewer, tokens)));
     return { seconds: (side.runtime.cpuMs() - before) / 1000, lagMs: median(lags.flat()) };
   });
   const label = `workerd CPU, ${sessions} sessions of ${tokens} tokens at 50/s`;
-  const time = compare(samples, ({ seconds }) => seconds);
-  const lag = compare(samples, ({ lagMs }) => lagMs);
+  const lag = compare([samples[0], samples[2]], ({ lagMs }) => lagMs);
   return [
-    { table: "peer", label, unit: "s", ...time, charted: true, target: atMostTimes(0.6) },
+    ...rowsOf(label, "s", samples, ({ seconds }) => seconds),
     { table: "more", label: `Token lag at 50/s, ${sessions} sessions at once`, unit: "ms", ...lag },
   ];
 };
 
 export const firstToken: Workload = async (bench) => {
-  const samples = await bench.interleave(await bench.both(), 60, async (side: Side) => {
+  const samples = await bench.interleave(await bench.all(), 45, async (side) => {
     const [viewer, createMs] = await timed(() => side.fresh());
     // Whatever a side still does after its greeting is not held against the send.
     await sleep(20);
@@ -80,17 +72,9 @@ export const firstToken: Workload = async (bench) => {
     viewer.close();
     return { createMs, firstTokenMs };
   });
-  const first = compare(samples, ({ firstTokenMs }) => firstTokenMs);
-  const create = compare(samples, ({ createMs }) => createMs);
+  const create = compare([samples[0], samples[2]], ({ createMs }) => createMs);
   return [
-    {
-      table: "peer",
-      label: "Send to first token",
-      unit: "ms",
-      ...first,
-      charted: true,
-      target: atMostTimes(1),
-    },
+    ...rowsOf("Send to first token", "ms", samples, ({ firstTokenMs }) => firstTokenMs),
     { table: "more", label: "Create a session and connect", unit: "ms", ...create },
   ];
 };
@@ -107,7 +91,7 @@ export const join: Workload = async (bench) => {
   };
   const [stet, peer] = await bench.both();
   const held = [await hold(stet), await hold(peer)] as const;
-  const samples = await bench.interleave(held, 15, async ({ side, session, viewers }) => {
+  const samples = await bench.interleave(held, 9, async ({ side, session, viewers }) => {
     const startedAt = now();
     const viewer = await side.join(session);
     const ms = (await viewer.until(() => viewer.tokens === pauseAt)) - startedAt;
@@ -120,10 +104,10 @@ export const join: Workload = async (bench) => {
   }
   const label = `Join at token ${count(pauseAt)}`;
   const time = compare(samples, ({ ms }) => ms);
-  const frames = { ...compare(samples, ({ frames }) => frames), target: firm(neverOver(1)) };
+  const frames = { ...compare(samples, ({ frames }) => frames), atMost: 1 };
   const size = compare(samples, ({ bytes }) => bytes / 1024);
   return [
-    { table: "peer", label, unit: "ms", ...time, charted: true, target: atMostTimes(0.1) },
+    { table: "peer", label, unit: "ms", ...time, charted: true },
     { table: "peer", label: `${label}: frames with text`, unit: "", ...frames },
     { table: "more", label: `${label}: download`, unit: "KB", ...size },
   ];

@@ -1,0 +1,1 @@
+export { Directory, default, Quota, Session } from "../../src/app/index.ts";
