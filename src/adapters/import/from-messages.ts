@@ -10,7 +10,8 @@ import { titleOf } from "../../core/rules/inputs.ts";
 import { type Entry, weigh } from "../../core/session/entries.ts";
 import type { TurnRecord } from "../../core/session/records.ts";
 import { hasOutput } from "../../core/view/fold.ts";
-import { type Said, transcriptOf } from "./transcript.ts";
+import type { LeftOut } from "./left-out.ts";
+import type { Joined } from "./transcript.ts";
 
 /** The whole history is taken to have had the initial state. */
 const STATE_ID = 1;
@@ -36,11 +37,12 @@ const givenTitle = z.string().trim().min(1).max(FIXED_LIMITS.titleChars);
 
 /** Each input starts a turn, as if it had been sent here, so it can be edited and regenerated. */
 export function fromMessages(
-  list: unknown[],
+  transcript: Joined[],
   title: unknown,
   context: ImportContext,
+  leftOut: LeftOut,
 ): ArchiveItem[] {
-  const messages = messagesOf(transcriptOf(list), context);
+  const messages = messagesOf(transcript, context, leftOut);
   const items: ArchiveItem[] = [];
   const turns: TurnRecord[] = [];
   let [position, parent, offset] = [0, 0, 0];
@@ -64,15 +66,15 @@ export function fromMessages(
     add({ position: ++position, parent, offset, note, turnId });
   }
 
+  const keptTitle = givenTitle.safeParse(title).data?.toWellFormed();
+  leftOut.compare("title", title, keptTitle);
   const firstInput = messages.find(({ role }) => role === "user");
   return [
     ...items,
     ...turns.map((record) => ({ kind: "turns", value: record }) as const),
     {
       kind: "end",
-      title:
-        givenTitle.safeParse(title).data?.toWellFormed() ??
-        (titleOf(firstInput?.parts ?? []) || null),
+      title: keptTitle ?? (titleOf(firstInput?.parts ?? []) || null),
       memory: { position: parent, stateId: STATE_ID },
     },
   ];
@@ -93,14 +95,23 @@ function turnOf(
 }
 
 /** An id that is missing, taken or not one of Stet's form is replaced. An empty reply is dropped. */
-function messagesOf(transcript: Said[], { owner, limits, now, newId }: ImportContext): Message[] {
+function messagesOf(
+  transcript: Joined[],
+  { owner, limits, now, newId }: ImportContext,
+  leftOut: LeftOut,
+): Message[] {
   const ids = new Set<string>();
   return transcript.flatMap(({ path, role, parts: raw, given }): Message[] => {
     const { metadata } = given;
     const parts = readParts(path, { role, parts: raw, metadata }, limits);
-    if (role === "assistant" && !hasOutput(parts)) return [];
+    if (role === "assistant" && !hasOutput(parts)) {
+      leftOut.add(path, "a reply with nothing to show");
+      return [];
+    }
+    leftOut.compare(`${path}.parts`, raw, parts);
     const wanted = idSchema.safeParse(typeof given.id === "number" ? `${given.id}` : given.id).data;
     const id = wanted === undefined || ids.has(wanted) ? newId() : wanted;
+    if (id !== wanted) leftOut.compare(`${path}.id`, given.id, undefined);
     ids.add(id);
     const cutOff =
       given.status === "draft" ||

@@ -1,105 +1,97 @@
 import * as z from "zod";
-import { parseAt, parseList } from "../../core/archive/reading.ts";
-import { refuse } from "../../core/protocol/errors.ts";
+import { parseList } from "../../core/archive/reading.ts";
+import { addFile } from "./files.ts";
+import {
+  anything,
+  blocksOf,
+  type Call,
+  callOf,
+  ifValid,
+  inputOf,
+  maybeText,
+  type Place,
+  reasoningOf,
+  sourceOf,
+  text,
+} from "./said.ts";
 
-/** A tool part that a later `tool` message may settle. */
-export interface Call {
-  type: string;
-  toolCallId: string;
-  state: "input-available" | "output-available";
-  input: unknown;
-  output?: unknown;
+const block = blocksOf("openai-chat");
+const file = { file_data: maybeText, file_url: maybeText, filename: maybeText };
+const fileSchema = z.object(file);
+
+function addDocument(given: z.infer<typeof fileSchema>, place: Place): void {
+  const source = given.file_data ?? given.file_url;
+  addFile(place, { source, filename: given.filename, likely: "application/pdf" });
 }
 
-const text = z.string();
-const file = { file_data: text.nullish(), file_url: text.nullish(), filename: text.nullish() };
-
 /** The content of Chat Completions, and its spelling in Responses. */
-const contentItem = z.discriminatedUnion("type", [
-  z.object({ type: z.literal(["text", "input_text", "output_text"]), text }),
-  z.object({ type: z.literal("refusal"), refusal: text }),
-  z.object({
-    type: z.literal(["image_url", "input_image"]),
-    image_url: z.union([text, z.object({ url: text }).transform(({ url }) => url)]),
-  }),
-  z.object({ type: z.literal("input_audio"), input_audio: z.object({ data: text, format: text }) }),
-  z.object({ type: z.literal("file"), file: z.object(file) }),
-  z.object({ type: z.literal("input_file"), ...file }),
-]);
+export const OPENAI_BLOCKS = [
+  block("refusal", { refusal: text }, ({ refusal }, { into }) =>
+    into.parts.push({ type: "text", text: refusal }),
+  ),
+  block(
+    ["image_url", "input_image"],
+    { image_url: z.union([text, z.object({ url: text })]).nullish() },
+    ({ image_url: image }, place) =>
+      addFile(place, { source: typeof image === "string" ? image : image?.url, likely: "image" }),
+  ),
+  block(
+    "input_audio",
+    { input_audio: z.object({ data: text, format: text }) },
+    ({ input_audio: { data, format } }, place) =>
+      addFile(place, { source: data, mediaType: `audio/${format === "mp3" ? "mpeg" : format}` }),
+  ),
+  block("file", { file: fileSchema }, (given, place) => addDocument(given.file, place)),
+  block("input_file", file, addDocument),
+];
 
-const called = z.object({ name: text.min(1), arguments: z.unknown().optional() });
-const toolCall = z.object({ id: text.nullish(), function: called });
+const called = z.object({ name: text.min(1), arguments: anything });
+const toolCall = z.object({ id: maybeText, type: anything, index: anything, function: called });
+const customCall = z.object({
+  id: maybeText,
+  type: anything,
+  custom: z.object({ name: text.min(1), input: text }),
+});
+const annotation = z.object({
+  type: anything,
+  url_citation: z.object({ url: text, title: maybeText }),
+});
 
-/** What an OpenAI-style message says, as parts that are yet to be checked. */
-export function saidIn(path: string, message: Record<string, unknown>): unknown[] {
-  const { content, refusal, reasoning_content: reasoning } = message;
-  const given =
-    typeof content === "string" ? content && [{ type: "text", text: content }] : content;
-  const items = parseList(`${path}.content`, contentItem, given === "" ? [] : (given ?? []));
+/** What a message has beside `content`. Compatible servers write reasoning under either name. */
+export const openAiFields = z.object({
+  reasoning_content: ifValid(text),
+  reasoning: ifValid(text),
+  refusal: maybeText,
+  audio: ifValid(z.object({ transcript: text })),
+  annotations: ifValid(z.array(ifValid(annotation))),
+  tool_calls: anything,
+  function_call: called.nullish(),
+});
+type Fields = z.infer<typeof openAiFields>;
+
+export function partsBefore({ reasoning_content, reasoning }: Fields): unknown[] {
+  return [...new Set([reasoning_content, reasoning])].flatMap((said) =>
+    said ? [reasoningOf(said)] : [],
+  );
+}
+
+export function partsAfter({ refusal, audio, annotations = [] }: Fields): unknown[] {
   return [
-    ...(reasoning ? [{ type: "reasoning", text: reasoning }] : []),
-    ...items.map((item, index) => partOf(`${path}.content.${index}`, item)),
-    ...(refusal ? [{ type: "text", text: refusal }] : []),
+    ...[refusal, audio?.transcript].flatMap((text) => (text ? [{ type: "text", text }] : [])),
+    ...annotations.flatMap((each) => (each ? [sourceOf(each.url_citation)] : [])),
   ];
 }
 
-function partOf(path: string, item: z.infer<typeof contentItem>): unknown {
-  if ("text" in item) return { type: "text", text: item.text };
-  if ("refusal" in item) return { type: "text", text: item.refusal };
-  if ("image_url" in item) {
-    return { type: "file", url: item.image_url, mediaType: imageType(item.image_url) };
-  }
-  if ("input_audio" in item) {
-    const mediaType = `audio/${item.input_audio.format}`;
-    return { type: "file", url: `data:${mediaType};base64,${item.input_audio.data}`, mediaType };
-  }
-  const { file_data, file_url, filename } = "file" in item ? item.file : item;
-  const url =
-    file_data ??
-    file_url ??
-    refuse("invalid", `${path}: a file_id means nothing here. Give the file as file_data.`);
-  const mediaType = dataType(url) ?? "application/pdf";
-  return { type: "file", url, mediaType, ...(filename && { filename }) };
-}
-
-function dataType(url: string): string | undefined {
-  return /^data:([^;,]+)/i.exec(url)?.[1];
-}
-
-/** A link carries no type. Providers fetch it and look for themselves, so a near miss is harmless. */
-function imageType(url: string): string {
-  const extension = /\.(png|gif|webp)(?:$|[?#])/i.exec(url)?.[1]?.toLowerCase();
-  return dataType(url) ?? `image/${extension ?? "jpeg"}`;
-}
-
-/** The older `function_call` has no id, and is answered by name. */
-export function callsIn(path: string, message: Record<string, unknown>): Call[] {
-  const calls = parseList(`${path}.tool_calls`, toolCall, message.tool_calls ?? []);
-  if (message.function_call) {
-    calls.push({ function: parseAt(`${path}.function_call`, called, message.function_call) });
-  }
-  return calls.map(({ id, function: { name, arguments: given } }) => ({
-    type: `tool-${name}`,
-    toolCallId: id || name,
-    state: "input-available",
-    input: inputOf(given),
-  }));
-}
-
-/** Models do write arguments that are not JSON. Those are kept as they stand. */
-function inputOf(given: unknown): unknown {
-  if (typeof given !== "string") return given ?? {};
-  try {
-    const input: unknown = JSON.parse(given.trim() || "{}");
-    return typeof input === "object" ? input : { arguments: given };
-  } catch {
-    return { arguments: given };
-  }
-}
-
-/** What a `tool` message holds. Text parts are joined, and anything else stays as it is. */
-export function resultIn({ content = null }: Record<string, unknown>): unknown {
-  const isText = (item: unknown): boolean => typeof Object(item).text === "string";
-  const texts = Array.isArray(content) && content.length > 0 && content.every(isText);
-  return texts ? content.map((item) => item.text).join("\n") : content;
+export function callsIn({ tool_calls, function_call }: Fields, { path, findings }: Place): Call[] {
+  const calls = parseList(`${path}.tool_calls`, z.unknown(), tool_calls ?? []).map((raw, index) => {
+    const at = `${path}.tool_calls.${index}`;
+    if (Object(raw).type === "custom") {
+      const { id, custom } = findings.leftOut.parse(at, customCall, raw);
+      return callOf(id, custom.name, custom.input);
+    }
+    const { id, function: given } = findings.leftOut.parse(at, toolCall, raw);
+    return callOf(id, given.name, inputOf(given.arguments));
+  });
+  if (function_call) calls.push(callOf(null, function_call.name, inputOf(function_call.arguments)));
+  return calls;
 }

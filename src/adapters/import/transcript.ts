@@ -1,73 +1,79 @@
-import * as z from "zod";
-import { parseAt } from "../../core/archive/reading.ts";
-import { refuse } from "../../core/protocol/errors.ts";
+import { jsonBytes, requireDepth } from "../../core/protocol/json.ts";
+import type { Limits } from "../../core/protocol/limits.ts";
 import type { Message } from "../../core/protocol/types.ts";
-import { type Call, callsIn, resultIn, saidIn } from "./openai.ts";
+import { OpenCalls } from "./open-calls.ts";
+import type { Findings, Said } from "./said.ts";
 
-/** A message in the AI SDK's shape. Its parts are yet to be checked. */
-export interface Said {
-  /** Where it starts in the file. */
-  path: string;
+/** What becomes one of the session's messages. Its parts are yet to be checked. */
+export interface Joined extends Pick<Said, "path" | "parts" | "given"> {
   role: Message["role"];
-  parts: unknown[];
-  /** The fields that it came with. */
-  given: Record<string, unknown>;
 }
 
-/** A long run of tool calls is cut into replies of about this many parts. */
+/** A long run of tool calls is cut into replies of about this many parts or bytes. */
 const JOINED_PARTS = 500;
-
-const ROLES = ["user", "assistant", "system", "developer", "tool", "function"] as const;
-const CONTENT_FIELDS = ["content", "tool_calls", "function_call", "refusal"];
-
-export const messageSchema = z.looseObject({
-  role: z.string().trim().toLowerCase().pipe(z.enum(ROLES)),
-  parts: z.array(z.unknown()).nullish(),
-});
+const JOINED_BYTES = 4 * 2 ** 20;
 
 /**
- * Brings `UIMessage`s and OpenAI-style messages to one shape. OpenAI spreads a reply over several
- * messages: its calls, their results, and what it says next. These become the steps of one.
+ * Most formats spread a reply over several messages: its calls, their results, and what it says
+ * next. These become the steps of one.
  */
-export function transcriptOf(messages: unknown[]): Said[] {
-  const transcript: Said[] = [];
-  const open = new Map<unknown, Call[]>();
-  let calling: Said | undefined;
-  for (const [index, raw] of messages.entries()) {
-    const path = `messages.${index}`;
-    const given = parseAt(path, messageSchema, raw);
-    if (!given.parts && !CONTENT_FIELDS.some((field) => field in given)) {
-      refuse("invalid", `${path}: expected parts or content.`);
+export function transcriptOf(
+  messages: Iterable<Said>,
+  findings: Findings,
+  limits: Limits,
+): Joined[] {
+  const transcript: Joined[] = [];
+  const open = new OpenCalls(findings);
+  /** The reply whose last step made calls, and its size so far. */
+  let calling: Joined | undefined;
+  let bytes = 0;
+
+  for (const said of messages) {
+    const { path, role, parts, given, calls, results } = said;
+    // Arguments that came as a string were not there when the file's depth was checked.
+    for (const { input } of calls) requireDepth(input, limits.jsonDepth);
+    open.add(said);
+    for (const result of results) {
+      const call = open.settle(result);
+      if (call) bytes += jsonBytes(call);
+      else {
+        // Its call was cut from the history. It is shown, and kept from the model (P4).
+        findings.leftOut.add(result.path, "a result with no call, shown as a system message");
+        const parts = [{ type: "text", text: open.textOf(result) }];
+        transcript.push({ path, role: "system", parts, given: role === "tool" ? given : {} });
+      }
     }
-    if (given.role === "tool" || given.role === "function") {
-      const call = open.get(given.tool_call_id ?? given.name)?.shift();
-      if (call) Object.assign(call, { state: "output-available", output: resultIn(given) });
-      else transcript.push(strayResult(path, given));
+
+    if (parts.length === 0 && (role === "tool" || results.length > 0)) {
+      if (transcript.at(-1)?.given !== given) nameOwnFields(said, findings);
       continue;
     }
-
-    const role = given.role === "developer" ? "system" : given.role;
-    const calls = given.parts ? [] : callsIn(path, given);
-    const parts = given.parts ?? [...saidIn(path, given), ...calls];
-    // A later step may use an id again, and the result that follows is then that step's.
-    for (const { toolCallId } of calls) open.set(toolCallId, []);
-    for (const call of calls) open.get(call.toolCallId)?.push(call);
-
-    let said = role === "assistant" && !given.parts ? calling : undefined;
-    if (said && said.parts.length + parts.length < JOINED_PARTS) {
-      said.parts.push({ type: "step-start" }, ...parts);
+    const size = calling || calls.length > 0 ? jsonBytes(parts) : 0;
+    const fits =
+      (calling?.parts.length ?? 0) + parts.length < JOINED_PARTS && bytes + size < JOINED_BYTES;
+    let joined = calling;
+    if (joined && fits && isStep(said)) {
+      joined.parts.push({ type: "step-start" }, ...parts);
+      nameOwnFields(said, findings);
+      bytes += size;
     } else {
-      said = { path, role, parts, given };
-      transcript.push(said);
+      joined = { path, role: role === "tool" ? "system" : role, parts, given };
+      transcript.push(joined);
+      bytes = size;
     }
-    calling = calls.length > 0 ? said : undefined;
+    calling = calls.length > 0 && given.remembered !== false ? joined : undefined;
   }
   return transcript;
 }
 
-/** A result whose call was cut from the history is shown, and kept from the model (P4). */
-function strayResult(path: string, given: Record<string, unknown>): Said {
-  const result = given.parts ?? resultIn(given);
-  const text = typeof result === "string" ? result : JSON.stringify(result);
-  return { path, role: "system", parts: [{ type: "text", text }], given };
+/** A step with a standing of its own stays a message of its own. */
+function isStep({ role, isWhole, given }: Said): boolean {
+  const isCut = given.status === "draft" || given.status === "interrupted";
+  return role === "assistant" && !isWhole && !isCut && given.remembered !== false;
+}
+
+/** A message that becomes part of a reply has nowhere to keep these. */
+function nameOwnFields({ path, given }: Said, { leftOut }: Findings): void {
+  const { id, createdAt, metadata } = given;
+  leftOut.compare(path, { id, createdAt, metadata }, {});
 }

@@ -46,6 +46,22 @@ const OPENAI = [
   { role: "assistant", content: "Booking.", tool_calls: [call("a", "book", "")] },
 ];
 
+const ANTHROPIC = [
+  { role: "user", content: "Look" },
+  { role: "assistant", content: [{ type: "tool_use", id: "a", name: "look", input: {} }] },
+  {
+    role: "user",
+    content: [
+      {
+        type: "tool_result",
+        tool_use_id: "a",
+        content: [{ type: "image", source: { type: "base64", data: PIXEL.split(",")[1] } }],
+      },
+    ],
+  },
+  { role: "assistant", content: "A pixel." },
+];
+
 const tool = (toolCallId, state, more = {}) => ({
   type: "tool-pay",
   toolCallId,
@@ -151,7 +167,7 @@ test("P3: the prompt after an import is valid in every wire format", async () =>
   try {
     for (const format of FORMATS) {
       await app.restart({ vars: provider.vars(format) });
-      for (const file of [OPENAI, UI, OPENAI.slice(3)]) {
+      for (const file of [OPENAI, UI, ANTHROPIC, OPENAI.slice(3)]) {
         const view = await (await imported(app.as("ann"), file)).say("Next");
         expect(provider.problems).toEqual([]);
         expect(view.turns.at(-1).outcome).toBe("completed");
@@ -219,8 +235,7 @@ test.each([
   [[{ role: "user", content: "Hi", createdAt: "01/02/2024" }], /0\.createdAt: .*zone/],
   [[{ role: "robot", content: "Hi" }], /messages\.0\.role/],
   [[{ role: "user", Content: "Hi" }], /messages\.0: expected parts or content/],
-  [[{ role: "user", content: [{ type: "tool_use" }] }], /messages\.0\.content\.0\.type/],
-  [[{ role: "user", content: [{ type: "file", file: { file_id: "f" } }] }], /file_id/],
+  [[{ role: "user", content: [{ type: "tool_use" }] }], /messages\.0\.content\.0\.id/],
   [[{ role: "user", parts: [{ type: "text" }] }], /messages\.0\.parts\.0\.text/],
   [[{ role: "user", parts: [{ type: "video" }] }], /"video" is not a type/],
   [[{ role: "user", parts: [tool("1", "output-available")] }], /only an assistant/],
@@ -249,7 +264,35 @@ test("L3, A5: a retry under one key is the same import, and any other meets a ta
   ]) {
     expect(codeOf(answer)).toBe("409 conflict");
   }
-  expect(await session.get()).toEqual(one.body);
+  expect({ ...(await session.get()), imported: one.body.imported }).toEqual(one.body);
+});
+
+test("the answer names the format and what was left out, on a retry too", async () => {
+  const session = sessionOf(ann);
+  const file =
+    '{"role":"user","content":"Hi","name":"Sam"}\n{"role":"assistant","content":"Hello"}';
+  for (const _ of ["first", "retry"]) {
+    const { body } = await session.post("/import", file, { "Idempotency-Key": "k" });
+    expect(body.messages.map(textOf)).toEqual(["Hi", "Hello"]);
+    expect(body.imported).toEqual({ format: "openai-chat", leftOut: ["messages.0.name"] });
+  }
+});
+
+test("an export loses nothing but its queue and unknown fields, which are named", async () => {
+  const session = await imported(ann, UI);
+  await session.say("More");
+  await session.run("/messages/u/edit", { text: "New" });
+  const file = await session.get("/export");
+  const importedOf = async () => (await sessionOf(ann).post("/import", file)).body.imported;
+  expect(await importedOf()).toEqual({ format: "stet", leftOut: [] });
+  file.queue = [{ id: "q", parts: [text("Waiting")] }];
+  file.turns[0].mood = "good";
+  file.messages[0].parts[0].colour = "red";
+  expect((await importedOf()).leftOut).toEqual([
+    "messages.0.parts.0.colour",
+    "turns.0.mood",
+    "queue",
+  ]);
 });
 
 test("A4: an import is admitted first, and then enters its owner's list", async () => {
