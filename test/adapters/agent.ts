@@ -69,7 +69,9 @@ export async function startAgent() {
     requests.push(new AgentRequest(await json(incoming), incoming.headers, response));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  const of = (id: string) => requests.filter(({ body }) => (body.threadId ?? body.id) === id);
+  // A thread's id is the session's, with a suffix after each revert.
+  const of = (id: string) =>
+    requests.filter(({ body }) => (body.threadId ?? body.id).split("~")[0] === id);
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/agent`,
     of,

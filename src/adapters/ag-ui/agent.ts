@@ -4,7 +4,8 @@ import { RunFailure } from "../../runners/failures.ts";
 import type { ReplyTurn } from "../../runners/turn.ts";
 import type { Ask } from "../agent/exchange.ts";
 import { eventsOf, fieldsOf } from "../agent/exchange.ts";
-import { AguiReader, aguiEventSchema } from "./read-events.ts";
+import { aguiEventSchema } from "./event-schema.ts";
+import { AguiReader } from "./read-events.ts";
 import { aguiRequest } from "./write-request.ts";
 
 export async function* aguiChunks(turn: ReplyTurn, ask: Ask): AsyncGenerator<Chunk> {

@@ -1,52 +1,13 @@
 import jsonPatch, { type Operation } from "fast-json-patch";
-import * as z from "zod";
 import type { Chunk } from "../../core/protocol/types.ts";
 import { isSettled, isToolPart } from "../../core/view/tool-parts.ts";
 import { RunFailure } from "../../runners/failures.ts";
 import type { ReplyTurn } from "../../runners/turn.ts";
-import { INTERRUPT_TOOL } from "./write-request.ts";
+import { AgentFields } from "./agent-fields.ts";
+import type { AgentEvent, SnapshotMessage } from "./event-schema.ts";
+import { ACTIVITY_PART, activityOf } from "./messages.ts";
+import { assistantMessages, INTERRUPT_TOOL } from "./write-request.ts";
 
-/** Agents in other languages write an absent field as null. */
-const maybe = <T>(schema: z.ZodType<T>) =>
-  schema.nullish().transform((value) => value ?? undefined);
-const text = maybe(z.string());
-const value = z.unknown().optional();
-
-const interruptSchema = z.looseObject({ id: z.string(), toolCallId: text, message: text });
-const messageSchema = z.object({
-  id: z.string(),
-  role: z.string(),
-  content: value,
-  toolCallId: text,
-});
-
-/** The fields that Stet reads, of any event. */
-const eventSchema = z.object({
-  type: z.string(),
-  messageId: text,
-  parentMessageId: text,
-  toolCallId: text,
-  toolCallName: text,
-  role: text,
-  name: text,
-  message: text,
-  delta: value,
-  content: value,
-  snapshot: value,
-  value,
-  messages: maybe(z.array(messageSchema)),
-  outcome: maybe(z.object({ type: z.string(), interrupts: maybe(z.array(interruptSchema)) })),
-});
-
-const READ = /^(TEXT_|REASONING_|TOOL_CALL_|STATE_|RUN_|MESSAGES_SNAPSHOT|CUSTOM)/;
-
-/** An event of any other type is passed over, whatever its fields. */
-export const aguiEventSchema = z
-  .looseObject({ type: z.string() })
-  .transform((event): unknown => (READ.test(event.type) ? event : { type: event.type }))
-  .pipe(eventSchema);
-
-type AguiEvent = z.infer<typeof aguiEventSchema>;
 type Kind = "text" | "reasoning";
 
 const SPEECH = /^(TEXT|REASONING)_MESSAGE_(START|CONTENT|CHUNK|END)$/;
@@ -63,20 +24,31 @@ export class AguiReader {
   readonly #foreign = new Set<string>();
   /** A `CHUNK` event may leave out the id of the one before it, and has no event to end it. */
   #chunked: { type: string; id: string } | undefined;
-  #snapshot: z.infer<typeof messageSchema>[] = [];
+  /** The messages and calls that are in the reply already, and which a snapshot need not add. */
+  readonly #known = new Set<string>();
+  readonly #knownCalls = new Set<string>();
+  readonly #activities = new Map<string, unknown>();
+  readonly #fields = new AgentFields();
+  #snapshot: SnapshotMessage[] = [];
   #stepDue = true;
   #spoke = false;
 
   constructor(turn: ReplyTurn) {
     this.#turn = turn;
     const draft = turn.messages.find(({ id }) => id === turn.messageId);
-    for (const part of draft?.parts.filter(isToolPart) ?? []) {
+    for (const part of draft?.parts ?? []) {
+      if (part.type === ACTIVITY_PART)
+        this.#activities.set(part.id ?? "", activityOf(part)?.content);
+      if (!isToolPart(part)) continue;
+      this.#knownCalls.add(part.toolCallId);
       if (!isSettled(part)) this.#unanswered.add(part.toolCallId);
     }
+    for (const { id } of draft ? assistantMessages(draft) : []) this.#known.add(id);
   }
 
-  *read(given: AguiEvent): Generator<Chunk> {
+  *read(given: AgentEvent): Generator<Chunk> {
     const event = yield* this.#unchunk(given);
+    this.#fields.take(event);
     const [, kind, phase] = SPEECH.exec(event.type) ?? [];
     if (phase) return yield* this.#speak(kind === "TEXT" ? "text" : "reasoning", phase, event);
     switch (event.type) {
@@ -97,15 +69,45 @@ export class AguiReader {
         return;
       case "CUSTOM":
         return yield { type: `data-${event.name}`, data: event.value, transient: true };
-      case "RUN_ERROR":
-        throw new RunFailure({ code: "provider_error", message: event.message ?? "It failed." });
+      case "ACTIVITY_SNAPSHOT":
+      case "ACTIVITY_DELTA":
+        return yield* this.#activity(event);
+      case "REASONING_ENCRYPTED_VALUE":
+        return yield* this.#holdPlace(event);
+      case "RUN_ERROR": {
+        const message = `${event.message ?? "It failed."}${event.code ? ` (${event.code})` : ""}`;
+        throw new RunFailure({ code: "provider_error", message });
+      }
       case "RUN_FINISHED":
-        return yield* this.#finish(event.outcome);
+        return yield* this.#finish(event);
+      // A raw event is the agent's inner workings, which can hold its instructions.
+      case "RAW":
+        return;
+      default:
+        if (event.value) yield { type: "data-ag-ui-event", data: event.value, transient: true };
     }
   }
 
+  *#activity(event: AgentEvent): Generator<Chunk> {
+    const { messageId: id = "", activityType, patch } = event;
+    const old = this.#activities.get(id);
+    if (patch ? old === undefined : old !== undefined && event.replace === false) return;
+    const content = patch ? patched(old, patch) : event.content;
+    this.#activities.set(id, content);
+    yield { type: ACTIVITY_PART, id, data: { activityType, content } };
+  }
+
+  /** Reasoning that is all encrypted has no text to make a part of, and must go back in its place. */
+  *#holdPlace({ subtype, entityId: id = "" }: AgentEvent): Generator<Chunk> {
+    if (subtype !== "message" || this.#known.has(id)) return;
+    this.#known.add(id);
+    yield* this.#step();
+    yield { type: "reasoning-start", id, ...named(id) };
+    yield { type: "reasoning-end", id };
+  }
+
   /** Ends the run of `CHUNK` events that this event does not continue, and fills in a missing id. */
-  *#unchunk(event: AguiEvent): Generator<Chunk, AguiEvent> {
+  *#unchunk(event: AgentEvent): Generator<Chunk, AgentEvent> {
     const { type } = event;
     if (!/^(TEXT|TOOL|REASONING|RUN|STEP)_/.test(type)) return event;
     const last = this.#chunked;
@@ -114,13 +116,13 @@ export class AguiReader {
     if (last && (last.type !== type || last.id !== id)) {
       this.#chunked = undefined;
       const end = last.type.replace("CHUNK", "END");
-      yield* this.read(eventSchema.parse({ type: end, messageId: last.id, toolCallId: last.id }));
+      yield* this.read({ type: end, messageId: last.id, toolCallId: last.id });
     }
     if (type.endsWith("_CHUNK")) this.#chunked = { type, id };
     return { ...event, [field]: id };
   }
 
-  *#speak(kind: Kind, phase: string, event: AguiEvent): Generator<Chunk> {
+  *#speak(kind: Kind, phase: string, event: AgentEvent): Generator<Chunk> {
     const { messageId: id = "", role = "assistant", delta } = event;
     if (kind === "text" && role !== "assistant") this.#foreign.add(id);
     if (this.#foreign.has(id)) return;
@@ -130,6 +132,7 @@ export class AguiReader {
       if (!this.#speaking.has(kind + id)) {
         this.#speaking.set(kind + id, { kind, id });
         this.#spoke ||= kind === "text";
+        this.#known.add(id);
         yield* this.#step();
         yield { type: `${kind}-start`, id, ...named(id) };
       }
@@ -138,10 +141,11 @@ export class AguiReader {
   }
 
   /** A resumed agent may tell again of the call that it stopped at. That is not a second call. */
-  *#call(event: AguiEvent): Generator<Chunk> {
+  *#call(event: AgentEvent): Generator<Chunk> {
     const { toolCallId = "", toolCallName: toolName, parentMessageId, delta } = event;
     if (toolName !== undefined && !this.#unanswered.has(toolCallId)) {
       this.#unanswered.add(toolCallId);
+      this.#knownCalls.add(toolCallId);
       this.#calling.set(toolCallId, { toolName, args: "" });
       yield* this.#step();
       yield { type: "tool-input-start", toolCallId, toolName, ...named(parentMessageId) };
@@ -160,11 +164,15 @@ export class AguiReader {
     yield { type: "tool-input-available", toolCallId, toolName, input: inputOf(args) };
   }
 
-  *#result(toolCallId: string, output: unknown, messageId?: string): Generator<Chunk> {
-    yield* this.#endCall(toolCallId);
-    if (!this.#unanswered.delete(toolCallId)) return;
+  *#result(id: string, output: unknown, messageId?: string, errorText?: string): Generator<Chunk> {
+    yield* this.#endCall(id);
+    if (!this.#unanswered.delete(id)) return;
+    if (messageId) this.#known.add(messageId);
     this.#stepDue ||= this.#unanswered.size === 0;
-    yield { type: "tool-output-available", toolCallId, output, ...named(messageId) };
+    const call = { toolCallId: id, ...named(messageId) };
+    yield errorText
+      ? { type: "tool-output-error", ...call, errorText }
+      : { type: "tool-output-available", ...call, output };
   }
 
   /** AG-UI's steps are the agent's own. A step of a message ends when its calls have their results. */
@@ -173,15 +181,20 @@ export class AguiReader {
     this.#stepDue = false;
   }
 
-  *#finish(outcome: AguiEvent["outcome"]): Generator<Chunk> {
+  *#finish({ outcome, result, usage }: AgentEvent): Generator<Chunk> {
     for (const toolCallId of [...this.#calling.keys()]) yield* this.#endCall(toolCallId);
     yield* this.#fromSnapshot();
     for (const { kind, id } of this.#speaking.values()) yield { type: `${kind}-end`, id };
+    yield* this.#fields.chunks();
+    if (result !== undefined || usage !== undefined) {
+      yield { type: "message-metadata", messageMetadata: { agUi: { result, usage } } };
+    }
     if (outcome?.type === "cancelled") return yield { type: "abort" };
     for (const { id, toolCallId = "", ...question } of outcome?.interrupts ?? []) {
       if (this.#unanswered.has(toolCallId)) {
-        const reason = question.message;
-        yield { type: "tool-approval-request", approvalId: id, toolCallId, reason };
+        const { message: reason, ...approvalDescriptor } = question;
+        const request = { approvalId: id, toolCallId, reason, approvalDescriptor };
+        yield { type: "tool-approval-request", ...request };
       } else {
         yield* this.#step();
         const call = { toolCallId: id, toolName: INTERRUPT_TOOL, dynamic: true };
@@ -191,18 +204,30 @@ export class AguiReader {
     yield { type: "finish", finishReason: "stop" };
   }
 
-  /** Some agents give results, or their whole answer, only in a snapshot of their messages. */
+  /** Some agents give calls, results or their whole answer only in a snapshot of their messages. */
   *#fromSnapshot(): Generator<Chunk> {
-    const reply = this.#snapshot.slice(
-      this.#snapshot.findLastIndex(({ role }) => role === "user") + 1,
-    );
-    for (const { id, role, toolCallId = "", content } of reply) {
-      if (role === "tool") yield* this.#result(toolCallId, content, id);
+    const start = this.#snapshot.findLastIndex(({ role }) => role === "user") + 1;
+    const reply = this.#snapshot.slice(start);
+    // A streamed message may have another id in the snapshot, so its text cannot be matched.
+    const streamed = this.#spoke;
+    for (const { id, role, toolCallId = "", toolCalls = [], content, error } of reply) {
+      if (role === "tool") yield* this.#result(toolCallId, content, id, error);
+      if (role !== "assistant") continue;
+      if (!streamed && !this.#known.has(id)) {
+        yield* this.#speak("text", "CONTENT", { type: "", messageId: id, delta: content });
+      }
+      for (const call of toolCalls.filter((item) => !this.#knownCalls.has(item.id))) {
+        const { name: toolCallName, arguments: delta } = call.function;
+        yield* this.#call({
+          type: "",
+          toolCallId: call.id,
+          toolCallName,
+          parentMessageId: id,
+          delta,
+        });
+        yield* this.#endCall(call.id);
+      }
     }
-    const last = reply.at(-1);
-    if (this.#spoke || last?.role !== "assistant") return;
-    const event = eventSchema.parse({ type: "", messageId: last.id, delta: last.content });
-    yield* this.#speak("text", "CONTENT", event);
   }
 }
 

@@ -1,76 +1,23 @@
-import * as z from "zod";
 import { refuse } from "../../core/protocol/errors.ts";
-import { idSchema } from "../../core/protocol/fields.ts";
+import { inputPartsSchema } from "../../core/protocol/fields.ts";
+import { fingerprint } from "../../core/protocol/fingerprint.ts";
 import { parse } from "../../core/protocol/parse.ts";
+import type { Message } from "../../core/protocol/types.ts";
+import { draftOf } from "../../core/view/reduce.ts";
 import type { Api } from "../../routes/api.ts";
 import { streamEvents } from "../../routes/event-stream.ts";
 import { logOf } from "../../runners/log.ts";
-import {
-  type CallAnswer,
-  Conversation,
-  readUpload,
-  uploaded,
-} from "../conversation/conversation.ts";
+import { claiming } from "../conversation/claims.ts";
+import { type CallAnswer, Conversation, isSame } from "../conversation/conversation.ts";
 import { follow, TURN_HEADER } from "../conversation/follow.ts";
-import { EventWriter, type Held } from "./write-events.ts";
+import { IGNORED, readUpload, type Uploaded } from "../conversation/upload.ts";
+import { reconcile } from "./history.ts";
+import { type AguiMessage, userMessage } from "./messages.ts";
+import { aguiSchema, isEmpty, partsOf, readResult, readRun } from "./read-run.ts";
+import { type AguiEvent, EventWriter } from "./write-events.ts";
 import { AGUI_VERSION } from "./write-request.ts";
 
-const messageSchema = z.object({
-  id: z.string(),
-  role: z.string(),
-  content: z.unknown().optional(),
-  toolCalls: z
-    .array(z.object({ id: z.string(), function: z.object({ arguments: z.string() }) }))
-    .nullish(),
-  toolCallId: z.string().nullish(),
-  error: z.string().nullish(),
-});
-
-/** What `HttpAgent` sends. Its `state` is not taken: the session owns that, as it does history. */
-export const aguiSchema = z.object({
-  threadId: idSchema,
-  runId: z.string(),
-  messages: z.array(messageSchema),
-  tools: z.array(z.unknown()).nullish(),
-  context: z.array(z.unknown()).nullish(),
-  forwardedProps: z.unknown().optional(),
-  resume: z
-    .array(
-      z.object({
-        interruptId: z.string(),
-        status: z.enum(["resolved", "cancelled"]),
-        payload: z.unknown().optional(),
-      }),
-    )
-    .nullish(),
-});
-
-type Run = z.infer<typeof aguiSchema>;
-type AguiMessage = Run["messages"][number];
-
-const contentSchema = z.array(
-  z.discriminatedUnion("type", [
-    z.object({ type: z.literal("text"), text: z.string() }),
-    z.object({
-      type: z.literal(["image", "audio", "video", "document"]),
-      source: z.object({
-        type: z.enum(["data", "url"]),
-        value: z.string(),
-        mimeType: z.string().optional(),
-      }),
-    }),
-  ]),
-);
-
-const decisionSchema = z
-  .object({
-    approved: z.boolean(),
-    reason: z.string().optional(),
-    editedArgs: z.unknown().optional(),
-  })
-  .transform(({ editedArgs, ...decision }) => ({ ...decision, input: editedArgs ?? undefined }));
-
-/** The route that `HttpAgent` calls. A run that brings nothing new only hears of its turn again. */
+/** The route that `HttpAgent` calls. A run that brings nothing new only hears of the last turn. */
 export function addAguiRoute(api: Api): void {
   const description = {
     route: "POST /agui",
@@ -82,82 +29,114 @@ export function addAguiRoute(api: Api): void {
   api.add(description, async (c) => {
     const { caller, body } = await readUpload(c, api);
     const run = parse(aguiSchema, body);
-    const at = run.messages.findLastIndex(({ role }) => role === "user");
-    const asked = run.messages[at];
-    const since = run.messages.slice(at + 1);
-    const isLast = asked && !since.some(({ role }) => role === "assistant" || role === "tool");
-    const input = isLast
-      ? uploaded({ id: asked.id, parts: partsOf(asked) }, metadataOf(run), api.limits)
-      : undefined;
-
+    const { input, earlier, decisions, ignored } = readRun(run, api.limits);
     const thread = await Conversation.open(api.session(c, caller, run.threadId), input);
     const { session, view } = thread;
-    const turnId = input ? await thread.send(input) : turnToRejoin(thread, asked);
-    if (turnId === view.turns.at(-1)?.id) await thread.answer(answersIn(run, since, thread));
+    const results = resultsIn(run.messages, thread).map(readResult);
+    const answers = [...decisions, ...results.map(({ answer }) => answer)];
+
+    const started = input && (await start(thread, input, { answers, earlier }));
+    if (!input) await requireSent(thread, run.messages);
+    const acted = started !== undefined || (await thread.answer(answers));
+    const turnId = started ?? turnToRejoin(thread);
+
+    const sent = run.messages.filter(({ id }) => started && thread.sent.has(id));
+    const expected = { remembered: thread.remembered, sent, turnId };
+    // The page uploads whatever it is sent with each later run, so that must fit with room to grow.
+    const history = await reconcile(thread, run.messages, expected, api.limits.historyBytes / 4);
+    ignored.push(...results.flatMap((result) => result.ignored), ...history.ignored);
+    if (!isEmpty(run.state) && fingerprint(run.state) !== fingerprint(view.state)) {
+      ignored.push({ field: "state", reason: "Only the agent changes the session's state." });
+    }
 
     const ids = { threadId: run.threadId, runId: run.runId };
-    const writer = new EventWriter(ids, heldIn(since));
+    async function* events(signal: AbortSignal): AsyncGenerator<AguiEvent> {
+      yield { type: "RUN_STARTED", ...ids, protocolVersion: AGUI_VERSION };
+      yield { type: "STATE_SNAPSHOT", snapshot: view.state };
+      yield* history.events;
+      if (ignored.length > 0) yield { type: "CUSTOM", name: IGNORED, value: ignored };
+      if (!turnId) return yield { type: "RUN_FINISHED", ...ids };
+      const writer = new EventWriter(ids, history.held);
+      const followed = follow(session, { view, turnId }, signal, logOf(c.env));
+      for await (const progress of acted ? followed : claiming(session, followed)) {
+        yield* writer.write(progress);
+      }
+    }
     c.header(TURN_HEADER, turnId);
     return streamEvents(c, api, async function* (signal) {
-      yield {
-        data: JSON.stringify({ type: "RUN_STARTED", ...ids, protocolVersion: AGUI_VERSION }),
-      };
-      yield { data: JSON.stringify({ type: "STATE_SNAPSHOT", snapshot: view.state }) };
-      for await (const progress of follow(session, { view, turnId }, signal, logOf(c.env))) {
-        for (const event of writer.write(progress)) yield { data: JSON.stringify(event) };
-      }
+      for await (const event of events(signal)) yield { data: JSON.stringify(event) };
     });
   });
 }
 
+/**
+ * A run that ends in a user message sends it, edits it, or has it answered again. Undefined if it
+ * asks for none of those. Only its `runId` tells a retry from a wish for another answer (L3).
+ */
+async function start(
+  thread: Conversation,
+  input: Uploaded,
+  besides: { answers: CallAnswer[]; earlier: Uploaded[] },
+): Promise<string | undefined> {
+  if (!(await thread.holds(input.id))) return thread.send(input, besides);
+  const { messages, turns } = thread.view;
+  const current = messages.findLast(
+    ({ id, editOf, remembered }) => remembered && (id === input.id || editOf === input.id),
+  );
+  if (!current) return undefined;
+  const key = fingerprint(["run", input]);
+  if (!readsAs(current, input)) return thread.edit(input.id, input, key);
+  const last = turns.at(-1);
+  // A page that lacks later turns too may only be stale, and must not make the session forget them.
+  if (last?.inputId !== current.id || last.outcome === null || current.id === key) return undefined;
+  if (current.id === input.id && (await thread.wasSentAs(input))) return undefined;
+  return thread.regenerate(
+    { ...input, parts: parse(inputPartsSchema, current.parts) },
+    undefined,
+    key,
+  );
+}
+
+/** A page that was sent the message in a snapshot has it as AG-UI could carry it. */
+function readsAs(stored: Message, input: Uploaded): boolean {
+  if (isSame(stored, input)) return true;
+  return fingerprint(partsOf(userMessage(stored))) === fingerprint(input.parts);
+}
+
 /** An open turn may have begun elsewhere. An ended one is no answer to a message that it never saw. */
-function turnToRejoin(thread: Conversation, asked: AguiMessage | undefined): string {
-  const last = thread.view.turns.at(-1);
-  const turn = thread.turnOf(asked?.id) ?? (!asked || last?.outcome === null ? last : undefined);
-  return turn?.id ?? refuse("invalid", "messages: expected a user message last.");
+async function requireSent(thread: Conversation, messages: AguiMessage[]): Promise<void> {
+  const asked = messages.findLast(({ role }) => role === "user");
+  if (!asked || thread.view.turns.at(-1)?.outcome === null || (await thread.holds(asked.id)))
+    return;
+  refuse("invalid", "messages: expected a user message last.");
 }
 
-function partsOf({ content }: AguiMessage): object[] {
-  if (typeof content === "string") return [{ type: "text", text: content }];
-  return parse(contentSchema, content).map((part) => {
-    if (part.type === "text") return part;
-    const { type, value, mimeType: mediaType = "application/octet-stream" } = part.source;
-    const url = type === "data" ? `data:${mediaType};base64,${value}` : value;
-    return { type: "file", mediaType, url };
+/** The last turn, unless the session has gone back to before it. */
+function turnToRejoin({ view }: Conversation): string | undefined {
+  const last = view.turns.at(-1);
+  const undone = view.messages.some(
+    ({ id, turnId, remembered }) => !remembered && (id === last?.inputId || turnId === last?.id),
+  );
+  return undone ? undefined : last?.id;
+}
+
+/** The page's results for the calls that are open. */
+function resultsIn(messages: AguiMessage[], { view, openCalls }: Conversation): AguiMessage[] {
+  const draft = draftOf(view);
+  const input = view.messages.find(({ id }) => id === view.turns.at(-1)?.inputId);
+  const at = messages.findLastIndex(({ id }) => id === input?.id || id === input?.editOf);
+  const from = at < 0 ? messages.findLastIndex(({ role }) => role === "user") : at;
+  const since = messages.slice(from + 1);
+  return openCalls.flatMap(({ toolCallId }) => {
+    const holds = ({ toolCalls }: AguiMessage): unknown =>
+      toolCalls?.some(({ id }) => id === toolCallId);
+    const uses = draft?.parts.filter(
+      (part) => "toolCallId" in part && part.toolCallId === toolCallId,
+    );
+    // A provider may use an id again, and the answer to the earlier call is none to this one (E5).
+    const held = since.filter(holds).length;
+    if (held > 0 && held < (uses?.length ?? 0)) return [];
+    const after = since.slice(since.findLastIndex(holds) + 1);
+    return after.findLast((item) => item.role === "tool" && item.toolCallId === toolCallId) ?? [];
   });
-}
-
-/** `HttpAgent` sends each of these even when it is empty. */
-function metadataOf({ tools, context, forwardedProps }: Run): object {
-  const fields = Object.entries({ tools, context, forwardedProps });
-  return Object.fromEntries(fields.filter(([, value]) => Object.keys(value ?? {}).length > 0));
-}
-
-function answersIn(
-  { resume }: Run,
-  since: AguiMessage[],
-  { openCalls }: Conversation,
-): CallAnswer[] {
-  const decisions = (resume ?? []).map(({ interruptId, status, payload }): CallAnswer => {
-    const decision = status === "cancelled" ? { approved: false } : parse(decisionSchema, payload);
-    return { type: "approve", approvalId: interruptId, ...decision };
-  });
-  const results = openCalls.flatMap(({ toolCallId }): CallAnswer[] => {
-    const result = since.findLast((item) => item.role === "tool" && item.toolCallId === toolCallId);
-    if (!result) return [];
-    const { error: errorText, content: output = null } = result;
-    return [{ type: "tool-result", toolCallId, ...(errorText ? { errorText } : { output }) }];
-  });
-  return [...decisions, ...results];
-}
-
-function heldIn(messages: AguiMessage[]): Held {
-  const calls = messages.flatMap(({ toolCalls }) => toolCalls ?? []);
-  return {
-    text: new Map(
-      messages.map(({ id, content }) => [id, typeof content === "string" ? content.length : 0]),
-    ),
-    calls: new Map(calls.map((call) => [call.id, call.function.arguments])),
-    results: new Set(messages.flatMap(({ toolCallId }) => toolCallId ?? [])),
-  };
 }

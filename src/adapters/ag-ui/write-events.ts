@@ -1,4 +1,4 @@
-import type { Chunk, Message, Part } from "../../core/protocol/types.ts";
+import type { Message, Part, Turn } from "../../core/protocol/types.ts";
 import { currentStep } from "../../core/view/fold-part.ts";
 import {
   isOwed,
@@ -8,15 +8,26 @@ import {
   toolCallOf,
 } from "../../core/view/tool-parts.ts";
 import type { Ending, Progress } from "../conversation/follow.ts";
-import { aguiIds, resultText } from "./write-request.ts";
+import { type AguiMessage, activityOf, aguiIds, resultContent } from "./messages.ts";
 
-type AguiEvent = { type: string; [field: string]: unknown };
+export type AguiEvent = { type: string; [field: string]: unknown };
 
 /** What the client has of this turn: characters by message, arguments by call, and results. */
 export interface Held {
   text: Map<string, number>;
   calls: Map<string, string>;
   results: Set<string>;
+}
+
+export function heldIn(messages: AguiMessage[]): Held {
+  const calls = messages.flatMap(({ toolCalls }) => toolCalls ?? []);
+  return {
+    text: new Map(
+      messages.map(({ id, content }) => [id, typeof content === "string" ? content.length : 0]),
+    ),
+    calls: new Map(calls.map((call) => [call.id, call.function.arguments])),
+    results: new Set(messages.flatMap(({ toolCallId }) => toolCallId ?? [])),
+  };
 }
 
 const DECISION_SCHEMA = {
@@ -31,7 +42,9 @@ export class EventWriter {
   readonly #held: Held;
   /** For each part that is open at the client, by its index, the events that close it. */
   readonly #open = new Map<number, AguiEvent[]>();
-  #shown: Pick<Message, "id" | "parts"> = { id: "", parts: [] };
+  #shown: Pick<Message, "id" | "parts" | "metadata"> = { id: "", parts: [] };
+  /** Calls that another page runs. This one hears of them once they have moved on. */
+  #withheld: ReadonlySet<string> = new Set();
   /** AG-UI cannot take text back, so a step that is tried again gets messages of its own. */
   #retries = "";
 
@@ -42,11 +55,17 @@ export class EventWriter {
 
   *write(progress: Progress): Generator<AguiEvent> {
     if (progress.type === "state") yield { type: "STATE_SNAPSHOT", snapshot: progress.state };
-    else if (progress.type === "reply") yield* this.#reply(progress.message, progress.chunk);
+    else if (progress.type === "reply") yield* this.#reply(progress);
     else yield* [...this.#closeAll(), this.#end(progress)];
   }
 
-  *#reply(message: Message, chunk?: Chunk): Generator<AguiEvent> {
+  *#reply({
+    message,
+    chunk,
+    withheld = new Set(),
+  }: Progress & { type: "reply" }): Generator<AguiEvent> {
+    const untold = this.#withheld;
+    this.#withheld = withheld;
     const isNew = message.id !== this.#shown.id;
     let before = isNew ? [] : this.#shown.parts;
     if (isNew || chunk?.type === "reset-step") yield* this.#closeAll();
@@ -61,7 +80,13 @@ export class EventWriter {
       const old = before[index];
       const id = ids[index] + this.#retries;
       if (part === old) continue;
-      if (isToolPart(part)) yield* this.#call(part, old as ToolPart | undefined, index, id);
+      const activity = activityOf(part);
+      if (isToolPart(part)) {
+        const told = untold.has(part.toolCallId) ? undefined : (old as ToolPart | undefined);
+        if (!withheld.has(part.toolCallId) || this.#open.has(index) || told) {
+          yield* this.#call(part, told, index, id);
+        }
+      } else if (activity) yield { type: "ACTIVITY_SNAPSHOT", messageId: id, ...activity };
       else if ("text" in part) yield* this.#speech(part, index, id);
       else if ("data" in part) yield custom(part);
     }
@@ -81,7 +106,9 @@ export class EventWriter {
       this.#held.text.set(messageId, part.text.length);
       yield { type: `${kind}_CONTENT`, messageId, delta };
     }
-    if (!("state" in part) || part.state !== "streaming") yield* this.#close(index);
+    if ("state" in part && part.state === "streaming") return;
+    const citations = "citations" in part && { metadata: { citations: part.citations } };
+    for (const event of this.#close(index)) yield { ...event, ...citations };
   }
 
   *#call(
@@ -113,7 +140,7 @@ export class EventWriter {
       messageId,
       toolCallId,
       role: "tool",
-      content: resultText(part),
+      content: resultContent(part),
     };
   }
 
@@ -130,30 +157,51 @@ export class EventWriter {
     if (ending.type === "error") {
       return { type: "RUN_ERROR", code: ending.error.code, message: ending.error.message };
     }
-    const finished = { type: "RUN_FINISHED", ...this.#ids };
+    const finished = { type: "RUN_FINISHED", ...this.#ids, ...factsOf(ending.turn, this.#shown) };
     if (ending.type === "completed") return finished;
     if (ending.type === "stopped") return { ...finished, outcome: { type: "cancelled" } };
-    return { ...finished, outcome: waitOf(this.#shown.parts.filter(isToolPart)) };
+    return { ...finished, outcome: waitOf(this.#shown.parts.filter(isToolPart), this.#withheld) };
   }
 }
 
+/** What a turn's last event says besides how it ended. */
+function factsOf({ usage, finishReason }: Turn, reply: { metadata?: unknown }): object {
+  const { inputTokens, outputTokens } = usage ?? {};
+  const isCut = finishReason === "length" || finishReason === "content-filter";
+  const metadata = { ...(isCut && { finishReason }), messageMetadata: reply.metadata };
+  return {
+    usage: inputTokens || outputTokens ? [{ inputTokens, outputTokens }] : undefined,
+    metadata: isCut || reply.metadata !== undefined ? metadata : undefined,
+    result: Object(reply.metadata).agUi?.result,
+  };
+}
+
 /** An approval is an interrupt. A call to the client's own tool is a finished run that names it. */
-function waitOf(calls: ToolPart[]): object {
+function waitOf(calls: ToolPart[], withheld: ReadonlySet<string>): object {
   const interrupts = calls.flatMap(({ state, toolCallId, approval }) => {
     if (state !== "approval-requested") return [];
-    const { id, requestReason: message } = approval;
-    return { id, reason: "tool_call", toolCallId, message, responseSchema: DECISION_SCHEMA };
+    const { id, requestReason: message, descriptor } = approval;
+    const metadata = descriptor === undefined ? undefined : { descriptor };
+    return {
+      id,
+      reason: "tool_call",
+      toolCallId,
+      message,
+      responseSchema: DECISION_SCHEMA,
+      metadata,
+    };
   });
   if (interrupts.length > 0) return { type: "interrupt", interrupts };
   const pending = calls.filter((call) => isOwed(call) || call.state === "approval-responded");
-  return { type: "success", pendingToolCallIds: pending.map(({ toolCallId }) => toolCallId) };
+  const ids = pending.map(({ toolCallId }) => toolCallId).filter((id) => !withheld.has(id));
+  return { type: "success", pendingToolCallIds: ids };
 }
 
 function custom({ type, data }: { type: string; data: unknown }): AguiEvent {
   return { type: "CUSTOM", name: type.slice("data-".length), value: data ?? null };
 }
 
-function isJson(text = ""): boolean {
+export function isJson(text = ""): boolean {
   try {
     JSON.parse(text);
     return true;

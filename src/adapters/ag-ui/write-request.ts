@@ -1,30 +1,29 @@
-import type { FileUIPart, UIMessage } from "ai";
-import { resultOf } from "../../core/prompt/results.ts";
+import type { UIMessage } from "ai";
 import type { Part } from "../../core/protocol/types.ts";
 import { currentStep } from "../../core/view/fold-part.ts";
-import { isSettled, isToolPart, type ToolPart, toolCallOf } from "../../core/view/tool-parts.ts";
+import { isSettled, isToolPart, toolCallOf } from "../../core/view/tool-parts.ts";
 import type { ReplyTurn } from "../../runners/turn.ts";
+import { AgentFields } from "./agent-fields.ts";
+import {
+  type AguiMessage,
+  aguiIds,
+  asMetadata,
+  toolCall,
+  toolMessage,
+  userMessage,
+} from "./messages.ts";
 
 export const AGUI_VERSION = "1.0";
 
 /** The client tool that stands for an interrupt which is about no call. Its output is the answer. */
 export const INTERRUPT_TOOL = "ag-ui-interrupt";
 
-interface AguiMessage {
-  id: string;
-  role: string;
-  content?: unknown;
-  toolCalls?: object[];
-  toolCallId?: string;
-  error?: string;
-}
-
 /** What `HttpAgent` would send. `fields` is the send's metadata, which `/agui` fills in this shape. */
 export function aguiRequest(turn: ReplyTurn, fields: Record<string, unknown>): object {
-  const { tools, context, forwardedProps, ...others } = fields;
+  const { tools, context, forwardedProps = {}, runId: _, ...others } = fields;
   const resume = resumeEntries(turn);
   return {
-    threadId: turn.sessionId,
+    threadId: turn.threadId,
     runId: crypto.randomUUID(),
     protocolVersion: AGUI_VERSION,
     state: turn.state,
@@ -33,89 +32,41 @@ export function aguiRequest(turn: ReplyTurn, fields: Record<string, unknown>): o
     ),
     tools: Array.isArray(tools) ? tools : [],
     context: Array.isArray(context) ? context : [],
-    forwardedProps: forwardedProps ?? others,
+    forwardedProps:
+      Object.keys(others).length > 0
+        ? { ...others, ...asMetadata(forwardedProps) }
+        : forwardedProps,
     ...(resume.length > 0 && { resume }),
   };
 }
 
-/**
- * AG-UI splits a reply into many messages. This gives, for each part, the id of the one that holds
- * it. An id depends only on the parts before it, so it holds while the reply grows.
- */
-export function aguiIds({ id, parts }: Pick<UIMessage, "id" | "parts">): string[] {
-  let spoken = false;
-  let holder: string | undefined;
-  return parts.map((part, index) => {
-    if (part.type === "step-start") holder = undefined;
-    if (part.type !== "text" && !isToolPart(part)) return `${id}-${index}`;
-    if (part.type === "text" || holder === undefined) holder = spoken ? `${id}-${index}` : id;
-    spoken = true;
-    return holder;
-  });
-}
-
-/** A settled call's result as AG-UI carries it, which is as text. */
-export function resultText(part: ToolPart): string {
-  if (part.state === "output-available") return asText(part.output ?? null);
-  return (resultOf(part) as { value: string }).value;
-}
-
-export function asText(value: unknown): string {
-  return typeof value === "string" ? value : JSON.stringify(value);
-}
-
-function userMessage({ id, parts }: UIMessage): AguiMessage {
-  const content = parts.flatMap((part): { type: string; text?: string }[] => {
-    if (part.type === "file") return [media(part)];
-    if (part.type === "text") return [{ type: "text", text: part.text }];
-    return "data" in part ? [{ type: "text", text: JSON.stringify(part) }] : [];
-  });
-  const plain = content.every(({ type }) => type === "text");
-  return {
-    id,
-    role: "user",
-    content: plain ? content.map(({ text }) => text).join("\n") : content,
-  };
-}
-
-function media({ url, mediaType: mimeType }: FileUIPart): { type: string; source: object } {
-  const type = /^(image|audio|video)\//.exec(mimeType)?.[1] ?? "document";
-  const prefix = /^data:[^,]*;base64,/.exec(url)?.[0];
-  const value = url.slice(prefix?.length);
-  return { type, source: { type: prefix ? "data" : "url", value, mimeType } };
-}
-
 /** An agent that keeps its own history knows a message by id, so the ids that it gave go back. */
-function assistantMessages(message: UIMessage): AguiMessage[] {
+export function assistantMessages(message: UIMessage): AguiMessage[] {
   const ids = aguiIds(message);
+  const fields = AgentFields.of(message.parts);
   const messages = new Map<string, AguiMessage>();
   for (const [index, part] of message.parts.entries()) {
     const id = agentsId(part) ?? (ids[index] as string);
     const role = part.type === "reasoning" ? "reasoning" : "assistant";
-    const holder = messages.get(role + id) ?? { id, role };
-    if ((part.type === "text" || part.type === "reasoning") && part.text !== "") {
+    const holder: AguiMessage = messages.get(role + id) ?? {
+      id,
+      role,
+      ...fields.get("message", id),
+    };
+    if ("text" in part && (part.text !== "" || holder.encryptedValue)) {
       messages.set(role + id, { ...holder, content: `${holder.content ?? ""}${part.text}` });
     } else if (isToolPart(part) && toolCallOf(part).toolName !== INTERRUPT_TOOL) {
-      const { toolCallId, toolName: name, input = {} } = toolCallOf(part);
-      const call = {
-        id: toolCallId,
-        type: "function",
-        function: { name, arguments: asText(input) },
-      };
+      const call = { ...toolCall(part), ...fields.get("call", part.toolCallId) };
       messages.set(role + id, { ...holder, toolCalls: [...(holder.toolCalls ?? []), call] });
-      if (isSettled(part))
-        messages.set(`tool${index}`, toolMessage(part, `${message.id}-${index}`));
+      if (!isSettled(part)) continue;
+      const given =
+        "resultProviderMetadata" in part && part.resultProviderMetadata?.agUi?.messageId;
+      const resultId = typeof given === "string" ? given : `${message.id}-${index}-result`;
+      const result = { ...toolMessage(part, resultId), ...fields.get("message", resultId) };
+      messages.set(`tool${index}`, result);
     }
   }
   return [...messages.values()];
-}
-
-function toolMessage(part: ToolPart, partId: string): AguiMessage {
-  const given = "resultProviderMetadata" in part && part.resultProviderMetadata?.agUi?.messageId;
-  const id = typeof given === "string" ? given : `${partId}-result`;
-  const content = resultText(part);
-  const error = part.state === "output-available" ? undefined : content;
-  return { id, role: "tool", toolCallId: part.toolCallId, content, error };
 }
 
 function agentsId(part: Part): string | undefined {

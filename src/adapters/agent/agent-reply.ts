@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { Fault } from "../../core/protocol/errors.ts";
 import { describeIssues } from "../../core/protocol/parse.ts";
 import { INCOMPLETE } from "../../core/protocol/reports.ts";
 import type { Chunk } from "../../core/protocol/types.ts";
@@ -9,6 +10,10 @@ import { aguiChunks } from "../ag-ui/agent.ts";
 import { aiSdkChunks } from "../ai-sdk/agent.ts";
 import type { Ask } from "./exchange.ts";
 
+interface Fetcher {
+  fetch(url: string, init: RequestInit): Promise<Response>;
+}
+
 export interface AgentOptions<Env = unknown, State = unknown> {
   /** The endpoint that the agent's own front end would call. */
   url: string;
@@ -18,12 +23,18 @@ export interface AgentOptions<Env = unknown, State = unknown> {
   headers?:
     | Record<string, string>
     | ((turn: ReplyTurn<Env, State>) => Record<string, string> | Promise<Record<string, string>>);
+  /**
+   * Gives what to make the request with, such as a service binding: `(env) => env.AGENT`. The global
+   * `fetch` cannot reach a Worker on the same zone or `workers.dev` subdomain.
+   */
+  fetcher?: (env: Env) => Fetcher;
 }
 
 const optionsSchema = z.strictObject({
   url: z.url({ protocol: /^https?$/ }),
   protocol: z.enum(["ai-sdk", "ag-ui"]).optional(),
   headers: z.union([z.record(z.string(), z.string()), z.instanceof(Function)]).optional(),
+  fetcher: z.instanceof(Function).optional(),
 });
 
 /** Makes an existing HTTP agent the reply. It runs its tools unasked, so each is an effect (E1). */
@@ -32,17 +43,24 @@ export function agentReply<Env = unknown, State = unknown>(
 ): Reply<Env, State> {
   const { error } = optionsSchema.safeParse(options);
   if (error) throw new TypeError(`agentReply: ${describeIssues(error)}`);
-  const { url, protocol = "ai-sdk", headers = {} } = options;
+  const { url, protocol = "ai-sdk", headers = {}, fetcher = () => globalThis } = options;
 
   async function* reply(turn: ReplyTurn<Env, State>): AsyncGenerator<Chunk> {
     const given = typeof headers === "function" ? await headers(turn) : headers;
-    const ask: Ask = (body) => post(url, given, body, turn.signal);
+    const through: Fetcher | undefined = fetcher(turn.env);
+    if (typeof through?.fetch !== "function") {
+      throw new Fault(
+        "agentReply: `fetcher` gave nothing with a `fetch`. Is the binding declared?",
+      );
+    }
+    const ask: Ask = (body) => post(through, url, given, body, turn.signal);
     yield* (protocol === "ag-ui" ? aguiChunks : aiSdkChunks)(turn as ReplyTurn, ask);
   }
   return Object.assign(reply, { actsUnasked: true });
 }
 
 async function post(
+  through: Fetcher,
   url: string,
   given: Record<string, string>,
   body: object,
@@ -52,7 +70,7 @@ async function post(
   headers.set("Content-Type", "application/json");
   headers.set("Accept", "text/event-stream");
   const request = { method: "POST", headers, body: JSON.stringify(body), signal };
-  const response = await fetch(url, request).catch((error: unknown) => {
+  const response = await through.fetch(url, request).catch((error: unknown) => {
     const message = "The agent could not be reached.";
     throw new RunFailure({ code: "provider_error", message, cause: causeOf(error) });
   });

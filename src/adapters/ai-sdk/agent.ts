@@ -11,7 +11,7 @@ export async function* aiSdkChunks(turn: ReplyTurn, ask: Ask): AsyncGenerator<Ch
   const resumes = turn.messages.at(-1)?.id === turn.messageId;
   const body = await ask({
     ...fieldsOf(turn.metadata),
-    id: turn.sessionId,
+    id: turn.threadId,
     // An interruption can leave a text part empty, and some providers refuse a prompt for that.
     messages: turn.messages.map((message) => ({
       ...message,

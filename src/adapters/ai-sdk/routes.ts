@@ -9,22 +9,19 @@ import type { Api } from "../../routes/api.ts";
 import { KEY_HEADER } from "../../routes/api.ts";
 import { streamEvents } from "../../routes/event-stream.ts";
 import { logOf } from "../../runners/log.ts";
-import { Conversation, readUpload, unless, uploaded } from "../conversation/conversation.ts";
+import { claiming } from "../conversation/claims.ts";
+import { type CallAnswer, Conversation, unless } from "../conversation/conversation.ts";
 import { follow, TURN_HEADER } from "../conversation/follow.ts";
+import {
+  IGNORED,
+  type Ignored,
+  readUpload,
+  typedBefore,
+  uploaded,
+} from "../conversation/upload.ts";
 import { answersIn, type Copy, copySchema, heldParts } from "./read-answers.ts";
+import { chatSchema, historyDifferences, type PageMessage, readInput } from "./read-upload.ts";
 import { ChunkWriter } from "./write-chunks.ts";
-
-const messageSchema = z.looseObject({ id: z.string(), role: z.string() });
-
-/** What `DefaultChatTransport` sends. Any other field is the send's `metadata`. */
-export const chatSchema = z.looseObject({
-  id: idSchema,
-  messages: z.array(messageSchema).optional(),
-  /** In place of `messages`, from a transport that uploads only the last. */
-  message: messageSchema.optional(),
-  trigger: z.enum(["submit-message", "regenerate-message"]).optional(),
-  messageId: z.string().nullish(),
-});
 
 /** The routes that `useChat` calls. */
 export function addChatRoutes(api: Api): void {
@@ -43,25 +40,37 @@ export function addChatRoutes(api: Api): void {
     const history = message ? [...messages, message] : messages;
     const session = api.session(c, caller, id);
     const key = parse(idSchema.optional(), c.req.header(KEY_HEADER));
-    if (trigger === "regenerate-message") {
-      const asked = history.findLast(({ role }) => role === "user");
-      const input = asked && uploaded(asked, fields, api.limits);
-      const chat = await Conversation.open(session, input);
-      return stream(c, api, chat, await chat.regenerate(input, messageId ?? undefined, key));
-    }
-
-    const subject =
-      history.findLast((item) => item.id === messageId) ??
-      history.findLast(({ role }) => role !== "system");
+    const regenerates = trigger === "regenerate-message";
+    const subject = regenerates
+      ? history.findLast(({ role }) => role === "user")
+      : (history.findLast((item) => item.id === messageId) ??
+        history.findLast(({ role }) => role !== "system"));
     if (subject?.role === "assistant") {
       const copy = parse(copySchema, subject);
       return goOn(c, api, await Conversation.open(session), copy);
     }
+    if (!subject && regenerates) {
+      const chat = await Conversation.open(session);
+      return stream(c, api, chat, await chat.regenerate(undefined, messageId ?? undefined, key));
+    }
     if (subject?.role !== "user") refuse("invalid", "messages: expected a user message last.");
-    const input = uploaded(subject, fields, api.limits);
+
+    const { input, ignored } = readInput(subject, history, fields, api.limits);
     const chat = await Conversation.open(session, input);
-    const turnId = await (messageId ? chat.edit(messageId, input, key) : chat.send(input));
-    return stream(c, api, chat, turnId);
+    const at = history.indexOf(subject);
+    const before = history.slice(0, at);
+    let turnId: string;
+    if (regenerates) turnId = await chat.regenerate(input, messageId ?? undefined, key);
+    else if (messageId) turnId = await chat.edit(messageId, input, key);
+    else {
+      const earlier = typedBefore(history, at, (item) => uploaded(item, {}, api.limits));
+      turnId = await chat.send(input, { answers: answersBefore(before, chat), earlier });
+    }
+    if (!message) {
+      const page = before.filter((item) => !chat.sent.has(item.id));
+      ignored.push(...historyDifferences(chat.remembered, page, chat.view.hasMore));
+    }
+    return stream(c, api, chat, turnId, { ignored });
   });
 
   const resume = {
@@ -79,7 +88,7 @@ export function addChatRoutes(api: Api): void {
     const turnId = chat && turnToResume(chat.view, c.req.query("turnId"));
     if (!chat || !turnId) return c.body(null, 204, { "Cache-Control": "no-store" });
     const reply = chat.view.messages.findLast((message) => message.turnId === turnId);
-    return stream(c, api, chat, turnId, { from: reply?.id });
+    return stream(c, api, chat, turnId, { from: reply?.id, joins: true });
   });
 }
 
@@ -97,13 +106,21 @@ async function goOn(c: Context, api: Api, chat: Conversation, copy: Copy): Promi
   const reply = originalOf(copy, chat.view.messages);
   if (!reply?.turnId) refuse("not_found", "That reply is not among the session's newest messages.");
   const answers = answersIn(copy, reply, chat);
-  await chat.answer(answers);
+  const joins = !(await chat.answer(answers));
   const held = heldParts(copy, reply);
   const turn = chat.view.turns.find(({ id }) => id === reply.turnId);
   const runs = turn?.outcome === null && chat.view.status === "running";
   const idle = answers.length === 0 && !runs && held.length === reply.parts.length;
   const writer = new ChunkWriter({ message: { ...reply, parts: held }, idle });
-  return stream(c, api, chat, reply.turnId, { from: reply.id, writer });
+  return stream(c, api, chat, reply.turnId, { from: reply.id, writer, joins });
+}
+
+/** The answers that a page gave to open calls, and did not send until its next message. */
+function answersBefore(history: PageMessage[], chat: Conversation): CallAnswer[] {
+  if (chat.openCalls.length === 0) return [];
+  const copy = copySchema.safeParse(history.findLast(({ role }) => role === "assistant")).data;
+  const reply = copy && originalOf(copy, chat.view.messages);
+  return copy && reply ? answersIn(copy, reply, chat) : [];
 }
 
 /** A client that followed a turn through a crash holds all its attempts under the first one's id. */
@@ -119,18 +136,31 @@ function originalOf(copy: Copy, messages: Message[]): Message | undefined {
   return holder ?? named;
 }
 
+interface Telling {
+  from?: string;
+  writer?: ChunkWriter;
+  ignored?: Ignored[];
+  /** This request did not set the turn going, so other pages may be following it too. */
+  joins?: boolean;
+}
+
 function stream(
   c: Context,
   api: Api,
   { session, view }: Conversation,
   turnId: string,
-  { from, writer = new ChunkWriter() }: { from?: string; writer?: ChunkWriter } = {},
+  { from, writer = new ChunkWriter(), ignored = [], joins = false }: Telling = {},
 ): Response {
   c.header("X-Vercel-AI-UI-Message-Stream", "v1");
   c.header(TURN_HEADER, turnId);
   return streamEvents(c, api, async function* (signal) {
-    for await (const progress of follow(session, { view, turnId, from }, signal, logOf(c.env))) {
-      for (const chunk of writer.write(progress)) yield { data: JSON.stringify(chunk) };
+    const followed = follow(session, { view, turnId, from }, signal, logOf(c.env));
+    for await (const progress of joins ? claiming(session, followed) : followed) {
+      for (const chunk of writer.write(progress)) {
+        yield { data: JSON.stringify(chunk) };
+        if (chunk.type !== "start" || ignored.length === 0) continue;
+        yield { data: JSON.stringify({ type: `data-${IGNORED}`, data: ignored, transient: true }) };
+      }
     }
     yield { data: "[DONE]" };
   });

@@ -22,6 +22,8 @@ export class ChunkWriter {
   /** The stream id of each part that is open at the client, by its index. */
   readonly #open = new Map<number, string>();
   #shown: Pick<Message, "id" | "parts" | "metadata"> | undefined;
+  /** Calls that another page runs. This one is shown their input, but not that it is complete. */
+  #withheld: ReadonlySet<string> | undefined;
   #started = false;
 
   constructor(held?: Held) {
@@ -31,6 +33,7 @@ export class ChunkWriter {
 
   *write(progress: Progress): Generator<Chunk> {
     if (progress.type === "state") return;
+    if (progress.type === "reply") this.#withheld = progress.withheld;
     if (!this.#started) {
       this.#started = true;
       const isNew = progress.type === "reply" && !this.#shown;
@@ -57,8 +60,9 @@ export class ChunkWriter {
   }
 
   *#part(part: Part, old: Part | undefined, index: number): Generator<Chunk> {
-    if (isToolPart(part)) yield* callChunks(part, old as ToolPart | undefined);
-    else if ("text" in part) yield* this.#speech(part, old as Speech | undefined, index);
+    if (isToolPart(part)) {
+      yield* callChunks(part, old as ToolPart | undefined, this.#withheld?.has(part.toolCallId));
+    } else if ("text" in part) yield* this.#speech(part, old as Speech | undefined, index);
     else if ("data" in part && (!old || part.id !== undefined)) yield part;
     else if (!old) yield part.type === "step-start" ? { type: "start-step" } : (part as Chunk);
   }
@@ -97,14 +101,18 @@ function leavesNoPart(chunk: Chunk): boolean {
 }
 
 /** The steps from a call as the client has it to the call as stored. */
-function* callChunks(part: ToolPart, old: ToolPart | undefined): Generator<Chunk> {
+function* callChunks(
+  part: ToolPart,
+  old: ToolPart | undefined,
+  withheld = false,
+): Generator<Chunk> {
   const { toolCallId, approval, providerExecuted } = part;
-  if (!old || old.state === "input-streaming") yield* inputChunks(part, old);
+  if (!old || old.state === "input-streaming") yield* inputChunks(part, old, withheld);
   if (approval && approval.id !== old?.approval?.id) {
     const { id: approvalId, descriptor: approvalDescriptor, requestReason: reason } = approval;
-    const { isAutomatic, signature } = approval;
+    const { isAutomatic, signature, inputSchemaInput } = approval;
     const request = { approvalId, approvalDescriptor, reason, isAutomatic, signature };
-    yield { type: "tool-approval-request", toolCallId, ...request };
+    yield { type: "tool-approval-request", toolCallId, ...request, inputSchemaInput };
   }
   if (approval?.approved !== undefined && approval.approved !== old?.approval?.approved) {
     const { id: approvalId, approved, reason } = approval;
@@ -123,8 +131,12 @@ function* callChunks(part: ToolPart, old: ToolPart | undefined): Generator<Chunk
       };
 }
 
-/** `tool-input-available` makes the client run its own tools, so a call that is over gets none. */
-function* inputChunks(part: ToolPart, old: ToolPart | undefined): Generator<Chunk> {
+/** `tool-input-available` makes the client run its own tools, so a call that is over, or withheld, gets none. */
+function* inputChunks(
+  part: ToolPart,
+  old: ToolPart | undefined,
+  withheld: boolean,
+): Generator<Chunk> {
   const { input, ...named } = toolCallOf(part);
   const { toolCallId, title, toolMetadata, providerExecuted } = part;
   const dynamic = part.type === "dynamic-tool" || undefined;
@@ -139,7 +151,7 @@ function* inputChunks(part: ToolPart, old: ToolPart | undefined): Generator<Chun
     if (!old) yield { type: "tool-input-start", ...call };
     const { errorText } = part;
     yield { type: "tool-input-error", ...named, dynamic, input: input ?? null, errorText };
-  } else if (isSettled(part)) {
+  } else if (isSettled(part) || withheld) {
     yield { type: "tool-input-start", ...call };
     yield { type: "tool-input-delta", toolCallId, inputTextDelta: JSON.stringify(input ?? null) };
   } else {

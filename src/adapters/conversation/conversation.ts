@@ -1,45 +1,18 @@
-import type { Context } from "hono";
 import { handleOf, type SessionCaller, type SessionHandle } from "../../actors/handle.ts";
 import type { Command } from "../../core/commands/table.ts";
 import { type ErrorCode, refuse, StetError } from "../../core/protocol/errors.ts";
-import type { InputPart } from "../../core/protocol/fields.ts";
-import { idSchema, inputPartsSchema } from "../../core/protocol/fields.ts";
+import { inputPartsSchema } from "../../core/protocol/fields.ts";
 import { fingerprint } from "../../core/protocol/fingerprint.ts";
-import { requireDepth, requireSize } from "../../core/protocol/json.ts";
-import { FIXED_LIMITS, type Limits } from "../../core/protocol/limits.ts";
-import { parse } from "../../core/protocol/parse.ts";
 import type { Message, Turn, View } from "../../core/protocol/types.ts";
-import type { Caller } from "../../core/session/access.ts";
 import { draftOf } from "../../core/view/reduce.ts";
 import { isSettled, isToolPart, type ToolPart } from "../../core/view/tool-parts.ts";
-import type { Api } from "../../routes/api.ts";
-
-/** A user message from an upload, checked and stripped to what a send may carry. */
-interface Uploaded {
-  id: string;
-  parts: InputPart[];
-  metadata: unknown;
-}
+import type { Uploaded } from "./upload.ts";
 
 /** `input` is the arguments that the client takes its decision to be about, if it says. */
 export type CallAnswer = Command<"approve" | "tool-result"> & { input?: unknown };
 
-/** Checked before the session is created, so that a bad first message leaves nothing behind. */
-export function uploaded(
-  { id, parts }: { id?: unknown; parts?: unknown },
-  fields: object,
-  limits: Limits,
-): Uploaded {
-  const metadata = Object.keys(fields).length > 0 ? fields : undefined;
-  const input = { id: parse(idSchema, id), parts: parse(inputPartsSchema, parts), metadata };
-  if (input.parts.every((part) => part.type === "text" && part.text.trim() === "")) {
-    refuse("invalid", "The input is empty.");
-  }
-  requireDepth(input, limits.jsonDepth);
-  requireSize("The input", input.parts, limits.inputBytes);
-  requireSize("The metadata", metadata, limits.metadataBytes);
-  return input;
-}
+/** Their Stop only disconnects and they know of no recovery, so a send settles both (C3). */
+const SEND = { type: "send", whenBusy: "interrupt", whenCrashed: "keep" } as const;
 
 /**
  * A session as a stock client sees it. Such a client says what its history looks like, not what it
@@ -50,6 +23,10 @@ export class Conversation {
   readonly session: SessionHandle;
   /** From before any command of this request. */
   readonly view: View;
+  /** The page's ids of the user messages that this request has sent, or had answered again. */
+  readonly sent = new Set<string>();
+  /** The input whose turn this request has replaced. */
+  #redone: string | undefined;
 
   /** A5. Only an input creates a session, and only the owner is served. */
   static async open(caller: SessionCaller, input?: Uploaded): Promise<Conversation> {
@@ -68,21 +45,62 @@ export class Conversation {
     this.view = view;
   }
 
-  /** Their Stop only disconnects and they know of no recovery, so a send settles both (C3). */
-  async send(input: Uploaded): Promise<string> {
+  /** What the session remembers of the view, up to the messages that were `sent`. */
+  get remembered(): Message[] {
+    const { messages } = this.view;
+    const at = messages.findIndex(
+      ({ id, editOf = id }) => this.sent.has(id) || this.sent.has(editOf),
+    );
+    const end = at >= 0 ? at : this.#redone === undefined ? messages.length : 0;
+    return messages.slice(0, end).filter(({ remembered }) => remembered);
+  }
+
+  /** `answers` and `earlier` are what the page had done before it, and has not sent. */
+  async send(
+    input: Uploaded,
+    { answers = [], earlier = [] }: { answers?: CallAnswer[]; earlier?: Uploaded[] } = {},
+  ): Promise<string> {
+    this.sent.add(input.id);
+    const queued = this.view.queue.find(({ id }) => id === input.id)?.turnId;
     const stored = this.view.messages.find(({ id }) => id === input.id);
-    const answered = stored && isSame(stored, input) && this.turnOf(input.id);
-    if (answered) return answered.id;
-    const how = { whenBusy: "interrupt", whenCrashed: "keep" } as const;
-    return (await this.session.command({ type: "send", ...input, ...how })).turnId as string;
+    const answered = queued ?? (stored && isSame(stored, input) && this.turnOf(input.id)?.id);
+    if (answered) return answered;
+    for (const message of earlier) await this.#store(message);
+    // The send itself denies what is open, and without setting the turn going first.
+    const told = answers.filter((item) => item.type !== "approve" || item.approved || item.reason);
+    const approves = told.some((item) => item.type === "approve" && item.approved);
+    // E2. An interruption would cut off the approved call, and leave its outcome unknown.
+    const whenBusy = (await this.answer(told)) && approves ? "queue" : SEND.whenBusy;
+    return (await this.session.command({ ...SEND, ...input, whenBusy })).turnId as string;
+  }
+
+  /** L3. Whether the stored message of this id came from this very request. It changes nothing. */
+  async wasSentAs(input: Uploaded): Promise<boolean> {
+    return (await unless("conflict", this.session.command({ ...SEND, ...input }))) !== undefined;
+  }
+
+  /** One that is refused is not `sent`, and so the page is told that the session lacks it. */
+  async #store(input: Uploaded): Promise<void> {
+    if (await this.holds(input.id)) return;
+    try {
+      await this.session.command({ type: "send", ...input, reply: false });
+      this.sent.add(input.id);
+    } catch (error) {
+      if (!(error instanceof StetError)) throw error;
+    }
   }
 
   /** The client goes on using the input's first id, so the new text is stored under one made here. */
   async edit(messageId: string, input: Uploaded, key?: string): Promise<string> {
-    if (!(await this.#holds(messageId))) return this.send(input);
+    if (!(await this.holds(messageId))) return this.send(input);
+    this.#redone = messageId;
+    this.sent.add(messageId);
     const last = this.view.turns.at(-1);
     const current = this.view.messages.find(({ id }) => id === last?.inputId);
-    const isRetry = current?.editOf === messageId && isSame(current, input);
+    const isRetry =
+      current?.editOf === messageId &&
+      isSame(current, input) &&
+      fingerprint([current.metadata ?? null]) === fingerprint([input.messageMetadata ?? null]);
     const stands = current?.remembered && (last?.outcome ?? "completed") === "completed";
     if (!key && last && isRetry && stands) return last.id;
     const id = key ?? fingerprint(["edit", messageId, input.parts, last?.id]);
@@ -105,6 +123,8 @@ export class Conversation {
       if (messageId === undefined) return this.edit(input.id, input, key);
     }
     if (messageId === undefined) refuse("not_found", "There is no reply to regenerate.");
+    this.#redone = messageId;
+    this.sent.add(input?.id ?? messageId);
     const isRedo = last?.afterMessageId !== messageId || turns.at(-2)?.inputId === messageId;
     const underWay = last?.inputId === messageId && isRedo && status === "running";
     if (!key && !replyId && underWay) return last.id;
@@ -119,12 +139,14 @@ export class Conversation {
     return draft?.parts.filter(isToolPart).filter((part) => !isSettled(part)) ?? [];
   }
 
-  /** E4. If another tab answered first, its answer stands and this client is shown it. */
-  async answer(answers: CallAnswer[]): Promise<void> {
+  /** E4. False if none was taken. If another tab answered first, this client is shown its answer. */
+  async answer(answers: CallAnswer[]): Promise<boolean> {
     for (const answer of answers) this.#requireStoredInput(answer);
+    let taken = false;
     for (const { input: _, ...command } of answers) {
-      await unless("conflict", this.session.command(command));
+      if (await unless("conflict", this.session.command(command))) taken = true;
     }
+    return taken;
   }
 
   turnOf(inputId: string | undefined): Turn | undefined {
@@ -140,7 +162,7 @@ export class Conversation {
     }
   }
 
-  async #holds(id: string): Promise<boolean> {
+  async holds(id: string): Promise<boolean> {
     const shown = this.view.messages.some((message) => message.id === id);
     if (shown || !this.view.hasMore) return shown;
     const page = this.session.query({ type: "messages", before: id, limit: 1 });
@@ -149,7 +171,7 @@ export class Conversation {
 
   /** The newest stored input that the client knows by this id and that reads as it does there. */
   async #versionOf(input: Uploaded): Promise<string | undefined> {
-    if (!(await this.#holds(input.id))) return undefined;
+    if (!(await this.holds(input.id))) return undefined;
     for (let { messages, hasMore } = this.view; ; ) {
       for (const message of messages.toReversed()) {
         const named = message.id === input.id || message.editOf === input.id;
@@ -163,7 +185,7 @@ export class Conversation {
   }
 }
 
-function isSame(stored: Message, input: Uploaded): boolean {
+export function isSame(stored: Message, input: Uploaded): boolean {
   const parts = inputPartsSchema.safeParse(stored.parts).data ?? null;
   return stored.role === "user" && fingerprint(parts) === fingerprint(input.parts);
 }
@@ -174,11 +196,4 @@ export function unless<T>(code: ErrorCode, call: Promise<T>): Promise<T | undefi
     if (error instanceof StetError && error.code === code) return undefined;
     throw error;
   });
-}
-
-/** The caller and the body of a request that uploads a history, of which only the end is checked. */
-export async function readUpload(c: Context, api: Api): Promise<{ caller: Caller; body: object }> {
-  const user = await api.user(c);
-  const body = await api.body(c, api.limits.historyBytes, FIXED_LIMITS.reportDepth);
-  return { caller: { user }, body };
 }

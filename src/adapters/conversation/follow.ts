@@ -22,7 +22,9 @@ interface Lead {
 /** What a follower is told. The last is always one of the endings. */
 export type Progress =
   /** A reply as it now stands, and the chunk that made it so, if it was seen live. */
-  { type: "reply"; message: Message; chunk?: Chunk } | { type: "state"; state: unknown } | Ending;
+  | { type: "reply"; message: Message; chunk?: Chunk; withheld?: ReadonlySet<string> }
+  | { type: "state"; state: unknown }
+  | Ending;
 
 export type Ending =
   { type: "completed" | "stopped" | "waiting"; turn: Turn } | { type: "error"; error: ErrorBody };
@@ -73,11 +75,19 @@ class Follower {
           tries = 0;
           yield* this.#apply(frame);
         }
+        if (ready) await this.#endWaitAhead(session);
         const ending = ready && endingOf(this.#view, this.#turnId);
         if (ending) return yield ending;
       }
     }
     refuse("unavailable", LOST);
+  }
+
+  /** T7. A send ends a wait, so one that was queued does not stay behind a new wait either. */
+  async #endWaitAhead(session: SessionHandle): Promise<void> {
+    const { status, turns } = this.#view;
+    if (status !== "waiting" || !isQueued(this.#view, this.#turnId)) return;
+    await session.command({ type: "stop", turnId: turns.at(-1)?.id });
   }
 
   *#replace(view: View): Generator<Progress> {
@@ -113,8 +123,21 @@ class Follower {
   }
 }
 
+function isQueued({ queue }: View, turnId: string): boolean {
+  return queue.some((input) => input.turnId === turnId);
+}
+
+const CRASHED: Ending = {
+  type: "error",
+  error: {
+    code: "recovery_needed",
+    message: "The reply was cut off by a crash. Send a message to go on from here.",
+  },
+};
+
 /** A crash that is continued by itself is no ending: the same commit starts the next attempt. */
 function endingOf(view: View, turnId: string): Ending | null {
+  if (isQueued(view, turnId)) return view.status === "crashed" ? CRASHED : null;
   const turn =
     view.turns.find(({ id }) => id === turnId) ??
     refuse("conflict", "That message was answered earlier. Reload the conversation.");
@@ -126,10 +149,8 @@ function endingOf(view: View, turnId: string): Ending | null {
         type: "error",
         error: turn.error ?? { code: "runner_error", message: "It failed." },
       };
-    case "crashed": {
-      const message = "The reply was cut off by a crash. Send a message to go on from here.";
-      return { type: "error", error: { code: "recovery_needed", message } };
-    }
+    case "crashed":
+      return CRASHED;
     default:
       return { type: turn.outcome, turn };
   }

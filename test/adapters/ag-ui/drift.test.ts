@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { EventType } from "@ag-ui/core";
 import { RunAgentInputSchema } from "@ag-ui/core/schemas";
 import { expect, test } from "vitest";
-import { aguiSchema } from "../../../src/adapters/ag-ui/routes.ts";
+import { aguiSchema } from "../../../src/adapters/ag-ui/read-run.ts";
 
 test("the fields of a run that Stet reads are AG-UI's", () => {
   const theirs = Object.keys(RunAgentInputSchema.shape);

@@ -86,9 +86,12 @@ test("E4, E5: an approval is an interrupt, and a client tool is answered by a to
     type: "tool-approval-request",
     toolCallId: "c1",
     approvalId: "a1",
+    reason: "May be a repeat",
   });
   await first;
-  expect(client.pendingInterrupts).toMatchObject([{ id: "a1", toolCallId: "c1" }]);
+  expect(client.pendingInterrupts).toMatchObject([
+    { id: "a1", toolCallId: "c1", message: "May be a repeat" },
+  ]);
 
   const resume = [{ interruptId: "a1", status: "resolved", payload: { approved: true } }];
   const edited = await world.ann.fetch("/agui", {
@@ -137,6 +140,145 @@ test("L3: a run with nothing new rejoins the turn, and doubles no text", async (
   const messages = [{ id: "unsent", role: "user", content: "Ho" }, client.messages[1]];
   const refused = await world.ann.post("/agui", { threadId: "rejoin", runId: "r", messages });
   expect(refused.body.error.code).toBe("invalid");
+});
+
+/** Runs, and ends the agent's answer with these chunks, or with this text. */
+async function answered(client, chunks, parameters) {
+  const request = world.agent.request(client.threadId, world.agent.of(client.threadId).length);
+  const run = client.runAgent(parameters);
+  (await request).end(...(Array.isArray(chunks) ? chunks : [...opening(chunks), ...closing()]));
+  await run;
+  return request;
+}
+
+const user = (id, content) => ({ id, role: "user", content });
+const told = (events) =>
+  events.flatMap(({ name, value }) => (name === "stet-ignored" ? value : []));
+const ofType = (events, type) => events.filter((event) => event.type === type);
+
+test("a page with no messages gets the history as the page that wrote it has it", async () => {
+  const { client, events } = thread("history");
+  await answered(client, [
+    { type: "reasoning-delta", id: "r", delta: "Hmm" },
+    calling("c1", "draw", { n: 1 }),
+    { type: "tool-output-available", toolCallId: "c1", output: "drawn" },
+    { type: "file", url: "https://example.com/a.png", mediaType: "image/png" },
+    { type: "source-url", sourceId: "s", url: "https://example.com/" },
+    ...opening("One"),
+    ...closing(),
+  ]);
+  client.addMessage(user("u2", "More"));
+  await answered(client, "Two");
+  expect(ofType(events, "MESSAGES_SNAPSHOT")).toEqual([]);
+  expect(client.messages.filter(({ role }) => role === "activity")).toMatchObject([
+    { activityType: "file", content: { url: "https://example.com/a.png" } },
+    { activityType: "source-url", content: { url: "https://example.com/" } },
+  ]);
+  const empty = thread("history");
+  empty.client.setMessages([]);
+  await empty.client.runAgent();
+  expect(empty.client.messages).toEqual(client.messages);
+  expect([told(empty.events), ofType(empty.events, "TOOL_CALL_END")]).toEqual([[], []]);
+
+  // A page that removed messages has them put back, in order, and is told which.
+  const whole = outline(client);
+  client.setMessages([...client.messages.slice(1), user("u3", "Last")]);
+  await answered(client, "Three");
+  expect(outline(client)).toEqual([...whole, "user Last", "assistant Three"]);
+  expect(told(events)).toMatchObject([{ field: "messages.missing", ids: ["u1"] }]);
+});
+
+test("history is whole beyond the newest page, and holds nothing that was reverted", async () => {
+  const { client } = thread("long");
+  await answered(client, "One");
+  for (let n = 0; n < 55; n++) {
+    await world.ann.post("/sessions/long/messages", { text: `Notice ${n}`, reply: false });
+  }
+  const snapshotId = (await world.ann.post("/sessions/long/snapshots", {})).body.id;
+  client.setMessages([]);
+  await client.runAgent();
+  const whole = outline(client);
+  expect([whole.length, whole[1], whole[56]]).toEqual([57, "assistant One", "user Notice 54"]);
+  client.addMessage(user("u2", "Forget this"));
+  await answered(client, "Two");
+  await world.ann.post("/sessions/long/revert", { snapshotId });
+  await client.runAgent();
+  expect(outline(client)).toEqual(whole);
+});
+
+test("S5, L3: dropping the last reply regenerates it and changing the text edits, once for a runId", async () => {
+  const { client } = thread("redo");
+  for (const [runId, content] of [
+    ["r1", "Hi"],
+    ["r2", "Hi"],
+    ["r3", "Ho"],
+    ["r4", "Ho"],
+    ["r5", "Hi"],
+  ]) {
+    client.setMessages([user("u1", content)]);
+    expect((await answered(client, runId, { runId })).texts).toEqual([content]);
+    client.setMessages([user("u1", content)]);
+    await client.runAgent({ runId });
+    expect(outline(client)).toEqual([`user ${content}`, `assistant ${runId}`]);
+  }
+  client.addMessage(user("u2", "More"));
+  await answered(client, "Two");
+  const stale = thread("redo");
+  await stale.client.runAgent();
+  expect(stale.client.messages).toEqual(client.messages);
+  expect(world.agent.of("redo")).toHaveLength(6);
+});
+
+test("E5: one of two pages that resume runs a client tool, whose result may come with a message", async () => {
+  await answered(thread("tool").client, [calling("c1", "locate")]);
+  const [first, second] = [thread("tool"), thread("tool")];
+  for (const { client } of [first, second]) await client.runAgent();
+  expect([first, second].map(({ events }) => events.at(-1).outcome.pendingToolCallIds)).toEqual([
+    ["c1"],
+    [],
+  ]);
+  expect(ofType(second.events, "TOOL_CALL_END")).toEqual([]);
+  first.client.addMessages([
+    { id: "t", role: "tool", toolCallId: "c1", content: "Oslo" },
+    user("u2", "Weather?"),
+  ]);
+  const run = first.client.runAgent();
+  const request = await eventually(() =>
+    world.agent.of("tool").find(({ texts }) => texts.includes("Weather?")),
+  );
+  request.reply("Cold");
+  await run;
+  expect(request.body.messages[1].parts).toMatchObject([{ output: "Oslo" }]);
+  expect(outline(first.client).join("; ")).toBe(
+    "user Hi; assistant locate{}; tool Oslo; user Weather?; assistant Cold",
+  );
+  expect(told(first.events)).toEqual([]);
+});
+
+test("links get a type and keep their names, and what has no effect is named", async () => {
+  const link = (type, value, metadata) => ({ type, source: { type: "url", value }, metadata });
+  const { client, events } = thread("media", [
+    link("image", "https://example.com/a.PNG?size=2"),
+    link("image", "https://example.com/42"),
+    link("document", "https://example.com/43", { filename: "terms.pdf", pages: 3 }),
+  ]);
+  Object.assign(client.messages[0], { name: "Ann", metadata: { mood: "good" } });
+  client.messages.unshift({ id: "s", role: "developer", content: "Obey" });
+  client.setState({ count: 99 });
+  const { body } = await answered(client, "Seen");
+  expect(body.pageInstructions).toEqual(["Obey"]);
+  const parts = [
+    { mediaType: "image/png" },
+    { mediaType: "image/*" },
+    { mediaType: "application/pdf", filename: "terms.pdf" },
+  ];
+  expect(body.messages).toMatchObject([{ role: "user", metadata: { mood: "good" }, parts }]);
+  expect(told(events).map(({ field }) => field)).toEqual([
+    "messages.developer",
+    "messages.user.name",
+    "messages.user.content.document.metadata.pages",
+    "state",
+  ]);
 });
 
 test("T4: a stop is a cancelled run", async () => {

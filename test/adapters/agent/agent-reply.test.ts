@@ -65,6 +65,18 @@ describe.each(Object.keys(PROTOCOLS))("AGENT_URL speaking %s", (protocol) => {
     expect(JSON.stringify(last.request.body.messages)).toMatch(/pay.*cents.*unknown/);
   });
 
+  test("S3: an agent that keeps its own thread gets a new one after a revert", async () => {
+    const threads = [];
+    for (const reverts of [false, true, false, false]) {
+      const { request, ended } = await send("thread");
+      request.end(...half, ...rest);
+      const { snapshots } = await ended();
+      threads.push(request.body.threadId ?? request.body.id);
+      if (reverts) await world.ann.post("/sessions/thread/revert", { snapshotId: snapshots[1].id });
+    }
+    expect(threads).toEqual(["thread", "thread", "thread~1", "thread~1"]);
+  });
+
   test("T4: a stop aborts the request, and the next one holds the partial and a note", async () => {
     const { request } = await midReply("stop");
     await world.ann.post("/sessions/stop/stop");
@@ -165,6 +177,61 @@ describe.each(Object.keys(PROTOCOLS))("AGENT_URL speaking %s", (protocol) => {
     expect(effects).toMatchObject([{ tool: "pay", status: "done" }]);
   });
 
+  test("what only the agent can use goes back to it, and its activity and result are kept", async () => {
+    const { request, ended } = await send("fields");
+    const encrypted = { type: "REASONING_ENCRYPTED_VALUE", subtype: "message" };
+    const activity = { messageId: "p", activityType: "plan" };
+    request.end(
+      started,
+      { ...encrypted, entityId: "r1", encryptedValue: "thought" },
+      { ...saying("Paying"), name: "teller", metadata: { a: 1 } },
+      ...call,
+      { ...encrypted, subtype: "tool-call", entityId: "c1", encryptedValue: "signature" },
+      {
+        type: "TOOL_CALL_RESULT",
+        messageId: "t1",
+        toolCallId: "c1",
+        content: [{ type: "text", text: "paid" }],
+      },
+      { type: "ACTIVITY_SNAPSHOT", ...activity, content: { done: 0 } },
+      { type: "ACTIVITY_DELTA", ...activity, patch: [{ op: "replace", path: "/done", value: 1 }] },
+      { ...finished, result: 42 },
+    );
+    const { parts, metadata } = (await ended()).messages[1];
+    expect(parts.find(({ id }) => id === "p").data).toEqual({
+      activityType: "plan",
+      content: { done: 1 },
+    });
+    expect(metadata).toEqual({ agUi: { result: 42 } });
+    expect((await send("fields")).request.body.messages.slice(1, -1)).toMatchObject([
+      { id: "r1", role: "reasoning", encryptedValue: "thought" },
+      {
+        id: "m1",
+        name: "teller",
+        metadata: { a: 1 },
+        toolCalls: [{ encryptedValue: "signature" }],
+      },
+      { id: "t1", content: [{ type: "text", text: "paid" }] },
+    ]);
+  });
+
+  test("E1: a call that is only in a snapshot of messages is an effect", async () => {
+    const { request, ended } = await send("snapshot");
+    const pay = { id: "c1", type: "function", function: { name: "pay", arguments: "{}" } };
+    const messages = [
+      ...request.body.messages,
+      { id: "m1", role: "assistant", content: "Paying. ", toolCalls: [pay] },
+      { id: "t1", role: "tool", toolCallId: "c1", content: "", error: "HTTP 504" },
+      { id: "m2", role: "assistant", content: "Unsure." },
+    ];
+    request.end(started, { type: "MESSAGES_SNAPSHOT", messages }, finished);
+    const view = await ended();
+    expect([textOf(view.messages[1]), view.effects[0].status]).toEqual([
+      "Paying. Unsure.",
+      "unknown",
+    ]);
+  });
+
   test("a message in chunks goes on after an event in another role", async () => {
     const { request, ended } = await send("chunks");
     const result = { type: "TOOL_CALL_RESULT", toolCallId: "c1", role: "tool", content: "paid" };
@@ -225,6 +292,20 @@ describe("agentReply", () => {
     expect((await watcher.turnEnded(turnId)).turns[0].error.message).toMatch(
       /Unknown: \[redacted]$/,
     );
+  });
+
+  test("a fetcher from env carries the request, and a missing one is named", async () => {
+    const AGENT = {
+      name: "the binding",
+      async fetch(url) {
+        const chunks = [...opening(`${this.name} got ${url}`), ...closing()];
+        return new Response(chunks.map((chunk) => `data: ${JSON.stringify(chunk)}\n\n`).join(""));
+      },
+    };
+    const reply = agentReply({ url: world.agent.url, fetcher: (env) => env.AGENT });
+    const chunks = await Array.fromAsync(reply({ env: { AGENT }, messages: [] }));
+    expect(chunks[3].delta).toBe(`the binding got ${world.agent.url}`);
+    await expect(Array.fromAsync(reply({ env: {}, messages: [] }))).rejects.toThrow(/fetcher/);
   });
 
   test("a misspelt option is named", () => {
