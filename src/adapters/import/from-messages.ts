@@ -37,7 +37,7 @@ const givenTitle = z.string().trim().min(1).max(FIXED_LIMITS.titleChars);
 
 /** Each input starts a turn, as if it had been sent here, so it can be edited and regenerated. */
 export function fromMessages(
-  transcript: Joined[],
+  transcript: Iterable<Joined>,
   title: unknown,
   context: ImportContext,
   leftOut: LeftOut,
@@ -96,17 +96,18 @@ function turnOf(
 
 /** An id that is missing, taken or not one of Stet's form is replaced. An empty reply is dropped. */
 function messagesOf(
-  transcript: Joined[],
+  transcript: Iterable<Joined>,
   { owner, limits, now, newId }: ImportContext,
   leftOut: LeftOut,
 ): Message[] {
   const ids = new Set<string>();
-  return transcript.flatMap(({ path, role, parts: raw, given }): Message[] => {
+  const messages: Message[] = [];
+  for (const { path, role, parts: raw, given } of transcript) {
     const { metadata } = given;
     const parts = readParts(path, { role, parts: raw, metadata }, limits);
     if (role === "assistant" && !hasOutput(parts)) {
       leftOut.add(path, "a reply with nothing to show");
-      return [];
+      continue;
     }
     leftOut.compare(`${path}.parts`, raw, parts);
     const wanted = idSchema.safeParse(typeof given.id === "number" ? `${given.id}` : given.id).data;
@@ -117,7 +118,7 @@ function messagesOf(
       given.status === "draft" ||
       given.status === "interrupted" ||
       raw.some((part) => ["streaming", "input-streaming"].includes(Object(part).state));
-    const message: Message = {
+    messages.push({
       id,
       role,
       parts,
@@ -128,7 +129,7 @@ function messagesOf(
       position: 0,
       status: role === "assistant" && cutOff ? "interrupted" : "complete",
       remembered: role !== "system" && given.remembered !== false,
-    };
-    return [message];
-  });
+    });
+  }
+  return messages;
 }

@@ -28,10 +28,15 @@ export class OpenCalls {
     }
   }
 
+  isEmpty(): boolean {
+    return this.#byId.size === 0;
+  }
+
   /** Puts a result in its call, and returns that. Undefined if there is no such call. */
   settle(result: Result): Call | undefined {
     const call = this.#byId.get(result.callId)?.pop();
     if (!call) return undefined;
+    if (this.#byId.get(result.callId)?.length === 0) this.#byId.delete(result.callId);
     const { path, outcome } = result;
     if (outcome === "denied" || (outcome === "failed" && call.approval?.approved === false)) {
       const reason = typeof result.value === "string" && { reason: result.value };

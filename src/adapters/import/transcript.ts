@@ -17,18 +17,20 @@ const JOINED_BYTES = 4 * 2 ** 20;
  * Most formats spread a reply over several messages: its calls, their results, and what it says
  * next. These become the steps of one.
  */
-export function transcriptOf(
+export function* transcriptOf(
   messages: Iterable<Said>,
   findings: Findings,
   limits: Limits,
-): Joined[] {
-  const transcript: Joined[] = [];
+): Generator<Joined, void> {
+  /** What a later result may still change. The rest is passed on, so that it need not be held. */
+  const held: Joined[] = [];
   const open = new OpenCalls(findings);
   /** The reply whose last step made calls, and its size so far. */
   let calling: Joined | undefined;
   let bytes = 0;
 
   for (const said of messages) {
+    if (!calling && open.isEmpty()) yield* held.splice(0);
     const { path, role, parts, given, calls, results } = said;
     // Arguments that came as a string were not there when the file's depth was checked.
     for (const { input } of calls) requireDepth(input, limits.jsonDepth);
@@ -40,12 +42,12 @@ export function transcriptOf(
         // Its call was cut from the history. It is shown, and kept from the model (P4).
         findings.leftOut.add(result.path, "a result with no call, shown as a system message");
         const parts = [{ type: "text", text: open.textOf(result) }];
-        transcript.push({ path, role: "system", parts, given: role === "tool" ? given : {} });
+        held.push({ path, role: "system", parts, given: role === "tool" ? given : {} });
       }
     }
 
     if (parts.length === 0 && (role === "tool" || results.length > 0)) {
-      if (transcript.at(-1)?.given !== given) nameOwnFields(said, findings);
+      if (held.at(-1)?.given !== given) nameOwnFields(said, findings);
       continue;
     }
     const size = calling || calls.length > 0 ? jsonBytes(parts) : 0;
@@ -57,13 +59,18 @@ export function transcriptOf(
       nameOwnFields(said, findings);
       bytes += size;
     } else {
-      joined = { path, role: role === "tool" ? "system" : role, parts, given };
-      transcript.push(joined);
+      joined = { path, role: role === "tool" ? "system" : role, parts, given: ownOf(given) };
+      held.push(joined);
       bytes = size;
     }
     calling = calls.length > 0 && given.remembered !== false ? joined : undefined;
   }
-  return transcript;
+  yield* held;
+}
+
+/** Only these are held, as one call with no result holds back the rest of the file. */
+function ownOf({ id, createdAt, metadata, status, remembered }: Said["given"]): Said["given"] {
+  return { id, createdAt, metadata, status, remembered };
 }
 
 /** A step with a standing of its own stays a message of its own. */

@@ -295,6 +295,13 @@ test("the list of what was left out is bounded, and counts the rest", () => {
   ]);
 });
 
+test("a result that comes after later messages still settles its call", () => {
+  const tool_calls = [{ id: "a", function: { name: "pay" } }];
+  const late = { role: "tool", tool_call_id: "a", content: "ok" };
+  const { parts } = read([assistant(null, { tool_calls }), user("Well?"), assistant("Wait"), late]);
+  expect(parts).toEqual([[done("a", {}, "ok")], [text("Well?")], [text("Wait")]]);
+});
+
 test("a run of large results is cut into replies that each fit", () => {
   const step = [
     assistant([{ type: "tool_use", id: "a", name: "pay", input: {} }]),
