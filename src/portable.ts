@@ -4,6 +4,7 @@ export { type AgentOptions, agentReply } from "./adapters/agent/agent-reply.ts";
 export type { Command } from "./core/commands/table.ts";
 export { StetError } from "./core/protocol/errors.ts";
 export type {
+  Context,
   Effect,
   Input,
   Message,

@@ -1,5 +1,6 @@
 import { refuse } from "../core/protocol/errors.ts";
 import type { Configuration } from "../engine/configuration.ts";
+import { isolateWork } from "../engine/heavy-work.ts";
 import type { Namespace } from "../engine/options.ts";
 import type { Platform } from "../engine/platform.ts";
 import { systemClock } from "../runners/clock.ts";
@@ -23,6 +24,7 @@ export function durablePlatform(
     newId: () => crypto.randomUUID(),
     setAlarm: (at) => void (at === null ? ctx.storage.deleteAlarm() : ctx.storage.setAlarm(at)),
     log,
+    heavyWork: isolateWork,
     dispatch: sendDispatch,
     async writeDirectory({ userId, sessionId, number, summary }) {
       const stub = directory?.().getByName(userId) as DurableObjectStub<Directory> | undefined;

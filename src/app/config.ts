@@ -15,6 +15,7 @@ const PROVIDERS = ["openai", "openai-compatible", "anthropic", "workers-ai"] as 
 const text = z.coerce.string();
 const url = z.url({ protocol: /^https?$/, error: "must be an http: or https: URL" });
 const count = text.regex(/^\d{1,9}$/, "must be a whole number, 0 or more").transform(Number);
+const positive = count.refine((number) => number > 0, "must be a whole number, 1 or more");
 const oneOf = <const T extends string>(...values: T[]) =>
   z.enum(values, `must be ${values.join(" or ")}`);
 
@@ -39,6 +40,11 @@ const variables = z.object({
   MODEL: model.default("demo"),
   MODEL_BASE_URL: url.optional(),
   MODEL_API_KEY: text.optional(),
+  CONTEXT_TOKENS: positive.optional(),
+  MAX_OUTPUT_TOKENS: positive.optional(),
+  SUMMARY_MODEL: z
+    .union([z.literal("off"), model], "must be off, or written as MODEL is")
+    .optional(),
   AGENT_URL: url.optional(),
   AGENT_PROTOCOL: oneOf("ai-sdk", "ag-ui").default("ai-sdk"),
   RUNNER_DISPATCH_URL: url.optional(),

@@ -32,10 +32,26 @@ export function chooseScript(prompt: LanguageModelV4Prompt, tools: string[]): Sc
     .slice(input ? prompt.indexOf(input) : 0)
     .flatMap((message) => (message.role === "tool" ? message.content : []))
     .findLast((part) => part.type === "tool-result");
+  const texts = inputs.flatMap(textsOf).filter((text) => !text.startsWith(NOTE));
   const said = textsOf(input).findLast((text) => !text.startsWith(NOTE)) ?? "";
-  const script = result ? afterTool(result) : answer(said.trim(), tools, inputs.length - 1);
+  const earlier = Math.max(inputs.length, texts.length) - 1;
+  const script = result ? afterTool(result) : answer(said.trim(), tools, earlier);
+  const told = prompt
+    .slice(input ? prompt.indexOf(input) : 0)
+    .flatMap((message) => (message.role === "assistant" ? message.content : []))
+    .map((part) => (part.type === "text" ? part.text : ""))
+    .join("");
+  if (script.text === STORY && told !== "") return { text: restOfStory(told) };
   if (!wasInterrupted(prompt)) return script;
   return { ...script, text: `I see that my last reply was interrupted.\n\n${script.text}` };
+}
+
+/** What follows the cut. Blank space between the attempts' texts may differ, so it is not counted. */
+function restOfStory(told: string): string {
+  const start = told.indexOf(STORY.slice(0, 2));
+  const count = start < 0 ? 0 : (told.slice(start).match(/\S/g)?.length ?? 0);
+  const next = [...STORY.matchAll(/\S/g)][count];
+  return next ? STORY.slice(next.index) : "That is the end of the story.";
 }
 
 function answer(said: string, tools: string[], earlierInputs: number): Script {

@@ -1,55 +1,56 @@
 import { createAnthropic } from "@ai-sdk/anthropic";
 import { createOpenAI } from "@ai-sdk/openai";
 import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
-import type { LanguageModel, ProviderMetadata } from "ai";
+import { defaultSettingsMiddleware, type LanguageModel, wrapLanguageModel } from "ai";
 import { createWorkersAI } from "workers-ai-provider";
 import { type Config, type Env, misconfigured, needed, type Provider } from "./config.ts";
 import { demoModel } from "./demo-model.ts";
 
-interface ChosenModel {
-  model: Exclude<LanguageModel, string>;
-  providerOptions?: ProviderMetadata;
+type Model = Exclude<LanguageModel, string>;
+
+/** What a model is made with. A turn gives its own `fetch`, and its session for the cache's sake. */
+interface Setting {
+  config: Config;
+  env: Env;
+  turn?: { fetch: typeof fetch; sessionId: string };
 }
 
-/** Claude from 5.1 on ties each thinking block to everything before it. Older ones lack the option. */
-const BINDS_THINKING = /^claude-[a-z]+-(5-[1-9]|[6-9])\b/;
+/** With stored items the prompt holds references, and a reply that was cut has none to refer to. */
+const NOT_STORED = defaultSettingsMiddleware({
+  settings: { providerOptions: { openai: { store: false } } },
+});
 
-const providers: Record<Provider, (id: string, config: Config, env: Env) => ChosenModel> = {
-  openai: (id, config) => ({
-    model: createOpenAI(connection(config)).responses(id),
-    // With stored items the prompt holds references, and a reply that was cut has none to refer to.
-    providerOptions: { openai: { store: false } },
-  }),
-  "openai-compatible": (id, config) => ({
-    model: createOpenAICompatible({
+const providers: Record<Provider, (id: string, setting: Setting) => Model> = {
+  openai: (id, setting) =>
+    wrapLanguageModel({
+      model: createOpenAI(connection(setting)).responses(id),
+      middleware: NOT_STORED,
+    }),
+  "openai-compatible": (id, { config, turn }) =>
+    createOpenAICompatible({
       name: "openaiCompatible",
       baseURL: needed(config, "MODEL_BASE_URL", "this MODEL"),
       apiKey: config.MODEL_API_KEY,
       includeUsage: true,
+      fetch: turn?.fetch,
     }).chatModel(id),
-  }),
-  anthropic: (id, config) => ({
-    model: createAnthropic(connection(config))(id),
-    // Cutting a long session to its budget changes that prefix, which would otherwise be refused.
-    providerOptions: BINDS_THINKING.test(id)
-      ? { anthropic: { thinking: { blockBinding: { prefixMismatchBehavior: "drop_block" } } } }
-      : undefined,
-  }),
-  "workers-ai": (id, _config, env) => ({
-    model: createWorkersAI({
+  anthropic: (id, setting) => createAnthropic(connection(setting))(id),
+  "workers-ai": (id, { env, turn }) =>
+    createWorkersAI({
       binding: env.AI ?? misconfigured("this MODEL needs a Workers AI binding named AI"),
-    })(id),
-  }),
+    })(id, { sessionAffinity: turn?.sessionId }),
 };
 
-export function chooseModel(config: Config, env: Env): ChosenModel {
-  if (config.MODEL === "demo") return { model: demoModel };
-  const [provider, ...id] = config.MODEL.split("/");
-  return providers[provider as Provider](id.join("/"), config, env);
+/** `name` is written as `MODEL` is. Throws `unavailable` if a variable that it needs is missing. */
+export function chooseModel(name: string, setting: Setting): Model {
+  if (name === "demo") return demoModel;
+  const [provider, ...id] = name.split("/");
+  return providers[provider as Provider](id.join("/"), setting);
 }
 
 /** The vendor's own service needs a key. A gateway in front of it may hold the key itself. */
-function connection(config: Config): { baseURL: string | undefined; apiKey: string } {
+function connection({ config, turn }: Setting) {
   const { MODEL_BASE_URL: baseURL, MODEL_API_KEY: key } = config;
-  return { baseURL, apiKey: baseURL ? (key ?? "") : needed(config, "MODEL_API_KEY", "this MODEL") };
+  const apiKey = baseURL ? (key ?? "") : needed(config, "MODEL_API_KEY", "this MODEL");
+  return { baseURL, apiKey, fetch: turn?.fetch };
 }

@@ -63,7 +63,7 @@ export async function takeQuota(
 function costOf(command: Admission): Amounts {
   const bytes = "bytes" in command ? command.bytes : new Blob([JSON.stringify(command)]).size;
   return {
-    turns: Number(["send", "edit", "regenerate", "continue"].includes(command.type)),
+    turns: Number(["send", "edit", "regenerate", "continue", "summarize"].includes(command.type)),
     bytes: Math.max(bytes, LEAST_BYTES),
     copies: Number(command.type === "import" || command.type === "fork"),
   };

@@ -1,6 +1,7 @@
 import { isStepCount, streamText } from "ai";
 import { agentReply, defineSession, type Reply, type SessionOptions } from "../index.ts";
 import { type Config, type Env, needed, notBoth, readConfig } from "./config.ts";
+import { demoSummarizer } from "./demo-model.ts";
 import { chooseModel } from "./model.ts";
 import { takeQuota } from "./quota.ts";
 import { agentTools, type State, toolApproval } from "./tools.ts";
@@ -11,6 +12,9 @@ type Options = SessionOptions<Env, State>;
 const INSTRUCTIONS =
   "You are a helpful assistant. Answer in Markdown. Use a tool only when the user asks for what it does.";
 const MAX_STEPS = 25;
+
+/** Some of Workers AI's models have a window of 24,000 tokens, which the reply shares. */
+const WORKERS_AI_CONTEXT_TOKENS = 20_000;
 
 export class Session extends defineSession<Env, State>(sessionOptions) {
   /** Loses everything that is not stored, as a real crash does. Only for `npm start`. */
@@ -24,6 +28,10 @@ export function sessionOptions(env: Env): Options {
   const config = readConfig(env);
   return {
     ...replier(config, env),
+    contextTokens:
+      config.CONTEXT_TOKENS ??
+      (config.MODEL.startsWith("workers-ai/") ? WORKERS_AI_CONTEXT_TOKENS : undefined),
+    summarize: summarizer(config, env),
     initialState: { notes: [] },
     recovery: config.RECOVERY,
     snapshotEvery: config.SNAPSHOT_EVERY,
@@ -49,12 +57,22 @@ function replier(config: Config, env: Env): Pick<Options, "reply" | "runners"> {
   return { reply: modelReply(config, env) };
 }
 
+/** An agent's or a runner's real conversation is not left to the demo's script unless that is asked for. */
+function summarizer(config: Config, env: Env): Options["summarize"] {
+  const isElsewhere = config.AGENT_URL || config.RUNNER_DISPATCH_URL;
+  const name =
+    config.SUMMARY_MODEL ?? (isElsewhere && config.MODEL === "demo" ? "off" : config.MODEL);
+  if (name === "off") return undefined;
+  return name === "demo" ? demoSummarizer : chooseModel(name, { config, env });
+}
+
 function modelReply(config: Config, env: Env): Reply<Env, State> {
-  const { model, providerOptions } = chooseModel(config, env);
+  // Making one now shows a missing variable before any turn depends on it.
+  chooseModel(config.MODEL, { config, env });
   return (turn) =>
     streamText({
-      model: turn.model(model),
-      providerOptions,
+      model: turn.model(chooseModel(config.MODEL, { config, env, turn })),
+      maxOutputTokens: config.MAX_OUTPUT_TOKENS,
       instructions: INSTRUCTIONS,
       messages: turn.prompt,
       tools: agentTools(turn, config.NOTIFY_URL),

@@ -1,6 +1,8 @@
 import type { UIMessage } from "ai";
-import type { TurnEnding, User } from "../core/protocol/types.ts";
+import type { SummaryRequest } from "../core/prompt/summary-request.ts";
+import type { TurnEnding, Usage, User } from "../core/protocol/types.ts";
 import type { Settings } from "../core/session/head.ts";
+import { summarizeWith } from "../runners/summarize.ts";
 import type { Reply } from "../runners/turn.ts";
 import type { Admission, Namespace, RemoteRunners, SessionDefinition } from "./options.ts";
 import { checkSessionOptions, withDefaultLimits } from "./options.ts";
@@ -17,6 +19,7 @@ export interface Configuration {
 export interface Hooks {
   admit?(user: User, command: Admission): unknown;
   onTurnEnd?(ending: TurnEnding): unknown;
+  summarize?(request: SummaryRequest, signal: AbortSignal): Promise<{ text: string; usage: Usage }>;
 }
 
 export interface RunSettings {
@@ -34,6 +37,7 @@ export function configure<Env, State, M extends UIMessage>(
   const options = typeof definition === "function" ? definition(env) : definition;
   if (options !== definition) checkSessionOptions(options);
   const { runners, admit, canApprove, onTurnEnd, directory } = options;
+  const { summarize } = options;
   return {
     settings: {
       limits: withDefaultLimits(options.limits),
@@ -44,12 +48,22 @@ export function configure<Env, State, M extends UIMessage>(
       remote: runners
         ? { leaseMs: runners.leaseMs ?? 10_000, claimMs: runners.claimMs ?? 30_000 }
         : null,
+      contextTokens: options.contextTokens ?? 100_000,
+      hasSummarizer: summarize !== undefined,
       hasDirectory: directory !== undefined,
       hasTurnEndHook: onTurnEnd !== undefined,
       canApprove: (user, call) => (canApprove ? canApprove(user, call, env) === true : true),
     },
     hooks: {
       admit: admit && ((user, command) => admit(user, command, env)),
+      summarize:
+        summarize &&
+        ((request, signal) =>
+          summarizeWith(
+            typeof summarize === "function" ? summarize(env) : summarize,
+            request,
+            signal,
+          )),
       onTurnEnd: onTurnEnd && ((ending) => onTurnEnd(ending, env)),
     },
     runs: {

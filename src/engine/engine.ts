@@ -15,6 +15,7 @@ import type { Report } from "../core/protocol/reports.ts";
 import { REPORTS } from "../core/protocol/reports.ts";
 import type { User } from "../core/protocol/types.ts";
 import { checkRunner, runnerProblem } from "../core/rules/recovery.ts";
+import { summaryWaitMs } from "../core/rules/summaries.ts";
 import type { Caller } from "../core/session/access.ts";
 import { authorize } from "../core/session/access.ts";
 import { viewOf } from "../core/view/read.ts";
@@ -52,8 +53,8 @@ export class Engine {
     });
     this.tickets = new Tickets(platform, settings.limits.sockets);
     this.#queue = new SerialQueue(settings.limits.pendingCommands);
-    this.#runs = new Runs(this.path, platform, runs);
-    this.#jobs = new Jobs(this.path, { platform, hooks });
+    this.#jobs = new Jobs(this.path, { path: this.path, platform, hooks });
+    this.#runs = new Runs(this.path, platform, runs, this.#jobs);
   }
 
   /** Whether a reply or a job is under way in this instance. */
@@ -128,10 +129,15 @@ export class Engine {
     const report = parseTagged<Report>(REPORTS, raw);
     const apply = (): unknown =>
       this.enter(() => this.path.commit((change) => applyReport(change, token, report)));
+    const { lease } = this.path.session.head;
+    if (report.type === "claim" && lease?.token === token && summaryWaitMs(this.path.session) > 0) {
+      await this.#runs.waitForSummary((this.path.session.settings.remote?.leaseMs ?? 0) / 3);
+    }
     const result = apply();
     if (result !== null || report.type !== "claim" || !report.waitMs) return result;
     const leaseMs = this.path.session.settings.remote?.leaseMs ?? 0;
     await this.#runs.waitForWork(Math.min(report.waitMs, leaseMs / 3));
+    await this.#runs.waitForSummary(leaseMs / 3);
     return apply();
   }
 

@@ -1,6 +1,6 @@
 import { Fault } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
-import { failJob, finishJob, startDueJobs } from "../core/rules/jobs.ts";
+import { failJob, finishJob, startDueJobs, startJob } from "../core/rules/jobs.ts";
 import type { Change } from "../core/session/change.ts";
 import type { Job } from "../core/session/jobs.ts";
 import { withTimeLimit } from "../runners/clock.ts";
@@ -8,9 +8,11 @@ import { causeOf } from "../runners/log.ts";
 import type { CommitPath } from "./commit-path.ts";
 import type { Hooks } from "./configuration.ts";
 import type { Platform } from "./platform.ts";
+import { runSummary } from "./summaries.ts";
 
 /** What a job may reach. */
 export interface JobContext {
+  path: CommitPath;
   platform: Platform;
   hooks: Hooks;
 }
@@ -24,6 +26,7 @@ interface JobKind<Kind extends Job["kind"]> {
 
 const JOB_KINDS: { [Kind in Job["kind"]]: JobKind<Kind> } = {
   directory: { run: (job, { platform }) => platform.writeDirectory(job), mayGiveUp: false },
+  summary: { run: runSummary, mayGiveUp: true },
   onTurnEnd: { run: ({ ending }, { hooks }) => hooks.onTurnEnd?.(ending), mayGiveUp: true },
 };
 
@@ -48,6 +51,12 @@ export class Jobs {
     const { head, now } = this.#path.session;
     if (head.jobsDueAt === null || head.jobsDueAt > now) return;
     this.#path.commit((change) => startDueJobs(change, this.#running));
+  }
+
+  /** Starts a job that died with an earlier instance, without waiting for it to fall due. */
+  revive(key: string): void {
+    const job = this.#path.session.records.jobs.get(key);
+    if (job && !this.#running.has(job.number)) this.#path.commit((change) => startJob(change, job));
   }
 
   /** Never rejects. */

@@ -4,6 +4,7 @@ import type { Command } from "../core/commands/table.ts";
 import { DEFAULT_LIMITS, type Limits } from "../core/protocol/limits.ts";
 import { describeIssues } from "../core/protocol/parse.ts";
 import type { ToolCall, TurnEnding, User } from "../core/protocol/types.ts";
+import type { Model } from "../runners/model-types.ts";
 import type { Reply } from "../runners/turn.ts";
 
 /** Where turns go when a process outside the Worker answers them. */
@@ -22,7 +23,7 @@ export interface RemoteRunners {
 
 /** What `admit` is asked about: whatever creates a session, starts an attempt or stores an input. */
 export type Admission = { sessionId: string } & (
-  | Command<"create" | "send" | "edit" | "regenerate" | "continue" | "fork">
+  | Command<"create" | "send" | "edit" | "regenerate" | "continue" | "fork" | "summarize">
   /** A send with `reply: false`. */
   | ({ type: "store" } & Omit<Command<"send">, "type">)
   | { type: "import"; bytes: number }
@@ -44,6 +45,10 @@ export interface SessionOptions<Env = unknown, State = unknown, M extends UIMess
   unwatchedCommitIntervalMs?: number;
   /** How often the alarm checks a running turn. 2,000 by default. */
   watchIntervalMs?: number;
+  /** The most tokens that a prompt may have, instructions and tools included. 100,000 by default. */
+  contextTokens?: number;
+  /** The model that summarises old history. Without one, old history is cut, and shown as cut. */
+  summarize?: Model | ((env: Env) => Model);
   limits?: Partial<Limits>;
   /** Throw a `StetError` to refuse. A repeat of an accepted command is not asked about again. */
   admit?: (user: User, command: Admission, env: Env) => void | Promise<void>;
@@ -91,6 +96,11 @@ const optionsSchema = z
     commitIntervalMs: z.int().min(0),
     unwatchedCommitIntervalMs: z.int().min(0),
     watchIntervalMs: positive,
+    contextTokens: positive,
+    summarize: z.custom(
+      (value) => typeof value === "function" || typeof Object(value).doStream === "function",
+      "Expected a language model, or a function that returns one",
+    ),
     limits: limitsSchema,
     admit: callbackSchema,
     canApprove: callbackSchema,

@@ -4,6 +4,7 @@ import type { Clock } from "../runners/clock.ts";
 import type { sendDispatch } from "../runners/dispatch.ts";
 import type { Log } from "../runners/log.ts";
 import type { Sql } from "../storage/sql.ts";
+import type { HeavyWork } from "./heavy-work.ts";
 import type { ArchiveSource } from "./transfer.ts";
 
 /** All that a session needs from where it runs. A Durable Object is one, and `stet/testing` another. */
@@ -13,6 +14,8 @@ export interface Platform extends Clock {
   newId(): string;
   setAlarm(at: number | null): void;
   log: Log;
+  /** Shared with every session whose memory this one shares (F4). */
+  heavyWork: HeavyWork;
   /** Fills the session that the source names, by `fillSession` in its own engine. */
   fillSession(source: ArchiveSource): Promise<View>;
   writeDirectory(job: Job<"directory">): Promise<void>;

@@ -1,6 +1,7 @@
 import { applyReport } from "../core/commands/reports.ts";
 import { workOf } from "../core/prompt/work.ts";
-import type { Report } from "../core/protocol/reports.ts";
+import type { Report, Work } from "../core/protocol/reports.ts";
+import { endSummaryWait, SUMMARY_JOB, summaryWaitMs } from "../core/rules/summaries.ts";
 import { liveEpoch } from "../core/session/head.ts";
 import { causeOf } from "../runners/log.ts";
 import type { Reporter } from "../runners/output-buffer.ts";
@@ -8,6 +9,7 @@ import { Run } from "../runners/run.ts";
 import type { Reply } from "../runners/turn.ts";
 import type { CommitPath } from "./commit-path.ts";
 import type { RunSettings } from "./configuration.ts";
+import type { Jobs } from "./jobs.ts";
 import type { Platform } from "./platform.ts";
 
 /** Starts and stops whatever produces the reply, so that it matches the stored state. */
@@ -21,7 +23,11 @@ export class Runs {
   #dispatched = { epoch: 0, token: "", at: 0 };
   readonly #waitingClaims = new Set<() => void>();
 
-  constructor(path: CommitPath, platform: Platform, options: RunSettings) {
+  readonly #waitingForSummary = new Set<() => void>();
+  readonly #jobs: Jobs;
+
+  constructor(path: CommitPath, platform: Platform, options: RunSettings, jobs: Jobs) {
+    this.#jobs = jobs;
     this.#path = path;
     this.#platform = platform;
     this.#options = options;
@@ -41,6 +47,7 @@ export class Runs {
       this.#run = null;
       revoked.abort();
     }
+    if (summaryWaitMs(this.#path.session) === 0) for (const wake of this.#waitingForSummary) wake();
     if (head.lease) this.#offer();
     else if (epoch !== null && epoch > this.#startedEpoch) this.#start(epoch);
   }
@@ -52,14 +59,26 @@ export class Runs {
 
   /** Resolves when there may be a turn to claim, or after `ms`. */
   waitForWork(ms: number): Promise<void> {
+    return this.#wait(this.#waitingClaims, ms);
+  }
+
+  /** M3. Resolves when the open run no longer waits for a summary, or after `ms`. */
+  async waitForSummary(ms: number): Promise<void> {
+    const waitMs = summaryWaitMs(this.#path.session);
+    if (waitMs === 0) return;
+    this.#jobs.revive(SUMMARY_JOB);
+    await this.#wait(this.#waitingForSummary, Math.min(ms, waitMs));
+  }
+
+  #wait(waiting: Set<() => void>, ms: number): Promise<void> {
     return new Promise((resolve) => {
       const done = (): void => {
         cancel();
-        this.#waitingClaims.delete(done);
+        waiting.delete(done);
         resolve();
       };
       const cancel = this.#platform.setTimer(ms, done);
-      this.#waitingClaims.add(done);
+      waiting.add(done);
     });
   }
 
@@ -76,10 +95,21 @@ export class Runs {
     this.#startedEpoch = epoch;
     this.#run = run;
     void run
-      .play(reply as Reply, () => workOf(path.session), env)
+      .play(reply as Reply, (signal) => this.#load(signal), env)
       .finally(() => {
         if (this.#run === run) this.#run = null;
       });
+  }
+
+  /** C5. The attempt is stored by now, so a run that dies of what it loads is still counted. */
+  async #load(signal: AbortSignal): Promise<Work> {
+    const path = this.#path;
+    if (path.session.head.turn?.attempt.summaryUntil !== undefined) {
+      await this.waitForSummary(Infinity);
+      signal.throwIfAborted();
+      path.commit(endSummaryWait);
+    }
+    return workOf(path.session);
   }
 
   /** The alarm repeats while a turn is running, and so repeats this until the turn is claimed. */
@@ -87,6 +117,7 @@ export class Runs {
     const { head, now, settings } = this.#path.session;
     const { runners } = this.#options;
     if (!runners || !head.turn || !head.lease || head.lease.claimBy === null) return;
+    if (summaryWaitMs(this.#path.session) > 0) return;
     const { token } = head.lease;
     const last = this.#dispatched;
     if (

@@ -20,6 +20,12 @@ type Reporter = (report: object) => Promise<string>;
 const [text, number, json] = [z.string(), z.number(), z.unknown()];
 const messages = z.array(z.looseObject({ role: text })) as z.ZodType as z.ZodType<never>;
 
+const given = {
+  messages,
+  prompt: messages,
+  budget: z.object({ tokens: number, clipTokens: number }),
+};
+
 const ANSWERS: { [T in ReportType]: z.ZodType<NonNullable<ReportResults[T]>> } = {
   claim: shapeOf<NonNullable<ReportResults["claim"]>>({
     epoch: number,
@@ -30,14 +36,15 @@ const ANSWERS: { [T in ReportType]: z.ZodType<NonNullable<ReportResults[T]>> } =
     attempt: number,
     user: userSchema,
     metadata: json.optional(),
-    messages,
-    prompt: messages,
+    inputId: text,
+    ...given,
     state: json,
     stallMs: number,
     leaseMs: number,
   }),
   append: z.object({ batch: number }),
   heartbeat: z.object({ leaseMs: number }),
+  reduce: z.object({ given: z.object(given).nullable() }),
   call: z.union([
     z.object({ verdict: z.literal("run"), key: text }),
     z.object({

@@ -4,6 +4,8 @@ import { redact } from "../core/protocol/redact.ts";
 import { INCOMPLETE } from "../core/protocol/reports.ts";
 import type { Chunk } from "../core/protocol/types.ts";
 import { providerFailure, RunFailure } from "./failures.ts";
+import type { ModelCalls } from "./model-calls.ts";
+import { usageOf } from "./model-types.ts";
 import type { OutputBuffer } from "./output-buffer.ts";
 import type { RecordedTools } from "./tools.ts";
 import type { ReplyOutput } from "./turn.ts";
@@ -12,6 +14,7 @@ interface Context {
   buffer: OutputBuffer;
   secrets: string[];
   tools: RecordedTools;
+  calls: ModelCalls;
   signal: AbortSignal;
 }
 
@@ -34,31 +37,36 @@ export async function pipeReply(output: ReplyOutput, context: Context): Promise<
 function chunksOf(output: ReplyOutput, context: Context): AsyncIterable<Chunk> {
   if (typeof output === "object" && output !== null) {
     if (Symbol.asyncIterator in output) return fromIterable(output, context);
-    if ("stream" in output)
-      return fromModel(output.stream as AsyncIterable<TextStreamPart<ToolSet>>, context);
+    if ("stream" in output) return fromModel(output as ModelResult, context);
   }
   throw new Fault(
     "reply must return a streamText result, or an async iterable of strings or chunks.",
   );
 }
 
+/** What is read of a `streamText` result. It has an `outputSpecification` if it was given an `output`. */
+interface ModelResult {
+  stream: AsyncIterable<TextStreamPart<ToolSet>>;
+  outputSpecification?: unknown;
+  output?: PromiseLike<unknown>;
+}
+
+const INVALID_OUTPUT = { code: "invalid_output", message: "The reply does not match its schema." };
+
 async function* fromModel(
-  stream: AsyncIterable<TextStreamPart<ToolSet>>,
-  { buffer, secrets, tools }: Context,
+  result: ModelResult,
+  { buffer, secrets, tools, calls }: Context,
 ): AsyncGenerator<Chunk> {
-  let finished = false;
+  let finished: string | undefined;
   let failure: RunFailure | undefined;
-  for await (const part of stream) {
+  for await (const part of result.stream) {
     // The step's usage may still follow an error, so the stream is read to its end.
     if (part.type === "error") failure ??= new RunFailure(providerFailure(part.error, secrets));
-    if (part.type === "finish") finished = true;
+    if (part.type === "finish") finished = part.finishReason;
     if (part.type === "finish-step") {
       // Workers AI reports a cut stream only here.
       if (part.rawFinishReason === "stream-truncated") failure ??= new RunFailure(INCOMPLETE);
-      buffer.addUsage({
-        inputTokens: part.usage.inputTokens,
-        outputTokens: part.usage.outputTokens,
-      });
+      if (!calls.counted.has(Object(part.usage.raw))) buffer.addUsage(usageOf(part.usage));
     }
     if (part.type === "error" || (failure && part.type.startsWith("finish"))) continue;
     const isResult = part.type === "tool-result" || part.type === "tool-error";
@@ -73,6 +81,8 @@ async function* fromModel(
     if (chunk) yield withoutSecrets(chunk, secrets);
   }
   if (failure || !finished) throw failure ?? new RunFailure(INCOMPLETE);
+  if (!result.outputSpecification || finished === "tool-calls") return;
+  await result.output?.then(undefined, () => Promise.reject(new RunFailure(INVALID_OUTPUT)));
 }
 
 /** Strings are text. Chunks that open a message, a step or a part must go on to close it. */

@@ -1,7 +1,7 @@
 import { APICallError, StreamProviderError } from "ai";
 import { StetError } from "../core/protocol/errors.ts";
 import { redact } from "../core/protocol/redact.ts";
-import type { Failure } from "../core/protocol/reports.ts";
+import type { Failure, Refusal } from "../core/protocol/reports.ts";
 import { INCOMPLETE } from "../core/protocol/reports.ts";
 import { causeOf } from "./log.ts";
 
@@ -25,7 +25,46 @@ const ABOUT_THE_ACCOUNT = /credit balance|billing|usage limit|api key/i;
 
 /** Providers tell of these two only in words, and some with no HTTP status. */
 const TOO_LONG = /context.(length|window|size)|(prompt|input) is too long|input token count/i;
+const TOO_LARGE =
+  /request (is )?too large|too many (input )?tokens|must be reduced|reduce the length/i;
 const CUT_SHORT = /stream ended without a finish/;
+
+/** What a refusal's words suggest trying first. */
+const HINTS: [RegExp, Refusal][] = [
+  [/content.(filter|policy|management)|moderation|flagged|usage polic/i, "filtered"],
+  [/signature|thinking|reasoning_content|encrypted/i, "reasoning"],
+  [/image|\bfiles?\b|\bpdf\b|document|download/i, "files"],
+];
+
+/** A step that a filter ended before it had any output. */
+export const FILTERED = {
+  statusCode: 400,
+  name: "ContentFilter",
+  message: "The provider's content filter blocked the request.",
+};
+
+/** M2. What a provider's error seems to be about, or undefined if it does not blame the prompt. */
+export function refusalOf(error: unknown): Refusal | undefined {
+  const { statusCode = 0, name = "" } = Object(error) as { statusCode?: number; name?: string };
+  const message = messageOf(error);
+  if (statusCode === 413 || (statusCode < 500 && TOO_LARGE.test(message) && statusCode !== 429)) {
+    return "too-long";
+  }
+  if (statusCode === 429)
+    return /too large|must be reduced/i.test(message) || TOO_LONG.test(message)
+      ? "too-long"
+      : undefined;
+  if (TOO_LONG.test(message)) return "too-long";
+  const isRefusal = REFUSING_STATUSES.includes(statusCode) || REFUSING_ERRORS.test(name);
+  if (!isRefusal || ABOUT_THE_ACCOUNT.test(message)) return undefined;
+  return HINTS.find(([words]) => words.test(message))?.[1] ?? "other";
+}
+
+/** A refusal that every smaller prompt has met too, so that the AI SDK does not retry it. */
+export function asFinal(error: unknown): unknown {
+  const { name, code, statusCode } = Object(error);
+  return { name, code, statusCode, message: messageOf(error), isRetryable: false };
+}
 
 export function messageOf(error: unknown): string {
   const { message = Object(error).error?.message } = Object(error) as { message?: unknown };
@@ -68,18 +107,10 @@ export function providerFailure(error: unknown, secrets: string[]): Failure {
   if (error instanceof RunFailure) return runnerFailure(error, secrets);
   const { lastError: last = error } = Object(error) as { lastError?: unknown };
   const lastError = originals.get(Object(last)) ?? last;
-  const { statusCode = 0, name = "" } = Object(lastError) as { statusCode?: number; name?: string };
   const message = redact(messageOf(lastError), secrets);
   const cause = causeOf(lastError);
   if (CUT_SHORT.test(message)) return { ...INCOMPLETE, cause };
-  const tooLong = statusCode !== 429 && TOO_LONG.test(message);
-  const refused = REFUSING_STATUSES.includes(statusCode) || REFUSING_ERRORS.test(name);
-  return {
-    code: "provider_error",
-    message,
-    promptRefused: tooLong ? "too-long" : refused && !ABOUT_THE_ACCOUNT.test(message),
-    cause,
-  };
+  return { code: "provider_error", message, promptRefused: refusalOf(lastError) ?? false, cause };
 }
 
 /** T6. What the application's own code threw could hold anything, so nobody gets its words. */

@@ -1,14 +1,15 @@
-import { type LanguageModel, type LanguageModelMiddleware, wrapLanguageModel } from "ai";
+import { wrapLanguageModel } from "ai";
+import { StetError } from "../core/protocol/errors.ts";
 import { INCOMPLETE } from "../core/protocol/reports.ts";
 import { RunFailure, withoutText } from "./failures.ts";
+import type { PartReader } from "./first-output.ts";
+import { untilOutput } from "./first-output.ts";
 import { causeOf } from "./log.ts";
+import type { ModelCalls } from "./model-calls.ts";
+import type { CallPrompt, Model, ModelPart } from "./model-types.ts";
 import type { OutputBuffer } from "./output-buffer.ts";
+import { ANY_URL } from "./run-prompt.ts";
 
-type Model = Exclude<LanguageModel, string>;
-type Wrap = NonNullable<LanguageModelMiddleware["wrapStream"]>;
-type Prompt = Parameters<Wrap>[0]["params"]["prompt"];
-type ModelPart =
-  Awaited<ReturnType<Wrap>>["stream"] extends ReadableStream<infer Part> ? Part : never;
 type Delta = Extract<ModelPart, { delta: string }>;
 
 const TOOL_GONE = "This tool is no longer available, so the call did not run.";
@@ -19,13 +20,17 @@ export function mergingModel(
   buffer: OutputBuffer,
   signal: AbortSignal,
   tools: { isEnding: boolean },
+  calls: ModelCalls,
 ): Model {
   const hide = (error: unknown): never => {
-    throw /^(Abort|Timeout)Error$/.test(Object(error).name) ? error : withoutText(error, "call");
+    const isOwn = error instanceof StetError || /^(Abort|Timeout)Error$/.test(Object(error).name);
+    throw isOwn ? error : withoutText(error, "call");
   };
   return wrapLanguageModel({
     model,
     middleware: {
+      // F2. The AI SDK would fetch a link whole, on every call. `calls` does it within a bound.
+      overrideSupportedUrls: () => ANY_URL,
       transformParams: async ({ params }) => ({
         ...params,
         prompt: answerOrphans(params.prompt, buffer),
@@ -35,24 +40,32 @@ export function mergingModel(
             ? AbortSignal.any([params.abortSignal, signal])
             : signal,
       }),
-      wrapGenerate: async ({ doGenerate }) => doGenerate().then(undefined, hide),
-      async wrapStream({ doStream, params }) {
+      wrapGenerate: ({ model, params }) =>
+        calls
+          .make(model, params, async (given, count) => {
+            const result = await model.doGenerate(given);
+            return { ...result, usage: count(result.usage) };
+          })
+          .catch(hide),
+      async wrapStream({ model, params }) {
         // E6. The run is about to end for a person's word, so another step would be paid for in vain.
         if (tools.isEnding) await new Promise(() => {});
-        const result = await doStream().then(undefined, hide);
-        const stream = merge(result.stream, distinctCalls(params.prompt), buffer);
-        return { ...result, stream };
+        const started = calls.make(model, params, async (given, count) => {
+          const result = await model.doStream(given);
+          const source = await untilOutput(result.stream, count);
+          return { ...result, stream: merge(source, distinctCalls(given.prompt), buffer) };
+        });
+        return started.catch(hide);
       },
     },
   });
 }
 
 function merge(
-  source: ReadableStream<ModelPart>,
+  reader: PartReader,
   rename: (part: ModelPart) => ModelPart,
   buffer: OutputBuffer,
 ): ReadableStream<ModelPart> {
-  const reader = source.getReader();
   let held: Delta | undefined;
   let spoken = false;
   let cancelled = false;
@@ -107,7 +120,7 @@ function merge(
 }
 
 /** E5. Some providers number their calls from zero in every response, or give them all one id. */
-function distinctCalls(prompt: Prompt): (part: ModelPart) => ModelPart {
+function distinctCalls(prompt: CallPrompt): (part: ModelPart) => ModelPart {
   const used = new Set(callsIn(prompt).map(({ toolCallId }) => toolCallId));
   const streaming = new Map<string, string>();
   const claim = (id: string): string => {
@@ -133,14 +146,14 @@ function distinctCalls(prompt: Prompt): (part: ModelPart) => ModelPart {
   };
 }
 
-function callsIn(prompt: Prompt) {
+function callsIn(prompt: CallPrompt) {
   return prompt.flatMap(({ role, content }) =>
     role === "assistant" ? content.filter((part) => part.type === "tool-call") : [],
   );
 }
 
 /** The AI SDK gives no result at all to an approved call whose tool has since been removed. */
-function answerOrphans(prompt: Prompt, buffer: OutputBuffer): Prompt {
+function answerOrphans(prompt: CallPrompt, buffer: OutputBuffer): CallPrompt {
   const answered = new Set(
     prompt.flatMap(({ role, content }) =>
       role === "tool"

@@ -2,7 +2,7 @@ import { chunkSchema } from "../core/protocol/chunk-schema.ts";
 import { Fault } from "../core/protocol/errors.ts";
 import { toJsonValue } from "../core/protocol/json.ts";
 import { parse } from "../core/protocol/parse.ts";
-import type { Failure, Report, ReportResults } from "../core/protocol/reports.ts";
+import type { Failure, ModelUse, Report, ReportResults } from "../core/protocol/reports.ts";
 import type { Chunk, Usage } from "../core/protocol/types.ts";
 import { addUsage } from "../core/protocol/usage.ts";
 import { isVisible } from "../core/view/fold.ts";
@@ -50,6 +50,7 @@ export class OutputBuffer {
   #chunks: Chunk[] = [];
   #chars = 0;
   #usage: Usage | undefined;
+  #model: ModelUse | undefined;
   #storedState: unknown;
   #updates: Update[] = [];
   #batch = 0;
@@ -89,6 +90,23 @@ export class OutputBuffer {
 
   addUsage(usage: Usage): void {
     this.#usage = addUsage(this.#usage, usage);
+  }
+
+  /** It goes with the next report, and causes none. */
+  noteModel(use: ModelUse): void {
+    this.#model = { ...this.#model, ...use };
+  }
+
+  /** M2. What the run has said is stored first, so that it cannot pass for an answer to the new prompt. */
+  async reduce(why: Omit<Report<"reduce">, "type" | "epoch">): Promise<ReportResults["reduce"]> {
+    await this.pacer.drain();
+    return this.#inOrder(async () => {
+      if (this.#closed) throw new Fault("The turn is over.");
+      const [epoch, model] = [this.epoch, this.#model];
+      if (model)
+        await this.#port.report({ type: "append", epoch, batch: ++this.#batch, ...this.#take() });
+      return this.#port.report({ type: "reduce", epoch, ...why });
+    });
   }
 
   set storedState(state: unknown) {
@@ -167,13 +185,14 @@ export class OutputBuffer {
     return this.#inOrder(append).catch(() => {});
   }
 
-  #take(): Pick<Report<"append">, "chunks" | "state" | "usage" | "tools"> {
+  #take(): Pick<Report<"append">, "chunks" | "state" | "usage" | "tools" | "model"> {
     const state = this.#updates.length > 0 ? this.state() : undefined;
     const callsTools = this.#chunks.some((chunk) => "toolName" in chunk);
     const progress = {
       chunks: this.#chunks,
       state,
       usage: this.#usage,
+      model: this.#model,
       tools: callsTools ? this.tools : undefined,
     };
     if (state !== undefined) this.#storedState = state;
@@ -181,6 +200,7 @@ export class OutputBuffer {
     this.#chars = 0;
     this.#updates = [];
     this.#usage = undefined;
+    this.#model = undefined;
     return progress;
   }
 

@@ -5,9 +5,13 @@ import { runnerFailure } from "./failures.ts";
 import { joiningFetch } from "./joining-fetch.ts";
 import { type Log, secretsOf } from "./log.ts";
 import { mergingModel } from "./model.ts";
+import { ModelCalls } from "./model-calls.ts";
 import { OutputBuffer, type RunPort } from "./output-buffer.ts";
 import { RecordedTools } from "./tools.ts";
 import type { Reply, ReplyTurn } from "./turn.ts";
+
+/** The signal is aborted when the run ends, however it does. */
+type LoadWork = (signal: AbortSignal) => Work | Promise<Work>;
 
 /** One call of `reply`, from its start to its `finish` report. It runs in the object or under Node. */
 export class Run {
@@ -23,7 +27,7 @@ export class Run {
   }
 
   /** Never rejects. If even the end cannot be reported, the session finds the run gone (C2). */
-  async play(reply: Reply, work: () => Work, env: unknown): Promise<void> {
+  async play(reply: Reply, load: LoadWork, env: unknown): Promise<void> {
     const { signal } = this.#controller;
     const secrets = secretsOf(env);
     const aborted = new Promise<void>((resolve) =>
@@ -34,7 +38,7 @@ export class Run {
       // The commit that started this run returns first.
       await Promise.resolve();
       if (signal.aborted) return;
-      await Promise.race([this.#stream(reply, work(), env, secrets), this.#buffer.broken, aborted]);
+      await Promise.race([this.#stream(reply, load, env, secrets), this.#buffer.broken, aborted]);
     } catch (error) {
       failure = runnerFailure(error, secrets);
       await this.drain();
@@ -57,12 +61,15 @@ export class Run {
     this.#controller.abort();
   }
 
-  async #stream(reply: Reply, work: Work, env: unknown, secrets: string[]): Promise<void> {
+  async #stream(reply: Reply, load: LoadWork, env: unknown, secrets: string[]): Promise<void> {
     const { signal } = this.#controller;
+    const work = await load(signal);
+    if (signal.aborted) return;
     const buffer = this.#buffer;
     const log: Log = (line) =>
       this.#log({ ...line, sessionId: work.sessionId, turnId: work.turnId });
     const tools = new RecordedTools({ buffer, secrets, signal, log });
+    const calls = new ModelCalls(work, buffer, tools);
     buffer.storedState = work.state;
     const turn: ReplyTurn = {
       id: work.turnId,
@@ -80,11 +87,11 @@ export class Run {
         return buffer.state();
       },
       update: (change) => buffer.update(change),
-      model: (model) => mergingModel(model, buffer, signal, tools),
+      model: (model) => mergingModel(model, buffer, signal, tools, calls),
       fetch: joiningFetch(buffer.pacer),
       tools: <Tools extends ToolSet>(set: Tools, kinds = {}) => tools.wrap(set, kinds) as Tools,
       call: ({ toolCallId }) => tools.running(toolCallId),
     };
-    await pipeReply(await reply(turn), { buffer, secrets, tools, signal });
+    await pipeReply(await reply(turn), { buffer, secrets, tools, calls, signal });
   }
 }

@@ -1,6 +1,10 @@
-import type { Tool } from "ai";
+import type { Tool, ToolSet } from "ai";
+import { mapToolResultOutput } from "ai/internal";
 import { noted } from "../core/prompt/notes.ts";
+import { soundOutput } from "../core/prompt/results.ts";
 import { toJsonValue } from "../core/protocol/json.ts";
+import type { CallPart, CallPrompt } from "./model-types.ts";
+import { mapParts } from "./model-types.ts";
 
 /** The tool has run, so a result that is not JSON is replaced rather than called a failure. */
 export function storable(output: unknown): unknown {
@@ -37,4 +41,31 @@ export function withNote(converted: unknown, note: string): unknown {
   }
   const text = typeof value === "string" ? value : JSON.stringify(value);
   return { type: "text", value: `${text}\n${noted(note)}` };
+}
+
+/** A client's result is stored with no code at hand, so its tool's `toModelOutput` is applied here. */
+export async function convertClientResults(
+  prompt: CallPrompt,
+  tools: ToolSet,
+): Promise<CallPrompt> {
+  if (!Object.values(tools).some(({ toModelOutput }) => toModelOutput)) return prompt;
+  const parts = prompt.flatMap((message): CallPart[] =>
+    message.role === "system" ? [] : message.content,
+  );
+  const inputs = new Map<string, unknown>();
+  const outputs = new Map<string, unknown>();
+  for (const part of parts) {
+    if (part.type === "tool-call") inputs.set(part.toolCallId, part.input);
+    if (part.type !== "tool-result" || !Object.hasOwn(tools, part.toolName)) continue;
+    const { toolCallId, toolName, output } = part;
+    if (output.type !== "json" && output.type !== "text") continue;
+    const result = { toolCallId, input: inputs.get(toolCallId), output: output.value };
+    outputs.set(toolCallId, await convertForModel(tools[toolName] as Tool, result));
+  }
+  return mapParts(prompt, (part) => {
+    const output = part.type === "tool-result" && soundOutput(outputs.get(part.toolCallId));
+    return output
+      ? { ...part, output: mapToolResultOutput({ output, downloadedAssets: {} }) }
+      : part;
+  });
 }

@@ -45,6 +45,16 @@ export class RecordedTools {
     return this.held.size > 0 && this.#running.size === 0;
   }
 
+  get isRunning(): boolean {
+    return this.#running.size > 0;
+  }
+
+  /** The tools that a client answers. */
+  get clientTools(): ToolSet {
+    const { client } = this.#run.buffer.tools;
+    return Object.fromEntries(Object.entries(this.given).filter(([name]) => client.includes(name)));
+  }
+
   wrap(tools: ToolSet, kinds: ToolKind | Record<string, ToolKind | undefined>): ToolSet {
     Object.assign(this.given, tools);
     return Object.fromEntries(

@@ -46,7 +46,10 @@ export interface ReplyTurn<Env = unknown, State = unknown, M extends UIMessage =
   readonly signal: AbortSignal;
   /** Changes the state with the next commit of output. In a tool, use `call(options).update`. */
   update(change: (state: State) => State): void;
-  /** Wraps a model, so that its deltas are merged early and its errors hold no prompt or reply. */
+  /**
+   * Wraps a model. Its deltas are merged early, its prompt is cached, a refused call is made again
+   * with less, its usage is counted, and its errors hold no prompt or reply.
+   */
   model(model: Exclude<LanguageModel, string>): Exclude<LanguageModel, string>;
   /** Give it to a provider as its `fetch`. It joins neighbouring deltas before they are parsed. */
   readonly fetch: typeof fetch;

@@ -1,3 +1,4 @@
+import { MESSAGE_TOKENS, sizeOf } from "../core/prompt/tokens.ts";
 import { byteLength } from "../core/protocol/json.ts";
 import type { Message } from "../core/protocol/types.ts";
 import { type Entry, weigh } from "../core/session/entries.ts";
@@ -13,7 +14,25 @@ interface EntryRow {
 }
 
 const ENTRY = "position, remembered, forgotten_by AS forgottenBy, body";
-const LINK = "position, parent, weight, message_id AS messageId, role, turn_id AS turnId, bytes";
+const LINK = `position, entries.parent, weight, message_id AS messageId, role, turn_id AS turnId,
+  bytes, size`;
+
+/** The newest ?3 positions of the chain that ends at ?1, back to ?2. */
+const CHAIN = `WITH RECURSIVE chain (at, up) AS (
+    SELECT position, parent FROM entries WHERE position = ?1 AND position >= ?2
+    UNION ALL
+    SELECT position, parent FROM chain JOIN entries ON position = up WHERE up >= ?2 LIMIT +?3)`;
+
+/** A chain's bodies are read together up to this size each, and larger ones as they are reached. */
+const SMALL_BYTES = 64 * 1024;
+
+type LinkRow = Omit<Link, "size"> & { size: string | null };
+
+/** A row that format 1 wrote has no size, so that is guessed from its bytes. */
+function toLink(row: LinkRow): Link {
+  const guess = { tokens: Math.max(MESSAGE_TOKENS, Math.ceil(row.bytes / 4) - 50) };
+  return { ...row, size: row.size === null ? guess : JSON.parse(row.size) };
+}
 
 /** The transcript and memory. A body is written once; only whether it is remembered changes (L4). */
 export function entryStore(sql: Sql): Records["entries"] {
@@ -45,12 +64,13 @@ export function entryStore(sql: Sql): Records["entries"] {
         role: message?.role ?? null,
         turn_id: entry.message ? entry.message.turnId : entry.turnId,
         bytes: byteLength(text),
+        size: JSON.stringify(sizeOf(entry)),
         remembered: message?.remembered === false ? 0 : 1,
         forgotten_by: message?.forgottenBy ?? null,
       });
     },
     get: (position) => toEntry(one(ENTRY, position)),
-    link: (position) => one(LINK, position),
+    link: (position) => toLink(one(LINK, position)),
     find: (id) =>
       sql.all<{ position: number }>("SELECT position FROM entries WHERE message_id = ?", id)[0]
         ?.position,
@@ -58,26 +78,34 @@ export function entryStore(sql: Sql): Records["entries"] {
       const query = "UPDATE entries SET remembered = ?, forgotten_by = ? WHERE position = ?";
       sql.all(query, forgottenBy ? 0 : 1, forgottenBy, position);
     },
-    // The walk stops at the first entry that starts too early, without reading its body.
-    chain: (position, fromOffset) =>
+    *chain(position, from) {
+      const found = sql.all<EntryRow>(
+        `${CHAIN} SELECT position, remembered, forgotten_by AS forgottenBy,
+           iif(bytes > ${SMALL_BYTES}, '', body) AS body
+         FROM chain CROSS JOIN entries ON position = at`,
+        position,
+        from,
+        -1,
+      );
+      for (const row of found.reverse()) yield toEntry(row.body ? row : one(ENTRY, row.position));
+    },
+    links: (position, from, limit) =>
       sql
-        .all<EntryRow>(
-          `WITH RECURSIVE chain (at, parent) AS (
-             SELECT position, parent FROM entries WHERE position = ?1
-             UNION ALL
-             SELECT position, entries.parent FROM chain JOIN entries ON position = chain.parent
-             WHERE coalesce((SELECT weight FROM entries AS p WHERE p.position = entries.parent), 0) >= ?2)
-           SELECT ${ENTRY} FROM chain CROSS JOIN entries ON position = at`,
+        .all<LinkRow>(
+          `${CHAIN} SELECT ${LINK} FROM chain CROSS JOIN entries ON position = at`,
           position,
-          fromOffset,
+          from,
+          limit,
         )
-        .map(toEntry)
+        .map(toLink)
         .reverse(),
     after: (position) =>
-      sql.all<Link>(
-        `SELECT ${LINK} FROM entries WHERE position > ? ORDER BY position LIMIT 1`,
-        position,
-      )[0],
+      sql
+        .all<LinkRow>(
+          `SELECT ${LINK} FROM entries WHERE position > ? ORDER BY position LIMIT 1`,
+          position,
+        )
+        .map(toLink)[0],
     forgotten: () =>
       new Map(
         sql
@@ -87,11 +115,13 @@ export function entryStore(sql: Sql): Records["entries"] {
           .map(({ position, forgottenBy }) => [position, forgottenBy ?? undefined]),
       ),
     before: (position, limit) =>
-      sql.all<Link>(
-        `SELECT ${LINK} FROM entries WHERE position < ? AND role IS NOT NULL
+      sql
+        .all<LinkRow>(
+          `SELECT ${LINK} FROM entries WHERE position < ? AND role IS NOT NULL
          ORDER BY position DESC LIMIT +?`,
-        position,
-        limit,
-      ),
+          position,
+          limit,
+        )
+        .map(toLink),
   };
 }

@@ -1,6 +1,7 @@
 import { linkEffects, upgradeEffect } from "../core/archive/format-1.ts";
 import { refuse } from "../core/protocol/errors.ts";
 import { fingerprint } from "../core/protocol/fingerprint.ts";
+import { emptyPrompting } from "../core/session/context.ts";
 import type { Entry } from "../core/session/entries.ts";
 import type { Head, OpenTurn } from "../core/session/head.ts";
 import { type Records, stored } from "../core/session/records.ts";
@@ -33,6 +34,7 @@ export function migrate(sql: Sql): boolean {
 function fromFormat1(sql: Sql): void {
   sql.all("ALTER TABLE effects ADD COLUMN signature TEXT");
   sql.all("ALTER TABLE effects ADD COLUMN settled_by TEXT");
+  sql.all("ALTER TABLE entries ADD COLUMN size TEXT");
   sql.all("DROP INDEX effects_turn");
   createTables(sql);
   sql.all(`INSERT INTO jobs
@@ -66,6 +68,7 @@ function upgradeHead(sql: Sql): void {
   const progress = turn && { id: turn.id, retries: turn.retries, actedUnasked: turn.actedUnasked };
   const head: Head = {
     ...rest,
+    prompting: emptyPrompting(),
     counts: { ...counts, jobs: letters },
     jobsDueAt: outboxDueAt,
     crash: crashReason === null ? null : { reason: crashReason, turn: progress },

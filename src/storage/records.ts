@@ -8,6 +8,7 @@ import type {
   SnapshotRecord,
   TurnRecord,
 } from "../core/session/records.ts";
+import { contextStore, instructionStore } from "./contexts.ts";
 import { effectStore } from "./effects.ts";
 import { entryStore } from "./entries.ts";
 import { Rows } from "./rows.ts";
@@ -23,6 +24,8 @@ export function sqlRecords(sql: Sql): Records {
   const commands = new Rows<CommandRecord>(sql, "commands", "id");
   return {
     entries: entryStore(sql),
+    contexts: contextStore(sql),
+    instructions: instructionStore(sql),
     turns: turnStore(sql),
     snapshots: snapshotStore(sql),
     states: stateStore(sql),

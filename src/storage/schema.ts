@@ -19,9 +19,14 @@ const SCHEMAS = {
     tables: {
       entries: `(position INTEGER PRIMARY KEY, parent INTEGER NOT NULL, weight INTEGER NOT NULL,
         message_id TEXT UNIQUE, role TEXT, turn_id TEXT, bytes INTEGER NOT NULL,
-        remembered INTEGER NOT NULL, forgotten_by TEXT, body TEXT NOT NULL)`,
+        remembered INTEGER NOT NULL, forgotten_by TEXT, size TEXT, body TEXT NOT NULL)`,
     },
   },
+  contexts: {
+    tables: { contexts: "(id INTEGER PRIMARY KEY, at INTEGER NOT NULL, body TEXT NOT NULL)" },
+    indexes: { contexts_at: "contexts (at)" },
+  },
+  instructions: { tables: { instructions: KEYED } },
   turns: {
     tables: {
       turns: "(id TEXT PRIMARY KEY, after_id TEXT NOT NULL, body TEXT NOT NULL) WITHOUT ROWID",

@@ -2,6 +2,7 @@ import { Fault, StetError } from "../core/protocol/errors.ts";
 import { copyJson } from "../core/protocol/json.ts";
 import type { Configuration } from "../engine/configuration.ts";
 import { Engine } from "../engine/engine.ts";
+import type { HeavyWork } from "../engine/heavy-work.ts";
 import type { Platform } from "../engine/platform.ts";
 import { fillSession } from "../engine/transfer.ts";
 import type { Clock } from "../runners/clock.ts";
@@ -15,6 +16,7 @@ export interface TestWorld {
   clock: Clock;
   configure(): Configuration;
   log: Log;
+  heavyWork: HeavyWork;
   objectOf(sessionId: string): TestObject;
   /** Called whenever an engine does something, which shows that its reply is not waiting. */
   stirred(): void;
@@ -97,6 +99,7 @@ export class TestObject {
         this.#cancelAlarm = clock.setTimer(at - clock.now(), () => this.#wake().engine.alarm());
       },
       log: (line) => isAlive() && log(line),
+      heavyWork: this.#world.heavyWork,
       dispatch: sendDispatch,
       writeDirectory: async () => {},
       fillSession: (source) =>

@@ -6,6 +6,7 @@ import type { User, View } from "../core/protocol/types.ts";
 import type { LogLine } from "../core/session/change.ts";
 import type { Configuration } from "../engine/configuration.ts";
 import { configure } from "../engine/configuration.ts";
+import { HeavyWork } from "../engine/heavy-work.ts";
 import type { SessionDefinition } from "../engine/options.ts";
 import { checkSessionOptions } from "../engine/options.ts";
 import { ManualClock } from "./manual-clock.ts";
@@ -96,6 +97,7 @@ class World implements TestWorld {
   readonly clock: ManualClock;
   readonly configure: () => Configuration;
   readonly logs: LogLine[] = [];
+  readonly heavyWork = new HeavyWork();
   readonly #objects = new Map<string, TestObject>();
   #stirredAt = 0;
 

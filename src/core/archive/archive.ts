@@ -1,4 +1,5 @@
 import type { User } from "../protocol/types.ts";
+import { findContext, fitContext } from "../rules/context.ts";
 import { initializeSession } from "../rules/lifecycle.ts";
 import { setBase, takeSnapshot } from "../rules/snapshots.ts";
 import type { Change, SessionData } from "../session/change.ts";
@@ -35,6 +36,8 @@ export function finishArchive(
   if (!records.states.has(memory.stateId)) {
     head.stateBytes += records.states.put(memory.stateId, settings.initialState);
   }
+  findContext(change);
+  fitContext(change);
   const base = records.snapshots.get(baseSnapshotId);
   if (base?.snapshot.status === "ready") setBase(change, base);
   else takeSnapshot(change);

@@ -37,8 +37,12 @@ export function* exportTurns({ records, head, open }: ExportSource): Generator<o
   for (const id of records.turns.ids()) {
     const record = id === open.turn?.turn.id ? open.turn : records.turns.get(id);
     if (record && record.turn.number <= head.counts.turns)
-      yield { ...record.turn, before: record.before };
+      yield { ...record.turn, before: record.before, given: record.given };
   }
+}
+
+export function* exportContexts({ records, lastContextId }: ExportSource): Generator<object> {
+  for (const record of records.contexts.from(0)) if (record.id <= lastContextId) yield record;
 }
 
 export function* exportStates({ records, head, stateIds }: ExportSource): Generator<object> {

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { idSchema } from "../protocol/fields.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
+import { usageSchema } from "../protocol/usage.ts";
 
 /** What starts every export. A release reads each version up to its own. */
 export const EXPORT_HEADER = { format: "stet", version: 2 } as const;
@@ -8,7 +9,6 @@ export const EXPORT_HEADER = { format: "stet", version: 2 } as const;
 const ordinal = z.int32().min(1);
 const count = z.int32().min(0);
 const memory = z.object({ position: count, stateId: ordinal });
-const tokens = z.number().min(0).optional();
 const outcome = z.enum(["stopped", "failed", "crashed"]);
 /** SQLite would not give a lone surrogate or a NUL back as it was given. */
 const key = z.string().regex(/^[^\0\p{Cs}]+$/u, "Expected well-formed text");
@@ -61,11 +61,7 @@ export const exportItems = {
     ...link,
     turnId: idSchema.nullable(),
     note: z.discriminatedUnion("kind", [
-      z.object({
-        kind: z.literal("interrupted"),
-        outcome,
-        promptRefused: z.literal([true, false, "too-long"]).optional(),
-      }),
+      z.object({ kind: z.literal("interrupted"), outcome }),
       z.object({ kind: z.literal("forgotten-effects"), effects: z.array(effect), omitted: count }),
       z.object({ kind: z.literal("late-result"), effect }),
     ]),
@@ -78,11 +74,36 @@ export const exportItems = {
     outcome: z.enum(["completed", ...outcome.options]),
     error: z.object({ code: z.string(), message: z.string() }).optional(),
     attempts: count,
-    usage: z.object({ inputTokens: tokens, outputTokens: tokens }).optional(),
+    usage: usageSchema.optional(),
+    model: z.string().max(1_024).optional(),
+    given: z.object({ contextId: count, position: count }).optional(),
     finishReason: z
       .enum(["stop", "length", "content-filter", "tool-calls", "error", "interrupted", "other"])
       .optional(),
     before: memory,
+  }),
+  /** What the model got of the memory that ends at `at`. Version 1 has none. */
+  contexts: z.object({
+    id: ordinal,
+    at: ordinal,
+    start: count,
+    firstMessageId: idSchema.nullable(),
+    omissions: z.array(
+      z.object({
+        position: ordinal,
+        messageId: idSchema,
+        reason: z.enum(["refused", "filtered", "unsupported", "too_large"]),
+        whole: z.literal(true).optional(),
+        reasoning: z.literal(true).optional(),
+        tokens: count.optional(),
+        files: z.object({ bytes: count, count }).optional(),
+        file: count.optional(),
+      }),
+    ),
+    summary: z
+      .object({ text: z.string(), through: ordinal, partial: z.literal(true).optional() })
+      .nullable(),
+    effects: z.array(effect.extend({ input: z.unknown() })),
   }),
   snapshots: z.object({
     id: idSchema,

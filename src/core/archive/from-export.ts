@@ -21,7 +21,7 @@ export function fromExport(file: Record<string, unknown>, context: ImportContext
   const lists = Object.fromEntries(
     Object.entries(exportItems).map(([name, schema]) => [
       name,
-      parseList<unknown>(name, schema, file[name]),
+      parseList<unknown>(name, schema, file[name] ?? (name === "contexts" ? [] : undefined)),
     ]),
   ) as ExportLists;
   lists.states.push({ id: memory.stateId, state });
@@ -31,6 +31,7 @@ export function fromExport(file: Record<string, unknown>, context: ImportContext
   const tree = new Tree(entries);
   tree.requireMemory("memory.position", memory.position);
   checkLinks(lists, tree);
+  checkContexts(lists, tree, context);
 
   const effects = effectsOf(lists);
   if (version === 1) linkAll(entries, effects);
@@ -153,6 +154,29 @@ function checkLinks({ messages, notes, turns, snapshots }: ExportLists, tree: Tr
   }
 }
 
+/** M3. A context may refer only to its own memory, or a summary could outlive what it covers. */
+function checkContexts(
+  { contexts, turns }: ExportLists,
+  tree: Tree,
+  { limits }: ImportContext,
+): void {
+  requireDistinct(
+    "contexts: the id",
+    contexts.map(({ id }) => id),
+  );
+  for (const record of contexts) {
+    const { id, at, start, summary } = record;
+    requireSize(`Context ${id}`, record, limits.inputBytes);
+    const isCovered = !summary || (summary.through < start && tree.holds(at, summary.through));
+    if (!tree.holds(at, start) || !isCovered) {
+      refuse("invalid", `Context ${id} refers to entries that are not in its memory.`);
+    }
+  }
+  for (const { id, given } of turns) {
+    if (given) tree.requireMemory(`What turn ${id} was given`, given.position);
+  }
+}
+
 function mark(message: Message, remembered: boolean): void {
   message.remembered = remembered;
   if (remembered) delete message.forgottenBy;
@@ -160,11 +184,12 @@ function mark(message: Message, remembered: boolean): void {
 
 function recordsOf(lists: ExportLists, { owner }: ImportContext): ArchiveItem[] {
   return [
+    ...lists.contexts.map((value): ArchiveItem => ({ kind: "contexts", value })),
     ...lists.states.map((state): ArchiveItem => ({ kind: "states", value: state })),
     ...lists.turns.map(
-      ({ before, ...turn }): ArchiveItem => ({
+      ({ before, given, ...turn }): ArchiveItem => ({
         kind: "turns",
-        value: { turn, before, user: { id: owner.id } },
+        value: { turn, before, given, user: { id: owner.id } },
       }),
     ),
     ...lists.snapshots.map(

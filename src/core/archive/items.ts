@@ -1,4 +1,5 @@
 import { FIXED_LIMITS } from "../protocol/limits.ts";
+import type { ContextRecord } from "../session/context.ts";
 import type { Entry } from "../session/entries.ts";
 import type { Head, Memory } from "../session/head.ts";
 import type { EffectRecord, SnapshotRecord, TurnRecord } from "../session/records.ts";
@@ -6,6 +7,8 @@ import type { EffectRecord, SnapshotRecord, TurnRecord } from "../session/record
 /** The kinds of record that a fork or an import brings, as they travel. */
 export interface ArchiveValues {
   entries: Entry;
+  contexts: ContextRecord;
+  instructions: { id: string; text: string };
   turns: TurnRecord;
   states: { id: number; state: unknown };
   snapshots: SnapshotRecord;

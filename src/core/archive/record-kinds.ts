@@ -2,6 +2,7 @@ import { turnRecord } from "../rules/open-turn.ts";
 import type { Entry } from "../session/entries.ts";
 import type { RecordStores, Records } from "../session/records.ts";
 import {
+  exportContexts,
   exportEffects,
   exportMessages,
   exportNotes,
@@ -43,6 +44,27 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
       if (message) totals.lastMessageId = message.id;
       if (message?.role === "assistant") totals.lastAssistantAt = message.createdAt;
     },
+  },
+  contexts: {
+    onDelete: "dropped",
+    *fork({ session, links }) {
+      const positions = new Set(links.map(({ position }) => position));
+      for (const record of session.records.contexts.from(0)) {
+        if (positions.has(record.at)) yield record;
+      }
+    },
+    export: { contexts: exportContexts },
+    store: (records, record) => records.contexts.put(record),
+  },
+  // Instructions are the application's and not the owner's, so an export does not hold them.
+  instructions: {
+    onDelete: "dropped",
+    *fork({ session, turnIds }) {
+      const ids = new Set(turnIds.map((id) => turnRecord(session, id).given?.instructionsId ?? ""));
+      for (const id of ids) yield* [session.records.instructions.get(id) ?? []].flat();
+    },
+    export: {},
+    store: (records, record) => records.instructions.put(record),
   },
   turns: {
     onDelete: "dropped",

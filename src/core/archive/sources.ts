@@ -36,6 +36,7 @@ export interface ExportSource {
   /** What the open turn would leave if it were stopped now. */
   open: { entries: Entry[]; turn?: TurnRecord; effects: Map<string, EffectRecord> };
   forgotten: Map<number, Message["forgottenBy"]>;
+  lastContextId: number;
   effects: EffectRow[];
   /** The states that the file holds so far. One may be pruned before it is reached. */
   stateIds: Set<number>;
@@ -75,6 +76,7 @@ export function exportSourceOf(change: Change): ExportSource {
       effects: new Map(effects.map(({ id }) => [id, effectRecord(change, id)])),
     },
     forgotten: records.entries.forgotten(),
+    lastContextId: records.contexts.lastId(),
     effects: records.effects.all(),
     stateIds: new Set([head.memory.stateId]),
   };

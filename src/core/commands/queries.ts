@@ -13,6 +13,7 @@ import {
 } from "../protocol/shapes.ts";
 import { effectsOf, pageOf, snapshotsOf, viewOf } from "../view/read.ts";
 import { receiptPage } from "../view/receipts.ts";
+import { CONTEXT_QUERIES } from "./context-commands.ts";
 import { query } from "./row.ts";
 
 const before = referenceSchema.optional();
@@ -62,6 +63,7 @@ export const QUERIES = {
     role: "viewer",
     read: (session, body) => effectsOf(session, body.before),
   }),
+  ...CONTEXT_QUERIES,
   members: query({
     summary: "List members",
     body: z.strictObject({}),

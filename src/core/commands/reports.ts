@@ -4,6 +4,7 @@ import { announceCall } from "../rules/calls.ts";
 import { finishRun } from "../rules/finish.ts";
 import { claim, isNextBatch, renew, requireLease } from "../rules/lease.ts";
 import { append } from "../rules/output.ts";
+import { keepTrial, reducePrompt } from "../rules/refusals.ts";
 import { effectRunBy, storeLateResult, storeResult } from "../rules/results.ts";
 import type { Change } from "../session/change.ts";
 import { liveEpoch } from "../session/head.ts";
@@ -39,7 +40,10 @@ export function applyReport(
       return { batch: report.batch };
     case "heartbeat":
       return { leaseMs };
+    case "reduce":
+      return reducePrompt(change, report);
     case "call":
+      keepTrial(change);
       return announceCall(change, report, token);
     case "result":
       return storeResult(change, report);

@@ -17,6 +17,8 @@ export const COMMAND_ROUTES: Record<CommandType, [method: string, path: string]>
   continue: ["POST", "/continue"],
   keep: ["POST", "/keep"],
   fork: ["POST", "/fork"],
+  "restore-context": ["POST", "/context/restore"],
+  summarize: ["POST", "/summarize"],
   "resolve-effect": ["POST", "/effects/:effectId"],
   "set-member": ["PUT", "/members/:userId"],
   "remove-member": ["DELETE", "/members/:userId"],
@@ -31,6 +33,8 @@ export const QUERY_ROUTES: Record<QueryType, string> = {
   snapshots: "/snapshots",
   receipt: "/receipts/:receiptId",
   effects: "/effects",
+  context: "/context",
+  "turn-context": "/turns/:turnId/context",
   members: "/members",
   shares: "/shares",
 };

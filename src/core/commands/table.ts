@@ -1,6 +1,7 @@
 import type { UIMessage } from "ai";
 import type * as z from "zod";
 import type { Page, Receipt, View } from "../protocol/types.ts";
+import { CONTEXT_COMMANDS } from "./context-commands.ts";
 import { QUERIES } from "./queries.ts";
 import { RECOVERY_COMMANDS } from "./recovery-commands.ts";
 import type { CommandRow, QueryRow, Signature } from "./row.ts";
@@ -8,7 +9,12 @@ import { SESSION_COMMANDS } from "./session-commands.ts";
 import { TURN_COMMANDS } from "./turn-commands.ts";
 
 /** Every command that a user can give, on any transport. All their types follow from this. */
-export const COMMANDS = { ...SESSION_COMMANDS, ...TURN_COMMANDS, ...RECOVERY_COMMANDS };
+export const COMMANDS = {
+  ...SESSION_COMMANDS,
+  ...TURN_COMMANDS,
+  ...RECOVERY_COMMANDS,
+  ...CONTEXT_COMMANDS,
+};
 
 export type CommandType = keyof typeof COMMANDS;
 export type QueryType = keyof typeof QUERIES;

@@ -28,7 +28,10 @@ export function safeName(name: string): string {
  * Returns a function that gives each call, in order, an id that is unique and that every provider
  * accepts. An id depends only on the calls before it, so it is the same in every later prompt.
  */
-export function callIds(reserved: string[]): (id: string) => string {
+export function callIds(
+  reserved: string[],
+  originals?: Map<string, string>,
+): (id: string) => string {
   const taken = new Set(reserved);
   let renamed = 0;
   return (stored) => {
@@ -38,7 +41,8 @@ export function callIds(reserved: string[]): (id: string) => string {
       const suffix = `_${++renamed}`;
       id = safe(original, ID_CHARS - suffix.length) + suffix;
     }
-    taken.add(id);
+    if (id !== original && !taken.has(original)) originals?.set(id, original);
+    taken.add(id).add(original);
     return id;
   };
 }

@@ -1,12 +1,11 @@
 import type { FilePart, FileUIPart, TextPart } from "ai";
+import { base64Of, bytesOfDataUrl, essenceOf, textOfBytes } from "../files/data-url.ts";
+import { kindOf } from "../files/file-parts.ts";
+import { fileIdOf } from "../files/reference.ts";
 import type { Part } from "../protocol/types.ts";
-import { clip, fileNote, noted, quote } from "./notes.ts";
+import { disarm, fileNote, noted, quote } from "./notes.ts";
 
-/** The files that Anthropic, OpenAI Chat and OpenAI Responses all take. */
-const PORTABLE = /^(image\/(png|jpeg|gif|webp)|application\/pdf)$/;
-const TEXTUAL = /^text\/|^application\/(.+\+)?(json|xml|yaml)$/;
-const BASE64_URL = /^data:[^,]*;base64,([A-Za-z0-9+/]+={0,2})$/;
-const TEXT_FILE_CHARS = 200_000;
+const NOT_BASE64 = /[^A-Za-z0-9+/=]/;
 
 /**
  * What the model gets of a person's message. Provider metadata and file references are left out:
@@ -18,33 +17,36 @@ export function inputContent(parts: Part[]): (TextPart | FilePart)[] {
     if (part.type === "file") return [fileContent(part)];
     if (!("data" in part)) return [];
     const text = `The message holds data of type ${quote(part.type)}: ${quote(part.data, Infinity)}`;
-    return [{ type: "text", text: noted(text) }];
+    return [{ type: "text", text: noted(disarm(text)) }];
   });
 }
 
 /** The data is a string and not a URL object, so that the prompt survives JSON to a remote runner. */
 function fileContent(file: FileUIPart): TextPart | FilePart {
   const { url, filename } = file;
-  const mediaType = file.mediaType.toLowerCase().replace(/\s*;.*/s, "");
-  const base64 = BASE64_URL.exec(url)?.[1];
-  const isLink = /^https?:/i.test(url) && URL.canParse(url);
-  if (PORTABLE.test(mediaType) && (base64 || isLink)) {
-    const data = base64 ? `data:${mediaType};base64,${base64}` : url;
-    return { type: "file", mediaType, data, ...(filename && { filename }) };
-  }
-  const text = TEXTUAL.test(mediaType) && url.startsWith("data:") ? readText(url, base64) : null;
-  if (text === null) return fileNote(file);
-  const intro = noted(`The attached file ${quote(filename ?? mediaType)} reads:`);
-  return { type: "text", text: `${intro}\n${clip(text, TEXT_FILE_CHARS)}` };
+  const mediaType = essenceOf(file.mediaType);
+  const kind = kindOf(mediaType);
+  const content = { type: "file", mediaType, data: url, ...(filename && { filename }) } as const;
+  // A prompt that is read back names its stored files, and does not load them (M8).
+  if (kind !== null && fileIdOf(url) !== null) return content;
+  if (kind !== "file") return kind === "text" ? fileAsText(file) : fileNote(file);
+  const base64 = base64Of(url);
+  if (!base64) return /^https?:/i.test(url) && URL.canParse(url) ? content : fileNote(file);
+  if (NOT_BASE64.test(base64)) return fileNote(file);
+  const head = `data:${mediaType};base64,`;
+  return url.startsWith(head) ? content : { ...content, data: head + base64 };
 }
 
-function readText(url: string, base64: string | undefined): string | null {
-  try {
-    if (!base64) return decodeURIComponent(url.slice(url.indexOf(",") + 1));
-    const binary = atob(base64);
-    const bytes = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
-    return new TextDecoder().decode(bytes);
-  } catch {
-    return null;
-  }
+/** F2. A text file as its text, or a note if it cannot be read. */
+export function fileAsText(file: FileUIPart): { type: "text"; text: string } {
+  const { url, mediaType, filename } = file;
+  const bytes = bytesOfDataUrl(url);
+  // Bytes that were written out in the URL itself are UTF-8. A charset may be named in either place.
+  const type = base64Of(url) === undefined ? "" : `${mediaType};${url.slice(0, url.indexOf(","))}`;
+  const text = bytes && textOfBytes(bytes, type);
+  if (text === null) return fileNote(file);
+  const intro = noted(
+    `The attached file ${disarm(quote(filename ?? essenceOf(mediaType)))} reads:`,
+  );
+  return { type: "text", text: `${intro}\n${disarm(text)}` };
 }

@@ -3,25 +3,33 @@ import type { Part } from "../protocol/types.ts";
 import { isSettled, isToolPart, toolCallOf } from "../view/tool-parts.ts";
 import { callIds, cameToNothing, isApproved } from "./calls.ts";
 import { inputContent } from "./inputs.ts";
-import { fileNote, noted, quote } from "./notes.ts";
+import { noted, quote } from "./notes.ts";
 import { resultOf } from "./results.ts";
 import { type StepContext, stepMessages } from "./step.ts";
+import { ASIDE_CHARS } from "./tokens.ts";
 
-/** How much a note quotes of a reply's data, or of the result of a call that the provider ran. */
-const ASIDE_CHARS = 4_000;
+/** What a prompt ends with if the assistant would otherwise have the last word. */
+export const CARRY_ON = noted("Carry on.");
+
+/** What stands in the assistant's place where a reply ended on a tool's result. */
+const NOTHING_MORE = "(I said no more in this reply.)";
 
 /**
  * Messages as a model takes them: valid for Anthropic, OpenAI Chat and OpenAI Responses wherever a
  * reply was cut, and whichever of them wrote it (P3). What a message becomes never depends on later
  * ones, so a prompt extends the one before (P2). The exception is a reply in last place, which is
- * still open: it keeps what its provider and `streamText` need to go on with it.
+ * still open: it keeps what its provider and `streamText` need to go on with it. `originalIds` gets
+ * the id that each renamed call came with.
  */
-export function prompt(messages: UIMessage[]): ModelMessage[] {
+export function prompt(messages: UIMessage[], originalIds?: Map<string, string>): ModelMessage[] {
   const last = messages.at(-1);
   const openSteps = last?.role === "assistant" ? stepsOf(last.parts) : [];
   const toRun = (openSteps.at(-1) ?? []).filter(isToolPart).filter(isApproved);
   // The result of a call that is about to run finds its part by id, so that id must not change.
-  const callId = callIds(toRun.map(({ toolCallId }) => toolCallId));
+  const callId = callIds(
+    toRun.map(({ toolCallId }) => toolCallId),
+    originalIds,
+  );
 
   const result = messages.flatMap(({ role, parts }, index) => {
     if (role === "assistant") {
@@ -29,9 +37,26 @@ export function prompt(messages: UIMessage[]): ModelMessage[] {
     }
     return role === "user" ? inputMessages(parts) : [];
   });
-  if (result[0]?.role === "assistant") result.unshift(noteMessage("You spoke first."));
-  if ((result.at(-1)?.role ?? "assistant") === "assistant") result.push(noteMessage("Carry on."));
-  return result.map((message) => wellFormed(message) as ModelMessage);
+  if (result[0]?.role === "assistant") result.unshift(noteMessage(noted("You spoke first.")));
+  if ((result.at(-1)?.role ?? "assistant") === "assistant") result.push(noteMessage(CARRY_ON));
+  return alternating(result).map((message) => wellFormed(message) as ModelMessage);
+}
+
+/** M5. Joins neighbours of one role, and lets the assistant speak between a result and a user. */
+function alternating(messages: ModelMessage[]): ModelMessage[] {
+  const joined: ModelMessage[] = [];
+  for (const message of messages) {
+    const last = joined.at(-1);
+    if (last?.role === message.role) {
+      (last.content as unknown[]).push(...message.content);
+      continue;
+    }
+    if (last?.role === "tool" && message.role === "user") {
+      joined.push({ role: "assistant", content: [{ type: "text", text: NOTHING_MORE }] });
+    }
+    joined.push(message);
+  }
+  return joined;
 }
 
 function inputMessages(parts: Part[]): ModelMessage[] {
@@ -40,15 +65,17 @@ function inputMessages(parts: Part[]): ModelMessage[] {
 }
 
 function noteMessage(text: string): ModelMessage {
-  return { role: "user", content: [{ type: "text", text: noted(text) }] };
+  return { role: "user", content: [{ type: "text", text }] };
 }
 
 /** Asides follow the whole reply, in the user's role, so that the model does not imitate them. */
 function replyMessages(parts: Part[], context: StepContext): ModelMessage[] {
+  // DeepSeek and Kimi sign nothing, but want back the reasoning of a reply that called a tool.
+  const keepsUnsigned = parts.some(isToolPart);
   const steps = stepsOf(parts).flatMap((step) =>
     step[0]?.type === "steering-message"
       ? inputMessages(step[0].parts)
-      : stepMessages(step, context),
+      : stepMessages(step, context, keepsUnsigned),
   );
   return context.open ? steps : [...steps, ...inputMessages(parts.flatMap(aside))];
 }
@@ -56,7 +83,7 @@ function replyMessages(parts: Part[], context: StepContext): ModelMessage[] {
 /** A note for a part of a reply that an assistant message cannot carry to every provider. */
 function aside(part: Part): Part[] {
   const note = (text: string): Part[] => [{ type: "text", text: noted(text) }];
-  if (part.type === "file") return [fileNote(part)];
+  if (part.type === "file") return [...note("Your reply held this file:"), part];
   if ("data" in part) {
     return note(
       `Your reply held data of type ${quote(part.type)}: ${quote(part.data, ASIDE_CHARS)}`,

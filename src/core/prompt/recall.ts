@@ -1,26 +1,81 @@
-import type { UIMessage } from "ai";
-import type { Message } from "../protocol/types.ts";
+import type { FileUIPart, UIMessage } from "ai";
+import { filesOf, kindOf, mapFiles } from "../files/file-parts.ts";
+import { bytesOfUrl } from "../files/reference.ts";
+import type { Message, Part } from "../protocol/types.ts";
+import type { ContextPlan, Omission } from "../session/context.ts";
 import type { Entry } from "../session/entries.ts";
 import { hasOutput } from "../view/fold.ts";
 import { isToolPart } from "../view/tool-parts.ts";
 import { cameToNothing } from "./calls.ts";
-import { noteText } from "./notes.ts";
-import { fromTurnBoundary, retreat } from "./retreat.ts";
+import { clipParts } from "./clipping.ts";
+import { fileAsText } from "./inputs.ts";
+import { authorNote, disarm, fileNote, LEFT_OUT, leadText, noteText } from "./notes.ts";
+import { clipOf, keptFiles } from "./window.ts";
+
+/** What memory is read with. */
+export interface Recollection {
+  plan: ContextPlan;
+  /** The turn that is being answered. Its draft has parts only if it has already said something. */
+  turn?: { id: string; draft: Message | null; clipTokens: number };
+  /** Who created the session, and whether they are a customer of whoever else writes in it. */
+  creator: { userId: string; isCustomer: boolean };
+  /** Says whose each input is, even if this stretch has only one author. */
+  namesAuthors?: boolean;
+  /** Gives a stored file its bytes. */
+  load(file: FileUIPart): Part;
+}
 
 /**
- * What the agent remembers when it works on a turn, as plain AI SDK messages (P1, P2, P4).
- * `entries` is memory, oldest first, cut to the budget. The draft has parts only when the turn
- * resumes after an approval or a client tool result.
+ * What the agent remembers, as plain AI SDK messages (P1, M1). `entries` are memory from the plan's
+ * start, oldest first. Each is cut down before the next is read, so only one huge body is held.
  */
-export function recall(
-  entries: Entry[],
-  turn: { id: string; inputId: string; draft: Message },
-): UIMessage[] {
-  const told = inTurnOrder(entries.filter(({ during }) => during !== turn.id));
-  const whole = entries[0]?.offset ? fromTurnBoundary(told) : told;
-  return [...retreat(whole).map(entryMessage), plain(turn.draft)].filter(
+export function recall(entries: Iterable<Entry>, recollection: Recollection): UIMessage[] {
+  const { plan, turn, creator, load } = recollection;
+  const omissions = Map.groupBy(plan.omissions, ({ position }) => position);
+  const given: Entry[] = [];
+  for (const entry of entries) {
+    const { message, position, during } = entry;
+    if (during !== undefined && during === turn?.id) continue;
+    const parts = message && givenParts(message, omissions.get(position) ?? [], load);
+    given.push(message && parts ? { ...entry, message: { ...message, parts } } : entry);
+  }
+  const authors = new Set(given.flatMap(({ message }) => message?.author ?? []));
+  // Once memory is cut, the one author that is left may not be the one that the summary is about.
+  if (plan.start > 0) authors.add(creator.userId);
+  const names = recollection.namesAuthors || authors.size > 1;
+  const told = inTurnOrder(given).map((entry) => entryMessage(entry, names ? creator : null));
+  const hasGap = (given[0]?.parent ?? 0) > (plan.summary?.through ?? 0);
+  const lead = plan.start > 0 ? [noteMessage("context", leadText(plan, hasGap))] : [];
+  const clipped = [{ tokens: turn?.clipTokens }] as Omission[];
+  const open = turn?.draft ? [plain(turn.draft, givenParts(turn.draft, clipped, load))] : [];
+  return [...lead, ...told, ...open].filter(
     ({ role, parts }) => role !== "system" && hasOutput(parts),
   );
+}
+
+function givenParts(message: Message, omissions: Omission[], load: Recollection["load"]): Part[] {
+  if (omissions.some(({ whole }) => whole)) return [{ type: "text", text: LEFT_OUT }];
+  const dropsReasoning = omissions.some(({ reasoning }) => reasoning);
+  const said = message.parts.flatMap((part): Part[] => {
+    if (isToolPart(part) && cameToNothing(part)) return [];
+    if (dropsReasoning && part.type === "reasoning") return [];
+    if (message.role !== "user" || part.type !== "text") return [part];
+    return [{ ...part, text: disarm(part.text) }];
+  });
+  const usable = filesOf(said).filter(({ mediaType }) => kindOf(mediaType) !== null);
+  const kept = keptFiles(
+    usable.map(({ url }) => bytesOfUrl(url)),
+    omissions,
+  );
+  const tokens = clipOf(omissions);
+  const parts = mapFiles(said, (file) => {
+    const kind = kindOf(file.mediaType);
+    if (kind !== null && !kept.shift()) return fileNote(file);
+    const loaded = load(file) as FileUIPart;
+    const isClipped = kind === "text" && tokens < Infinity && loaded.url?.startsWith("data:");
+    return isClipped ? fileAsText(loaded) : loaded;
+  });
+  return tokens < Infinity ? clipParts(parts, tokens) : parts;
 }
 
 /** Moves what arrived during a turn to after it, which is when the model first heard of it (T1). */
@@ -41,12 +96,21 @@ function inTurnOrder(entries: Entry[]): Entry[] {
     .map(({ entry }) => entry);
 }
 
-function entryMessage({ message, note, position }: Entry): UIMessage {
-  if (message) return plain(message);
-  return { id: `note-${position}`, role: "user", parts: [{ type: "text", text: noteText(note) }] };
+/** M6. With a `creator`, several people write, and each input says whose it is. */
+function entryMessage(entry: Entry, creator: Recollection["creator"] | null): UIMessage {
+  const { message, note, position } = entry;
+  if (!message) return noteMessage(`note-${position}`, noteText(note));
+  const { author, role, parts } = message;
+  if (!creator || role !== "user" || author === null) return plain(message, parts);
+  const side = author === creator.userId ? "the customer" : "staff";
+  const text = authorNote(author, creator.isCustomer ? side : null);
+  return plain(message, [{ type: "text", text }, ...parts]);
 }
 
-function plain({ id, role, metadata, parts }: Message): UIMessage {
-  const kept = parts.filter((part) => !(isToolPart(part) && cameToNothing(part)));
-  return { id, role, parts: kept, ...(metadata !== undefined && { metadata }) };
+function noteMessage(id: string, text: string): UIMessage {
+  return { id, role: "user", parts: [{ type: "text", text }] };
+}
+
+function plain({ id, role, metadata }: Message, parts: Part[]): UIMessage {
+  return { id, role, parts, ...(metadata !== undefined && { metadata }) };
 }

@@ -50,8 +50,11 @@ export function recordOf(part: ToolPart): { interrupted?: unknown; modelOutput?:
 
 /** What the tool's `toModelOutput` made of its result, if it has one. */
 export function modelOutputOf(part: ToolPart): Output | undefined {
-  const stored = recordOf(part).modelOutput;
-  return stored ? (modelOutput.safeParse(stored).data as Output | undefined) : undefined;
+  return soundOutput(recordOf(part).modelOutput);
+}
+
+export function soundOutput(converted: unknown): Output | undefined {
+  return converted ? (modelOutput.safeParse(converted).data as Output | undefined) : undefined;
 }
 
 /** The one result that the model gets for a call, whatever state the call is in. Never blank. */

@@ -20,10 +20,12 @@ interface Step {
 }
 
 /** One model response, and then the results of its calls. Nothing, if it said and called nothing. */
-export function stepMessages(parts: Part[], context: StepContext): ModelMessage[] {
+export function stepMessages(
+  parts: Part[],
+  context: StepContext,
+  keepsUnsigned: boolean,
+): ModelMessage[] {
   const step: Step = { said: [], results: [] };
-  // DeepSeek and Kimi sign nothing, but refuse to go on from a call without the reasoning before it.
-  const keepsUnsigned = context.open && parts.some(isToolPart);
   parts.forEach((part, index) => {
     if (isToolPart(part)) addCall(step, part, context);
     else if (part.type === "text") addText(step, part, context);

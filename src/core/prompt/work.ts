@@ -1,37 +1,66 @@
-import type { Work } from "../protocol/reports.ts";
+import type { UIMessage } from "ai";
+import type { GivenPrompt, Work } from "../protocol/reports.ts";
 import type { SessionData } from "../session/change.ts";
-import { promptStart, weightAt } from "../session/entries.ts";
+import type { ContextPlan } from "../session/context.ts";
 import { stored } from "../session/records.ts";
+import { planWith } from "./hidden-effects.ts";
 import { prompt } from "./prompt.ts";
-import { recall } from "./recall.ts";
+import { type Recollection, recall } from "./recall.ts";
+import { clipTokensOf, currentPlan, roomOf } from "./window.ts";
 
-/** What the live run needs. Only the stretch of memory that fits the budget is read (P4, L6). */
+/** What the live run needs. Only the stretch of memory that the context names is read (M1, L6). */
 export function workOf(session: SessionData): Work {
   const { head, records, draft, settings } = session;
   const { id } = stored(head.turn, "an open turn");
-  const { turn, before, user, metadata } = stored(records.turns.get(id), `turn ${id}`);
-  const budgeted = promptStart(
-    weightAt(session, head.memory.position),
-    settings.limits.promptChars,
-  );
-  const entries = records.entries.chain(
-    head.memory.position,
-    Math.min(budgeted, weightAt(session, before.position)),
-  );
-  const current = { id, inputId: turn.inputId, draft: stored(draft, "the draft") };
-  const messages = recall(entries, current);
+  const { turn, user, metadata } = stored(records.turns.get(id), `turn ${id}`);
   return {
     epoch: head.epoch,
     sessionId: head.id,
     threadId: head.counts.reverts === 0 ? head.id : `${head.id}~${head.counts.reverts}`,
     turnId: id,
-    messageId: current.draft.id,
+    inputId: turn.inputId,
+    messageId: stored(draft, "the draft").id,
     attempt: turn.attempts,
     user,
     metadata,
-    messages,
-    prompt: prompt(messages),
+    ...givenPrompt(session),
     state: records.states.get(head.memory.stateId),
     stallMs: settings.limits.stallMs,
   };
+}
+
+/** The plan that the open turn works with: the session's, or a smaller one that is being tried. */
+export function planInUse(session: SessionData): ContextPlan {
+  const trial = session.head.turn?.attempt.trial;
+  return trial ? planWith(session, trial.cut) : currentPlan(session);
+}
+
+export function givenPrompt(session: SessionData): GivenPrompt {
+  const { head, draft } = session;
+  const { id, attempt } = stored(head.turn, "an open turn");
+  const room = roomOf(session);
+  const clipTokens = Math.min(
+    attempt.trial?.clipTokens ?? attempt.clipTokens ?? Infinity,
+    clipTokensOf(room),
+  );
+  const messages = remembered(session, head.memory.position, {
+    plan: planInUse(session),
+    turn: { id, draft, clipTokens },
+    load: (file) => file,
+  });
+  return { messages, prompt: prompt(messages), budget: { tokens: room, clipTokens } };
+}
+
+/** The memory that ends at `position`, as a plan gives it. */
+export function remembered(
+  { head, records }: SessionData,
+  position: number,
+  recollection: Omit<Recollection, "creator">,
+): UIMessage[] {
+  const { userId = "", role = "owner" } = head.members[0] ?? {};
+  const creator = { userId, isCustomer: role !== "owner" };
+  return recall(records.entries.chain(position, recollection.plan.start), {
+    ...recollection,
+    creator,
+  });
 }

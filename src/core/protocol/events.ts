@@ -1,6 +1,7 @@
 import type { ErrorBody } from "./errors.ts";
 import type {
   Chunk,
+  Context,
   Effect,
   Input,
   Message,
@@ -36,6 +37,7 @@ export type SessionEvent =
   /** A call that was taken to be running had not started. */
   | { type: "effect-dropped"; effectId: string }
   | { type: "state"; state: unknown }
+  | { type: "context"; context: Context }
   | { type: "status"; status: Status }
   | { type: "title"; title: string }
   | { type: "snapshot"; snapshot: Snapshot }

@@ -14,7 +14,11 @@ export const DEFAULT_LIMITS = {
   queuedInputs: 100,
   queueBytes: 16 * MB,
   jsonDepth: 64,
-  promptChars: 400_000,
+  /** The text of one prompt, which bounds a run's memory. `contextTokens` is the model's budget. */
+  promptChars: 2_400_000,
+  /** The files of one prompt. Older ones leave it. */
+  promptFileBytes: 12 * MB,
+  promptFiles: 20,
   /** Silence from the reply before the turn fails. Time inside a tool is not counted. */
   stallMs: 300_000,
   /** Automatic continuations in a row with no finished step. */
@@ -68,6 +72,21 @@ export const FIXED_LIMITS = {
   watchBacklog: 2_000,
   /** Forgotten effects that the model is told of one by one. Older ones are counted. */
   toldEffects: 50,
+  /** How long a send that would be cut waits for a summary, and how long one call may take. */
+  summaryWaitMs: 15_000,
+  summaryMs: 180_000,
+  /** The memory that heavy work may hold at once in one isolate, and what does not count as heavy. */
+  heavyBytes: 64 * MB,
+  lightBytes: 1 * MB,
+  /** How long a run waits for its share of that. */
+  heavyWaitMs: 120_000,
+  /** What one run fetches of linked files in all, and how long each may take. */
+  linkBytes: 10 * MB,
+  linkMs: 30_000,
+  /** The instructions that are kept of a turn. */
+  instructionsChars: 200_000,
+  /** New text that refills the budget of automatic continuations (C5). */
+  progressChars: 1_000,
   directorySockets: 500,
   /** How long a socket's ticket may wait to be used. */
   ticketMs: 30_000,

@@ -4,17 +4,47 @@ import { chunkSchema } from "./chunk-schema.ts";
 import { idSchema } from "./fields.ts";
 import { FIXED_LIMITS } from "./limits.ts";
 import type { User } from "./types.ts";
+import { usageSchema } from "./usage.ts";
 
 const epoch = z.int().min(1);
 const name = z.string().min(1).max(1_024);
-const tokens = z.number().min(0).max(Number.MAX_SAFE_INTEGER).optional();
+const tokens = z.number().min(0).max(Number.MAX_SAFE_INTEGER);
+
+/** What a refusal seems to be about. It only chooses what is tried first (M2). */
+const refusal = z.enum(["too-long", "filtered", "files", "reasoning", "other"]);
+
+export type Refusal = z.infer<typeof refusal>;
+
+const modelUse = z
+  .object({
+    id: name,
+    instructions: z.string().max(FIXED_LIMITS.instructionsChars),
+    /** An estimate of the instructions and the tools. */
+    overheadTokens: tokens,
+    /** One whole prompt, as estimated and as the provider counted it. */
+    sample: z.object({ estimated: tokens, counted: tokens }),
+    /** Files that could not be sent, each by its index among those of its message. */
+    unread: z
+      .array(
+        z.object({
+          messageId: name,
+          file: z.int().min(0),
+          reason: z.enum(["refused", "unsupported", "too_large"]),
+        }),
+      )
+      .max(FIXED_LIMITS.pageItems),
+  })
+  .partial();
+
+export type ModelUse = z.infer<typeof modelUse>;
 
 /** What any report may add to the turn. */
 const progress = {
   chunks: z.array(chunkSchema).optional(),
   state: z.unknown().optional(),
   /** Tokens used since the last report. */
-  usage: z.object({ inputTokens: tokens, outputTokens: tokens }).optional(),
+  usage: usageSchema.optional(),
+  model: modelUse.optional(),
   /**
    * Tools whose calls the runner announces with `call`, and tools that a client answers. A call
    * to any other tool runs unasked, so it is recorded as an effect when its chunk arrives (E1).
@@ -25,8 +55,8 @@ const progress = {
 const failure = z.object({
   code: z.string().max(FIXED_LIMITS.idChars).optional(),
   message: z.string(),
-  /** The provider turned down the prompt itself, so the same prompt would fail again (P4). */
-  promptRefused: z.union([z.boolean(), z.literal("too-long")]).optional(),
+  /** The provider turned down the prompt itself, so a smaller one may be answered (M2). */
+  promptRefused: z.union([z.boolean(), refusal]).optional(),
   /** For the operator's log only. */
   cause: z.string().optional(),
 });
@@ -46,6 +76,11 @@ export const REPORTS = {
     body: z.strictObject({ epoch, batch: z.int().min(1), ...progress }),
   },
   heartbeat: { summary: "Renew the lease", body: z.strictObject({ epoch }) },
+  reduce: {
+    summary:
+      "Get a smaller prompt: the nth `try` after a `refusal`, or one that leaves the reply room",
+    body: z.strictObject({ epoch, refusal: refusal.optional(), try: z.int().min(1).optional() }),
+  },
   call: {
     summary: "Store a tool call before running it; run the tool only if the verdict is `run`",
     body: z.object({
@@ -87,19 +122,26 @@ export const INCOMPLETE: Failure = {
   message: "The reply's stream ended before it was finished.",
 };
 
+/** Memory as the model is to get it. */
+export interface GivenPrompt {
+  messages: UIMessage[];
+  prompt: ModelMessage[];
+  /** In estimated tokens: the most for all messages, and for the results of this reply's calls. */
+  budget: { tokens: number; clipTokens: number };
+}
+
 /** One run of one attempt: all that a runner needs to produce a reply. */
-export interface Work {
+export interface Work extends GivenPrompt {
   epoch: number;
   sessionId: string;
   /** The session's id, until memory first goes back. It is new after each revert or edit. */
   threadId: string;
   turnId: string;
+  inputId: string;
   messageId: string;
   attempt: number;
   user: User;
   metadata: unknown;
-  messages: UIMessage[];
-  prompt: ModelMessage[];
   state: unknown;
   stallMs: number;
 }
@@ -117,6 +159,8 @@ export interface ReportResults {
   claim: (Work & { leaseMs: number }) | null;
   append: { batch: number };
   heartbeat: { leaseMs: number };
+  /** Null when there is nothing smaller to try. */
+  reduce: { given: GivenPrompt | null };
   call: CallVerdict;
   /** Holds what was stored in place of the result, if that was an error or too large. */
   result: { errorText?: string; output?: unknown };

@@ -3,6 +3,8 @@ import { finishReasonSchema } from "./chunk-schema.ts";
 import type { ErrorBody } from "./errors.ts";
 import type {
   Approval,
+  Context,
+  ContextDetail,
   Effect,
   EffectStatus,
   Input,
@@ -16,9 +18,10 @@ import type {
   Share,
   Snapshot,
   Turn,
-  Usage,
+  TurnContext,
   View,
 } from "./types.ts";
+import { usageSchema } from "./usage.ts";
 
 /** A schema with exactly the fields of `T`, so that the two cannot drift apart. */
 export function shapeOf<T>(fields: { [K in keyof Required<T>]: z.ZodType<T[K]> }): z.ZodType<T> {
@@ -57,9 +60,30 @@ export const messageShape = shapeOf<Message>({
   editOf: text.optional(),
 });
 
-const usageShape = shapeOf<Usage>({
-  inputTokens: number.optional(),
-  outputTokens: number.optional(),
+const context = {
+  firstMessageId: text.nullable(),
+  summary: text.nullable(),
+  leftOut: z.array(
+    z.object({
+      messageId: text,
+      reason: z.enum(["refused", "filtered", "unsupported", "too_large"]),
+    }),
+  ),
+};
+
+const contextDetail = {
+  ...context,
+  prompt: z.array(z.looseObject({ role: text })) as z.ZodType as z.ZodType<ContextDetail["prompt"]>,
+  tokens: number,
+  budgetTokens: number,
+};
+
+export const contextDetailShape = shapeOf<ContextDetail>(contextDetail);
+
+export const turnContextShape = shapeOf<TurnContext>({
+  ...contextDetail,
+  instructions: text.nullable(),
+  model: text.nullable(),
 });
 
 export const turnShape = shapeOf<Turn>({
@@ -70,7 +94,8 @@ export const turnShape = shapeOf<Turn>({
   outcome: z.enum(["completed", "stopped", "failed", "crashed"]).nullable(),
   error: errorShape.optional(),
   attempts: number,
-  usage: usageShape.optional(),
+  usage: usageSchema.optional(),
+  model: text.optional(),
   finishReason: finishReasonSchema,
 });
 
@@ -138,6 +163,7 @@ export const viewShape = shapeOf<View>({
   queue: z.array(inputShape),
   state: json,
   baseSnapshotId: text,
+  context: shapeOf<Context>(context),
   recovery: shapeOf<Recovery>({
     needed: flag,
     reason: text.optional(),

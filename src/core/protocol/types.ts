@@ -1,4 +1,4 @@
-import type { FinishReason, UIMessage, UIMessageChunk } from "ai";
+import type { FinishReason, ModelMessage, UIMessage, UIMessageChunk } from "ai";
 import type { ErrorBody } from "./errors.ts";
 
 /** A part of an AI SDK message. A tool part that belongs to an effect names it by `effectId`. */
@@ -33,9 +33,40 @@ export type Message<M extends UIMessage = UIMessage> = Omit<M, "parts"> & {
   editOf?: string;
 };
 
+/** Cached tokens are among `inputTokens`, and reasoning among `outputTokens`. */
 export interface Usage {
   inputTokens?: number;
   outputTokens?: number;
+  cacheReadTokens?: number;
+  cacheWriteTokens?: number;
+  reasoningTokens?: number;
+  /** A step was cut before its provider reported anything, so part of this is a guess. */
+  estimated?: true;
+}
+
+export type LeftOutReason = "refused" | "filtered" | "unsupported" | "too_large";
+
+/** What the model gets of what the agent remembers. */
+export interface Context {
+  /** The oldest message that it gets word for word, or null when nothing is cut. */
+  firstMessageId: string | null;
+  /** What it gets in place of the messages before that one. */
+  summary: string | null;
+  /** Later messages that it does not get, wholly or in part. */
+  leftOut: { messageId: string; reason: LeftOutReason }[];
+}
+
+export interface ContextDetail extends Context {
+  prompt: ModelMessage[];
+  /** An estimate of the prompt with its instructions and tools, and the most that it may take. */
+  tokens: number;
+  budgetTokens: number;
+}
+
+/** What one turn was given. `instructions` and `model` are known only from `turn.model`. */
+export interface TurnContext extends ContextDetail {
+  instructions: string | null;
+  model: string | null;
 }
 
 export interface Turn {
@@ -50,6 +81,8 @@ export interface Turn {
   error?: ErrorBody;
   attempts: number;
   usage?: Usage;
+  /** The id of the model that `turn.model` was given. */
+  model?: string;
   /** Why the model stopped. `length` means that the reply was cut short. */
   finishReason?: FinishReason;
 }
@@ -147,6 +180,7 @@ export interface View<State = unknown, M extends UIMessage = UIMessage> extends 
   state: State;
   baseSnapshotId: string;
   recovery: Recovery;
+  context: Context;
 }
 
 export interface Member {

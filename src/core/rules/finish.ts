@@ -10,7 +10,8 @@ import { startNext } from "./inputs.ts";
 import { releaseRun } from "./lease.ts";
 import { openTurn, toolPartsOf } from "./open-turn.ts";
 import { append } from "./output.ts";
-import { endTurn } from "./turns.ts";
+import { retriesRefusal } from "./refusals.ts";
+import { endTurn, startRun } from "./turns.ts";
 import { dropUnstartedEffects } from "./unasked-calls.ts";
 
 /** The run is over: the turn completes, fails, waits for a person, or runs again with an answer. */
@@ -18,6 +19,11 @@ export function finishRun(change: Change, report: Report<"finish">): void {
   append(change, report);
   const turn = openTurn(change);
   const failure = failureOf(report, turn.attempt);
+  if (failure && retriesRefusal(change, failure)) {
+    releaseRun(change);
+    startRun(change);
+    return;
+  }
   const { finishReason = "stop", answered } = turn.attempt;
   const mayGoOn = !failure && finishReason !== "length" && finishReason !== "content-filter";
   if (mayGoOn) {
@@ -32,7 +38,8 @@ export function finishRun(change: Change, report: Report<"finish">): void {
     if (!owed) resume(change);
     return;
   }
-  endTurn(change, failure ? "failed" : "completed", failure);
+  const first = failure?.promptRefused && turn.attempt.refused?.first;
+  endTurn(change, failure ? "failed" : "completed", first || failure);
   startNext(change);
 }
 

@@ -21,7 +21,7 @@ export function startDueJobs(change: Change, running: ReadonlySet<number>): void
 }
 
 /** The retry is stored before the job starts, so one that dies with the object runs again. */
-function startJob(change: Change, job: Job): void {
+export function startJob(change: Change, job: Job): void {
   const started = { ...job, dueAt: recheckAt(change), tries: job.tries + 1 };
   putJob(change, started);
   change.startedJobs.set(job.key, started);

@@ -3,6 +3,7 @@ import { refuse } from "../protocol/errors.ts";
 import type { Report, ReportResults } from "../protocol/reports.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { type Lease, liveEpoch } from "../session/head.ts";
+import { endSummaryWait } from "./summaries.ts";
 
 /** Puts the run that just started up for a claim. A resident runner keeps its token. */
 export function offerRun(change: Change): void {
@@ -48,6 +49,7 @@ export function claim(
   }
   lease.claimBy = null;
   change.outputAt = change.now;
+  endSummaryWait(change);
   return { ...workOf(change), leaseMs };
 }
 

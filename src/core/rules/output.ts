@@ -1,5 +1,7 @@
+import { sum } from "../prompt/tokens.ts";
 import { refuse } from "../protocol/errors.ts";
 import { jsonBytes, requireDepth } from "../protocol/json.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
 import { redact } from "../protocol/redact.ts";
 import type { Report } from "../protocol/reports.ts";
 import { INCOMPLETE } from "../protocol/reports.ts";
@@ -7,24 +9,40 @@ import type { Chunk } from "../protocol/types.ts";
 import { addUsage } from "../protocol/usage.ts";
 import type { Change } from "../session/change.ts";
 import { stored } from "../session/records.ts";
+import { isVisible } from "../view/fold.ts";
 import { toolCallOf } from "../view/tool-parts.ts";
 import { putEffect, REPEAT_WARNING, repeatedEffect } from "./effects.ts";
 import { setState } from "./memory.ts";
+import { noteModel } from "./model-use.ts";
 import { emitOutput, findCall, openTurn } from "./open-turn.ts";
+import { keepTrial } from "./refusals.ts";
 import { trackUnaskedCalls, withDoubt } from "./unasked-calls.ts";
 
-type Progress = Pick<Report<"append">, "chunks" | "state" | "usage" | "tools">;
+type Progress = Pick<Report<"append">, "chunks" | "state" | "usage" | "tools" | "model">;
 
 /** Adds what a live run has produced. A batch of deltas changes nothing but the draft. */
-export function append(change: Change, { chunks = [], state, usage, tools }: Progress): void {
-  const { attempt } = openTurn(change);
-  if (usage) attempt.usage = addUsage(attempt.usage, usage);
+export function append(change: Change, progress: Progress): void {
+  const { chunks = [], state, usage, tools, model } = progress;
+  const turn = openTurn(change);
+  const { attempt } = turn;
+  if (model) noteModel(change, model);
+  if (chunks.some(isVisible)) keepTrial(change);
   if (tools) attempt.tools = tools;
   appendChunks(
     change,
     chunks.flatMap((chunk) => note(change, chunk)),
   );
   if (state !== undefined) setState(change, state);
+  if (usage) {
+    attempt.usage = addUsage(attempt.usage, usage);
+    attempt.countedParts = change.draft?.parts.length;
+  }
+  // C5. The draft is this attempt's own, so all of its text is new.
+  if (turn.retries > 0 && textChars(change) >= FIXED_LIMITS.progressChars) turn.retries = 0;
+}
+
+function textChars({ draft }: Change): number {
+  return sum(draft?.parts ?? [], (part) => (part.type === "text" ? part.text.length : 0));
 }
 
 export function appendChunks(change: Change, chunks: Chunk[]): void {

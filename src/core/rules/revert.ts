@@ -8,6 +8,7 @@ import { markUntold } from "./effect-notes.ts";
 import { dequeue } from "./inputs.ts";
 import { currentState } from "./memory.ts";
 import { readySnapshot, setBase } from "./snapshots.ts";
+import { moveContext } from "./summaries.ts";
 import { endAttempt } from "./turns.ts";
 
 /** S2 to S4. A dry run does all of it and is rolled back, so its receipt cannot differ. */
@@ -66,6 +67,7 @@ function restore(change: Change, memory: Memory, snapshotId: string | null): Rec
   head.memory = { ...memory };
   head.statePinned = true;
   head.crash = null;
+  moveContext(change);
   head.changedSeq = change.seq;
   if (stateChanges) change.emit({ type: "state", state: currentState(change) });
   const receipt = receiptPage(change, record);

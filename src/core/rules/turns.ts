@@ -12,8 +12,10 @@ import { tellForgottenEffects } from "./effect-notes.ts";
 import { addJob } from "./jobs.ts";
 import { offerRun, releaseRun } from "./lease.ts";
 import { addMessage, addNote } from "./memory.ts";
+import { completeUsage } from "./model-use.ts";
 import { openTurn, turnRecord } from "./open-turn.ts";
 import { snapshotAfterTurn } from "./snapshots.ts";
+import { planAfterTurn, planRun } from "./summaries.ts";
 
 /** Puts an input in the transcript, ahead of any draft. */
 export function addInput(change: Change, input: Input, editOf?: string): void {
@@ -99,7 +101,9 @@ export function startRun(change: Change): void {
   turn.attempt.finishReason = undefined;
   turn.attempt.runningCalls = [];
   change.outputAt = change.now;
+  turn.attempt.partsBeforeRun = change.draft?.parts.length;
   change.head.epoch++;
+  planRun(change);
   offerRun(change);
 }
 
@@ -107,16 +111,15 @@ export function startRun(change: Change): void {
 export function endAttempt(change: Change, outcome: Outcome, failure?: Failure): void {
   const { head } = change;
   const open = openTurn(change);
+  completeUsage(change, outcome !== "completed");
   const messageId = settle(change, outcome);
   const position = messageId === null ? null : head.memory.position;
-  if (outcome !== "completed") {
-    const refused = failure?.promptRefused ? { promptRefused: failure.promptRefused } : {};
-    addNote(change, { kind: "interrupted", outcome, ...refused }, open.id);
-  }
-
+  if (outcome !== "completed") addNote(change, { kind: "interrupted", outcome }, open.id);
   const record = turnRecord(change, open.id);
-  const turn = endedTurn(record.turn, open, outcome, failure);
-  change.records.turns.put({ ...record, turn });
+  const { model, instructionsId } = head.prompting;
+  const turn = { ...endedTurn(record.turn, open, outcome, failure), ...(model && { model }) };
+  const given = open.attempt.given && { ...open.attempt.given, instructionsId };
+  change.records.turns.put({ ...record, turn, given });
   change.emit({ type: "turn-ended", turnId: turn.id, outcome, turn, position });
   head.turn = null;
   releaseRun(change);
@@ -146,7 +149,9 @@ export function endTurn(
   outcome: Exclude<Outcome, "crashed">,
   failure?: Failure,
 ): void {
+  const { clipTokens } = openTurn(change).attempt;
   endAttempt(change, outcome, failure);
+  planAfterTurn(change, outcome === "completed", clipTokens);
   snapshotAfterTurn(change);
 }
 

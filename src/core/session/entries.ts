@@ -3,11 +3,7 @@ import type { SessionData } from "./change.ts";
 
 /** A fact that the model is told and the transcript does not show. Its wording is derived (P2). */
 export type Note =
-  | {
-      kind: "interrupted";
-      outcome: Exclude<Outcome, "completed">;
-      promptRefused?: boolean | "too-long";
-    }
+  | { kind: "interrupted"; outcome: Exclude<Outcome, "completed"> }
   | { kind: "forgotten-effects"; effects: Effect[]; omitted: number }
   | { kind: "late-result"; effect: Effect };
 
@@ -19,11 +15,24 @@ export type Entry = {
   position: number;
   /** The entry before it in memory, or 0. */
   parent: number;
-  /** The weight of all memory before it. The prompt is cut by this (P4). */
+  /** The weight of all memory before it. */
   offset: number;
   /** Set if it arrived from outside while that turn was open. The model gets it after the turn. */
   during?: string;
 } & ({ message: Message; note?: never } | { note: Note; turnId: string | null; message?: never });
+
+/** What a cut is planned by, so that planning reads no body (M4). */
+export interface Size {
+  /** An estimate of its text. */
+  tokens: number;
+  /** The files that a model can take: the bytes of each, and the tokens of media and of text. */
+  files?: { bytes: number[]; tokens: number; textTokens: number };
+  /** It has a file that no model takes. */
+  unsupported?: true;
+  /** It has reasoning. */
+  reasons?: true;
+  during?: string;
+}
 
 /** A file costs a model far less than its base64, but must still count, to bound memory. */
 const FILE_CHARS_PER_WEIGHT = 64;
@@ -44,13 +53,4 @@ export function weigh({ message, note }: Entry): number {
 /** The weight of the memory that ends at this position. */
 export function weightAt({ records }: SessionData, position: number): number {
   return position === 0 ? 0 : records.entries.link(position).weight;
-}
-
-/**
- * The offset at which the prompt starts. It moves a quarter of the budget at a time, so that most
- * prompts extend the one before and stay cached.
- */
-export function promptStart(weight: number, budget: number): number {
-  const step = Math.ceil(budget / 4);
-  return Math.max(0, Math.ceil((weight - budget) / step) * step);
 }

@@ -1,7 +1,9 @@
 import type { FinishReason } from "ai";
 import type { Limits } from "../protocol/limits.ts";
-import type { Failure } from "../protocol/reports.ts";
+import type { Failure, ModelUse } from "../protocol/reports.ts";
 import type { Member, Share, Status, ToolCall, Usage, User } from "../protocol/types.ts";
+import type { Given, Prompting, Trial } from "./context.ts";
+import { emptyPrompting } from "./context.ts";
 
 /** The options of `defineSession` that the rules depend on. */
 export interface Settings {
@@ -11,6 +13,8 @@ export interface Settings {
   snapshotEvery: number;
   watchIntervalMs: number;
   remote: { leaseMs: number; claimMs: number } | null;
+  contextTokens: number;
+  hasSummarizer: boolean;
   hasDirectory: boolean;
   hasTurnEndHook: boolean;
   canApprove(user: User, call: ToolCall): boolean;
@@ -63,6 +67,19 @@ export interface Attempt {
   failure?: Failure;
   /** A person answered a call during this run, so the model has yet to see the answer. */
   answered: boolean;
+  given?: Given;
+  /** Its run does not start until a summary is made, or until this time (M3). */
+  summaryUntil?: number;
+  /** The provider has refused this many prompts in a row, and none has been answered since (M2). */
+  refused?: { tries: number; first?: Failure };
+  trial?: Trial;
+  /** Files that the runner could not send. They are left out for good if the model answers. */
+  unread?: ModelUse["unread"];
+  /** A refusal taught that the reply's own results must be clipped to this. */
+  clipTokens?: number;
+  /** The parts that the draft had when the run began, and when usage was last reported. */
+  partsBeforeRun?: number;
+  countedParts?: number;
 }
 
 /** The right of a process outside the object to answer turns (A6). */
@@ -92,6 +109,7 @@ export interface Head {
   shares: Share[];
 
   memory: Memory;
+  prompting: Prompting;
   /** A snapshot or a turn refers to the current state, so the next change needs a new version. */
   statePinned: boolean;
   stateBytes: number;
@@ -136,6 +154,7 @@ export function emptyHead(): Head {
     members: [],
     shares: [],
     memory: { position: 0, stateId: 0 },
+    prompting: emptyPrompting(),
     statePinned: true,
     stateBytes: 0,
     base: { position: 0, stateId: 0, snapshotId: "" },

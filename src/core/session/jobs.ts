@@ -3,6 +3,7 @@ import type { SessionSummary, TurnEnding } from "../protocol/types.ts";
 /** What each kind of job needs to know. `engine/jobs.ts` says how each is run. */
 export type JobContent =
   | { kind: "directory"; userId: string; sessionId: string; summary: SessionSummary | null }
+  | { kind: "summary" }
   | { kind: "onTurnEnd"; ending: TurnEnding };
 
 /** J1. Work that must happen later, stored with the commit that causes it. */

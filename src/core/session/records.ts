@@ -8,7 +8,8 @@ import type {
   Turn,
   User,
 } from "../protocol/types.ts";
-import type { Entry } from "./entries.ts";
+import type { ContextRecord, Given } from "./context.ts";
+import type { Entry, Size } from "./entries.ts";
 import type { Memory } from "./head.ts";
 import type { Job } from "./jobs.ts";
 import type { StateChange } from "./state-change.ts";
@@ -19,6 +20,7 @@ export interface Link {
   parent: number;
   /** The weight of memory up to and including this entry. */
   weight: number;
+  size: Size;
   /** Null for a note. */
   messageId: string | null;
   role: Message["role"] | null;
@@ -36,6 +38,7 @@ export interface TurnRecord extends Sender {
   turn: Turn;
   /** The memory that it started with, its input not included (S5). */
   before: Memory;
+  given?: Given;
 }
 
 export interface QueuedInput extends Sender {
@@ -125,14 +128,30 @@ export interface RecordStores {
     find(messageId: string): number | undefined;
     /** Marks a message as forgotten or, with null, as remembered. */
     mark(position: number, forgottenBy: NonNullable<Message["forgottenBy"]> | null): void;
-    /** The chain that ends at `position`, from the first entry whose offset is at least this. */
-    chain(position: number, fromOffset: number): Entry[];
+    /** The chain that ends at `position`, oldest first, without the positions before `from`. */
+    chain(position: number, from: number): Iterable<Entry>;
+    /** The newest `limit` links of that chain, oldest first. */
+    links(position: number, from: number, limit: number): Link[];
     /** Messages before a position, newest first. */
     before(position: number, limit: number): Link[];
     /** The message or note that was added after this position. */
     after(position: number): Link | undefined;
     /** Why each forgotten message was forgotten, by its position. */
     forgotten(): Map<number, Message["forgottenBy"]>;
+  };
+  contexts: {
+    get(id: number): ContextRecord | undefined;
+    put(record: ContextRecord): void;
+    lastId(): number;
+    /** The id of the newest one whose message is remembered, or 0. */
+    newestRemembered(): number;
+    /** Those at this position or a later one, oldest first. One is held at a time. */
+    from(position: number): Iterable<ContextRecord>;
+  };
+  /** What `turn.model` saw as instructions, by its hash, so that turns share one copy. */
+  instructions: {
+    get(id: string): { id: string; text: string } | undefined;
+    put(record: { id: string; text: string }): void;
   };
   turns: {
     get(id: string): TurnRecord | undefined;

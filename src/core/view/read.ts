@@ -3,8 +3,10 @@ import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Effect, Message, Page, Recovery, Snapshot, View } from "../protocol/types.ts";
 import { authorize, type Caller, mayDecide } from "../session/access.ts";
 import type { SessionData } from "../session/change.ts";
+import { WHOLE } from "../session/context.ts";
 import { statusOf } from "../session/head.ts";
 import { stored } from "../session/records.ts";
+import { contextOf } from "./context.ts";
 import { fitPage } from "./pages.ts";
 import { inputOf, receiptId, receiptPage } from "./receipts.ts";
 import { approvalsOf, effectIdsOf } from "./tool-parts.ts";
@@ -31,6 +33,7 @@ export function viewOf(session: SessionData, caller: Caller): View {
     state: records.states.get(head.memory.stateId),
     baseSnapshotId: base.id,
     recovery: recoveryOf(session),
+    context: contextOf(records.contexts.get(head.prompting.contextId) ?? WHOLE),
   };
 }
 

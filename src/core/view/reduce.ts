@@ -85,6 +85,8 @@ function changesOf(view: View, event: SessionEvent): Partial<View> | null {
       };
     case "state":
       return { state: event.state };
+    case "context":
+      return { context: event.context };
     case "status":
       return { status: event.status };
     case "title":

@@ -1,0 +1,40 @@
+import { fromBase64, toBase64 } from "@exodus/bytes/base64.js";
+import { legacyHookDecode } from "@exodus/bytes/encoding.js";
+
+const BASE64_HEAD = /^data:[^,]*;base64,/i;
+
+/** What follows the comma of a base64 `data:` URL. */
+export function base64Of(url: string): string | undefined {
+  const head = BASE64_HEAD.exec(url)?.[0];
+  return head === undefined ? undefined : url.slice(head.length);
+}
+
+export function dataUrlOf(mediaType: string, bytes: Uint8Array): string {
+  return `data:${essenceOf(mediaType)};base64,${toBase64(bytes)}`;
+}
+
+/** Null if it is not a well-formed `data:` URL. */
+export function bytesOfDataUrl(url: string): Uint8Array | null {
+  if (!url.startsWith("data:")) return null;
+  const base64 = base64Of(url);
+  try {
+    if (base64 !== undefined) return fromBase64(base64);
+    return new TextEncoder().encode(decodeURIComponent(url.slice(url.indexOf(",") + 1)));
+  } catch {
+    return null;
+  }
+}
+
+/** A media type without its parameters. */
+export function essenceOf(mediaType: string): string {
+  return mediaType.toLowerCase().replace(/\s*;.*/s, "");
+}
+
+/** Decodes as a browser does: by the BOM, else by the type's charset. Null for an unknown charset. */
+export function textOfBytes(bytes: Uint8Array, mediaType: string): string | null {
+  try {
+    return legacyHookDecode(bytes, /;\s*charset="?([\w.:-]+)/i.exec(mediaType)?.[1]);
+  } catch {
+    return null;
+  }
+}

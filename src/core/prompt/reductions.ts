@@ -1,0 +1,106 @@
+import type { Refusal } from "../protocol/reports.ts";
+import type { SessionData } from "../session/change.ts";
+import type { Trial } from "../session/context.ts";
+import type { Link } from "../session/records.ts";
+import { clipTokensOf, currentPlan, NO_FILES, Window } from "./window.ts";
+
+/** How many smaller prompts are tried after a refusal. */
+export const REDUCTIONS = 3;
+
+/** What is left of a prompt that was too long, at each try. */
+const SHARES = [0.6, 0.25, 0.06];
+
+/** The limit lies between the last size that was refused and the next, and this guesses where. */
+const LEARNT_SHARE = 0.75;
+
+/** No model has a smaller window, so a refusal of less was not about its size. */
+const MIN_LEARNT_TOKENS = 1_000;
+
+const HUGE_TOKENS = 4_000;
+
+type Step = (window: Window) => unknown;
+
+/**
+ * M2. The smaller prompts to try after a refusal, each with less than the one before. Providers
+ * seldom say what they object to, so the last one leaves little but the turn's own input.
+ */
+export function reductionsOf(session: SessionData, refusal: Refusal): Trial[] {
+  const plan = currentPlan(session);
+  const whole = new Window(session, plan);
+  const { overhead, learntTokens } = session.head.prompting;
+  const seen = new Set([fingerprintOf(whole)]);
+  const trials: Trial[] = [];
+  let refusedTokens = whole.tokens + overhead;
+  for (const step of stepsFor(refusal, whole.tokens)) {
+    const window = new Window(session, plan);
+    step(window);
+    if (seen.has(fingerprintOf(window))) continue;
+    seen.add(fingerprintOf(window));
+    const { cut, clipTokens, tokens } = window;
+    const isSize = refusal === "too-long" || (refusal === "other" && cut.start !== whole.cut.start);
+    const learnt = Math.ceil(Math.max(refusedTokens * LEARNT_SHARE, tokens + overhead));
+    const learns = isSize && refusedTokens > MIN_LEARNT_TOKENS;
+    trials.push({ cut, clipTokens, learntTokens: learns ? learnt : learntTokens });
+    refusedTokens = tokens + overhead;
+  }
+  return trials.length > REDUCTIONS
+    ? trials.toSpliced(REDUCTIONS - 1, trials.length - REDUCTIONS)
+    : trials;
+}
+
+function stepsFor(refusal: Refusal, tokens: number): Step[] {
+  const reason = refusal === "filtered" ? "filtered" : "refused";
+  const dropFiles = (window: Window, links: Link[]): boolean => {
+    const holders = links.filter((link) => window.filesOf(link).length > 0);
+    for (const link of holders) window.omit(link, reason, NO_FILES);
+    return holders.length > 0;
+  };
+  const dropReasoning = (window: Window): boolean => {
+    const holders = window.earlier.filter(({ size }) => size.reasons);
+    for (const link of holders) window.omit(link, reason, { reasoning: true });
+    return holders.length > 0;
+  };
+  const dropUnanswered = (window: Window): boolean => {
+    const links = unanswered(window);
+    for (const link of links) window.omit(link, reason, { whole: true });
+    return links.length > 0;
+  };
+  if (refusal === "too-long") {
+    return SHARES.map((share, index) => (window) => {
+      if (index > 0) dropFiles(window, window.earlier);
+      window.clipTo(clipTokensOf(tokens * share)).keep(tokens * share);
+    });
+  }
+  const likeliest: Step = (window) =>
+    (refusal === "reasoning" && dropReasoning(window)) ||
+    dropFiles(window, unanswered(window)) ||
+    (refusal === "files" && dropFiles(window, window.earlier)) ||
+    dropUnanswered(window) ||
+    dropFiles(window, window.earlier);
+  const suspects = (window: Window): Window => {
+    dropUnanswered(window);
+    dropFiles(window, window.earlier);
+    dropReasoning(window);
+    return window.clipTo(HUGE_TOKENS);
+  };
+  const history = [0.5, 0.2, 0].map(
+    (share): Step =>
+      (window) =>
+        suspects(window).keep(tokens * share),
+  );
+  return [likeliest, suspects, ...history];
+}
+
+/** The inputs since the model last said anything, but for the turn's own. */
+function unanswered({ earlier }: Window): Link[] {
+  const replied = earlier.findLastIndex(({ role }) => role === "assistant");
+  const since = earlier.findLastIndex(
+    ({ role, size }, at) => at < replied && role === "user" && !size.during,
+  );
+  // What arrived during the last answered turn is stored before its reply, and was not in its prompt.
+  return earlier.filter(({ role }, at) => role === "user" && at > since);
+}
+
+function fingerprintOf({ cut, draftClip }: Window): string {
+  return JSON.stringify([cut, draftClip]);
+}

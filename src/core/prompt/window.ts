@@ -1,0 +1,224 @@
+import { FIXED_LIMITS } from "../protocol/limits.ts";
+import type { LeftOutReason } from "../protocol/types.ts";
+import type { SessionData } from "../session/change.ts";
+import { type ContextPlan, type Cut, type Omission, WHOLE } from "../session/context.ts";
+import type { Size } from "../session/entries.ts";
+import type { Link } from "../session/records.ts";
+import { leadText } from "./notes.ts";
+import { MAX_CHARS_PER_TOKEN, MESSAGE_TOKENS, sizeOfParts, sum, textTokens } from "./tokens.ts";
+
+/** A cut leaves this share of the budget, so that many prompts extend each other before the next. */
+const KEPT_BY_CUT = 0.6;
+
+/** A clip stands until it is this much over the limit, which wavers with the provider's counts. */
+const CLIP_SLACK = 1.25;
+
+const MIN_ROOM_TOKENS = 128;
+const LEFT_OUT_TOKENS = 30;
+
+export function currentPlan({ head, records }: SessionData): ContextPlan {
+  return records.contexts.get(head.prompting.contextId) ?? WHOLE;
+}
+
+/** M4. The estimated tokens that memory may take of a prompt. */
+export function roomOf({ head, settings }: SessionData): number {
+  const { ratio, learntTokens, overhead } = head.prompting;
+  const budget = Math.min(settings.contextTokens / ratio, learntTokens ?? Infinity);
+  const room = Math.min(budget - overhead, settings.limits.promptChars / MAX_CHARS_PER_TOKEN);
+  return Math.floor(Math.max(room, budget / 4, MIN_ROOM_TOKENS));
+}
+
+/** The most that one message may take of that room. */
+export function clipTokensOf(room: number): number {
+  return Math.floor(Math.max(room, MIN_ROOM_TOKENS) / 2);
+}
+
+/** Whether memory can be cut just before this entry. */
+export function startsTurn({ role, size }: Link): boolean {
+  return role === "user" && !size.during;
+}
+
+/**
+ * The stretch of memory that the model gets word for word, while a cut is worked out. It reads no
+ * message's body, so no message can keep a session from being stopped or reverted (C5).
+ */
+export class Window {
+  /** Oldest first. */
+  links: Link[];
+  #omissions: Map<number, Omission[]>;
+  #clipTokens: number;
+  readonly #session: SessionData;
+  readonly #leadTokens: number;
+  readonly #draft: Size;
+
+  constructor(session: SessionData, plan: ContextPlan) {
+    const { head, records, draft } = session;
+    const room = roomOf(session);
+    // More links than this cannot fit, so a long backlog is never walked (L6).
+    const most = Math.ceil(room / MESSAGE_TOKENS) + FIXED_LIMITS.pageItems;
+    const input = head.turn && records.turns.get(head.turn.id)?.turn.inputId;
+    const own = (input && records.entries.find(input)) || head.memory.position;
+    const later = records.entries.links(head.memory.position, own + 1, Number.MAX_SAFE_INTEGER);
+    this.links = [...records.entries.links(own, Math.min(plan.start, own), most), ...later].filter(
+      ({ size }) => !head.turn || size.during !== head.turn.id,
+    );
+    this.#session = session;
+    this.#omissions = Map.groupBy(plan.omissions, ({ position }) => position);
+    this.#clipTokens = clipTokensOf(room);
+    this.#leadTokens = plan.start > 0 ? textTokens(leadText(plan, false)) : 0;
+    this.#draft = sizeOfParts(draft?.parts ?? []);
+  }
+
+  get cut(): Cut {
+    const [first] = this.links;
+    const isWhole = !first || first.parent === 0;
+    return {
+      start: isWhole ? 0 : first.position,
+      firstMessageId: isWhole ? null : (this.links.find(({ role }) => role)?.messageId ?? null),
+      omissions: this.links.flatMap(({ position }) => this.#omissions.get(position) ?? []),
+    };
+  }
+
+  get clipTokens(): number {
+    return this.#clipTokens;
+  }
+
+  /** The summary, the stretch itself and the open reply. */
+  get tokens(): number {
+    return this.#fixedTokens + sum(this.links, (link) => this.tokensOf(link));
+  }
+
+  /** What the open reply is clipped to, or 0 if it is whole. */
+  get draftClip(): number {
+    return this.#draft.tokens > this.#clipTokens ? this.#clipTokens : 0;
+  }
+
+  /** The entries before the newest turn's input. */
+  get earlier(): Link[] {
+    return this.links.slice(0, Math.max(0, this.links.findLastIndex(startsTurn)));
+  }
+
+  get #fixedTokens(): number {
+    const { tokens, files } = this.#draft;
+    return this.#leadTokens + Math.min(tokens, this.#clipTokens) + (files?.tokens ?? 0);
+  }
+
+  tokensOf(link: Link): number {
+    const omissions = this.#omissions.get(link.position) ?? [];
+    if (omissions.some(({ whole }) => whole)) return LEFT_OUT_TOKENS;
+    const { files } = link.size;
+    const share = files ? this.filesOf(link).length / files.bytes.length : 0;
+    const text = link.size.tokens + share * (files?.textTokens ?? 0);
+    const media = Math.min(share * (files?.tokens ?? 0), this.#clipTokens);
+    return Math.ceil(Math.min(text, clipOf(omissions)) + media);
+  }
+
+  /** The bytes of each file of this entry that the model gets. */
+  filesOf({ position, size }: Link): number[] {
+    const omissions = this.#omissions.get(position) ?? [];
+    if (!size.files || omissions.some(({ whole }) => whole)) return [];
+    const kept = keptFiles(size.files.bytes, omissions);
+    return size.files.bytes.filter((_, index) => kept[index]);
+  }
+
+  omit(link: Link, reason: LeftOutReason, how: Partial<Omission>): void {
+    const { position, messageId } = link;
+    if (messageId === null) return;
+    const earlier = this.#omissions.get(position) ?? [];
+    const omission = { position, messageId, reason, ...how };
+    if (earlier.some((old) => old.whole || JSON.stringify(old) === JSON.stringify(omission)))
+      return;
+    this.#omissions.set(position, [...earlier, omission]);
+  }
+
+  /** Marks what no budget has room for: huge texts, files of no use, and files past their limits. */
+  trim(): this {
+    for (const link of this.links) if (link.size.unsupported) this.omit(link, "unsupported", {});
+    this.#trimFiles();
+    return this.clipTo(this.#clipTokens);
+  }
+
+  /** M4. Clips each message that is over `tokens`. */
+  clipTo(tokens: number, links = this.links): this {
+    this.#clipTokens = Math.min(this.#clipTokens, tokens);
+    for (const link of links) {
+      const { size, position } = link;
+      const text =
+        size.tokens + (this.filesOf(link).length > 0 ? (size.files?.textTokens ?? 0) : 0);
+      const isLoose = clipOf(this.#omissions.get(position) ?? []) > tokens * CLIP_SLACK;
+      if (text > tokens + MESSAGE_TOKENS && isLoose) this.omit(link, "too_large", { tokens });
+    }
+    return this;
+  }
+
+  /** Cuts, if it is over the room. */
+  fit(room: number): this {
+    const isOver =
+      this.tokens > room ||
+      ((this.links[0]?.parent ?? 0) > 0 && this.links[0]?.role === "assistant");
+    return isOver ? this.keep(room * KEPT_BY_CUT) : this;
+  }
+
+  /** Drops the oldest turns until it is within `tokens`. The newest turn always stays. */
+  keep(tokens: number): this {
+    this.links = this.links.slice(this.boundary(tokens - this.#fixedTokens));
+    return this;
+  }
+
+  /** The index of the oldest turn from which the entries are within `tokens`, or else of the newest. */
+  boundary(tokens: number): number {
+    const { links } = this;
+    let at = -1;
+    let total = 0;
+    for (let index = links.length - 1; index >= 0 && (at < 0 || total <= tokens); index--) {
+      const link = links[index] as Link;
+      total += this.tokensOf(link);
+      if (startsTurn(link) && (at < 0 || total <= tokens)) at = index;
+    }
+    if (total <= tokens && links[0]?.parent === 0) return 0;
+    // What a revert cost is told just before an input, and stays with it (E3).
+    while (at > 0 && links[at - 1]?.role === null && links[at - 1]?.turnId === null) at--;
+    return Math.max(0, at);
+  }
+
+  /** F2. Past a limit the older files leave until half of it is free, so that they leave seldom. */
+  #trimFiles(): void {
+    const { promptFileBytes, promptFiles } = this.#session.settings.limits;
+    const holders = this.links.filter((link) => this.filesOf(link).length > 0).reverse();
+    for (const link of holders) {
+      const bytes = this.filesOf(link);
+      if (bytes.length <= promptFiles && sum(bytes, Number) <= promptFileBytes) continue;
+      this.omit(link, "too_large", { files: { bytes: promptFileBytes, count: promptFiles } });
+    }
+    const all = holders.flatMap((link) => this.filesOf(link));
+    if (all.length <= promptFiles && sum(all, Number) <= promptFileBytes) return;
+    const seen: number[] = [];
+    for (const link of holders) {
+      const isNewest = seen.length === 0;
+      seen.push(...this.filesOf(link));
+      const fits = seen.length <= promptFiles / 2 && sum(seen, Number) <= promptFileBytes / 2;
+      if (!isNewest && !fits) this.omit(link, "too_large", NO_FILES);
+    }
+  }
+}
+
+export const NO_FILES = { files: { bytes: 0, count: 0 } };
+
+/** The tokens that a message's text is clipped to. */
+export function clipOf(omissions: Omission[]): number {
+  return Math.min(...omissions.map(({ tokens = Infinity }) => tokens));
+}
+
+/** Whether each of a message's usable files is given, from the bytes of each. */
+export function keptFiles(sizes: number[], omissions: Omission[]): boolean[] {
+  let bytes = Math.min(...omissions.map(({ files }) => files?.bytes ?? Infinity));
+  let count = Math.min(...omissions.map(({ files }) => files?.count ?? Infinity));
+  const kept = sizes.map(() => false);
+  for (const [index, size] of [...sizes.entries()].reverse()) {
+    if (size > bytes || count < 1 || omissions.some(({ file }) => file === index)) continue;
+    kept[index] = true;
+    bytes -= size;
+    count--;
+  }
+  return kept;
+}

@@ -1,0 +1,105 @@
+import type { Effect, LeftOutReason, Usage } from "../protocol/types.ts";
+
+/** One thing that the model does not get of a message. With no field that says how, it is a file of a type that no model takes. */
+export interface Omission {
+  position: number;
+  messageId: string;
+  reason: LeftOutReason;
+  whole?: true;
+  reasoning?: true;
+  /** Its text is clipped to this. */
+  tokens?: number;
+  /** Only the newest of its files that fit in this many bytes, and are this many, are given. */
+  files?: { bytes: number; count: number };
+  /** The file with this index among the message's is not given. */
+  file?: number;
+}
+
+/** Where word-for-word history starts, and what is missing from it. */
+export interface Cut {
+  /** The first position that is given, or 0 if that is the start of memory. */
+  start: number;
+  firstMessageId: string | null;
+  omissions: Omission[];
+}
+
+export interface Summary {
+  text: string;
+  /** The position of the last entry that it covers. */
+  through: number;
+  /** A backlog was too long to summarise, so it says nothing of some earlier entries. */
+  partial?: true;
+}
+
+/** M1. What the model gets of memory. */
+export interface ContextPlan extends Cut {
+  summary: Summary | null;
+  /** The newest effects that the cut hides, abridged. They are fixed here so that prompts stay cached. */
+  effects: Effect[];
+}
+
+/**
+ * A plan as it is stored. It refers only to the memory that ends at `at`, which is a message, so it
+ * fits any memory that holds that message. The newest one that fits is the session's.
+ */
+export interface ContextRecord extends ContextPlan {
+  id: number;
+  at: number;
+}
+
+export const WHOLE: ContextPlan = {
+  start: 0,
+  firstMessageId: null,
+  omissions: [],
+  summary: null,
+  effects: [],
+};
+
+/** M8. What is needed to build a turn's prompt again. */
+export interface Given {
+  contextId: number;
+  /** The end of memory when its last attempt began. */
+  position: number;
+  instructionsId?: string;
+}
+
+/** What a session knows of its model. Only `contextId` is memory; a revert leaves the rest. */
+export interface Prompting {
+  /** 0 if there is no record, and the model gets all. */
+  contextId: number;
+  /** The tokens that the provider counts for one estimated token (M4). */
+  ratio: number;
+  /** The estimated tokens of instructions and tools. */
+  overhead: number;
+  /** The budget, in estimated tokens, that a refusal taught (M2). */
+  learntTokens: number | null;
+  model?: string;
+  instructionsId?: string;
+  /** The position up to which a job is summarising, or null if none is. */
+  summarizing: number | null;
+  /** Summaries that failed in a row, and the turn from which one is tried again. */
+  failures: number;
+  retryAtTurn: number;
+  /** What summaries have used since an attempt last ended. The next one to end counts it. */
+  uncounted: Usage;
+}
+
+export function emptyPrompting(): Prompting {
+  return {
+    contextId: 0,
+    ratio: 1,
+    overhead: 0,
+    learntTokens: null,
+    summarizing: null,
+    failures: 0,
+    retryAtTurn: 0,
+    uncounted: {},
+  };
+}
+
+/** M2. A smaller prompt that is being tried. It is kept only if the model answers it. */
+export interface Trial {
+  cut: Cut;
+  clipTokens: number;
+  learntTokens: number | null;
+}

@@ -1,0 +1,90 @@
+import { StetError } from "../core/protocol/errors.ts";
+import { FIXED_LIMITS } from "../core/protocol/limits.ts";
+import type { Clock } from "../runners/clock.ts";
+
+const POLL_MS = 50;
+const RENEW_MS = 2_000;
+
+/** A claim that has not been renewed for this long belongs to an object or a request that died. */
+const LAPSE_MS = 10_000;
+
+interface Claim {
+  bytes: number;
+  lapsesAt: number;
+}
+
+/**
+ * F4. A budget of memory for work that holds megabytes, shared by everything in one isolate. Work
+ * is let in in the order that it came, and one that is larger than the whole budget runs alone.
+ *
+ * An object that is reset runs no `finally`, so a claim lasts only while its owner's timer renews
+ * it. Each waiter polls on its own timer, because workerd ties a promise to the request that made it.
+ */
+export class HeavyWork {
+  readonly #limitBytes: number;
+  /** Those that hold their bytes, and then those that wait. */
+  readonly #claims = new Set<Claim>();
+
+  constructor(limitBytes: number = FIXED_LIMITS.heavyBytes) {
+    this.#limitBytes = limitBytes;
+  }
+
+  /**
+   * Waits until `bytes` are free, and returns the function that gives them back. Aborting `signal`
+   * gives them back too. Throws `busy` after `waitMs`. Light work is let in at once, and not counted.
+   */
+  async claim(
+    clock: Clock,
+    bytes: number,
+    { waitMs, signal }: { waitMs: number; signal?: AbortSignal },
+  ): Promise<() => void> {
+    if (bytes <= FIXED_LIMITS.lightBytes) return () => {};
+    signal?.throwIfAborted();
+    const claim = { bytes, lapsesAt: 0 };
+    let cancelRenewal = (): void => {};
+    const renew = (): void => {
+      claim.lapsesAt = clock.now() + LAPSE_MS;
+      this.#claims.add(claim);
+      cancelRenewal = clock.setTimer(RENEW_MS, renew);
+    };
+    const release = (): void => {
+      cancelRenewal();
+      this.#claims.delete(claim);
+      signal?.removeEventListener("abort", release);
+    };
+    renew();
+    signal?.addEventListener("abort", release);
+    for (const until = clock.now() + waitMs; !this.#admits(claim, clock.now()); ) {
+      if (clock.now() >= until) {
+        release();
+        throw new StetError("busy", "The server is busy with other large work. Try again.");
+      }
+      await new Promise<void>((resolve) => clock.setTimer(POLL_MS, resolve));
+      signal?.throwIfAborted();
+    }
+    return release;
+  }
+
+  /** Runs `work` with `bytes` claimed. */
+  async run<T>(clock: Clock, bytes: number, waitMs: number, work: () => T): Promise<Awaited<T>> {
+    const release = await this.claim(clock, bytes, { waitMs });
+    try {
+      return await work();
+    } finally {
+      release();
+    }
+  }
+
+  #admits(own: Claim, now: number): boolean {
+    let ahead = 0;
+    for (const claim of this.#claims) {
+      if (claim === own) return ahead === 0 || ahead + own.bytes <= this.#limitBytes;
+      if (claim.lapsesAt <= now) this.#claims.delete(claim);
+      else ahead += claim.bytes;
+    }
+    return false;
+  }
+}
+
+/** The budget of this isolate. Sessions reach it through their `Platform`. */
+export const isolateWork = new HeavyWork();

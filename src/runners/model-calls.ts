@@ -1,0 +1,122 @@
+import { promptTokens, valueTokens } from "../core/prompt/tokens.ts";
+import { FIXED_LIMITS } from "../core/protocol/limits.ts";
+import type { Refusal, Work } from "../core/protocol/reports.ts";
+import { CallFiles } from "./call-files.ts";
+import { asFinal, refusalOf } from "./failures.ts";
+import {
+  type CallParams,
+  type CallPrompt,
+  type ProviderModel,
+  type ProviderUsage,
+  usageOfProvider,
+} from "./model-types.ts";
+import type { OutputBuffer } from "./output-buffer.ts";
+import { forProvider, withProviderDefaults } from "./providers.ts";
+import { RunPrompt } from "./run-prompt.ts";
+import { convertClientResults } from "./tool-results.ts";
+import type { RecordedTools } from "./tools.ts";
+
+/** One try at a call. It throws if the provider refuses before any output. */
+type Send<T> = (params: CallParams, count: (usage: ProviderUsage) => ProviderUsage) => Promise<T>;
+
+/** The calls that one run makes through `turn.model`: what each is given, and what it used. */
+export class ModelCalls {
+  /** The `raw` of each usage that has been counted, which `streamText` passes on as it is. */
+  readonly counted = new WeakSet<object>();
+  readonly #work: Work;
+  readonly #buffer: OutputBuffer;
+  readonly #tools: RecordedTools;
+  readonly #files = new CallFiles();
+  #prompt: RunPrompt | undefined;
+  #instructions: string | undefined;
+
+  constructor(work: Work, buffer: OutputBuffer, tools: RecordedTools) {
+    this.#work = work;
+    this.#buffer = buffer;
+    this.#tools = tools;
+  }
+
+  /** M2. A refused call is made again: once whole, and then with less and less of memory. */
+  async make<T>(model: ProviderModel, given: CallParams, send: Send<T>): Promise<T> {
+    this.#prompt ??= new RunPrompt(this.#work);
+    const memory = this.#prompt;
+    const params = withProviderDefaults(given, model, this.#work.sessionId);
+    // A call inside a tool is that tool's own business, and is only counted.
+    const isMain = !this.#tools.isRunning;
+    const start = isMain ? memory.find(params.prompt) : -1;
+    const whole = await convertClientResults(params.prompt, this.#tools.clientTools);
+    if (isMain) this.#describe(model, params);
+    if (start >= 0 && memory.apply(whole, start).isOver) await this.#reduce(memory, {});
+    const undo = memory.saved();
+    let first: { error: unknown; refusal: Refusal } | undefined;
+    for (let tries = 0; ; tries++) {
+      const prompt = start < 0 ? whole : memory.apply(whole, start).prompt;
+      try {
+        return await this.#send(model, { ...params, prompt }, memory, start >= 0, send);
+      } catch (error) {
+        const refusal = refusalOf(error);
+        if (!refusal || start < 0) throw error;
+        first ??= { error, refusal };
+        // The try after the last is asked for too, so that the session drops the one before.
+        if (tries === 0 || (await this.#reduce(memory, { refusal: first.refusal, try: tries })))
+          continue;
+        undo();
+        throw asFinal(first.error);
+      }
+    }
+  }
+
+  async #send<T>(
+    model: ProviderModel,
+    params: CallParams,
+    memory: RunPrompt,
+    isMemory: boolean,
+    send: Send<T>,
+  ): Promise<T> {
+    const resolved = await this.#files.resolve(params.prompt, model, params.abortSignal);
+    const prompt = forProvider(resolved, model, memory.originalIds);
+    const unread = isMemory ? this.#files.unread(memory.given.messages) : [];
+    if (unread.length > 0)
+      this.#buffer.noteModel({ unread: unread.slice(0, FIXED_LIMITS.pageItems) });
+    const estimated = isMemory ? promptTokens(prompt) + valueTokens(params.tools) : 0;
+    try {
+      return await send({ ...params, prompt }, (usage) => this.#count(usage, estimated));
+    } catch (error) {
+      const isUnsupported = Object(error).name === "AI_UnsupportedFunctionalityError";
+      if (!isUnsupported || !this.#files.dropUnsupported(prompt)) throw error;
+      return this.#send(model, params, memory, isMemory, send);
+    }
+  }
+
+  async #reduce(memory: RunPrompt, why: { refusal?: Refusal; try?: number }): Promise<boolean> {
+    const { given } = await this.#buffer.reduce(why);
+    if (given) await memory.replace(given);
+    return given !== null;
+  }
+
+  /** M8. */
+  #describe({ modelId }: ProviderModel, { prompt, tools }: CallParams): void {
+    const system = prompt.filter(({ role }) => role === "system");
+    const instructions = textOf(system).slice(0, FIXED_LIMITS.instructionsChars).toWellFormed();
+    this.#buffer.noteModel({
+      id: modelId.slice(0, FIXED_LIMITS.idChars) || undefined,
+      overheadTokens: promptTokens(system) + valueTokens(tools),
+      ...(instructions !== this.#instructions && { instructions }),
+    });
+    this.#instructions = instructions;
+  }
+
+  /** M4, M7. Returns the usage, marked as counted. */
+  #count(usage: ProviderUsage, estimated: number): ProviderUsage {
+    const counted = usage.inputTokens.total;
+    const raw = { ...usage.raw };
+    this.counted.add(raw);
+    this.#buffer.addUsage(usageOfProvider(usage));
+    if (estimated > 0 && counted) this.#buffer.noteModel({ sample: { estimated, counted } });
+    return { ...usage, raw };
+  }
+}
+
+function textOf(system: CallPrompt): string {
+  return system.map(({ content }) => content).join("\n\n");
+}
