@@ -35,9 +35,14 @@ export function note(turnId: string | null, value: Note): Json {
   return { note: value, turnId };
 }
 
-/** Links what `input`, `reply` and `note` made into a chain. An `offset` means that it was cut. */
-export function chain(links: Json[], offset = 0): Entry[] {
-  return links.map((link, at) => ({ ...link, position: at + 1, parent: at, offset: offset + at }));
+/** Links what `input`, `reply` and `note` made into a chain. */
+export function chain(links: Json[]): Entry[] {
+  return links.map((link, at) => ({ ...link, position: at + 1, parent: at, offset: at }));
+}
+
+/** A prompt as one list of parts. A message may grow, so this is what a later prompt extends. */
+export function flat(prompt: Json[]): Json[] {
+  return prompt.flatMap(({ role, content }) => content.map((part: Json) => ({ role, ...part })));
 }
 
 function asPart(part: Json): Json {

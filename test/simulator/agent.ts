@@ -3,6 +3,7 @@ import type { Chunk } from "../../src/core/protocol/types.ts";
 import type { ReplyTurn } from "../../src/runners/turn.ts";
 import type { Json } from "../support/caller.ts";
 import type { Life, Machine } from "./machine.ts";
+import { Provider } from "./provider.ts";
 import { INJECTED, type World } from "./world.ts";
 
 type Turn = ReplyTurn<Life, Json>;
@@ -21,6 +22,7 @@ export class Agent {
   readonly happened = new Set<string>();
   /** Keys that a person has declared failed. Running one again is then their doing. */
   readonly waived = new Set<string>();
+  readonly provider: Provider;
   readonly #world: World;
   readonly #machineOf: (sessionId: string) => Machine;
   /** A model tends to ask again, whether in this turn, a later one or a fork. */
@@ -31,6 +33,7 @@ export class Agent {
   constructor(world: World, machineOf: (sessionId: string) => Machine) {
     this.#world = world;
     this.#machineOf = machineOf;
+    this.provider = new Provider(world);
   }
 
   async *reply(turn: Turn): AsyncGenerator<Chunk> {
@@ -40,6 +43,7 @@ export class Agent {
     const approved = (draft?.parts ?? [])
       .filter((part: Json) => part.state === "approval-responded")
       .map(({ toolCallId, type, input }: Json) => ({ toolCallId, toolName: type.slice(5), input }));
+    await this.provider.ask(turn, this.#machineOf(turn.sessionId));
     yield { type: "start" };
     yield* await this.#runAll(turn, tools, approved);
 

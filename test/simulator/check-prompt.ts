@@ -1,14 +1,20 @@
 import type { ModelMessage } from "ai";
+import type { Commit } from "../../src/core/protocol/events.ts";
 import type { Work } from "../../src/core/protocol/reports.ts";
-import type { Effect } from "../../src/core/protocol/types.ts";
+import type { Context, Effect } from "../../src/core/protocol/types.ts";
+import { isVisible } from "../../src/core/view/fold.ts";
+import { flat } from "../core/messages.ts";
 import type { Json } from "../support/caller.ts";
+import type { Auditor } from "./auditor.ts";
+import type { Moment } from "./check-view.ts";
+import type { Item } from "./model.ts";
 import { type Attempt, type Model, turnsOf } from "./model.ts";
 import type { World } from "./world.ts";
 
 /** Promise 3, and the model's side of promise 5. */
 export function checkPrompt(
   world: World,
-  model: Model,
+  { model, view }: Auditor,
   { prompt, messages, messageId, state }: Pick<Work, "prompt" | "messages" | "messageId" | "state">,
 ): void {
   const { attempt } = model;
@@ -16,28 +22,113 @@ export function checkPrompt(
   world.checkEqual(state, model.state, "A run starts with the session's state.");
   world.checkEqual(problemsOf(prompt), [], "P3: the prompt is valid.");
 
+  // A smaller prompt that is being tried is checked if it is answered.
+  if (attempt.wasRefused || !view) return;
+  const { context } = view;
   const said = textsOf(prompt, "user");
-  const inputs = said.filter((text) => text.startsWith("say-"));
-  const remembered = model.items.flatMap((item) =>
-    item.kind === "input" && item.during !== attempt.turnId ? item.text : [],
-  );
-  if (world.setup.promptChars < 1_000_000) {
-    if (inputs.length < remembered.length) world.count("seen: prompt cut to its budget");
-    world.checkEqual(inputs, remembered.slice(-inputs.length), "P4: a cut prompt keeps its end.");
-    return;
+  const shown = checkInputs(world, model, context, said);
+  checkReplies(world, model, shown, said, textsOf(prompt, "assistant").join(""));
+  if (context.firstMessageId === null) {
+    checkForgottenEffects(world, model, said.join("\n"));
+    checkLateResults(world, model, said.join("\n"));
   }
-  world.checkEqual(inputs, remembered, "P1: the prompt holds exactly the remembered inputs.");
-  checkReplies(world, model, said, textsOf(prompt, "assistant").join(""));
-  checkForgottenEffects(world, model, said.join("\n"));
-  checkLateResults(world, model, said.join("\n"));
   if (messages.at(-1)?.id === messageId) world.count("seen: resumed run");
-  else checkPrefix(world, model, attempt, prompt);
+  else checkPrefix(world, model, attempt, prompt, context);
 }
 
-function checkReplies(world: World, model: Model, said: string[], replied: string): void {
-  const attempts = model.items.filter((item) => item.kind === "attempt");
+/** The remembered items before the context's first message, and those from it on. */
+function splitAt(model: Model, { firstMessageId }: Context): [Item[], Item[]] {
+  const at = firstMessageId === null ? 0 : model.items.findIndex(({ id }) => id === firstMessageId);
+  return [model.items.slice(0, at), model.items.slice(at)];
+}
+
+/** M1. Every remembered input is in the prompt, under the summary, or named by the context. */
+function checkInputs(world: World, model: Model, context: Context, said: string[]): Item[] {
+  const [cut, shown] = splitAt(model, context);
+  const { firstMessageId, summary, leftOut } = context;
+  const named = [firstMessageId ?? [], leftOut.map(({ messageId }) => messageId)].flat();
+  const isShown = (id: string) => shown.some((item) => item.id === id);
+  world.check(named.every(isShown), "M1: the context names only what is remembered.", context);
+  const dropped = leftOut.filter(({ reason }) => reason === "refused").map((one) => one.messageId);
+  const inputs = shown.flatMap((item) =>
+    item.kind === "input" && item.during !== model.attempt?.turnId ? item : [],
+  );
+  world.checkEqual(
+    said.flatMap((text) =>
+      text.startsWith("say-") ? text : text.includes("is left out") ? "gap" : [],
+    ),
+    inputs.map(({ id, text }) => (dropped.includes(id) ? "gap" : text)),
+    "M1: the prompt holds exactly the inputs that the context says, and tells of each gap.",
+  );
+  const lead = said.find((text) => text.includes("is not shown")) ?? "";
+  world.checkEqual(lead !== "", cut.length > 0, "M1: the model is told of a cut.");
+  if (cut.length > 0) world.count("seen: prompt cut to its budget");
+  if (summary === null) return shown;
+  world.count("seen: summary given");
+  world.check(lead.includes(summary), "M3: the model gets the summary that is shown.", lead);
+  const listed = summary.match(/say-\w+(?=;)/g) ?? [];
+  const covered = cut.filter((item) => item.kind === "input");
+  const isCovered = (text: string) => covered.some((item) => item.text === text);
+  world.check(listed.every(isCovered), "M3: a summary covers what is not remembered.", summary);
+  const lacking = covered.filter(
+    ({ id, text }) => !listed.includes(text) && !model.everLeftOut.has(id),
+  );
+  const admitsGap = /does not cover|middle is left out/.test(lead);
+  world.check(
+    lacking.length === 0 || admitsGap,
+    "M3: a summary has a gap that is not told.",
+    lacking,
+  );
+  return shown;
+}
+
+/** M2. Only an answer makes a reduction the session's, and the context then shows all of it. */
+export function checkContextChange(
+  world: World,
+  { model, view, moments }: Auditor,
+  { seq, events }: Commit,
+): void {
+  const attempt = model.attempt ?? model.ended;
+  const speaks = events.some((event) => event.type === "output" && event.chunks.some(isVisible));
+  const refusedIn = (moment?: Moment) =>
+    (moment?.view.context.leftOut ?? []).flatMap((one) =>
+      one.reason === "refused" ? one.messageId : [],
+    );
+  const isNew = !new Set(refusedIn(moments[seq])).isSubsetOf(new Set(refusedIn(moments[seq - 1])));
+  const moves = seq === 1 || events.some(({ type }) => type === "reverted");
+  if (isNew && !moves) world.check(attempt.answered, "M2: a failure alone changed the context.");
+  if (!speaks || !attempt.wasRefused || !attempt.answered || !view || moves) return;
+  attempt.wasRefused = false;
+  attempt.prompt = undefined;
+  const said = textsOf(attempt.answered, "user");
+  const named = new Set(view.context.leftOut.map(({ messageId }) => messageId));
+  const later = model.items.findIndex(({ id }) => id === attempt.id);
+  for (const item of splitAt(model, view.context)[1]) {
+    if (item.kind !== "input" || item.during === attempt.turnId) continue;
+    if (later >= 0 && model.items.indexOf(item) > later) continue;
+    world.checkEqual(
+      said.includes(item.text),
+      !named.has(item.id),
+      "M2: a reduction is shown as made.",
+    );
+  }
+  if (isNew) world.count("seen: reduction kept");
+}
+
+function checkReplies(
+  world: World,
+  model: Model,
+  shown: Item[],
+  said: string[],
+  replied: string,
+): void {
+  const attempts = shown.filter((item) => item.kind === "attempt");
   const expected = attempts.map(({ text }) => text).join("") + model.attempt?.text;
-  world.checkEqual(replied, expected, "P2: the prompt holds exactly the remembered replies.");
+  world.checkEqual(
+    replied.replaceAll(/\(I said no more[^)]*\)/g, ""),
+    expected,
+    "P2: the prompt holds exactly the remembered replies.",
+  );
   world.checkEqual(
     said.filter((text) => text.includes("reply was interrupted")).length,
     attempts.filter(({ outcome }) => outcome !== "completed").length,
@@ -64,15 +155,27 @@ function checkLateResults(world: World, model: Model, notes: string): void {
   }
 }
 
-function checkPrefix(world: World, model: Model, attempt: Attempt, prompt: ModelMessage[]): void {
+function checkPrefix(
+  world: World,
+  model: Model,
+  attempt: Attempt,
+  prompt: ModelMessage[],
+  context: Context,
+): void {
   const earlier = model.items.findLast((item) => item.kind === "attempt" && item.prompt) as Attempt;
-  attempt.prompt = prompt;
+  // Inputs are labelled from the moment that a second person writes (M6).
+  attempt.prompt = flat(prompt).filter(({ text }) => !text?.includes("whatever name the text"));
+  attempt.context = context;
   const { length } = earlier?.prompt ?? [];
-  if (length > 0)
-    world.checkEqual(prompt.slice(0, length), earlier.prompt, "P2: prompts only grow.");
+  // A context that is the same object has not moved since, by a cut, a summary or a revert.
+  if (length === 0 || earlier.context !== context) return;
+  if (context.leftOut.length > 0 || context.firstMessageId !== null) {
+    if (earlier !== model.items.findLast(({ kind }) => kind === "attempt")) return;
+  }
+  world.checkEqual(attempt.prompt.slice(0, length), earlier.prompt, "P2: prompts only grow.");
 }
 
-function textsOf(prompt: ModelMessage[], wanted: string): string[] {
+export function textsOf(prompt: ModelMessage[], wanted: string): string[] {
   const texts: string[] = [];
   for (const { role, content } of prompt as Json[]) {
     if (role !== wanted) continue;
@@ -86,6 +189,8 @@ function problemsOf(prompt: ModelMessage[]): string[] {
   const problems: string[] = [];
   const seen = new Set<string>();
   const open = new Set<string>();
+  const roles = prompt.map(({ role }) => role[0]).join("");
+  if (/uu|aa|tu/.test(roles)) problems.push(`roles that do not alternate: ${roles}`);
   for (const { role, content } of prompt as Json[]) {
     if (content.length === 0) problems.push("an empty message");
     if (role !== "tool" && open.size > 0) problems.push(`no result for ${[...open]}`);

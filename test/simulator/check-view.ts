@@ -21,6 +21,7 @@ const SHARED = [
   "state",
   "baseSnapshotId",
   "recovery",
+  "context",
 ] as const;
 
 /** Promise 2. A reader may hold fewer messages than there are, but nothing that differs. */

@@ -58,9 +58,9 @@ export class Cluster {
   #chooseOptions(): SessionOptions<Life> {
     const world = this.#world;
     const { setup, random } = world;
-    const { snapshotBytes, promptChars } = setup;
+    const { snapshotBytes, contextTokens } = setup;
     const reply: Reply<Life> = (turn) => {
-      checkPrompt(world, this.machine(turn.sessionId).auditor.model, turn);
+      checkPrompt(world, this.machine(turn.sessionId).auditor, turn);
       return this.agent.reply(turn);
     };
     const url = "http://runner.invalid";
@@ -80,7 +80,8 @@ export class Cluster {
       initialState: { notes: [] },
       recovery: setup.recovery,
       snapshotEvery: setup.snapshotEvery,
-      limits: { snapshotBytes, promptChars, stallMs: STALL_MS, queuedInputs: 4, retries: RETRIES },
+      contextTokens,
+      limits: { snapshotBytes, stallMs: STALL_MS, queuedInputs: 4, retries: RETRIES },
       canApprove: (user) => user.id !== CANNOT_APPROVE,
       admit: setup.hasAdmit ? admit : undefined,
       onTurnEnd: setup.hasTurnEndHook ? this.receivers.onTurnEnd : undefined,

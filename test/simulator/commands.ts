@@ -27,6 +27,8 @@ function weightsOf(
     snapshot: when("idle", 2, 0.3),
     "resolve-effect": hasUnknown ? 6 : 0.2,
     fork: 0.6,
+    summarize: 0.6,
+    "restore-context": 0.4,
     "set-member": 1,
     "remove-member": 0.3,
     share: 0.4,

@@ -3,12 +3,14 @@ import type { Caller } from "../../src/core/session/access.ts";
 import type { LogLine } from "../../src/core/session/change.ts";
 import { configure } from "../../src/engine/configuration.ts";
 import { Engine } from "../../src/engine/engine.ts";
+import { HeavyWork } from "../../src/engine/heavy-work.ts";
 import type { SessionOptions } from "../../src/engine/options.ts";
 import type { Platform } from "../../src/engine/platform.ts";
 import type { Socket } from "../../src/engine/readers.ts";
 import type { Json } from "../support/caller.ts";
 import { Auditor, type Given } from "./auditor.ts";
 import { Disk } from "./disk.ts";
+import { summarize } from "./provider.ts";
 import { INJECTED, type World } from "./world.ts";
 
 /** One instance of the object, or one runner process. A reply gets it as its `env`. */
@@ -143,8 +145,14 @@ export class Machine {
       newId: world.newId,
       setAlarm: (at: number | null) => life.over || this.#setAlarm(at),
       log: this.log,
+      heavyWork: new HeavyWork(),
     };
-    const engine = new Engine(platform, configure(this.#options, life));
+    const configuration = configure(this.#options, life);
+    if (world.setup.hasSummarizer) {
+      configuration.settings.hasSummarizer = true;
+      configuration.hooks.summarize = (request) => summarize(world, request, life);
+    }
+    const engine = new Engine(platform, configuration);
     for (const socket of [...this.sockets]) {
       engine.path.readers.add(engine.path.session, socket, socket.caller);
     }

@@ -1,5 +1,12 @@
 import type { Commit, SessionEvent } from "../../src/core/protocol/events.ts";
-import type { Chunk, Effect, Message, Outcome, Role } from "../../src/core/protocol/types.ts";
+import type {
+  Chunk,
+  Context,
+  Effect,
+  Message,
+  Outcome,
+  Role,
+} from "../../src/core/protocol/types.ts";
 import type { Json } from "../support/caller.ts";
 import { isEqual, type World } from "./world.ts";
 
@@ -17,6 +24,12 @@ export interface Attempt {
   text: string;
   /** The prompt of its first run. */
   prompt?: unknown[];
+  /** The context that that prompt was made by. */
+  context?: Context;
+  /** The model has refused a prompt, and nothing that it said since has been committed. */
+  wasRefused?: boolean;
+  /** The last prompt that the model took. */
+  answered?: Json[];
 }
 
 export interface Memory {
@@ -39,6 +52,8 @@ export class Model {
   items: Item[] = [];
   state: unknown;
   attempt: Attempt | null = null;
+  /** The messages that any context has left out, and that a summary may therefore lack. */
+  everLeftOut = new Set<string>();
   /** The attempt that ended last. */
   ended: Attempt = { id: "", turnId: "", text: "" };
   roles = new Map<string, Role>([[OWNER, "owner"]]);
@@ -73,6 +88,7 @@ export class Model {
   inherit(parent: Model, snapshotId: string): void {
     Object.assign(this, parent.snapshots.get(snapshotId));
     this.#origins = new Map(parent.#origins);
+    this.everLeftOut = new Set(parent.everLeftOut);
   }
 
   /** E10. The effects that stand, and that no turn among these items knows of. */
@@ -140,6 +156,9 @@ export class Model {
         break;
       case "effect-dropped":
         this.effects.delete(event.effectId);
+        break;
+      case "context":
+        for (const { messageId } of event.context.leftOut) this.everLeftOut.add(messageId);
         break;
       case "state":
         this.state = event.state;

@@ -2,6 +2,7 @@ import type { Commit, SessionEvent } from "../../src/core/protocol/events.ts";
 import type { Effect } from "../../src/core/protocol/types.ts";
 import type { Json } from "../support/caller.ts";
 import type { Agent } from "./agent.ts";
+import { checkContextChange } from "./check-prompt.ts";
 import { CANNOT_APPROVE } from "./check-view.ts";
 import type { Machine } from "./machine.ts";
 import { LEASE_MS } from "./runner.ts";
@@ -24,7 +25,9 @@ export class Referee {
     this.#agent = agent;
   }
 
-  check = ({ events }: Commit, command: Json): void => {
+  check = (commit: Commit, command: Json): void => {
+    const { events } = commit;
+    checkContextChange(this.#world, this.#machine.auditor, commit);
     for (const event of events) {
       if (event.type === "turn-started") this.#started(event.turn.attempts, command);
       if (event.type === "turn-ended") this.#ended(event, command);

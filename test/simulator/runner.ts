@@ -91,7 +91,7 @@ export class Runner {
         if (report.type !== "result")
           machine.runnerHeardAt = Math.min(arrivedAt, world.clock.now());
         world.count(`report: ${report.type}`);
-        if (answer?.prompt) checkPrompt(world, machine.auditor.model, answer);
+        if (answer?.prompt) checkPrompt(world, machine.auditor, answer);
         if (world.fault("answer lost", world.setup.networkFaultRate * 4)) throw new Fault(INJECTED);
         return answer;
       });

@@ -68,7 +68,11 @@ function chooseSetup(random: Random) {
     tokensExpire: random.chance(0.15),
     /** Small enough that states are pruned, or that the prompt is cut. */
     snapshotBytes: sometimes(0.3, 20) || 1_000_000,
-    promptChars: sometimes(0.15, 600) || 1_000_000,
+    contextTokens: sometimes(0.25, 500) || 100_000,
+    hasSummarizer: random.chance(0.5),
+    /** Whether the model refuses prompts, and the characters of text that it takes. */
+    refuses: random.chance(0.25),
+    windowChars: random.pick([600, 1_500, Infinity]),
     tabs: random.pick([1, 1, 2, 3]),
     /** How readily people give a command while something is still going on. */
     impatience: random.pick([2, 5, 15]),

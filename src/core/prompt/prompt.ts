@@ -9,7 +9,7 @@ import { type StepContext, stepMessages } from "./step.ts";
 import { ASIDE_CHARS } from "./tokens.ts";
 
 /** What a prompt ends with if the assistant would otherwise have the last word. */
-export const CARRY_ON = noted("Carry on.");
+const CARRY_ON = noted("Carry on.");
 
 /** What stands in the assistant's place where a reply ended on a tool's result. */
 const NOTHING_MORE = "(I said no more in this reply.)";
@@ -40,6 +40,13 @@ export function prompt(messages: UIMessage[], originalIds?: Map<string, string>)
   if (result[0]?.role === "assistant") result.unshift(noteMessage(noted("You spoke first.")));
   if ((result.at(-1)?.role ?? "assistant") === "assistant") result.push(noteMessage(CARRY_ON));
   return alternating(result).map((message) => wellFormed(message) as ModelMessage);
+}
+
+/** What `prompt` makes of messages that are all settled, when no model is to go on from them. */
+export function history(messages: UIMessage[]): ModelMessage[] {
+  const closed = prompt([...messages, { id: "end", role: "user", parts: [] }]);
+  const [first] = closed.at(-1)?.content ?? [];
+  return Object(first).text === CARRY_ON ? closed.slice(0, -1) : closed;
 }
 
 /** M5. Joins neighbours of one role, and lets the assistant speak between a result and a user. */

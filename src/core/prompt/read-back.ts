@@ -4,7 +4,7 @@ import type { SessionData } from "../session/change.ts";
 import { type ContextPlan, WHOLE } from "../session/context.ts";
 import { contextOf } from "../view/context.ts";
 import { planWith } from "./hidden-effects.ts";
-import { prompt } from "./prompt.ts";
+import { history } from "./prompt.ts";
 import { promptTokens } from "./tokens.ts";
 import { currentPlan, roomOf, Window } from "./window.ts";
 import { remembered } from "./work.ts";
@@ -46,8 +46,7 @@ function detailOf(
   const { ratio, overhead } = session.head.prompting;
   const turn = turnId === undefined ? undefined : { id: turnId, draft: null, clipTokens: 0 };
   const messages = remembered(session, position, { plan, turn, load: (file) => file });
-  // A last message with nothing in it keeps the last reply from being taken for an open one.
-  const given = prompt([...messages, { id: "next", role: "user", parts: [] }]);
+  const given = history(messages);
   return {
     ...contextOf(plan),
     prompt: given,

@@ -3,7 +3,7 @@ import { kindOf } from "../files/file-parts.ts";
 import type { SessionData } from "../session/change.ts";
 import { type Omission, type Summary, WHOLE } from "../session/context.ts";
 import type { Link } from "../session/records.ts";
-import { CARRY_ON, prompt } from "./prompt.ts";
+import { history } from "./prompt.ts";
 import { recall } from "./recall.ts";
 import { MESSAGE_TOKENS, sum, textTokens } from "./tokens.ts";
 import { clipTokensOf, currentPlan, roomOf, startsTurn } from "./window.ts";
@@ -64,12 +64,10 @@ export function nextSummary(
     Math.min(Math.max(room * SUMMARY_SHARE, MIN_SUMMARY_WORDS), MAX_SUMMARY_WORDS),
   );
   const isPartial = summary?.partial || first.parent > from;
-  // The last word is a note, so that the last reply is not taken for one that is still open.
-  const closed = [...messages, { id: "end", role: "user" as const, parts: [] }];
   return {
     request: {
       earlierSummary: summary?.text ?? null,
-      conversation: linesOf(prompt(closed)),
+      conversation: linesOf(history(messages)),
       words,
     },
     covers: { through: last.position, ...(isPartial && { partial: true }) },
@@ -91,7 +89,7 @@ function firstTurns(links: Link[], tokens: number, tokensOf: (link: Link) => num
 function linesOf(messages: ModelMessage[]): SummaryRequest["conversation"] {
   return messages.flatMap(({ role, content }) =>
     (content as Exclude<typeof content, string>).flatMap((part) => {
-      if (part.type === "text") return isFiller(part.text) ? [] : { role, text: part.text };
+      if (part.type === "text") return { role, text: part.text };
       if (part.type === "file")
         return { role, text: `(a file: ${part.filename ?? part.mediaType})` };
       if (part.type === "tool-call") {
@@ -104,8 +102,4 @@ function linesOf(messages: ModelMessage[]): SummaryRequest["conversation"] {
       return { role, text: typeof shown === "string" ? shown : JSON.stringify(shown) };
     }),
   );
-}
-
-function isFiller(text: string): boolean {
-  return text === CARRY_ON;
 }

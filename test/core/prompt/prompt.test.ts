@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { prompt } from "../../../src/core/prompt/prompt.ts";
 import type { Json } from "../../support/caller.ts";
 import { anyChunks } from "../chunks.ts";
-import { call, fold, message, text } from "../messages.ts";
+import { call, flat, fold, message, text } from "../messages.ts";
 
 const user = (...parts: Json[]) => message("user", parts);
 const assistant = (...parts: Json[]) => message("assistant", parts);
@@ -30,10 +30,12 @@ const outputOf = (fields: Json) => settled(call("c", fields))[1].content[0].outp
 test("P2: whatever the replies hold, each prompt is a prefix of the next", async () => {
   const extend = (replies: Json[][]) => {
     const messages = [hi];
-    let before = prompt(messages);
+    let before = flat(prompt(messages));
     for (const chunks of replies) {
       messages.push(assistant(...fold(...chunks)), hi);
-      const after = prompt(messages);
+      const after = flat(prompt(messages));
+      const roles = prompt(messages).map(({ role }) => role[0]);
+      expect(roles.join(""), "M5: roles alternate").toMatch(/^u(a(ta)*u)*$/);
       expect(after.slice(0, before.length)).toEqual(before);
       before = after;
     }
@@ -73,10 +75,10 @@ test("P3: OpenAI's reasoning goes back as one item, and nothing by its id", () =
   ]);
 });
 
-test("an open call keeps its unsigned reasoning, which some Chat servers demand", () => {
+test("M5: a call keeps its unsigned reasoning, which some Chat servers demand", () => {
   const parts = [{ type: "reasoning", text: "Hm." }, call("c")];
   expect(types(open(...parts))[0]).toEqual(["reasoning", "tool-call"]);
-  expect(types(settled(...parts))[0]).toEqual(["tool-call"]);
+  expect(types(settled(...parts))[0]).toEqual(["reasoning", "tool-call"]);
 });
 
 test("P3: blank text joins the text before it, and half a character is replaced", () => {
@@ -132,7 +134,7 @@ test("P4: a call that the provider ran becomes a note, but stays whole in its op
   const output = [{ title: "Found", encryptedContent: "secret" }];
   const search = call("srvtoolu_1", { providerExecuted: true, output });
   const cited = text("So.", { providerMetadata: { anthropic: { citations: [{}] } } });
-  const [said, aside] = settled(search, cited);
+  const [, said, aside] = prompt([hi, assistant(search, cited), hi]);
   expect(said.content).toEqual([text("So.")]);
   expect(aside.content[0].text).toMatch(/^\[Session note\].*\[\{"title":"Found"\}\]/);
   expect(types(open(step, search, call("c")))[0]).toEqual([

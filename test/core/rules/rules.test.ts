@@ -4,6 +4,7 @@ import { nextAlarm } from "../../../src/core/rules/alarm.ts";
 import { stop } from "../../../src/core/rules/inputs.ts";
 import { reduce } from "../../../src/core/view/reduce.ts";
 import { bareSession } from "../bare-session.ts";
+import { flat } from "../messages.ts";
 
 const PAY = { type: "call", toolName: "pay", input: {}, kind: "effect" };
 
@@ -139,10 +140,10 @@ test("P2: a late result keeps its place after an attempt with no output", () => 
   crash();
   paid();
   give({ type: "continue" });
-  const earlier = JSON.parse(prompt());
+  const earlier = flat(JSON.parse(prompt()));
   report({ type: "finish" });
   send();
-  expect(JSON.parse(prompt()).slice(0, earlier.length)).toEqual(earlier);
+  expect(flat(JSON.parse(prompt())).slice(0, earlier.length)).toEqual(earlier);
 });
 
 test("a resumed run does not inherit the finish reason of the one before", () => {
