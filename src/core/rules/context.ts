@@ -41,10 +41,9 @@ export function findContext(change: Change): void {
 
 /** M2. Gives the model again all that the budget has room for. */
 export function restoreContext(change: Change): Empty {
-  const { prompting, turn } = change.head;
+  const { prompting } = change.head;
   const plan = currentPlan(change);
   Object.assign(prompting, { learntTokens: null, failures: 0, retryAtTurn: 0 });
-  if (turn) turn.attempt.trial = undefined;
   const start = plan.summary ? plan.summary.through + 1 : 0;
   const window = new Window(change, { ...plan, start, omissions: [] }).trim();
   const room = roomOf(change);
