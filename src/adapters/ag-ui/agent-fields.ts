@@ -6,6 +6,9 @@ const KIND = "ag-ui.fields";
 
 type Fields = Record<string, unknown>;
 
+/** What some fields belong to. A `denial` is the agent's own result for a call that was denied. */
+type Owner = "message" | "call" | "denial" | "run";
+
 /**
  * The fields of an agent's messages and calls that only the agent has a use for. They can arrive
  * after the part that they belong to has closed, so a run's are stored together, in a custom part.
@@ -24,8 +27,12 @@ export class AgentFields {
     return found;
   }
 
-  get(kind: "message" | "call", id: string): Fields | undefined {
-    return this.#fields.get(`${kind}:${id}`);
+  get(owner: Owner, id: string): Fields | undefined {
+    return this.#fields.get(`${owner}:${id}`);
+  }
+
+  set(owner: Owner, id: string, fields: Fields): void {
+    this.#merge(`${owner}:${id}`, fields);
   }
 
   take(event: AgentEvent): void {

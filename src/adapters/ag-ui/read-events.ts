@@ -5,8 +5,9 @@ import { RunFailure } from "../../runners/failures.ts";
 import type { ReplyTurn } from "../../runners/turn.ts";
 import { AgentFields } from "./agent-fields.ts";
 import type { AgentEvent, SnapshotMessage } from "./event-schema.ts";
+import { INTERRUPT_TOOL, resumed, threadSuffix } from "./interrupts.ts";
 import { ACTIVITY_PART, activityOf } from "./messages.ts";
-import { assistantMessages, INTERRUPT_TOOL } from "./write-request.ts";
+import { assistantMessages } from "./write-request.ts";
 
 type Kind = "text" | "reasoning";
 
@@ -20,6 +21,8 @@ export class AguiReader {
   readonly #calling = new Map<string, { toolName: string; args: string }>();
   /** Calls with no result yet, those of this message's earlier runs included. */
   readonly #unanswered = new Set<string>();
+  /** Calls that this run is told were denied, until the agent has given its own result for them. */
+  readonly #denied = new Set<string>();
   /** Messages in another role, such as an echo of the input, are no part of the reply. */
   readonly #foreign = new Set<string>();
   /** A `CHUNK` event may leave out the id of the one before it, and has no event to end it. */
@@ -43,6 +46,10 @@ export class AguiReader {
       this.#knownCalls.add(part.toolCallId);
       if (!isSettled(part)) this.#unanswered.add(part.toolCallId);
     }
+    for (const { state, toolCallId } of resumed(turn)) {
+      if (state === "output-denied") this.#denied.add(toolCallId);
+    }
+    this.#fields.set("run", "thread", { suffix: threadSuffix(turn) || undefined });
     for (const { id } of draft ? assistantMessages(draft) : []) this.#known.add(id);
   }
 
@@ -61,7 +68,7 @@ export class AguiReader {
       case "TOOL_CALL_RESULT":
         return yield* this.#result(event.toolCallId ?? "", event.content, event.messageId);
       case "STATE_SNAPSHOT":
-        return this.#turn.update(() => structuredClone(event.snapshot ?? null));
+        return this.#turn.update(() => withoutChat(event.snapshot ?? null, this.#turn));
       case "STATE_DELTA":
         return this.#turn.update((state) => patched(state, event.delta));
       case "MESSAGES_SNAPSHOT":
@@ -143,7 +150,8 @@ export class AguiReader {
   /** A resumed agent may tell again of the call that it stopped at. That is not a second call. */
   *#call(event: AgentEvent): Generator<Chunk> {
     const { toolCallId = "", toolCallName: toolName, parentMessageId, delta } = event;
-    if (toolName !== undefined && !this.#unanswered.has(toolCallId)) {
+    const isRetold = this.#unanswered.has(toolCallId) || this.#denied.has(toolCallId);
+    if (toolName !== undefined && !isRetold) {
       this.#unanswered.add(toolCallId);
       this.#knownCalls.add(toolCallId);
       this.#calling.set(toolCallId, { toolName, args: "" });
@@ -166,6 +174,7 @@ export class AguiReader {
 
   *#result(id: string, output: unknown, messageId?: string, errorText?: string): Generator<Chunk> {
     yield* this.#endCall(id);
+    if (this.#denied.delete(id)) this.#fields.set("denial", id, { messageId });
     if (!this.#unanswered.delete(id)) return;
     if (messageId) this.#known.add(messageId);
     this.#stepDue ||= this.#unanswered.size === 0;
@@ -233,6 +242,17 @@ export class AguiReader {
 
 function named(messageId: string | undefined): object {
   return messageId ? { providerMetadata: { agUi: { messageId } } } : {};
+}
+
+/**
+ * LangGraph's state holds the whole chat under `messages`. Stored, that copy would outgrow the
+ * state's limit, and keep the text of a message that is erased.
+ */
+function withoutChat(state: unknown, { messages }: ReplyTurn): unknown {
+  const { messages: held, ...rest } = Object(state);
+  const ids = new Set(messages.map(({ id }) => id));
+  const isChat = Array.isArray(held) && held.some((item) => ids.has(item?.id));
+  return structuredClone(isChat ? rest : state);
 }
 
 /** Arguments that are not JSON stay text: the agent may act on them all the same. */

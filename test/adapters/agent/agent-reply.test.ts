@@ -272,10 +272,36 @@ describe.each(Object.keys(PROTOCOLS))("AGENT_URL speaking %s", (protocol) => {
     expect(parts).toMatchObject([{}, { output: "paid" }, { output: "Visa" }, {}, { text: "Paid" }]);
 
     await interrupted("ignored");
-    const { resume } = (await send("ignored", { text: "Never mind" })).request.body;
-    expect(resume).toEqual(
-      ["i1", "i2"].map((interruptId) => ({ interruptId, status: "cancelled" })),
-    );
+    const next = await send("ignored", { text: "Never mind" });
+    next.request.end(...half, finished);
+    await next.ended();
+    const { threadId, resume } = next.request.body;
+    expect([threadId, resume]).toEqual([expect.stringMatching(/^ignored~\w+$/), undefined]);
+    expect((await send("ignored")).request.body.threadId).toBe(threadId);
+  });
+
+  test("E4: a denial is told by resume alone, and the agent's account of it is no effect", async () => {
+    const { request, watcher, ended } = await send("denied");
+    const interrupts = [{ id: "i1", reason: "tool_call", toolCallId: "c1" }];
+    request.end(started, ...call, { ...finished, outcome: { type: "interrupt", interrupts } });
+    await watcher.until(({ status }) => status === "waiting");
+    await world.ann.post("/sessions/denied/approvals/i1", { approved: false });
+    const resumed = await world.agent.request("denied", 1);
+    expect(resumed.body.messages.map(({ role }) => role)).toEqual(["user", "assistant"]);
+    const result = { type: "TOOL_CALL_RESULT", messageId: "t1", toolCallId: "c1", content: "No" };
+    resumed.end(started, ...call, result, saying("Sorry", "m2"), finished);
+    expect((await ended()).effects).toEqual([]);
+    const { threadId, messages } = (await send("denied")).request.body;
+    expect([threadId, messages[2].id, messages.length]).toEqual(["denied", "t1", 5]);
+  });
+
+  test("a copy of the chat in an agent's state is not stored, and other messages are", async () => {
+    for (const id of ["own", undefined]) {
+      const { request, ended } = await send("copy");
+      const messages = [{ id: id ?? request.body.messages[0].id }];
+      request.end(started, { type: "STATE_SNAPSHOT", snapshot: { n: 1, messages } }, finished);
+      expect((await ended()).state).toEqual(id ? { n: 1, messages } : { n: 1 });
+    }
   });
 });
 
