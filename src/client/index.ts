@@ -2,9 +2,12 @@ export type { Command, CommandResults, Query, QueryResults } from "../core/comma
 export { type ErrorBody, type ErrorCode, StetError } from "../core/protocol/errors.ts";
 export type {
   Approval,
+  Context,
+  ContextDetail,
   Effect,
   EffectStatus,
   Input,
+  LeftOutReason,
   Member,
   Message,
   Part,
@@ -15,6 +18,8 @@ export type {
   Share,
   Snapshot,
   Turn,
+  TurnContext,
+  Usage,
   View,
 } from "../core/protocol/types.ts";
 export { createChatTransport, type StetChatTransport } from "./chat-transport.ts";

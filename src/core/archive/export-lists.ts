@@ -32,12 +32,13 @@ function* entriesOf(
   yield* open.entries;
 }
 
-/** Who asked for each turn, with their claims and `metadata`, is left out. */
+/** Who asked for each turn, with their claims and `metadata`, is left out. So are its instructions. */
 export function* exportTurns({ records, head, open }: ExportSource): Generator<object> {
   for (const id of records.turns.ids()) {
     const record = id === open.turn?.turn.id ? open.turn : records.turns.get(id);
-    if (record && record.turn.number <= head.counts.turns)
-      yield { ...record.turn, before: record.before, given: record.given };
+    if (!record || record.turn.number > head.counts.turns) continue;
+    const given = record.given && { ...record.given, instructionsId: undefined };
+    yield { ...record.turn, before: record.before, given };
   }
 }
 
