@@ -1,6 +1,7 @@
-import type { UIMessage } from "ai";
+import type { FileUIPart, UIMessage } from "ai";
 import type { Command, CommandResults, Query, QueryResults } from "../core/commands/table.ts";
 import { type ClientOptions, Endpoint } from "./endpoint.ts";
+import { type FileSource, fileUrl, type UploadOptions, upload } from "./files.ts";
 import type { LiveSession, SessionOptions } from "./live-session.ts";
 import { SessionClient } from "./session.ts";
 import { type LiveSessionList, SessionList } from "./session-list.ts";
@@ -21,6 +22,13 @@ export interface Client<State = unknown, M extends UIMessage = UIMessage> {
     sessionId: string,
     query: Query<T> & { type: T },
   ): Promise<QueryResults<State, M>[T]>;
+  /** Stores a file in a session that exists, and gives the part to send. */
+  upload(sessionId: string, file: Blob, options?: UploadOptions): Promise<FileUIPart>;
+  /**
+   * A URL for an `<img>` or a link. A stored file is downloaded, and stays in memory until `signal`
+   * aborts. Any other file's `url` is given back as it is.
+   */
+  fileUrl(sessionId: string, source: FileSource, signal?: AbortSignal): Promise<string>;
 }
 
 /** Makes a client. It touches the network only when it is used. */
@@ -33,5 +41,7 @@ export function createClient<State = unknown, M extends UIMessage = UIMessage>(
     sessions: () => new SessionList(endpoint),
     command: (sessionId, command) => endpoint.call(sessionId, command as Command),
     query: (sessionId, query) => endpoint.call(sessionId, query as Query),
+    upload: (...given) => upload(endpoint, ...given),
+    fileUrl: (...given) => fileUrl(endpoint, ...given),
   };
 }

@@ -28,9 +28,22 @@ for (const [type, path] of Object.entries(QUERY_ROUTES)) ROUTES.set(type, ["GET"
 const TOKEN_MS = 30_000;
 const REQUEST_MS = 60_000;
 /** An upload gets longer, as if on a link of 20 KB/s. */
-const UPLOAD_CHARS_PER_MS = 20;
+const UPLOAD_BYTES_PER_MS = 20;
 
 type Fields = Record<string, unknown>;
+
+interface Exchange {
+  method: string;
+  url: string;
+  /** A string is JSON. */
+  body?: string | Blob;
+  id?: string;
+  /** Whether the answer is a file. It then has as long as it needs to arrive. */
+  isDownload?: boolean;
+  /** Cancels it, and its reason is then thrown. */
+  signal?: AbortSignal;
+  send?: ClientOptions["fetch"];
+}
 
 /** One server, as one caller reaches it. Every failure is a `StetError`. */
 export class Endpoint {
@@ -82,26 +95,38 @@ export class Endpoint {
 
   async request<T>(method: string, path: string, fields: Fields, id?: string): Promise<T> {
     const url = this.url(path, method === "GET" ? fields : {});
-    const body = method === "GET" || method === "DELETE" ? null : toJson(fields);
-    const attempt = (): Promise<T> => this.#fetch(method, url, body, id);
+    const body = method === "GET" || method === "DELETE" ? undefined : toJson(fields);
+    return this.exchange({ method, url, body, id });
+  }
+
+  exchange<T>(exchange: Exchange): Promise<T> {
+    const attempt = (): Promise<T> => this.#fetch(exchange);
     return attempt().catch((error: StetError) => {
+      exchange.signal?.throwIfAborted();
       const renewable = typeof this.options.token === "function";
       if (renewable && error.code === "unauthenticated") return attempt();
       throw error;
     });
   }
 
-  async #fetch<T>(method: string, url: string, body: string | null, id?: string): Promise<T> {
+  async #fetch<T>({ method, url, body, id, isDownload, ...given }: Exchange): Promise<T> {
     const token = await this.token();
     const headers: Record<string, string> = {};
     if (token) headers.authorization = `Bearer ${token}`;
-    if (body) headers["content-type"] = "application/json";
+    const isJson = typeof body === "string";
+    if (isJson) headers["content-type"] = "application/json";
     if (id) headers["idempotency-key"] = id;
     const credentials = token ? "same-origin" : "include";
-    const send = this.options.fetch ?? fetch;
-    return within(REQUEST_MS + (body?.length ?? 0) / UPLOAD_CHARS_PER_MS, async (signal) =>
-      answerOf<T>(await send(url, { method, headers, body, credentials, signal })),
-    );
+    const send = this.options.fetch ?? given.send ?? fetch;
+    const bytes = isJson ? body.length : (body?.size ?? 0);
+    const answer = await within(REQUEST_MS + bytes / UPLOAD_BYTES_PER_MS, async (late) => {
+      const signal = given.signal ? AbortSignal.any([given.signal, late]) : late;
+      signal.throwIfAborted();
+      const response = await send(url, { method, headers, body, credentials, signal });
+      if (!response.ok) throw await refusalOf(response);
+      return isDownload ? response : response.json();
+    });
+    return (isDownload ? (answer as Response).blob().catch(noAnswer) : answer) as T;
   }
 }
 
@@ -124,21 +149,24 @@ function segment(value: unknown): string {
 }
 
 /** An answer without a coded error came from a proxy, and says nothing about the caller's access. */
-async function answerOf<T>(response: Response): Promise<T> {
-  if (response.ok) return (await response.json()) as T;
+async function refusalOf(response: Response): Promise<StetError> {
+  const { status } = response;
   const body = (await response.json().catch(() => null)) as { error?: ErrorBody } | null;
-  if (body?.error?.code) throw toError(body.error);
-  refuse(response.status === 413 ? "too_large" : "unavailable", `HTTP ${response.status}.`);
+  if (body?.error?.code) return toError(body.error);
+  return new StetError(status === 413 ? "too_large" : "unavailable", `HTTP ${status}.`);
+}
+
+function noAnswer(cause: unknown): Promise<never> {
+  if (cause instanceof StetError) return Promise.reject(cause);
+  const error = new StetError("unavailable", `No answer: ${cause}`);
+  return Promise.reject(Object.assign(error, { cause }));
 }
 
 /** Runs some work with a deadline. Any failure but a refusal becomes `unavailable`. */
 function within<T>(ms: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   return new Promise((resolve, reject) => {
     const controller = new AbortController();
-    const fail = (cause: unknown): void => {
-      if (cause instanceof StetError) reject(cause);
-      else reject(Object.assign(new StetError("unavailable", `No answer: ${cause}`), { cause }));
-    };
+    const fail = (cause: unknown): unknown => noAnswer(cause).catch(reject);
     const timer = setTimeout(() => {
       fail("timed out");
       controller.abort();

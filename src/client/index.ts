@@ -26,6 +26,7 @@ export { createChatTransport, type StetChatTransport } from "./chat-transport.ts
 export { type Client, createClient } from "./client.ts";
 export type { ConnectionStatus } from "./connection.ts";
 export type { ClientOptions } from "./endpoint.ts";
+export type { FileSource, UploadOptions } from "./files.ts";
 export type {
   DataChunk,
   LiveSession,

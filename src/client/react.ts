@@ -7,9 +7,12 @@ import {
   useInsertionEffect,
   useMemo,
   useRef,
+  useState,
   useSyncExternalStore,
 } from "react";
+import type { StetError } from "../core/protocol/errors.ts";
 import type { Client } from "./client.ts";
+import type { FileSource } from "./files.ts";
 import {
   type DataChunk,
   type LiveSession,
@@ -74,6 +77,30 @@ export function useSessions(client: Client): UseSessions {
   const value = useValue(shared, UNOPENED_LIST);
   const loadOlder = useCallback(() => shared.during((list) => list.loadOlder()), [shared]);
   return useMemo(() => ({ ...value, loadOlder }), [value, loadOlder]);
+}
+
+/** A file's URL for an `<img>` or a link, while the component is mounted. Null loads nothing. */
+export function useFileUrl(
+  client: Pick<Client, "fileUrl">,
+  sessionId: string,
+  source: FileSource | null,
+): { url?: string; error?: StetError } {
+  const of = typeof source === "string" ? source : source?.url;
+  const [loaded, setLoaded] = useState<{ url?: string; error?: StetError; of?: string }>({});
+  useEffect(() => {
+    if (of === undefined) return;
+    const unmounted = new AbortController();
+    const { signal } = unmounted;
+    client.fileUrl(sessionId, of, signal).then(
+      (url) => signal.aborted || setLoaded({ url, of }),
+      (error) => signal.aborted || setLoaded({ error, of }),
+    );
+    return () => {
+      unmounted.abort();
+      setLoaded({});
+    };
+  }, [client, sessionId, of]);
+  return loaded.of === of ? loaded : {};
 }
 
 function useValue<Value extends { connection: string }>(

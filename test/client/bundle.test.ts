@@ -9,7 +9,7 @@ test.each([
     "createClient with the hooks",
     'export { createClient } from "./index.ts"; export * from "./react.ts";',
   ],
-])("%s is at most 12 KB gzipped, with no package but partysocket", async (_, contents) => {
+])("%s is at most 14 KB gzipped, with no package but partysocket", async (_, contents) => {
   const { outputFiles, metafile } = await build({
     stdin: {
       contents,
@@ -26,5 +26,5 @@ test.each([
     (path) => path.match(/node_modules\/([^/]+)/)?.[1] ?? [],
   );
   expect([...new Set(packages)]).toEqual(["partysocket"]);
-  expect(gzipSync(outputFiles[0].contents).length).toBeLessThanOrEqual(12 * 1024);
+  expect(gzipSync(outputFiles[0].contents).length).toBeLessThanOrEqual(14 * 1024);
 });

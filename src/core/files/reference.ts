@@ -4,10 +4,10 @@ export const FILE_URL_PREFIX = "stet-file:";
 /** A file's id is its SHA-256 in hex and its length in bytes, so a part alone says what it weighs. */
 export const FILE_ID = /^[0-9a-f]{64}-(\d{1,10})$/;
 
-/** The id of the stored file that a part's `url` names, or null for a link or a `data:` URL. */
+/** The id of the stored file that a `url` names, or null for a link or a `data:` URL. */
 export function fileIdOf(url: string): string | null {
   if (!url.startsWith(FILE_URL_PREFIX)) return null;
-  const id = url.slice(FILE_URL_PREFIX.length);
+  const [id = ""] = url.slice(FILE_URL_PREFIX.length).split("#", 1);
   return FILE_ID.test(id) ? id : null;
 }
 
