@@ -1,5 +1,6 @@
 // The part of `stet` that loads on any runtime.
 export { type SessionHandle, sessionHandle } from "./actors/handle.ts";
+export { type Placement, placed } from "./actors/placement.ts";
 export { type AgentOptions, agentReply } from "./adapters/agent/agent-reply.ts";
 export type { Command } from "./core/commands/table.ts";
 export { StetError } from "./core/protocol/errors.ts";

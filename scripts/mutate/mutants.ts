@@ -226,6 +226,13 @@ export const MUTANTS: Mutant[] = [
     test: "test/engine/repeats.test.ts",
   },
   {
+    name: "drop a jurisdiction that was refused",
+    file: "src/actors/placement.ts",
+    from: "if (Object(error).message === LOCAL_RUNTIME) return",
+    to: "if (error) return",
+    test: "test/app/platform.test.ts",
+  },
+  {
     name: "let a ticket open many sockets",
     file: "src/engine/tickets.ts",
     from: "const caller = this.#remove(ticket);",

@@ -8,9 +8,15 @@ export interface Env {
   DIRECTORY: DurableObjectNamespace<Directory>;
   QUOTA: DurableObjectNamespace;
   AI?: Ai;
+  /** Service bindings. If one is there, it carries the requests to `AGENT_URL` or `RUNNER_DISPATCH_URL`. */
+  AGENT?: Fetcher;
+  RUNNER?: Fetcher;
 }
 
 const PROVIDERS = ["openai", "openai-compatible", "anthropic", "workers-ai"] as const;
+
+// biome-ignore format: one line reads better than eleven
+const REGIONS = ["wnam", "enam", "sam", "weur", "eeur", "apac", "apac-ne", "apac-se", "oc", "afr", "me"] as const;
 
 const text = z.coerce.string();
 const url = z.url({ protocol: /^https?$/, error: "must be an http: or https: URL" });
@@ -62,6 +68,8 @@ const variables = z.object({
   ALLOWED_ORIGINS: origins.default([]),
   TURNS_PER_MINUTE: count.default(60),
   NOTIFY_URL: url.optional(),
+  LOCATION_HINT: oneOf(...REGIONS).optional(),
+  JURISDICTION: oneOf("eu", "us", "fedramp", "fedramp-high").optional(),
 });
 
 export type Config = z.infer<typeof variables>;

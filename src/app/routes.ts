@@ -3,14 +3,16 @@ import { cors } from "hono/cors";
 import { StetError, sessionHandle, sessionRoutes, type User } from "../index.ts";
 import { chooseAuthentication } from "./authenticate.ts";
 import { type Config, type Env, readConfig } from "./config.ts";
+import { objectsOf } from "./objects.ts";
 
 /** Stet's routes under `/api`, and the two that the web app adds to them. */
 export function appRoutes(env: Env): Hono<{ Bindings: Env }> {
   const config = readConfig(env);
   const authenticate = chooseAuthentication(config);
+  const { sessions, directory } = objectsOf(env, config);
   const api = sessionRoutes<Env>({
-    sessions: () => env.SESSIONS,
-    directory: () => env.DIRECTORY,
+    sessions: () => sessions,
+    directory: () => directory,
     authenticate,
     allowedOrigins: config.ALLOWED_ORIGINS,
   });
@@ -29,7 +31,7 @@ export function appRoutes(env: Env): Hono<{ Bindings: Env }> {
 
   if (config.DEV_USER) {
     api.post("/dev/sessions/:id/crash", async (c) => {
-      await crash(env, c.req.param("id"), await signedIn(c));
+      await crash(sessions, c.req.param("id"), await signedIn(c));
       return c.json({});
     });
   }
@@ -44,11 +46,11 @@ function replierName({ AGENT_URL, RUNNER_DISPATCH_URL, MODEL }: Config): string 
   return RUNNER_DISPATCH_URL ? "runners" : MODEL;
 }
 
-async function crash({ SESSIONS }: Env, sessionId: string, user: User): Promise<void> {
-  const { role } = await sessionHandle(SESSIONS, sessionId, user).query({ type: "view" });
+async function crash(sessions: Env["SESSIONS"], sessionId: string, user: User): Promise<void> {
+  const { role } = await sessionHandle(sessions, sessionId, user).query({ type: "view" });
   if (role !== "owner") throw new StetError("forbidden", "Only the owner can crash a session.");
   try {
-    await SESSIONS.getByName(sessionId).simulateCrash();
+    await sessions.getByName(sessionId).simulateCrash();
   } catch {
     // The call dies with the object that it aborts.
   }

@@ -3,6 +3,7 @@ import { agentReply, defineSession, type Reply, type SessionOptions } from "../i
 import { type Config, type Env, needed, notBoth, readConfig } from "./config.ts";
 import { demoSummarizer } from "./demo-model.ts";
 import { chooseModel } from "./model.ts";
+import { objectsOf } from "./objects.ts";
 import { takeQuota } from "./quota.ts";
 import { agentTools, type State, toolApproval } from "./tools.ts";
 
@@ -26,6 +27,7 @@ export class Session extends defineSession<Env, State>(sessionOptions) {
 /** Throws `unavailable` if the variables do not add up. */
 export function sessionOptions(env: Env): Options {
   const config = readConfig(env);
+  const { directory, quotas } = objectsOf(env, config);
   return {
     ...replier(config, env),
     contextTokens:
@@ -35,10 +37,10 @@ export function sessionOptions(env: Env): Options {
     initialState: { notes: [] },
     recovery: config.RECOVERY,
     snapshotEvery: config.SNAPSHOT_EVERY,
-    directory: () => env.DIRECTORY,
+    directory: () => directory,
     admit: async (user, command) => {
       const limit = config.TURNS_PER_MINUTE;
-      if (limit > 0) await takeQuota(env.QUOTA, user.id, command, limit);
+      if (limit > 0) await takeQuota(quotas, user.id, command, limit);
     },
   };
 }
@@ -46,15 +48,22 @@ export function sessionOptions(env: Env): Options {
 function replier(config: Config, env: Env): Pick<Options, "reply" | "runners"> {
   notBoth(config, "AGENT_URL", "RUNNER_DISPATCH_URL");
   if (config.AGENT_URL) {
-    return { reply: agentReply({ url: config.AGENT_URL, protocol: config.AGENT_PROTOCOL }) };
+    const { AGENT_URL: url, AGENT_PROTOCOL: protocol } = config;
+    return { reply: agentReply({ url, protocol, fetcher: through(env.AGENT) }) };
   }
   if (config.RUNNER_DISPATCH_URL) {
     const secret = needed(config, "RUNNER_SECRET", "RUNNER_DISPATCH_URL");
     const publicUrl = needed(config, "PUBLIC_URL", "RUNNER_DISPATCH_URL");
     const apiUrl = `${publicUrl.replace(/\/$/, "")}/api`;
-    return { runners: { dispatchUrl: config.RUNNER_DISPATCH_URL, secret, apiUrl } };
+    const fetcher = through(env.RUNNER);
+    return { runners: { dispatchUrl: config.RUNNER_DISPATCH_URL, secret, apiUrl, fetcher } };
   }
   return { reply: modelReply(config, env) };
+}
+
+/** A plain variable that happens to have the binding's name is no binding. */
+function through(binding: Fetcher | undefined): (() => Fetcher) | undefined {
+  return typeof binding?.fetch === "function" ? () => binding : undefined;
 }
 
 /** An agent's or a runner's real conversation is not left to the demo's script unless that is asked for. */

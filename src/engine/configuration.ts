@@ -2,9 +2,10 @@ import type { UIMessage } from "ai";
 import type { SummaryRequest } from "../core/prompt/summary-request.ts";
 import type { TurnEnding, Usage, User } from "../core/protocol/types.ts";
 import type { Settings } from "../core/session/head.ts";
+import type { DispatchTarget } from "../runners/dispatch.ts";
 import { summarizeWith } from "../runners/summarize.ts";
 import type { Reply } from "../runners/turn.ts";
-import type { Admission, Namespace, RemoteRunners, SessionDefinition } from "./options.ts";
+import type { Admission, Namespace, SessionDefinition } from "./options.ts";
 import { checkSessionOptions, withDefaultLimits } from "./options.ts";
 
 /** A session's options as the engine uses them: complete, and bound to the environment. */
@@ -24,7 +25,7 @@ export interface Hooks {
 
 export interface RunSettings {
   reply?: Reply;
-  runners?: RemoteRunners;
+  runners?: DispatchTarget;
   env: unknown;
   commitIntervalMs: number;
   unwatchedCommitIntervalMs: number;
@@ -68,7 +69,7 @@ export function configure<Env, State, M extends UIMessage>(
     },
     runs: {
       reply: options.reply as Reply | undefined,
-      runners,
+      runners: runners && { ...runners, fetcher: runners.fetcher?.bind(undefined, env) },
       env,
       commitIntervalMs: options.commitIntervalMs ?? 100,
       unwatchedCommitIntervalMs: options.unwatchedCommitIntervalMs ?? 1_000,

@@ -4,17 +4,20 @@ import type { Command } from "../core/commands/table.ts";
 import { DEFAULT_LIMITS, type Limits } from "../core/protocol/limits.ts";
 import { describeIssues } from "../core/protocol/parse.ts";
 import type { ToolCall, TurnEnding, User } from "../core/protocol/types.ts";
+import type { Fetcher } from "../runners/fetcher.ts";
 import type { Model } from "../runners/model-types.ts";
 import type { Reply } from "../runners/turn.ts";
 
 /** Where turns go when a process outside the Worker answers them. */
-export interface RemoteRunners {
+export interface RemoteRunners<Env = unknown> {
   /** Gets a signed POST for each turn, until a runner claims it. */
   dispatchUrl: string;
   /** Signs dispatches, as Standard Webhooks describes. */
   secret: string;
   /** Where runners reach `sessionRoutes`, such as `https://chat.example.com/api`. */
   apiUrl: string;
+  /** Gives what to send dispatches with, such as a service binding: `(env) => env.RUNNER`. */
+  fetcher?: (env: Env) => Fetcher;
   /** How long a runner may be silent before it counts as crashed. 10,000 by default. */
   leaseMs?: number;
   /** How long a turn may stay unclaimed before it fails. 30,000 by default. */
@@ -32,7 +35,7 @@ export type Admission = { sessionId: string } & (
 export interface SessionOptions<Env = unknown, State = unknown, M extends UIMessage = UIMessage> {
   /** Produces each reply, inside the session's object. Give this or `runners`. */
   reply?: Reply<Env, State, M>;
-  runners?: RemoteRunners;
+  runners?: RemoteRunners<Env>;
   /** The JSON state of a new session. `{}` by default. */
   initialState?: State;
   /** After a crash, wait for a person (the default), or start another attempt within a budget. */
@@ -87,6 +90,7 @@ const optionsSchema = z
       dispatchUrl: z.url(),
       secret: z.string().min(1),
       apiUrl: z.url(),
+      fetcher: callbackSchema.optional(),
       leaseMs: positive.optional(),
       claimMs: positive.optional(),
     }),

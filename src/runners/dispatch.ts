@@ -1,6 +1,7 @@
 import { Webhook } from "standardwebhooks";
 import * as z from "zod";
 import { Fault } from "../core/protocol/errors.ts";
+import { chooseFetcher, type Fetcher } from "./fetcher.ts";
 
 const TIMEOUT_MS = 10_000;
 
@@ -21,16 +22,24 @@ export function webhookOf(secret: string): Webhook {
     : new Webhook(new TextEncoder().encode(secret), { format: "raw" });
 }
 
+/** Where dispatches go. `fetcher` is already bound to the environment. */
+export interface DispatchTarget {
+  dispatchUrl: string;
+  secret: string;
+  apiUrl: string;
+  fetcher?: () => Fetcher;
+}
+
 /** A6. `id` is the same for each repeat of one dispatch. */
 export async function sendDispatch(
-  { dispatchUrl, secret, apiUrl }: { dispatchUrl: string; secret: string; apiUrl: string },
+  { dispatchUrl, secret, apiUrl, fetcher }: DispatchTarget,
   { sessionId, turnId, token }: Omit<Dispatch, "url">,
   id: string,
 ): Promise<void> {
   const url = `${apiUrl.replace(/\/$/, "")}/sessions/${sessionId}/runner`;
   const body = JSON.stringify({ sessionId, turnId, url, token } satisfies Dispatch);
   const now = new Date();
-  const response = await fetch(dispatchUrl, {
+  const response = await chooseFetcher("runners", fetcher, undefined).fetch(dispatchUrl, {
     method: "POST",
     body,
     redirect: "manual",

@@ -31,6 +31,8 @@ test("every bad value is named, on every route, and is not shown", async () => {
     ALLOWED_ORIGINS: "https://hush.example/",
     TURNS_PER_MINUTE: "1.5",
     NOTIFY_URL: "hush",
+    LOCATION_HINT: "hush",
+    JURISDICTION: "hush",
   };
   await runWith(vars);
   for (const path of ["/health", "/me", "/sessions/any"]) {

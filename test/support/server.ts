@@ -27,6 +27,8 @@ export interface ServerOptions {
   assets?: string;
   /** A loopback server that gets every request the Worker makes, whatever host it names. */
   outboundTo?: string;
+  /** Service bindings: each name, and the code of the Worker behind it. */
+  services?: Record<string, string>;
   /** Storage that the caller owns. By default a temporary folder, which `stop` removes. */
   persistPath?: string;
   /** Attaches a tail Worker, which POSTs each batch of trace events to this URL as JSON. */
@@ -137,7 +139,7 @@ export class Server {
   }
 
   #configure(): MiniflareOptions {
-    const { outboundTo, tailTo } = this.#options;
+    const { outboundTo, tailTo, services = {} } = this.#options;
     return {
       host: "127.0.0.1",
       port: this.url ? Number(new URL(this.url).port) : 0,
@@ -153,12 +155,13 @@ export class Server {
       workers: [
         { config: this.#workerConfig(), dev: outboundTo ? redirecting(outboundTo) : {} },
         ...(tailTo ? [tailWorker(tailTo)] : []),
+        ...Object.entries(services).map(([name, code]) => plainWorker(name.toLowerCase(), code)),
       ],
     };
   }
 
   #workerConfig(): MiniflareOptions["workers"][number]["config"] {
-    const { assets } = this.#options;
+    const { assets, services = {} } = this.#options;
     const objects = Object.entries(this.#objects);
     const vars = Object.entries(this.#vars).filter(([, value]) => value !== undefined);
     return {
@@ -174,6 +177,10 @@ export class Server {
       ),
       env: Object.fromEntries([
         ...vars.map(([name, value]) => [name, { type: "text", value }]),
+        ...Object.keys(services).map((name) => [
+          name,
+          { type: "worker", worker: name.toLowerCase() },
+        ]),
         ...objects.map(([name, exportName]) => [
           name,
           { type: "durable-object", worker: WORKER, exportName },
@@ -194,12 +201,15 @@ export class Server {
 
 function tailWorker(url: string): MiniflareOptions["workers"][number] {
   const post = `fetch(${JSON.stringify(url)}, { method: "POST", body: JSON.stringify(events) })`;
-  const contents = `export default { async tail(events) { await ${post}; } };`;
+  return plainWorker("tail", `export default { async tail(events) { await ${post}; } };`);
+}
+
+function plainWorker(name: string, contents: string): MiniflareOptions["workers"][number] {
   const manifest = {
-    mainModule: "tail.js",
-    modules: { "tail.js": { type: "esm", contents } },
+    mainModule: "plain.js",
+    modules: { "plain.js": { type: "esm", contents } },
   } as const;
-  return { config: { name: "tail", compatibilityDate: "2026-10-01", manifest } };
+  return { config: { name, compatibilityDate: "2026-10-01", manifest } };
 }
 
 function redirecting(origin: string) {

@@ -1,18 +1,14 @@
 import * as z from "zod";
-import { Fault } from "../../core/protocol/errors.ts";
 import { describeIssues } from "../../core/protocol/parse.ts";
 import { INCOMPLETE } from "../../core/protocol/reports.ts";
 import type { Chunk } from "../../core/protocol/types.ts";
 import { providerFailure, RunFailure } from "../../runners/failures.ts";
+import { chooseFetcher, type Fetcher } from "../../runners/fetcher.ts";
 import { causeOf } from "../../runners/log.ts";
 import type { Reply, ReplyTurn } from "../../runners/turn.ts";
 import { aguiChunks } from "../ag-ui/agent.ts";
 import { aiSdkChunks } from "../ai-sdk/agent.ts";
 import type { Ask } from "./exchange.ts";
-
-interface Fetcher {
-  fetch(url: string, init: RequestInit): Promise<Response>;
-}
 
 export interface AgentOptions<Env = unknown, State = unknown> {
   /** The endpoint that the agent's own front end would call. */
@@ -43,16 +39,11 @@ export function agentReply<Env = unknown, State = unknown>(
 ): Reply<Env, State> {
   const { error } = optionsSchema.safeParse(options);
   if (error) throw new TypeError(`agentReply: ${describeIssues(error)}`);
-  const { url, protocol = "ai-sdk", headers = {}, fetcher = () => globalThis } = options;
+  const { url, protocol = "ai-sdk", headers = {}, fetcher } = options;
 
   async function* reply(turn: ReplyTurn<Env, State>): AsyncGenerator<Chunk> {
     const given = typeof headers === "function" ? await headers(turn) : headers;
-    const through: Fetcher | undefined = fetcher(turn.env);
-    if (typeof through?.fetch !== "function") {
-      throw new Fault(
-        "agentReply: `fetcher` gave nothing with a `fetch`. Is the binding declared?",
-      );
-    }
+    const through = chooseFetcher("agentReply", fetcher, turn.env);
     const ask: Ask = (body) => post(through, url, given, body, turn.signal);
     yield* (protocol === "ag-ui" ? aguiChunks : aiSdkChunks)(turn as ReplyTurn, ask);
   }
