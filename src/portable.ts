@@ -7,11 +7,17 @@ export { StetError } from "./core/protocol/errors.ts";
 export type {
   Context,
   Effect,
+  Feedback,
+  Hold,
+  HookEvent,
   Input,
   Message,
   Receipt,
+  Schedule,
   Snapshot,
+  TeamPlace,
   Turn,
+  TurnAnswer,
   TurnEnding,
   User,
   View,
@@ -20,4 +26,5 @@ export type { Admission, SessionOptions } from "./engine/options.ts";
 export type { RouteOptions } from "./routes/api.ts";
 export { bearerToken, type JwtOptions, jwtAuth } from "./routes/auth.ts";
 export type { Reply, ReplyTurn } from "./runners/turn.ts";
+export { signedWebhook, type WebhookTarget } from "./runners/webhook.ts";
 export { sessionRoutes } from "./session-routes.ts";

@@ -20,6 +20,7 @@ const optionsSchema = z.strictObject({
   sessions: callbackSchema,
   authenticate: callbackSchema,
   directory: callbackSchema.optional(),
+  teams: callbackSchema.optional(),
   allowedOrigins: z.union([z.array(z.string()), callbackSchema]).optional(),
   limits: limitsSchema.optional(),
 });
@@ -50,6 +51,8 @@ export function sessionRoutes<Env extends object>(
   for (const path of [
     "/sessions/*",
     "/directory/*",
+    "/team/sessions",
+    "/team/ticket",
     "/chat/*",
     "/agui",
     "/health",

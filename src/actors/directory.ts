@@ -3,15 +3,17 @@ import { refuse } from "../core/protocol/errors.ts";
 import { CLOSE, type DirectoryFrame, TICKET_PREFIX } from "../core/protocol/events.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { SessionSummary, User } from "../core/protocol/types.ts";
+import type { Caller } from "../core/session/access.ts";
 import { closeSocket, EXPIRED, sendFrame } from "../engine/readers.ts";
 import { Tickets } from "../engine/tickets.ts";
 import { systemClock } from "../runners/clock.ts";
 import { logOf } from "../runners/log.ts";
-import { type DirectoryPage, DirectoryTable } from "../storage/directory-table.ts";
+import type { ListFilter } from "../storage/directory-table.ts";
+import { type DirectoryPage, DirectoryTable, matches } from "../storage/directory-table.ts";
 import { durableSql } from "./durable-sql.ts";
 import { answerPings, answerUpgrade, openSockets } from "./upgrade.ts";
 
-/** One user's list of sessions. Bind it, and give the binding to `defineSession` and `sessionRoutes`. */
+/** One user's or one team's list of sessions. Bind it, and give the binding to `defineSession` and `sessionRoutes`. */
 export class Directory extends DurableObject {
   readonly #listing = new DirectoryTable(durableSql(this.ctx.storage));
   readonly #tickets = new Tickets(systemClock, FIXED_LIMITS.directorySockets);
@@ -19,16 +21,17 @@ export class Directory extends DurableObject {
   /** Private to Stet. Sessions call it from their jobs, at least once and in any order. */
   stetRecord(sessionId: string, number: number, session: SessionSummary | null): void {
     if (!this.#listing.record(sessionId, number, session)) return;
-    const frame: DirectoryFrame = session
-      ? { type: "session", session }
-      : { type: "removed", id: sessionId };
-    const text = JSON.stringify(frame);
-    for (const { socket } of this.#readers()) sendFrame(socket, text);
+    const changed =
+      session && JSON.stringify({ type: "session", session } satisfies DirectoryFrame);
+    const removed = JSON.stringify({ type: "removed", id: sessionId } satisfies DirectoryFrame);
+    for (const { socket, filter } of this.#readers()) {
+      sendFrame(socket, session && changed && matches(session, filter) ? changed : removed);
+    }
   }
 
   /** Private to Stet. */
-  stetList(after: string | undefined, limit: number): DirectoryPage {
-    return this.#listing.page(after, limit);
+  stetList(after: string | undefined, limit: number, filter: ListFilter): DirectoryPage {
+    return this.#listing.page(after, limit, filter);
   }
 
   /** Private to Stet. The ticket names this object by its id, since the user's id is a claim (A7). */
@@ -38,13 +41,16 @@ export class Directory extends DurableObject {
 
   override fetch(request: Request): Response {
     const needs = { log: logOf(this.env), tickets: () => this.#tickets };
-    return answerUpgrade(this.ctx, request, needs, (_caller, _cursor, accept) => {
+    return answerUpgrade(this.ctx, request, needs, (caller, query, accept) => {
+      const filter = JSON.parse(query ?? "{}") as ListFilter;
       if (this.ctx.getWebSockets().length >= FIXED_LIMITS.directorySockets) {
         refuse("busy", `A list has at most ${FIXED_LIMITS.directorySockets} sockets.`);
       }
       answerPings(this.ctx);
-      const page = this.#listing.page(undefined, FIXED_LIMITS.pageMessages);
-      sendFrame(accept(), JSON.stringify({ type: "sessions", ...page } satisfies DirectoryFrame));
+      const page = this.#listing.page(undefined, FIXED_LIMITS.pageMessages, filter);
+      const socket = accept();
+      socket.serializeAttachment({ ...caller, filter });
+      sendFrame(socket, JSON.stringify({ type: "sessions", ...page } satisfies DirectoryFrame));
       this.alarm();
     });
   }
@@ -68,10 +74,11 @@ export class Directory extends DurableObject {
   }
 
   /** A2. Ends the sockets whose tokens have expired, and returns the rest. */
-  #readers(): { socket: WebSocket; expiresAt: number }[] {
-    return openSockets(this.ctx).flatMap(([socket, { user }]) => {
+  #readers(): { socket: WebSocket; expiresAt: number; filter: ListFilter }[] {
+    return openSockets(this.ctx).flatMap(([socket, attachment]) => {
+      const { user, filter = {} } = attachment as Caller & { filter?: ListFilter };
       const expiresAt = typeof user?.exp === "number" ? user.exp * 1000 : Infinity;
-      if (expiresAt > Date.now()) return { socket, expiresAt };
+      if (expiresAt > Date.now()) return { socket, expiresAt, filter };
       closeSocket(socket, CLOSE.expired, EXPIRED);
       return [];
     });

@@ -9,7 +9,7 @@ import { logOf } from "../runners/log.ts";
 import type { Directory } from "./directory.ts";
 import { durableSql } from "./durable-sql.ts";
 import { textOf, toAnswer } from "./rpc.ts";
-import { stubOf } from "./stubs.ts";
+import { directoryName, stubOf } from "./stubs.ts";
 /** The engine's platform, in a Durable Object. */
 export function durablePlatform(
   ctx: DurableObjectState,
@@ -26,8 +26,11 @@ export function durablePlatform(
     log,
     heavyWork: isolateWork,
     dispatch: sendDispatch,
-    async writeDirectory({ userId, sessionId, number, summary }) {
-      const stub = directory?.().getByName(userId) as DurableObjectStub<Directory> | undefined;
+    async writeDirectory(job) {
+      const { sessionId, number, summary } = job;
+      const stub = directory?.().getByName(directoryName(job)) as
+        | DurableObjectStub<Directory>
+        | undefined;
       await stub?.stetRecord(sessionId, number, summary);
     },
     async fillSession({ nextPage, ...source }) {

@@ -1,12 +1,13 @@
 import type { UIMessage } from "ai";
-import type { SessionCalls } from "../core/commands/table.ts";
+import { ask } from "../core/commands/ask.ts";
+import type { Command, SessionCalls } from "../core/commands/table.ts";
 import { type Answer, unwrap } from "../core/protocol/errors.ts";
 import type { ServerFrame } from "../core/protocol/events.ts";
 import { idSchema, userSchema } from "../core/protocol/fields.ts";
 import { copyJson, requireSize } from "../core/protocol/json.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { parse } from "../core/protocol/parse.ts";
-import type { User } from "../core/protocol/types.ts";
+import type { TurnAnswer, User } from "../core/protocol/types.ts";
 import type { Caller } from "../core/session/access.ts";
 import type { Namespace } from "../engine/options.ts";
 import { type RpcText, unpack } from "./rpc.ts";
@@ -19,6 +20,8 @@ const RETRY_MS = 100;
 /** One session, as one user. A refusal is thrown as a `StetError`. */
 export interface SessionHandle<State = unknown, M extends UIMessage = UIMessage>
   extends SessionCalls<State, M> {
+  /** Sends, and waits until the turn ends or the session needs a person. During a hold, `turn` is null. */
+  ask(input: string | Omit<Command<"send">, "type">): Promise<TurnAnswer<M>>;
   /** What a socket would get: a view or the commits after the cursor, `ready`, then each commit. */
   watch(cursor?: string): Promise<ReadableStream<ServerFrame>>;
 }
@@ -36,9 +39,13 @@ export function handleOf<State, M extends UIMessage>(
   session: SessionCaller,
   watcher = session.caller,
 ): SessionHandle<State, M> {
-  return {
+  const calls: SessionCalls<State, M> = {
     command: async (command) => JSON.parse(await session.command(command)),
     query: async (query) => JSON.parse(await session.query(query)),
+  };
+  return {
+    ...calls,
+    ask: (input) => ask(calls, input),
     watch: async (cursor) => framesOf(await session.socket(cursor ?? null, watcher)),
   };
 }

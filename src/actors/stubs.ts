@@ -1,6 +1,8 @@
 import type { Answer } from "../core/protocol/errors.ts";
 import type { Limits } from "../core/protocol/limits.ts";
+import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Caller } from "../core/session/access.ts";
+import type { ListOwner } from "../core/session/jobs.ts";
 import type { Namespace } from "../engine/options.ts";
 import type { ArchiveSource } from "../engine/transfer.ts";
 import type { RpcText } from "./rpc.ts";
@@ -23,4 +25,11 @@ export type SessionStub = SessionRpc & Pick<Fetcher, "fetch">;
 
 export function stubOf(sessions: Namespace, sessionId: string): SessionStub {
   return sessions.getByName(sessionId) as SessionStub;
+}
+
+/** A team's name is longer than any user's id can be, so that no user can have a team's list. */
+export function directoryName(owner: ListOwner): string {
+  return owner.team === undefined
+    ? owner.userId
+    : "team".padEnd(FIXED_LIMITS.userIdChars + 1, ":") + owner.team;
 }

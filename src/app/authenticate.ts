@@ -1,6 +1,7 @@
 import type { Context } from "hono";
 import { bearerToken, jwtAuth, StetError, type User } from "../index.ts";
 import { type Config, needed, notBoth } from "./config.ts";
+import { DEV_CUSTOMER } from "./teams.ts";
 
 export type Authenticate = (c: Context) => User | null | Promise<User | null>;
 
@@ -32,7 +33,11 @@ export function chooseAuthentication(config: Config): Authenticate {
     ? "DEV_USER is only for requests with no token, to a loopback host, from no foreign origin."
     : "This Worker cannot verify anyone yet.";
   return (c) => {
-    if (DEV_USER && isLocal(c.req.raw, ALLOWED_ORIGINS)) return { id: DEV_USER };
+    const token = bearerToken(c.req.raw);
+    if (DEV_USER && isLocal(c.req.raw, ALLOWED_ORIGINS)) {
+      if (token === null) return { id: DEV_USER };
+      if (token === DEV_CUSTOMER) return { id: DEV_CUSTOMER };
+    }
     throw new StetError("unauthenticated", `${why} Set AUTH_SECRET or AUTH_JWKS_URL.`);
   };
 }
@@ -43,7 +48,7 @@ export function chooseAuthentication(config: Config): Authenticate {
  */
 function isLocal(request: Request, allowedOrigins: string[]): boolean {
   const url = new URL(request.url);
-  if (bearerToken(request) !== null || !LOOPBACK_HOST.test(url.hostname)) return false;
+  if (!LOOPBACK_HOST.test(url.hostname)) return false;
   const origin = request.headers.get("Origin");
   if (origin !== null) return origin === url.origin || allowedOrigins.includes(origin);
   // A browser sends no origin with an image or a script, but it does say whose page asked.

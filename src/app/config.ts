@@ -22,6 +22,9 @@ const text = z.coerce.string();
 const url = z.url({ protocol: /^https?$/, error: "must be an http: or https: URL" });
 const count = text.regex(/^\d{1,9}$/, "must be a whole number, 0 or more").transform(Number);
 const positive = count.refine((number) => number > 0, "must be a whole number, 1 or more");
+const amount = text
+  .transform(Number)
+  .refine((number) => number >= 0 && number < 1e9, "must be a number, 0 or more");
 const oneOf = <const T extends string>(...values: T[]) =>
   z.enum(values, `must be ${values.join(" or ")}`);
 
@@ -70,6 +73,12 @@ const variables = z.object({
   NOTIFY_URL: url.optional(),
   LOCATION_HINT: oneOf(...REGIONS).optional(),
   JURISDICTION: oneOf("eu", "us", "fedramp", "fedramp-high").optional(),
+  TEAM_CLAIM: text.optional(),
+  OPERATOR_CLAIM: text.regex(/^[^=]+(=.+)?$/, "must be a claim's name, or name=value").optional(),
+  APPROVAL_TIMEOUT_SECONDS: amount.default(0),
+  RETENTION_DAYS: amount.default(0),
+  WEBHOOK_URL: url.optional(),
+  WEBHOOK_SECRET: text.optional(),
 });
 
 export type Config = z.infer<typeof variables>;

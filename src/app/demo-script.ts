@@ -12,15 +12,21 @@ export interface Script {
 const NOTE = "[Session note]";
 const QUOTED_CHARS = 200;
 
+const REMINDER = "Reminder: ";
+const SECONDS: Record<string, number> = { s: 1, m: 60, h: 3_600, d: 86_400 };
+
 const MENU = `I am the **demo model**: offline and scripted, so I only match words. Try one of these:
 
 - \`remember the milk\` saves a note, and \`forget\` asks before it clears them all
 - \`notify hello\` calls another service, once you approve
+- \`remind me in 10 seconds to stretch\` sets a reminder, and \`human\` asks for a member of staff
 - \`story\` is a long reply, good for a stop, a reload or a crash`;
 
 const DONE: Record<string, string> = {
   remember: "Noted. It is in this session's **state**, so a revert would take it back.",
   forget_notes: "The notes are gone. Revert to an earlier snapshot to get them back.",
+  remind: "The reminder is set. It comes even if this page is closed, or the session crashes.",
+  ask_for_human: "I have asked for a member of staff. They will answer here.",
   notify: "Sent. That is an **effect**: a revert cannot undo it, so its receipt will list it.",
 };
 
@@ -68,6 +74,14 @@ function answer(said: string, tools: string[], earlierInputs: number): Script {
       ? calling("notify", { text: rest }, "This leaves the session, so I need your approval.")
       : { text: "The `notify` tool is off. Set `NOTIFY_URL` to an address that takes a POST." };
   }
+  if (command === "remind" && rest) return calling("remind", reminderOf(rest), "I will set that.");
+  if (said.startsWith(REMINDER))
+    return { text: `**${REMINDER.trim()}** ${quote(said.slice(REMINDER.length))}` };
+  if (/\b(human|staff)\b/i.test(said)) {
+    return tools.includes("ask_for_human")
+      ? calling("ask_for_human", { reason: quote(said) }, "One moment.")
+      : { text: "There is no staff here. Set `TEAM_CLAIM` and `OPERATOR_CLAIM` to turn teams on." };
+  }
   if (/\b(long|story)\b/i.test(said)) {
     return {
       reasoning: "A long reply leaves time to stop it, reload the page or crash.",
@@ -83,6 +97,18 @@ function answer(said: string, tools: string[], earlierInputs: number): Script {
   };
 }
 
+/** Ten seconds from now, unless the words say "in 5 minutes" or the like. */
+function reminderOf(words: string): { text: string; inSeconds: number } {
+  const delay = /\bin (\d+(?:\.\d+)?) ?(s|m|h|d)(?:ec(?:ond)?s?|in(?:ute)?s?|ours?|ays?)?\b/i;
+  const [, count = "10", unit = "s"] = delay.exec(words) ?? [];
+  const what = words
+    .replace(delay, "")
+    .replace(/^(me\b)?\s*(to\b)?/i, "")
+    .trim();
+  const inSeconds = Number(count) * (SECONDS[unit.toLowerCase()] ?? 1);
+  return { text: REMINDER + (what || "It is time."), inSeconds };
+}
+
 function calling(tool: string, input: object, text: string): Script {
   return { reasoning: `This calls for the ${tool} tool.`, text, call: { tool, input } };
 }
@@ -91,6 +117,9 @@ function afterTool({ toolName, output }: LanguageModelV4ToolResultPart): Script 
   if (output.type === "execution-denied") return { text: "That was denied, so I did nothing." };
   if (output.type === "error-text") {
     return { text: `The \`${toolName}\` call did not go as planned:\n\n> ${quote(output.value)}` };
+  }
+  if (output.type === "json" && Object(output.value).status === "pending") {
+    return { text: "That is still waiting for a decision. I will tell you when there is one." };
   }
   return { text: DONE[toolName] ?? "Done." };
 }

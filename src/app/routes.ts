@@ -4,16 +4,19 @@ import { StetError, sessionHandle, sessionRoutes, type User } from "../index.ts"
 import { chooseAuthentication } from "./authenticate.ts";
 import { type Config, type Env, readConfig } from "./config.ts";
 import { objectsOf } from "./objects.ts";
+import { chooseTeams } from "./teams.ts";
 
 /** Stet's routes under `/api`, and the two that the web app adds to them. */
 export function appRoutes(env: Env): Hono<{ Bindings: Env }> {
   const config = readConfig(env);
   const authenticate = chooseAuthentication(config);
   const { sessions, directory } = objectsOf(env, config);
+  const teams = chooseTeams(config);
   const api = sessionRoutes<Env>({
     sessions: () => sessions,
     directory: () => directory,
     authenticate,
+    teams,
     allowedOrigins: config.ALLOWED_ORIGINS,
   });
 
@@ -25,8 +28,15 @@ export function appRoutes(env: Env): Hono<{ Bindings: Env }> {
 
   api.use("/me", cors({ origin: config.ALLOWED_ORIGINS }));
   api.get("/me", async (c) => {
-    const { id } = await signedIn(c);
-    return c.json({ id, model: replierName(config), dev: config.DEV_USER !== undefined });
+    const user = await signedIn(c);
+    // DEV_USER is an operator, which `dev` says already.
+    const place = user.id === config.DEV_USER ? undefined : teams?.(user);
+    return c.json({
+      id: user.id,
+      model: replierName(config),
+      dev: config.DEV_USER !== undefined,
+      side: place && (place.operator && place.team !== null ? "operator" : "customer"),
+    });
   });
 
   if (config.DEV_USER) {
@@ -48,7 +58,9 @@ function replierName({ AGENT_URL, RUNNER_DISPATCH_URL, MODEL }: Config): string 
 
 async function crash(sessions: Env["SESSIONS"], sessionId: string, user: User): Promise<void> {
   const { role } = await sessionHandle(sessions, sessionId, user).query({ type: "view" });
-  if (role !== "owner") throw new StetError("forbidden", "Only the owner can crash a session.");
+  if (role !== "owner" && role !== "operator") {
+    throw new StetError("forbidden", "Only the owner or an operator can crash a session.");
+  }
   try {
     await sessions.getByName(sessionId).simulateCrash();
   } catch {

@@ -1,10 +1,17 @@
 import { isStepCount, streamText } from "ai";
-import { agentReply, defineSession, type Reply, type SessionOptions } from "../index.ts";
+import {
+  agentReply,
+  defineSession,
+  type Reply,
+  type SessionOptions,
+  signedWebhook,
+} from "../index.ts";
 import { type Config, type Env, needed, notBoth, readConfig } from "./config.ts";
 import { demoSummarizer } from "./demo-model.ts";
 import { chooseModel } from "./model.ts";
 import { objectsOf } from "./objects.ts";
 import { takeQuota } from "./quota.ts";
+import { chooseTeams } from "./teams.ts";
 import { agentTools, type State, toolApproval } from "./tools.ts";
 
 type Options = SessionOptions<Env, State>;
@@ -13,6 +20,7 @@ type Options = SessionOptions<Env, State>;
 const INSTRUCTIONS =
   "You are a helpful assistant. Answer in Markdown. Use a tool only when the user asks for what it does.";
 const MAX_STEPS = 25;
+const DAY_MS = 86_400_000;
 
 /** Some of Workers AI's models have a window of 24,000 tokens, which the reply shares. */
 const WORKERS_AI_CONTEXT_TOKENS = 20_000;
@@ -38,11 +46,21 @@ export function sessionOptions(env: Env): Options {
     recovery: config.RECOVERY,
     snapshotEvery: config.SNAPSHOT_EVERY,
     directory: () => directory,
+    teams: chooseTeams(config),
+    approvalTimeoutMs: config.APPROVAL_TIMEOUT_SECONDS * 1000 || undefined,
+    retentionMs: config.RETENTION_DAYS * DAY_MS || undefined,
+    onEvent: webhook(config),
     admit: async (user, command) => {
       const limit = config.TURNS_PER_MINUTE;
       if (limit > 0) await takeQuota(quotas, user.id, command, limit);
     },
   };
+}
+
+function webhook(config: Config): Options["onEvent"] {
+  const url = config.WEBHOOK_URL;
+  if (!url) return undefined;
+  return signedWebhook({ url, secret: needed(config, "WEBHOOK_SECRET", "WEBHOOK_URL") });
 }
 
 function replier(config: Config, env: Env): Pick<Options, "reply" | "runners"> {
@@ -78,13 +96,14 @@ function summarizer(config: Config, env: Env): Options["summarize"] {
 function modelReply(config: Config, env: Env): Reply<Env, State> {
   // Making one now shows a missing variable before any turn depends on it.
   chooseModel(config.MODEL, { config, env });
+  const offered = { notifyUrl: config.NOTIFY_URL, hasTeams: chooseTeams(config) !== undefined };
   return (turn) =>
     streamText({
       model: turn.model(chooseModel(config.MODEL, { config, env, turn })),
       maxOutputTokens: config.MAX_OUTPUT_TOKENS,
       instructions: INSTRUCTIONS,
       messages: turn.prompt,
-      tools: agentTools(turn, config.NOTIFY_URL),
+      tools: agentTools(turn, offered),
       toolApproval,
       stopWhen: isStepCount(MAX_STEPS),
       abortSignal: turn.signal,

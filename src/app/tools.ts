@@ -11,7 +11,10 @@ const NOTIFY_TIMEOUT_MS = 30_000;
 
 export const toolApproval = { forget_notes: "user-approval", notify: "user-approval" } as const;
 
-export function agentTools(turn: ReplyTurn<Env, State>, notifyUrl: string | undefined): ToolSet {
+export function agentTools(
+  turn: ReplyTurn<Env, State>,
+  { notifyUrl, hasTeams }: { notifyUrl: string | undefined; hasTeams: boolean },
+): ToolSet {
   const tools: ToolSet = {
     remember: tool({
       description: "Save a short note in this session. Returns all the notes.",
@@ -30,7 +33,25 @@ export function agentTools(turn: ReplyTurn<Env, State>, notifyUrl: string | unde
         return { notes: [] };
       },
     }),
+    remind: tool({
+      description: "Set a reminder. You are given its text when it is due, and then tell the user.",
+      inputSchema: z.object({ text: z.string(), inSeconds: z.number().positive() }),
+      execute: async (reminder, options) => {
+        const { id, nextAt } = await turn.call(options).schedule(reminder);
+        return { scheduleId: id, dueAt: new Date(nextAt).toISOString() };
+      },
+    }),
   };
+  if (hasTeams) {
+    tools.ask_for_human = tool({
+      description: "Hand the conversation to a member of staff. Only they read the reason.",
+      inputSchema: z.object({ reason: z.string() }),
+      execute: async ({ reason }, options) => {
+        await turn.call(options).askForHuman(reason);
+        return { asked: true };
+      },
+    });
+  }
   if (notifyUrl) {
     tools.notify = tool({
       description: "Send a notification. It cannot be taken back.",
@@ -38,7 +59,11 @@ export function agentTools(turn: ReplyTurn<Env, State>, notifyUrl: string | unde
       execute: ({ text }, options) => notify(notifyUrl, text, turn.call(options).idempotencyKey),
     });
   }
-  return turn.tools(tools, { remember: "pure", forget_notes: "pure" });
+  return turn.tools(tools, {
+    remember: "pure",
+    forget_notes: "pure",
+    ...(hasTeams && { ask_for_human: "pure" }),
+  });
 }
 
 /** A stop does not abort the request, so that its answer can still resolve the effect (E2). */

@@ -17,7 +17,8 @@ export class ViewCopy<State, M extends UIMessage> {
   }
 
   replace(view: View<State, M>): void {
-    const known = this.view?.log === view.log ? this.view.messages : [];
+    const isSameKind = (this.view?.role === "customer") === (view.role === "customer");
+    const known = this.view?.log === view.log && isSameKind ? this.view.messages : [];
     const byId = new Map(known.map((message) => [message.id, message]));
     const messages = view.messages.map((fresh) => keepIdentity(byId.get(fresh.id), fresh));
     this.view = { ...view, messages };
@@ -59,14 +60,15 @@ export class ViewCopy<State, M extends UIMessage> {
 
 function mayChangeOlderPages(event: SessionEvent): boolean {
   if (event.type === "effect") return event.partIndex === undefined;
-  return event.type === "reverted" || event.type === "pruned";
+  return event.type === "reverted" || event.type === "pruned" || event.type === "feedback";
 }
 
-/** Once a message has settled, only whether it is remembered can change. */
+/** Once a message has settled, it can only be forgotten, restored or erased. */
 function keepIdentity<T extends Message>(old: T | undefined, fresh: T): T {
   const isSame =
     old?.status === fresh.status &&
     old.status !== "draft" &&
+    old.erased === fresh.erased &&
     old.remembered === fresh.remembered &&
     old.forgottenBy === fresh.forgottenBy;
   return isSame ? old : fresh;

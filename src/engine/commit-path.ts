@@ -8,8 +8,9 @@ import { causeOf } from "../runners/log.ts";
 import type { Saved } from "../storage/log.ts";
 import { CommitLog } from "../storage/log.ts";
 import { sqlRecords } from "../storage/records.ts";
+import { commitFrame } from "./frames-for-readers.ts";
 import type { Platform } from "./platform.ts";
-import { commitFrame, Readers } from "./readers.ts";
+import { Readers } from "./readers.ts";
 
 /** Thrown through the transaction to take a dry run back. */
 const ROLL_BACK = Symbol("dry run");
@@ -56,13 +57,14 @@ export class CommitPath {
    */
   commit<T>(rule: Rule<T> & ((change: Change) => T)): T {
     const change = new Change(this.session, this.#platform.newId);
+    const { draft } = this.#saved;
     let result!: T;
     let frame: string | null = null;
     try {
       this.#saved = this.#platform.sql.transaction(() => {
         result = rule(change);
         if (change.dryRun) throw ROLL_BACK;
-        addDerived(change, this.#saved.head);
+        addDerived(change, this.#saved);
         frame = change.events.length === 0 ? null : commitFrame(change);
         return this.#log.save(this.#saved, change, frame);
       });
@@ -71,7 +73,8 @@ export class CommitPath {
       throw error;
     }
     // workerd delivers a frame even if the transaction around it rolls back, so this is outside.
-    this.readers.publish(this.session, change, frame);
+    const { seq, events } = change;
+    this.readers.publish(this.session, frame === null ? null : { seq, events, frame, draft });
     for (const line of change.logLines) this.#platform.log({ sessionId: change.head.id, ...line });
     this.#committed(change);
     this.setAlarm();

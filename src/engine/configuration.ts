@@ -1,6 +1,6 @@
 import type { UIMessage } from "ai";
 import type { SummaryRequest } from "../core/prompt/summary-request.ts";
-import type { TurnEnding, Usage, User } from "../core/protocol/types.ts";
+import type { HookEvent, TeamPlace, TurnEnding, Usage, User } from "../core/protocol/types.ts";
 import type { Settings } from "../core/session/head.ts";
 import type { DispatchTarget } from "../runners/dispatch.ts";
 import { summarizeWith } from "../runners/summarize.ts";
@@ -21,6 +21,7 @@ export interface Hooks {
   admit?(user: User, command: Admission): unknown;
   onTurnEnd?(ending: TurnEnding): unknown;
   summarize?(request: SummaryRequest, signal: AbortSignal): Promise<{ text: string; usage: Usage }>;
+  onEvent?(event: HookEvent): unknown;
 }
 
 export interface RunSettings {
@@ -38,7 +39,7 @@ export function configure<Env, State, M extends UIMessage>(
   const options = typeof definition === "function" ? definition(env) : definition;
   if (options !== definition) checkSessionOptions(options);
   const { runners, admit, canApprove, onTurnEnd, directory } = options;
-  const { summarize } = options;
+  const { summarize, onEvent, teams, authorize, approvalTimeoutMs } = options;
   return {
     settings: {
       limits: withDefaultLimits(options.limits),
@@ -53,7 +54,16 @@ export function configure<Env, State, M extends UIMessage>(
       hasSummarizer: summarize !== undefined,
       hasDirectory: directory !== undefined,
       hasTurnEndHook: onTurnEnd !== undefined,
-      canApprove: (user, call) => (canApprove ? canApprove(user, call, env) === true : true),
+      hasEventHook: onEvent !== undefined,
+      actsUnasked: options.reply?.actsUnasked === true,
+      approvalTimeoutMs: approvalTimeoutMs === undefined ? null : Math.ceil(approvalTimeoutMs),
+      retentionMs: options.retentionMs ?? null,
+      expose: new Set(options.expose),
+      canApprove: canApprove && ((user, call) => canApprove(user, call, env) === true),
+      placeOf: teams && ((user) => placeBy(() => teams(user, env))),
+      authorize:
+        authorize &&
+        ((user, command, role) => authorize(user, command as never, role, env) === true),
     },
     hooks: {
       admit: admit && ((user, command) => admit(user, command, env)),
@@ -65,6 +75,7 @@ export function configure<Env, State, M extends UIMessage>(
             request,
             signal,
           )),
+      onEvent: onEvent && ((event) => onEvent(event, env)),
       onTurnEnd: onTurnEnd && ((ending) => onTurnEnd(ending, env)),
     },
     runs: {
@@ -76,4 +87,15 @@ export function configure<Env, State, M extends UIMessage>(
     },
     directory: directory && (() => directory(env)),
   };
+}
+
+/** What `teams` said, held to its type. If it throws, the user is in no team. */
+export function placeBy(ask: () => TeamPlace): TeamPlace {
+  try {
+    const { team, operator } = ask();
+    const isNamed = typeof team === "string" && team !== "";
+    return { team: isNamed ? team : null, operator: isNamed && operator === true };
+  } catch {
+    return { team: null, operator: false };
+  }
 }

@@ -1,10 +1,10 @@
 import type { CommandRequest } from "../core/commands/apply.ts";
-import { answerQuery, applyCommand, checkCommand } from "../core/commands/apply.ts";
+import { answerQuery, answerRepeat, applyCommand, checkCommand } from "../core/commands/apply.ts";
 import { QUERIES } from "../core/commands/queries.ts";
 import { applyReport } from "../core/commands/reports.ts";
 import { columnOf } from "../core/commands/row.ts";
 import type { Command, Query } from "../core/commands/table.ts";
-import { COMMANDS, commandRow } from "../core/commands/table.ts";
+import { COMMANDS, commandRow, queryRow } from "../core/commands/table.ts";
 import { StetError } from "../core/protocol/errors.ts";
 import { TICKET_PREFIX } from "../core/protocol/events.ts";
 import { idSchema } from "../core/protocol/fields.ts";
@@ -17,7 +17,7 @@ import type { User } from "../core/protocol/types.ts";
 import { checkRunner, runnerProblem } from "../core/rules/recovery.ts";
 import { summaryWaitMs } from "../core/rules/summaries.ts";
 import type { Caller } from "../core/session/access.ts";
-import { authorize } from "../core/session/access.ts";
+import { authorizeReader } from "../core/session/access.ts";
 import { viewOf } from "../core/view/read.ts";
 import { withTimeLimit } from "../runners/clock.ts";
 import { CommitPath } from "./commit-path.ts";
@@ -43,17 +43,20 @@ export class Engine {
   readonly #queue: SerialQueue;
   readonly #runs: Runs;
   readonly #jobs: Jobs;
+  /** Reads that wait for a commit. */
+  readonly #waiting = new Set<() => void>();
 
   constructor(platform: Platform, { settings, hooks, runs }: Configuration) {
     this.platform = platform;
     this.#hooks = hooks;
     this.path = new CommitPath(platform, settings, ({ startedJobs }) => {
       this.#runs.sync();
+      for (const wake of this.#waiting) wake();
       for (const job of startedJobs.values()) void this.#jobs.run(job);
     });
     this.tickets = new Tickets(platform, settings.limits.sockets);
     this.#queue = new SerialQueue(settings.limits.pendingCommands);
-    this.#jobs = new Jobs(this.path, { path: this.path, platform, hooks });
+    this.#jobs = new Jobs(this.path, { platform, hooks, engine: this });
     this.#runs = new Runs(this.path, platform, runs, this.#jobs);
   }
 
@@ -109,17 +112,50 @@ export class Engine {
     if (this.#runs.heldEpoch !== null && columnOf(drainsRun, command, head))
       await this.#runs.drain();
     const checked = early ?? checkCommand(this.path.session, request);
-    if (checked.repeat) return checked.repeat.result;
+    if (checked.repeat) return answerRepeat(this.path.session, checked, checked.repeat);
     return this.path.commit((change) => applyCommand(change, checked));
   }
 
   query(caller: Caller, raw: unknown): unknown {
     const query = parseTagged<Query>(QUERIES, raw);
-    return this.enter(() => answerQuery(this.path.session, caller, query));
+    const read = (): unknown => this.enter(() => answerQuery(this.path.session, caller, query));
+    const { isPending } = queryRow(query.type);
+    return isPending && "waitMs" in query && query.waitMs
+      ? this.#readWhenDone(read, isPending, query.waitMs)
+      : read();
+  }
+
+  async #readWhenDone(
+    read: () => unknown,
+    isPending: (answer: unknown) => boolean,
+    waitMs: number,
+  ): Promise<unknown> {
+    const limit = this.path.session.settings.limits.pendingCommands;
+    if (this.#waiting.size >= limit)
+      throw new StetError("rate_limited", `${limit} reads are already waiting.`, 1);
+    let isOver = false;
+    let wake = (): void => {};
+    const onCommit = (): void => wake();
+    const cancel = this.platform.setTimer(waitMs, () => {
+      isOver = true;
+      wake();
+    });
+    this.#waiting.add(onCommit);
+    try {
+      for (let answer = read(); ; answer = read()) {
+        if (isOver || !isPending(answer)) return answer;
+        await new Promise<void>((resolve) => {
+          wake = resolve;
+        });
+      }
+    } finally {
+      cancel();
+      this.#waiting.delete(onCommit);
+    }
   }
 
   ticket(caller: Caller): { ticket: string } {
-    authorize(this.path.session, caller, "viewer");
+    authorizeReader(this.path.session, caller);
     return this.tickets.add(TICKET_PREFIX + this.platform.newId(), caller);
   }
 

@@ -1,20 +1,25 @@
-import { Fault } from "../core/protocol/errors.ts";
+import { Fault, StetError } from "../core/protocol/errors.ts";
+import { firingId } from "../core/protocol/firings.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
+import { expireApproval } from "../core/rules/answers.ts";
 import { failJob, finishJob, startDueJobs, startJob } from "../core/rules/jobs.ts";
+import { expireIfIdle } from "../core/rules/lifecycle.ts";
+import { fireSchedule, readyToFire, removeSchedule } from "../core/rules/schedules.ts";
 import type { Change } from "../core/session/change.ts";
 import type { Job } from "../core/session/jobs.ts";
 import { withTimeLimit } from "../runners/clock.ts";
 import { causeOf } from "../runners/log.ts";
 import type { CommitPath } from "./commit-path.ts";
 import type { Hooks } from "./configuration.ts";
+import type { Engine } from "./engine.ts";
 import type { Platform } from "./platform.ts";
 import { runSummary } from "./summaries.ts";
 
 /** What a job may reach. */
 export interface JobContext {
-  path: CommitPath;
   platform: Platform;
   hooks: Hooks;
+  engine: Pick<Engine, "path" | "enter" | "enterInOrder" | "admit">;
 }
 
 interface JobKind<Kind extends Job["kind"]> {
@@ -26,9 +31,58 @@ interface JobKind<Kind extends Job["kind"]> {
 
 const JOB_KINDS: { [Kind in Job["kind"]]: JobKind<Kind> } = {
   directory: { run: (job, { platform }) => platform.writeDirectory(job), mayGiveUp: false },
-  summary: { run: runSummary, mayGiveUp: true },
+  summary: {
+    run: (job, { engine, platform, hooks }) =>
+      runSummary(job, { path: engine.path, platform, hooks }),
+    mayGiveUp: true,
+  },
+  onEvent: { run: ({ event }, { hooks }) => hooks.onEvent?.(event), mayGiveUp: true },
+  schedule: {
+    run: ({ scheduleId }, { engine }) => engine.enterInOrder(() => fire(engine, scheduleId)),
+    mayGiveUp: false,
+  },
+  "approval-timeout": {
+    run: ({ approvalId }, { engine }) =>
+      engine.enterInOrder(async () =>
+        engine.path.commit(
+          (change) => change.head.life === "live" && expireApproval(change, approvalId),
+        ),
+      ),
+    mayGiveUp: false,
+  },
+  expiry: {
+    run: (_, { engine }) => engine.enterInOrder(async () => engine.path.commit(expireIfIdle)),
+    mayGiveUp: false,
+  },
   onTurnEnd: { run: ({ ending }, { hooks }) => hooks.onTurnEnd?.(ending), mayGiveUp: true },
 };
+
+/** J2. If `admit` says that the author has no access, the schedule ends. Any other refusal is tried again. */
+async function fire(engine: JobContext["engine"], scheduleId: string): Promise<void> {
+  const { path } = engine;
+  const record = path.commit((change) => readyToFire(change, scheduleId));
+  if (!record) return;
+  const { schedule, user } = record;
+  const sessionId = path.session.head.id;
+  try {
+    await engine.admit(user, {
+      type: "send",
+      id: firingId(schedule),
+      text: schedule.text,
+      to: "agent",
+      sessionId,
+      scheduleId,
+    });
+  } catch (error) {
+    if (!(error instanceof StetError && ["forbidden", "unauthenticated"].includes(error.code)))
+      throw error;
+    return path.commit((change) => {
+      change.logLines.push({ event: "schedule-ended", scheduleId, why: error.code });
+      removeSchedule(change, scheduleId);
+    });
+  }
+  engine.enter(() => path.commit((change) => fireSchedule(change, scheduleId)));
+}
 
 /** J1. Runs the jobs that commits have started, and stores how each went. */
 export class Jobs {

@@ -3,7 +3,14 @@ import * as z from "zod";
 import type { Command } from "../core/commands/table.ts";
 import { DEFAULT_LIMITS, type Limits } from "../core/protocol/limits.ts";
 import { describeIssues } from "../core/protocol/parse.ts";
-import type { ToolCall, TurnEnding, User } from "../core/protocol/types.ts";
+import type {
+  HookEvent,
+  Role,
+  TeamPlace,
+  ToolCall,
+  TurnEnding,
+  User,
+} from "../core/protocol/types.ts";
 import type { Fetcher } from "../runners/fetcher.ts";
 import type { Model } from "../runners/model-types.ts";
 import type { Reply } from "../runners/turn.ts";
@@ -24,8 +31,26 @@ export interface RemoteRunners<Env = unknown> {
   claimMs?: number;
 }
 
+const EXPOSABLE = [
+  "reasoning",
+  "metadata",
+  "state",
+  "usage",
+  "errors",
+  "denials",
+  "effects",
+  "schedules",
+  "context",
+] as const;
+
+export type Exposable = (typeof EXPOSABLE)[number] | `tool-${string}` | `data-${string}`;
+
 /** What `admit` is asked about: whatever creates a session, starts an attempt or stores an input. */
-export type Admission = { sessionId: string } & (
+export type Admission = {
+  sessionId: string;
+  /** Set on the `send` of a schedule that fires. */
+  scheduleId?: string;
+} & (
   | Command<"create" | "send" | "edit" | "regenerate" | "continue" | "fork" | "summarize">
   /** A send with `reply: false`. */
   | ({ type: "store" } & Omit<Command<"send">, "type">)
@@ -59,6 +84,23 @@ export interface SessionOptions<Env = unknown, State = unknown, M extends UIMess
   canApprove?: (user: User, call: ToolCall, env: Env) => boolean;
   /** Runs at least once for each attempt that ends. It is retried if it throws. */
   onTurnEnd?: (ending: TurnEnding, env: Env) => void | Promise<void>;
+  /** Runs at least once for each event, in no fixed order. It is retried if it throws. */
+  onEvent?: (event: HookEvent, env: Env) => void | Promise<void>;
+  /** Turns teams on. It says, from a user's claims, which team they are in and whether as an operator. */
+  teams?: (user: User, env: Env) => TeamPlace;
+  /** Narrows what each role may do: return false, or throw a `StetError`, to refuse a command. */
+  authorize?: (
+    user: User,
+    command: Command & { sessionId: string },
+    role: Role,
+    env: Env,
+  ) => boolean;
+  /** What customers and shares get besides the conversation. Nothing by default. */
+  expose?: Exposable[];
+  /** How long an approval may stay open before it is denied. For ever by default. */
+  approvalTimeoutMs?: number;
+  /** How long a session may be idle before it is deleted. For ever by default. */
+  retentionMs?: number;
   /** The binding of the `Directory` class, if users should have a list of their sessions. */
   directory?: (env: Env) => Namespace;
 }
@@ -109,6 +151,17 @@ const optionsSchema = z
     admit: callbackSchema,
     canApprove: callbackSchema,
     onTurnEnd: callbackSchema,
+    onEvent: callbackSchema,
+    teams: callbackSchema,
+    authorize: callbackSchema,
+    expose: z.array(
+      z.union(
+        [z.enum(EXPOSABLE), z.string().regex(/^(tool|data)-./)],
+        `Expected tool-<name>, data-<name> or one of ${EXPOSABLE.join(", ")}`,
+      ),
+    ),
+    approvalTimeoutMs: z.number().positive(),
+    retentionMs: z.number().positive(),
     directory: callbackSchema,
   })
   .partial()

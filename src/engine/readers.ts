@@ -1,10 +1,13 @@
 import { type ErrorBody, refuse } from "../core/protocol/errors.ts";
 import { CLOSE, type Commit, type ServerFrame } from "../core/protocol/events.ts";
-import type { Role } from "../core/protocol/types.ts";
-import { accessOf, authorize, type Caller, mayDecide } from "../core/session/access.ts";
+import type { Access } from "../core/session/access.ts";
+import { accessOf, authorizeReader, type Caller } from "../core/session/access.ts";
 import type { SessionData } from "../core/session/change.ts";
-import { viewOf } from "../core/view/read.ts";
+import { reduceDraft } from "../core/view/draft.ts";
+import { needsView } from "../core/view/outside-events.ts";
 import type { CommitLog } from "../storage/log.ts";
+import type { Published } from "./frames-for-readers.ts";
+import { framesOf, viewFrame } from "./frames-for-readers.ts";
 
 export interface Socket {
   send(text: string): void;
@@ -13,10 +16,8 @@ export interface Socket {
   readonly bufferedAmount?: number;
 }
 
-interface Reader {
+interface Reader extends Access {
   caller: Caller;
-  role: Role;
-  expiresAt: number | null;
 }
 
 export const EXPIRED: ErrorBody = { code: "unauthenticated", message: "The token has expired." };
@@ -46,26 +47,39 @@ export class Readers {
 
   /** L2. The frames that bring a new reader up to date, or a refusal. Send them, then `add` it. */
   catchUp(session: SessionData, caller: Caller, cursor: string | null): string[] {
-    authorize(session, caller, "viewer");
+    const access = authorizeReader(session, caller);
     const { sockets } = session.settings.limits;
     if (this.size >= sockets) refuse("busy", `A session has at most ${sockets} sockets.`);
-    const missed = cursor ? this.#missed(session, caller, cursor) : null;
-    const frames = missed?.map((frame) => frameFor(session, caller, JSON.parse(frame), frame)) ?? [
+    const frames = (cursor && this.#missed(session, { caller, ...access }, cursor)) || [
       viewFrame(session, caller),
     ];
     return [...frames, JSON.stringify({ type: "ready", seq: session.seq } satisfies ServerFrame)];
   }
 
-  #missed({ head, seq }: SessionData, { user }: Caller, cursor: string): string[] | null {
+  #missed(session: SessionData, { caller, kind, role }: Reader, cursor: string): string[] | null {
+    const { head, seq } = session;
     const [, log, digits] =
       /^([^:]*):(\d+)$/.exec(cursor) ?? refuse("invalid", "A cursor is <log>:<seq>.");
     const from = Number(digits);
-    const { sinceSeq = 0 } = head.members.find(({ userId }) => userId === user?.id) ?? {};
-    return log === head.log && sinceSeq <= from && from <= seq ? this.#log.frames(from, seq) : null;
+    const member = head.members.find(({ userId }) => userId === caller.user?.id);
+    // A role that claims have changed may not be the one that the reader's view was made for.
+    const isSameRole = !member || (member.role === role && member.sinceSeq <= from);
+    const frames = log === head.log && isSameRole && from <= seq && this.#log.frames(from, seq);
+    let draft = kind === "full" || from === seq ? null : this.#log.draftAt(from);
+    if (!frames || draft === undefined) return null;
+
+    const missed: string[] = [];
+    for (const frame of frames) {
+      const commit = JSON.parse(frame) as Commit;
+      if (needsView(commit, kind)) return null;
+      missed.push(framesOf(session, { ...commit, frame, draft })(caller, kind));
+      if (kind !== "full") draft = commit.events.reduce(reduceDraft, draft);
+    }
+    return missed;
   }
 
   add(session: SessionData, socket: Socket, caller: Caller): void {
-    const access = accessOf(session.head, caller, session.now);
+    const access = accessOf(session, caller);
     if (!access) {
       closeSocket(socket, CLOSE.withdrawn, WITHDRAWN);
       return;
@@ -86,17 +100,19 @@ export class Readers {
     if (at !== null) this.#nextExpiry = Math.min(this.#nextExpiry ?? at, at);
   }
 
-  /** Sends a commit, serialised once, to everyone who may still read it. */
-  publish(session: SessionData, commit: Commit, frame: string | null): void {
+  /** Sends a commit, serialised once for each kind of reader, to everyone who may still read it. */
+  publish(session: SessionData, commit: Published | null): void {
     const { head, seq, now, settings } = session;
     const lapsed = this.#nextExpiry !== null && this.#nextExpiry <= now;
     const regraded =
       lapsed || head.accessSeq === seq || head.life !== "live" ? this.review(session) : null;
-    if (frame === null) return;
-    for (const [socket, { caller }] of this.#readers) {
+    if (commit === null || this.size === 0) return;
+    const frameFor = framesOf(session, commit);
+    for (const [socket, { caller, kind }] of this.#readers) {
       if ((socket.bufferedAmount ?? 0) > settings.limits.socketBacklogBytes) this.#drop(socket);
-      else if (regraded?.has(socket)) this.#refresh(session, socket, caller);
-      else sendFrame(socket, frameFor(session, caller, commit, frame));
+      else if (regraded?.has(socket) || needsView(commit, kind))
+        this.#refresh(session, socket, caller);
+      else sendFrame(socket, frameFor(caller, kind));
     }
   }
 
@@ -121,7 +137,7 @@ export class Readers {
     const regraded = new Set<Socket>();
     this.#nextExpiry = null;
     for (const [socket, reader] of this.#readers) {
-      const access = accessOf(session.head, reader.caller, session.now);
+      const access = accessOf(session, reader.caller);
       if (!access || (access.expiresAt ?? Infinity) <= session.now) {
         this.#readers.delete(socket);
         if (access) closeSocket(socket, CLOSE.expired, EXPIRED);
@@ -129,30 +145,11 @@ export class Readers {
         continue;
       }
       if (access.role !== reader.role) regraded.add(socket);
-      reader.role = access.role;
+      Object.assign(reader, access);
       this.#noteExpiry(access.expiresAt);
     }
     return regraded;
   }
-}
-
-function viewFrame(session: SessionData, caller: Caller): string {
-  return JSON.stringify({ type: "view", view: viewOf(session, caller) } satisfies ServerFrame);
-}
-
-export function commitFrame({ seq, events }: Commit): string {
-  return JSON.stringify({ type: "commit", seq, events } satisfies ServerFrame);
-}
-
-/** Whether one may decide an approval is the only thing in a commit that differs by reader. */
-function frameFor(session: SessionData, caller: Caller, commit: Commit, frame: string): string {
-  if (!commit.events.some(({ type }) => type === "approval-requested")) return frame;
-  const events = commit.events.map((event) =>
-    event.type === "approval-requested"
-      ? { ...event, canDecide: mayDecide(session, caller, event.call) }
-      : event,
-  );
-  return commitFrame({ seq: commit.seq, events });
 }
 
 /** A socket that is closing throws. Its reader resumes by cursor, so nothing is lost. */

@@ -2,6 +2,7 @@ import { emptyTotals, finishArchive, forkItems } from "../core/archive/archive.t
 import { exportTexts } from "../core/archive/export.ts";
 import type { ArchivePage } from "../core/archive/items.ts";
 import { pagesOf } from "../core/archive/items.ts";
+import { outsideExportTexts } from "../core/archive/outside-export.ts";
 import { storeRecord } from "../core/archive/record-kinds.ts";
 import { exportSourceOf } from "../core/archive/sources.ts";
 import type { CommandRequest } from "../core/commands/apply.ts";
@@ -10,8 +11,9 @@ import { refuse, StetError } from "../core/protocol/errors.ts";
 import type { Limits } from "../core/protocol/limits.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { User, View } from "../core/protocol/types.ts";
-import type { Caller } from "../core/session/access.ts";
-import { authorize } from "../core/session/access.ts";
+import type { Access, Caller } from "../core/session/access.ts";
+import { authorize, creatorRole } from "../core/session/access.ts";
+import { outsiderOf } from "../core/view/outside.ts";
 import { viewOf } from "../core/view/read.ts";
 import type { CommitPath } from "./commit-path.ts";
 import type { Engine } from "./engine.ts";
@@ -65,6 +67,9 @@ export function fillSession(engine: Engine, source: ArchiveSource): Promise<View
   return engine.enterInOrder(async () => {
     const { life, origin: earlier, members } = path.session.head;
     if (life === "absent") {
+      if (creatorRole(path.session.settings, owner) === "customer") {
+        refuse("forbidden", "A customer may not import a session.");
+      }
       if (admission) await engine.admit(owner, admission);
       await storePages(path, source);
     } else if (earlier !== origin || members[0]?.userId !== owner.id) {
@@ -103,10 +108,12 @@ async function storePages(path: CommitPath, source: ArchiveSource): Promise<void
 /** Returns a function that gives the export's JSON piece by piece, and then null. */
 export function startExport(engine: Engine, caller: Caller): () => Uint8Array | null {
   const { path } = engine;
-  engine.enter(() => authorize(path.session, caller, "owner"));
-  const texts = exportTexts(path.commit(exportSourceOf));
+  const check = (): Access => authorize(path.session, caller, "owner", ["customer"]);
+  const outsider = outsiderOf(path.session, engine.enter(check).kind);
+  const source = path.commit(exportSourceOf);
+  const texts = outsider ? outsideExportTexts(source, outsider) : exportTexts(source);
   return () => {
-    authorize(path.session, caller, "owner");
+    check();
     let piece = "";
     while (piece.length < EXPORT_PIECE_CHARS) {
       const { done, value } = texts.next();

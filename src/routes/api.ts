@@ -9,7 +9,7 @@ import { SHARE_TOKEN_PREFIX } from "../core/protocol/events.ts";
 import { parseJson, requireDepth } from "../core/protocol/json.ts";
 import { commandBytes, FIXED_LIMITS, type Limits } from "../core/protocol/limits.ts";
 import { requireObject } from "../core/protocol/parse.ts";
-import type { User } from "../core/protocol/types.ts";
+import type { TeamPlace, User } from "../core/protocol/types.ts";
 import type { Caller } from "../core/session/access.ts";
 import { errorBodyOf } from "../engine/faults.ts";
 import type { Namespace } from "../engine/options.ts";
@@ -23,6 +23,8 @@ export interface RouteOptions<Env extends object = object> {
   authenticate: (c: Context<{ Bindings: Env }>) => User | null | Promise<User | null>;
   /** The binding of `Directory`. Without it there is no list of sessions. */
   directory?: (env: Env) => DurableObjectNamespace<Directory>;
+  /** Give the same as to `defineSession`. Without it there is no team's list. */
+  teams?: (user: User, env: Env) => TeamPlace;
   /** Origins, besides the Worker's own, whose pages may call these routes. */
   allowedOrigins?: string[] | ((env: Env) => string[]);
   /** Give the same as to `defineSession`, so that a large request never reaches the session. */

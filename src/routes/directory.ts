@@ -1,17 +1,28 @@
 import type { Context } from "hono";
 import * as z from "zod";
-import { withRetries } from "../actors/handle.ts";
+import { type SessionCaller, withRetries } from "../actors/handle.ts";
+import { directoryName } from "../actors/stubs.ts";
 import { openSocket } from "../actors/upgrade.ts";
-import { refuse } from "../core/protocol/errors.ts";
+import { refuse, StetError } from "../core/protocol/errors.ts";
 import { TICKET_PREFIX } from "../core/protocol/events.ts";
+import { userIdSchema } from "../core/protocol/fields.ts";
 import { copyJson } from "../core/protocol/json.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { parse } from "../core/protocol/parse.ts";
-import { summaryShape } from "../core/protocol/shapes.ts";
+import { statusShape, summaryShape } from "../core/protocol/shapes.ts";
+import type { SessionSummary, User } from "../core/protocol/types.ts";
+import type { ListOwner } from "../core/session/jobs.ts";
+import { foldCase } from "../core/view/search.ts";
+import { placeBy } from "../engine/configuration.ts";
+import type { DirectoryPage } from "../storage/directory-table.ts";
 import { type Api, jsonText } from "./api.ts";
 import { ticketOf, ticketShape, upgrade } from "./sockets.ts";
 
-const listSchema = z.object({
+const flag = z.stringbool({ truthy: ["true", "1"], falsy: ["false", "0"] }).optional();
+const filters = { status: statusShape.optional(), unread: flag, needsAttention: flag };
+const teamFilters = { ...filters, user: userIdSchema.optional() };
+const paging = {
+  q: z.string().trim().max(FIXED_LIMITS.searchChars).optional(),
   after: z
     .string()
     .max(FIXED_LIMITS.idChars * 2)
@@ -22,61 +33,127 @@ const listSchema = z.object({
     .min(1)
     .max(FIXED_LIMITS.maxPageMessages)
     .default(FIXED_LIMITS.pageMessages),
+};
+const pageShape = z.object({
+  sessions: z.array(summaryShape),
+  hasMore: z.boolean(),
+  next: z.string().optional(),
 });
 
+/** A caller's own list and their team's differ only in whose it is. */
 export function addDirectoryRoutes(api: Api): void {
-  const directories = (c: Context) =>
+  addList(
+    api,
+    { name: "list", whose: "your", list: "/sessions", prefix: "/directory", filters },
+    (_, user) => ({ userId: user.id }),
+  );
+  addList(
+    api,
+    {
+      name: "team-list",
+      whose: "your team's",
+      list: "/team/sessions",
+      prefix: "/team",
+      filters: teamFilters,
+    },
+    (c, user) => {
+      const { teams } = api.options;
+      const place = teams && placeBy(() => teams(user, c.env));
+      return place?.operator && place.team
+        ? { team: place.team }
+        : refuse("forbidden", "Only an operator has a team's list.");
+    },
+  );
+}
+
+interface List {
+  name: string;
+  whose: string;
+  list: string;
+  prefix: string;
+  filters: typeof filters;
+}
+
+function addList(
+  api: Api,
+  { name, whose, list, prefix, filters }: List,
+  ownerOf: (c: Context, user: User) => ListOwner,
+): void {
+  const [listSchema, watchSchema] = [
+    z.strictObject({ ...filters, ...paging }),
+    z.strictObject(filters),
+  ];
+  const all = (c: Context) =>
     api.options.directory?.(c.env) ?? refuse("not_found", "This server keeps no list of sessions.");
-
-  const list = {
-    route: "GET /sessions",
-    name: "list",
-    summary: "List your sessions, newest first",
-    takes: listSchema,
-    gives: z.object({
-      sessions: z.array(summaryShape),
-      hasMore: z.boolean(),
-      next: z.string().optional(),
-    }),
+  const idOf = (c: Context, user: User): DurableObjectId => {
+    const name = directoryName(ownerOf(c, user));
+    return all(c).idFromName(name);
   };
-  api.add(list, async (c) => {
-    const { id } = await api.user(c);
-    const { after, limit } = parse(listSchema, c.req.query());
-    const page = await withRetries(
-      async () =>
-        await directories(c)
-          .getByName(id)
-          .stetList(after || undefined, limit),
-    );
-    return jsonText(c, JSON.stringify(page));
-  });
 
-  const ticket = {
-    route: "POST /directory/ticket",
-    name: "list-ticket",
-    summary: "Get a ticket for your list's socket",
-    gives: ticketShape,
-  };
-  api.add(ticket, async (c) => {
+  const summary = `List ${whose} sessions, newest first. With \`q\`, a page may be short and still have more.`;
+  api.add(
+    { route: `GET ${list}`, name, summary, takes: listSchema, gives: pageShape },
+    async (c) => {
+      const user = await api.user(c);
+      const id = idOf(c, user);
+      const { q, after, limit, ...filter } = parse(listSchema, givenQuery(c));
+      const size = q ? Math.min(limit, FIXED_LIMITS.searchHits) : limit;
+      const page: DirectoryPage = await withRetries(
+        async () => await all(c).get(id).stetList(after, size, filter),
+      );
+      const found = await Promise.all(
+        page.sessions.map((row) => !q || holds(api.session(c, { user }, row.id), row, q)),
+      );
+      return jsonText(
+        c,
+        JSON.stringify({ ...page, sessions: page.sessions.filter((_, index) => found[index]) }),
+      );
+    },
+  );
+
+  const ticket = { route: `POST ${prefix}/ticket`, name: `${name}-ticket`, gives: ticketShape };
+  api.add({ ...ticket, summary: `Get a ticket for the socket of ${whose} list` }, async (c) => {
     const user = copyJson(await api.user(c));
-    const answer = await withRetries(
-      async () => await directories(c).getByName(user.id).stetTicket(user),
+    const id = idOf(c, user);
+    return jsonText(
+      c,
+      JSON.stringify(await withRetries(async () => await all(c).get(id).stetTicket(user))),
     );
-    return jsonText(c, JSON.stringify(answer));
   });
 
   const socket = {
-    route: "GET /directory/ws",
-    name: "watch-list",
-    summary: "Watch your list",
-    gives: { socket: "Its first page, then each change" },
+    route: `GET ${prefix}/ws`,
+    name: `watch-${name}`,
+    summary: `Watch ${whose} list`,
+    takes: watchSchema,
   };
-  api.add(socket, async (c) => {
+  api.add({ ...socket, gives: { socket: "Its first page, then each change" } }, async (c) => {
     const opener = ticketOf(c) ?? { user: await api.user(c) };
-    const all = directories(c);
-    const id = "ticket" in opener ? holderOf(all, opener.ticket) : all.idFromName(opener.user.id);
-    return upgrade(c, () => openSocket(all.get(id), opener, null));
+    const id = "ticket" in opener ? holderOf(all(c), opener.ticket) : idOf(c, opener.user);
+    const filter = JSON.stringify(parse(watchSchema, givenQuery(c)));
+    return upgrade(c, () => openSocket(all(c).get(id), opener, filter));
   });
+}
+
+/** A parameter with no value is one that was not given. */
+function givenQuery(c: Context): object {
+  return Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ""));
+}
+
+/** O6. The list keeps no text, so it asks the session, as the caller. */
+async function holds(
+  session: SessionCaller,
+  { title }: SessionSummary,
+  q: string,
+): Promise<boolean> {
+  if (foldCase(title ?? "").includes(foldCase(q))) return true;
+  try {
+    return JSON.parse(await session.query({ type: "search", q, limit: 1 })).hits.length > 0;
+  } catch (error) {
+    // The list follows a session's end, or a loss of access, a moment later.
+    if (error instanceof StetError && error.code === "not_found") return false;
+    throw error;
+  }
 }
 
 function holderOf(

@@ -9,7 +9,7 @@ import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { parse } from "../core/protocol/parse.ts";
 import type { ReportResults, ReportType } from "../core/protocol/reports.ts";
 import { REPORTS } from "../core/protocol/reports.ts";
-import { emptyShape, shapeOf } from "../core/protocol/shapes.ts";
+import { emptyShape, errorShape, scheduleShape, shapeOf } from "../core/protocol/shapes.ts";
 import type { RouteDescription } from "./api.ts";
 import { type Api, jsonText } from "./api.ts";
 import { bearerToken } from "./auth.ts";
@@ -57,6 +57,8 @@ const ANSWERS: { [T in ReportType]: z.ZodType<NonNullable<ReportResults[T]>> } =
     z.object({ verdict: z.literal("blocked"), key: text, approvalId: text.optional() }),
   ]),
   result: z.object({ errorText: text.optional(), output: json.optional() }),
+  schedule: z.union([z.object({ schedule: scheduleShape }), z.object({ error: errorShape })]),
+  "ask-for-human": emptyShape,
   finish: emptyShape,
 };
 

@@ -43,7 +43,7 @@ export class OutputBuffer {
   readonly epoch: number;
   /** Rejects when a report has failed. Nothing after a hole is reported, but for the end. */
   readonly broken: Promise<never>;
-  readonly tools = { announced: [] as string[], client: [] as string[] };
+  readonly tools: NonNullable<Report<"append">["tools"]> = { announced: [], client: [] };
   readonly pacer: Pacer;
   readonly #port: RunPort;
   readonly #break: (error: unknown) => void;
@@ -132,6 +132,13 @@ export class OutputBuffer {
       if ("state" in clearance) this.#storedState = clearance.state;
       return clearance;
     });
+  }
+
+  /** For what a running tool asks of the session. */
+  ask<R extends Report<"schedule" | "ask-for-human">>(
+    report: R,
+  ): Promise<ReportResults[R["type"]]> {
+    return this.#inOrder(() => this.#port.report(report));
   }
 
   /** Reported even after the run has closed: a late result resolves an unknown effect (E2). */

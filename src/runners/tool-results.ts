@@ -1,4 +1,4 @@
-import type { Tool, ToolSet } from "ai";
+import { asSchema, type Tool, type ToolSet } from "ai";
 import { mapToolResultOutput } from "ai/internal";
 import { noted } from "../core/prompt/notes.ts";
 import { soundOutput } from "../core/prompt/results.ts";
@@ -68,4 +68,16 @@ export async function convertClientResults(
       ? { ...part, output: mapToolResultOutput({ output, downloadedAssets: {} }) }
       : part;
   });
+}
+
+/** The AI SDK's own conversion forbids keys that the schema would allow, so the schema's comes first. */
+export async function outputJsonSchema({
+  outputSchema,
+}: Tool): Promise<Record<string, unknown> | undefined> {
+  try {
+    const own = Object(outputSchema)["~standard"]?.jsonSchema?.input({ target: "draft-2020-12" });
+    return outputSchema && (own ?? (await asSchema(outputSchema).jsonSchema));
+  } catch {
+    return undefined;
+  }
 }

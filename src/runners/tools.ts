@@ -1,12 +1,21 @@
 import type { Tool, ToolExecutionOptions, ToolSet } from "ai";
-import { Fault, StetError } from "../core/protocol/errors.ts";
+import * as z from "zod";
+import { Fault, StetError, toError } from "../core/protocol/errors.ts";
+import { scheduleFields } from "../core/protocol/fields.ts";
 import { toJsonValue } from "../core/protocol/json.ts";
+import { parse } from "../core/protocol/parse.ts";
 import { redact } from "../core/protocol/redact.ts";
 import type { Report } from "../core/protocol/reports.ts";
 import { messageOf } from "./failures.ts";
 import { causeOf, type Log } from "./log.ts";
 import type { OutputBuffer, Update } from "./output-buffer.ts";
-import { convertForModel, plainForModel, storable, withNote } from "./tool-results.ts";
+import {
+  convertForModel,
+  outputJsonSchema,
+  plainForModel,
+  storable,
+  withNote,
+} from "./tool-results.ts";
 import type { RunningCall, ToolKind } from "./turn.ts";
 
 type Options = ToolExecutionOptions<unknown>;
@@ -85,13 +94,24 @@ export class RecordedTools {
   #wrapOne(name: string, tool: Tool, kind: ToolKind): Tool {
     const byProvider = tool.type === "provider" && tool.isProviderExecuted;
     this.#run.buffer.tools[tool.execute || byProvider ? "announced" : "client"].push(name);
-    if (!tool.execute) return tool;
+    if (!tool.execute) {
+      this.#noteOutputSchema(name, tool);
+      return tool;
+    }
     const execute = (input: unknown, options: Options) =>
       this.#execute(name, tool, kind, input, options);
     // The model gets what was stored, so that this prompt is a prefix of the later ones (P2).
     const toModelOutput = ({ toolCallId, output }: { toolCallId: string; output: unknown }) =>
       (this.#modelOutputs.get(toolCallId) ?? plainForModel(output)) as ModelOutput;
     return { ...tool, execute, toModelOutput } as Tool;
+  }
+
+  /** A client's result arrives when this code may be long gone, so the session checks it. */
+  #noteOutputSchema(name: string, tool: Tool): void {
+    const { tools } = this.#run.buffer;
+    void outputJsonSchema(tool).then((schema) => {
+      if (schema) tools.outputSchemas = { ...tools.outputSchemas, [name]: schema };
+    });
   }
 
   async #execute(
@@ -148,7 +168,24 @@ export class RecordedTools {
   ): Promise<Ending> {
     const { buffer, signal } = this.#run;
     const { toolCallId, abortSignal = signal } = options;
+    const { epoch } = buffer;
+    let schedules = 0;
     this.#running.set(toolCallId, {
+      async schedule(request) {
+        const fields = parse(z.strictObject(scheduleFields), request);
+        const answer = await buffer.ask({
+          type: "schedule",
+          epoch,
+          key,
+          number: ++schedules,
+          ...fields,
+        });
+        if ("error" in answer) throw toError(answer.error);
+        return answer.schedule;
+      },
+      async askForHuman(reason) {
+        await buffer.ask({ type: "ask-for-human", epoch, reason: `${reason}` });
+      },
       idempotencyKey: key,
       get state() {
         return buffer.state(updates);

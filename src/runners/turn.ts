@@ -1,5 +1,6 @@
 import type { InferUIMessageChunk, LanguageModel, ModelMessage, ToolSet, UIMessage } from "ai";
-import type { User } from "../core/protocol/types.ts";
+import type { ScheduleRequest } from "../core/protocol/fields.ts";
+import type { Schedule, User } from "../core/protocol/types.ts";
 
 /**
  * What a tool does to the world outside the session.
@@ -20,6 +21,10 @@ export interface RunningCall<State> {
    * nothing. `change` may run more than once, each time on the newest state, so keep it pure.
    */
   update(change: (state: State) => State): void;
+  /** Starts a turn later, for this turn's sender. It throws a `StetError` if that is refused. */
+  schedule(request: ScheduleRequest): Promise<Schedule>;
+  /** Holds the session for an operator once this turn has ended. Only staff see the reason. */
+  askForHuman(reason: string): Promise<void>;
 }
 
 /** What `reply` is given. */

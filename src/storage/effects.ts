@@ -36,7 +36,7 @@ export function effectStore(sql: Sql): Records["effects"] {
         status,
         remembered: Number(remembered ?? placeOf(id)?.remembered ?? true),
         bytes: byteLength(text),
-        signature: callSignature(tool, input),
+        signature: record.signature ?? callSignature(tool, input),
         settled_by: settledBy,
       });
       const knowing = new Set(knowingTurns(record));

@@ -1,6 +1,7 @@
 import { MESSAGE_TOKENS, sizeOf } from "../core/prompt/tokens.ts";
 import { byteLength } from "../core/protocol/json.ts";
 import type { Message } from "../core/protocol/types.ts";
+import type { ReaderKind } from "../core/session/access.ts";
 import { type Entry, weigh } from "../core/session/entries.ts";
 import { type Link, type Records, stored } from "../core/session/records.ts";
 import { Rows } from "./rows.ts";
@@ -33,6 +34,13 @@ function toLink(row: LinkRow): Link {
   const guess = { tokens: Math.max(MESSAGE_TOKENS, Math.ceil(row.bytes / 4) - 50) };
   return { ...row, size: row.size === null ? guess : JSON.parse(row.size) };
 }
+
+/** O1. Which messages each kind of reader may see. `isShown` says the same of one message. */
+const SHOWN: Record<ReaderKind, string> = {
+  full: "TRUE",
+  customer: "NOT addressed",
+  share: "NOT addressed AND forgotten_by IS NOT 'edit'",
+};
 
 /** The transcript and memory. A body is written once; only whether it is remembered changes (L4). */
 export function entryStore(sql: Sql): Records["entries"] {
@@ -67,8 +75,24 @@ export function entryStore(sql: Sql): Records["entries"] {
         size: JSON.stringify(sizeOf(entry)),
         remembered: message?.remembered === false ? 0 : 1,
         forgotten_by: message?.forgottenBy ?? null,
+        addressed: Number(message?.to !== undefined || message?.role === "system"),
       });
     },
+    rewrite(entry) {
+      const text = JSON.stringify(entry);
+      rows.rewrite(entry.position, text);
+      const query = "UPDATE entries SET bytes = ?, size = ? WHERE position = ?";
+      sql.all(query, byteLength(text), JSON.stringify(sizeOf(entry)), entry.position);
+    },
+    replyOf: (turnId) =>
+      sql.all<{ position: number }>(
+        "SELECT position FROM entries WHERE turn_id = ? AND role = 'assistant' ORDER BY position DESC LIMIT 1",
+        turnId,
+      )[0]?.position,
+    notes: () =>
+      sql
+        .all<{ position: number }>("SELECT position FROM entries WHERE role IS NULL")
+        .map(({ position }) => position),
     get: (position) => toEntry(one(ENTRY, position)),
     link: (position) => toLink(one(LINK, position)),
     find: (id) =>
@@ -114,10 +138,10 @@ export function entryStore(sql: Sql): Records["entries"] {
           )
           .map(({ position, forgottenBy }) => [position, forgottenBy ?? undefined]),
       ),
-    before: (position, limit) =>
+    before: (position, limit, kind = "full") =>
       sql
         .all<LinkRow>(
-          `SELECT ${LINK} FROM entries WHERE position < ? AND role IS NOT NULL
+          `SELECT ${LINK} FROM entries WHERE position < ? AND role IS NOT NULL AND ${SHOWN[kind]}
          ORDER BY position DESC LIMIT +?`,
           position,
           limit,

@@ -1,4 +1,4 @@
-import type { Commit } from "../core/protocol/events.ts";
+import type { Commit, SessionEvent } from "../core/protocol/events.ts";
 import { jsonBytes } from "../core/protocol/json.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Message } from "../core/protocol/types.ts";
@@ -61,7 +61,9 @@ export class CommitLog {
   }
 
   /** Call it inside the transaction. `frame` is null for a change that readers cannot see. */
-  save(before: Saved, { head, draft, draftBytes, outputAt }: Change, frame: string | null): Saved {
+  save(before: Saved, change: Change, frame: string | null): Saved {
+    const { head, draft, draftBytes, outputAt, dropsLog } = change;
+    if (dropsLog) this.#log.clear();
     const seq = before.seq + (frame === null ? 0 : 1);
     if (frame !== null) this.#log.put(seq % logCommits, frame, { seq, chars: frame.length });
 
@@ -70,9 +72,13 @@ export class CommitLog {
     if (draft?.id !== before.draft?.id) this.#draft.delete("draft");
     if (!draft) {
       replayAfter = seq;
-    } else if (draft.id !== before.draft?.id) {
+    } else if (draft.id !== before.draft?.id && !dropsLog) {
       replayAfter = seq - 1;
-    } else if (seq - replayAfter >= logCommits / 2 || replayChars > 2 * draftBytes + catchUpBytes) {
+    } else if (
+      dropsLog ||
+      seq - replayAfter >= logCommits / 2 ||
+      replayChars > 2 * draftBytes + catchUpBytes
+    ) {
       this.#draft.put("draft", JSON.stringify(draft));
       replayAfter = seq;
     }
@@ -97,6 +103,20 @@ export class CommitLog {
       room -= frame.length;
     }
     return frames;
+  }
+
+  /** The draft as that commit left it, or undefined if the log no longer reaches back to its start. */
+  draftAt(seq: number): Message | null | undefined {
+    const events: SessionEvent[][] = [];
+    for (let at = seq, room: number = catchUpBytes; at > 0; at--) {
+      const frame = this.#frame(at, room);
+      if (frame === undefined) return undefined;
+      const commit = JSON.parse(frame) as Commit;
+      events.push(commit.events);
+      room -= frame.length;
+      if (commit.events.some(({ type }) => type === "turn-started" || type === "turn-ended")) break;
+    }
+    return events.reverse().flat().reduce(reduceDraft, null);
   }
 
   #frame(seq: number, maxChars = Number.MAX_SAFE_INTEGER): string | undefined {

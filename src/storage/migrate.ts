@@ -4,6 +4,7 @@ import { fingerprint } from "../core/protocol/fingerprint.ts";
 import { emptyPrompting } from "../core/session/context.ts";
 import type { Entry } from "../core/session/entries.ts";
 import type { Head, OpenTurn } from "../core/session/head.ts";
+import { emptyHead } from "../core/session/head.ts";
 import { type Records, stored } from "../core/session/records.ts";
 import { sqlRecords } from "./records.ts";
 import { Rows } from "./rows.ts";
@@ -36,6 +37,8 @@ function fromFormat1(sql: Sql): void {
   sql.all("ALTER TABLE effects ADD COLUMN settled_by TEXT");
   sql.all("ALTER TABLE entries ADD COLUMN size TEXT");
   sql.all("DROP INDEX effects_turn");
+  sql.all("ALTER TABLE entries ADD COLUMN addressed INTEGER NOT NULL DEFAULT 0");
+  sql.all("UPDATE entries SET addressed = 1 WHERE role = 'system'");
   createTables(sql);
   sql.all(`INSERT INTO jobs
     SELECT key, due_at, json_remove(json_set(body, '$.kind', body ->> 'to'), '$.to') FROM outbox`);
@@ -44,6 +47,7 @@ function fromFormat1(sql: Sql): void {
   const records = sqlRecords(sql);
   upgradeEffects(sql, records);
   linkReplies(sql);
+  referToReceipts(sql);
 }
 
 /** What format 1's head had in place of today's fields. */
@@ -67,6 +71,7 @@ function upgradeHead(sql: Sql): void {
   } = saved.head;
   const progress = turn && { id: turn.id, retries: turn.retries, actedUnasked: turn.actedUnasked };
   const head: Head = {
+    ...emptyHead(),
     ...rest,
     prompting: emptyPrompting(),
     counts: { ...counts, jobs: letters },
@@ -109,5 +114,20 @@ function linkReplies(sql: Sql): void {
     );
     if (entry.message) entry.message.parts = linkEffects(entry.message.parts, effects);
     entries.rewrite(position, JSON.stringify(entry));
+  }
+}
+
+/** Format 1 kept a revert's answer whole, with copies of the inputs that it discarded. */
+function referToReceipts(sql: Sql): void {
+  type Result = { id: string; state: unknown; discardedInputs?: unknown; receipt?: { id: string } };
+  const commands = new Rows<{ result: Result }>(sql, "commands", "id");
+  for (const { id } of sql.all<{ id: string }>("SELECT id FROM commands")) {
+    const record = stored(commands.get(id), "a command");
+    const { receipt, ...rest } = record.result;
+    if (!receipt && !rest.discardedInputs) continue;
+    const result = receipt
+      ? { ...rest, receiptId: receipt.id }
+      : { receiptId: rest.id, state: rest.state };
+    commands.rewrite(id, JSON.stringify({ ...record, result }));
   }
 }

@@ -2,15 +2,18 @@ import { byteLength } from "../core/protocol/json.ts";
 import type { Job } from "../core/session/jobs.ts";
 import type {
   CommandRecord,
+  ParkedApproval,
   QueuedInput,
   ReceiptRecord,
   Records,
+  ScheduleRecord,
   SnapshotRecord,
   TurnRecord,
 } from "../core/session/records.ts";
 import { contextStore, instructionStore } from "./contexts.ts";
 import { effectStore } from "./effects.ts";
 import { entryStore } from "./entries.ts";
+import { feedbackStore } from "./feedback.ts";
 import { Rows } from "./rows.ts";
 import { resetTables } from "./schema.ts";
 import { LIST, type Sql, type SqlValue } from "./sql.ts";
@@ -22,7 +25,24 @@ export function sqlRecords(sql: Sql): Records {
   const inputs = new Rows<QueuedInput>(sql, "inputs", "id");
   const receipts = new Rows<ReceiptRecord>(sql, "receipts", "id");
   const commands = new Rows<CommandRecord>(sql, "commands", "id");
+  const approvals = new Rows<ParkedApproval>(sql, "approvals", "id");
+  const schedules = new Rows<ScheduleRecord>(sql, "schedules", "id");
   return {
+    feedback: feedbackStore(sql),
+    approvals: {
+      get: (id) => approvals.get(id),
+      put: (approval) => approvals.put(approval.id, json(approval)),
+      delete: (id) => approvals.delete(id),
+    },
+    schedules: {
+      get: (id) => schedules.get(id),
+      put: (record) => schedules.put(record.schedule.id, json(record)),
+      delete: (id) => schedules.delete(id),
+      all: () =>
+        sql
+          .all<{ id: string; body: string }>("SELECT id, body FROM schedules")
+          .map(({ id, body }) => schedules.parse(id, body)),
+    },
     entries: entryStore(sql),
     contexts: contextStore(sql),
     instructions: instructionStore(sql),
@@ -61,6 +81,13 @@ function turnStore(sql: Sql): Records["turns"] {
         .map(({ id }) => ({ id, number: rows.get(id)?.turn.number ?? 0 }))
         .sort((a, b) => a.number - b.number)
         .map(({ id }) => id),
+    idsOfInput: (inputId) =>
+      sql
+        .all<{ id: string; body: string }>(
+          "SELECT id, body FROM turns WHERE body = '+' OR instr(body, ?)",
+          inputId,
+        )
+        .flatMap(({ id, body }) => (rows.parse(id, body).turn.inputId === inputId ? id : [])),
     of: (messages) =>
       sql
         .all<{ id: string; body: string }>(
@@ -155,6 +182,8 @@ function jobStore(sql: Sql): Records["jobs"] {
     delete(key) {
       sql.all("DELETE FROM jobs WHERE key = ?", key);
     },
+    keysExcept: (kinds) =>
+      select(`body ->> 'kind' NOT IN ${LIST}`, json(kinds)).map(({ key }) => key),
     due: (now, limit) => select("due_at <= ? ORDER BY due_at LIMIT +?", now, limit),
     nextDueAt: () =>
       sql.all<{ at: number | null }>("SELECT min(due_at) AS at FROM jobs")[0]?.at ?? null,

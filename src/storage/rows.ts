@@ -70,6 +70,11 @@ export class Rows<Body> {
     this.#sql.all(`DELETE FROM ${this.#table} WHERE ${this.#key} = ?`, key);
   }
 
+  clear(): void {
+    this.#sql.all("DELETE FROM pieces WHERE owner LIKE ?", this.#owner("%"));
+    this.#sql.all(`DELETE FROM ${this.#table}`);
+  }
+
   #owner(key: SqlValue): string {
     return `${this.#table}:${key}`;
   }

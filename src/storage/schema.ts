@@ -19,7 +19,8 @@ const SCHEMAS = {
     tables: {
       entries: `(position INTEGER PRIMARY KEY, parent INTEGER NOT NULL, weight INTEGER NOT NULL,
         message_id TEXT UNIQUE, role TEXT, turn_id TEXT, bytes INTEGER NOT NULL,
-        remembered INTEGER NOT NULL, forgotten_by TEXT, size TEXT, body TEXT NOT NULL)`,
+        remembered INTEGER NOT NULL, forgotten_by TEXT, size TEXT,
+        addressed INTEGER NOT NULL DEFAULT 0, body TEXT NOT NULL)`,
     },
   },
   contexts: {
@@ -63,6 +64,14 @@ const SCHEMAS = {
   inputs: { tables: { inputs: KEYED } },
   receipts: { tables: { receipts: KEYED } },
   commands: { tables: { commands: KEYED } },
+  approvals: { tables: { approvals: KEYED } },
+  schedules: { tables: { schedules: KEYED } },
+  feedback: {
+    tables: {
+      feedback: `(message_id TEXT NOT NULL, user_id TEXT NOT NULL, body TEXT NOT NULL,
+        PRIMARY KEY (message_id, user_id)) WITHOUT ROWID`,
+    },
+  },
   jobs: {
     tables: {
       jobs: "(key TEXT PRIMARY KEY, due_at INTEGER NOT NULL, body TEXT NOT NULL) WITHOUT ROWID",

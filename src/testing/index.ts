@@ -2,11 +2,17 @@ export type { Command } from "../core/commands/table.ts";
 export { StetError } from "../core/protocol/errors.ts";
 export type {
   Effect,
+  Feedback,
+  Hold,
+  HookEvent,
   Input,
   Message,
   Receipt,
+  Schedule,
   Snapshot,
+  TeamPlace,
   Turn,
+  TurnAnswer,
   TurnEnding,
   User,
   View,

@@ -1,8 +1,9 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
 import type { UIMessage } from "ai";
-import type { SessionCalls } from "../core/commands/table.ts";
+import { ask } from "../core/commands/ask.ts";
+import type { Command, SessionCalls } from "../core/commands/table.ts";
 import { copyJson } from "../core/protocol/json.ts";
-import type { User, View } from "../core/protocol/types.ts";
+import type { TurnAnswer, User, View } from "../core/protocol/types.ts";
 import type { LogLine } from "../core/session/change.ts";
 import type { Configuration } from "../engine/configuration.ts";
 import { configure } from "../engine/configuration.ts";
@@ -30,6 +31,8 @@ export interface TestOptions<Env = unknown> {
 /** A session on the real engine, in this process. Its clock moves only when you move it. */
 export interface TestSession<State = unknown, M extends UIMessage = UIMessage>
   extends SessionCalls<State, M> {
+  /** As on a handle. It moves the clock while it waits. */
+  ask(input: string | Omit<Command<"send">, "type">): Promise<TurnAnswer<M>>;
   /** The session as another user. */
   as(user: User): TestSession<State, M>;
   /** Another session in the same world, such as a fork. It is not created for you. */
@@ -75,6 +78,15 @@ function sessionIn<State, M extends UIMessage>(
         object.enter((engine) => engine.command(sessionId, caller, copyJson(command))),
       ) as never,
     query: (query) => object.enter((engine) => engine.query(caller, copyJson(query))) as never,
+    async ask(input) {
+      const answer = ask<State, M>(session, input);
+      const done = answer.then(
+        () => true,
+        () => true,
+      );
+      while (!(await Promise.race([done, setImmediate(false)]))) await world.advance(QUIET_MS);
+      return answer;
+    },
     as: (other) => sessionIn(world, sessionId, other),
     other: (id) => sessionIn(world, id, user),
     crash: async () => object.crash(),

@@ -89,7 +89,7 @@ export const commit = (seq, ...events) => ({ type: "commit", seq, events });
 export const refusal = (code, id) => ({ type: "error", id, error: { code, message: code } });
 
 export function pageOf(messages = [], hasMore = false) {
-  return { messages, turns: [], snapshots: [], approvals: [], effects: [], hasMore };
+  return { messages, turns: [], snapshots: [], approvals: [], effects: [], feedback: [], hasMore };
 }
 
 export function viewOf(fields = {}) {
@@ -105,6 +105,9 @@ export function viewOf(fields = {}) {
     state: {},
     baseSnapshotId: "base",
     recovery: { needed: false },
+    hold: null,
+    schedules: [],
+    forkedFrom: null,
     ...fields,
   };
 }

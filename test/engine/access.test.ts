@@ -27,6 +27,15 @@ const TABLE = {
   fork: ["owner", { snapshotId: "x" }],
   "set-member": ["owner", { userId: "new", role: "viewer" }],
   "remove-member": ["owner", { userId: "new" }],
+  "restore-context": ["writer", {}],
+  summarize: ["writer", {}],
+  takeover: ["owner", {}],
+  handback: ["owner", {}],
+  "withdraw-approval": ["writer", { approvalId: "x" }],
+  feedback: ["writer", { messageId: "x", rating: "up" }],
+  erase: ["viewer", { messageId: "x" }],
+  schedule: ["writer", { text: "Later", inSeconds: 3_600 }],
+  unschedule: ["writer", { scheduleId: "x" }],
   share: ["owner", {}],
   unshare: ["owner", { shareId: "x" }],
   delete: ["owner", {}],
@@ -67,7 +76,8 @@ test.each(["HTTP", "the socket"])(
       }
     }
     expect(refusal(await callers.writer.get(`${chat.path}/shares`))).toBe("403 forbidden");
-    expect((await callers.share.get(`${chat.path}/effects`)).status).toBe(200);
+    expect(refusal(await callers.share.get(`${chat.path}/effects`))).toBe("403 forbidden");
+    expect((await callers.viewer.get(`${chat.path}/effects`)).status).toBe(200);
   },
 );
 

@@ -54,6 +54,7 @@ function commands(view) {
 }
 
 async function expectUsable(chat) {
+  await chat.post("/handback");
   await chat.say("Still there?", { whenBusy: "interrupt" });
   await chat.is("idle");
   expect(chat.view.turns.at(-1).outcome).toBe("completed");

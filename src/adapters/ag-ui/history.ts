@@ -2,6 +2,8 @@ import { jsonBytes } from "../../core/protocol/json.ts";
 import type { Message } from "../../core/protocol/types.ts";
 import { isSettled, isToolPart } from "../../core/view/tool-parts.ts";
 import type { Conversation } from "../conversation/conversation.ts";
+import { isInHistory } from "../conversation/conversation.ts";
+import { withCustomerCalls } from "../conversation/customer-calls.ts";
 import { differences, idInPage, type Line } from "../conversation/differences.ts";
 import type { Ignored } from "../conversation/upload.ts";
 import {
@@ -68,7 +70,7 @@ async function olderOf({ session, view }: Conversation, maxBytes: number): Promi
   let { messages, hasMore } = view;
   for (let bytes = jsonBytes(messages); hasMore && bytes < maxBytes; bytes += jsonBytes(messages)) {
     ({ messages, hasMore } = await session.query({ type: "messages", before: messages[0]?.id }));
-    older.unshift(...messages.filter(({ remembered }) => remembered));
+    older.unshift(...messages.filter(isInHistory).map((item) => withCustomerCalls(item, view)));
   }
   return older;
 }

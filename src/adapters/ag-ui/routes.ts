@@ -9,7 +9,7 @@ import { streamEvents } from "../../routes/event-stream.ts";
 import { logOf } from "../../runners/log.ts";
 import { claiming } from "../conversation/claims.ts";
 import { type CallAnswer, Conversation, isSame } from "../conversation/conversation.ts";
-import { follow, TURN_HEADER } from "../conversation/follow.ts";
+import { follow, hasState, TURN_HEADER } from "../conversation/follow.ts";
 import { IGNORED, readUpload, type Uploaded } from "../conversation/upload.ts";
 import { reconcile } from "./history.ts";
 import { type AguiMessage, userMessage } from "./messages.ts";
@@ -35,12 +35,12 @@ export function addAguiRoute(api: Api): void {
     const results = resultsIn(run.messages, thread).map(readResult);
     const answers = [...decisions, ...results.map(({ answer }) => answer)];
 
-    const started = input && (await start(thread, input, { answers, earlier }));
+    const started = input && (await start(thread, input, run.runId, { answers, earlier }));
     if (!input) await requireSent(thread, run.messages);
     const acted = started !== undefined || (await thread.answer(answers));
-    const turnId = started ?? turnToRejoin(thread);
+    const turnId = started === undefined ? turnToRejoin(thread) : (started ?? undefined);
 
-    const sent = run.messages.filter(({ id }) => started && thread.sent.has(id));
+    const sent = run.messages.filter(({ id }) => started !== undefined && thread.sent.has(id));
     const expected = { remembered: thread.remembered, sent, turnId };
     // The page uploads whatever it is sent with each later run, so that must fit with room to grow.
     const history = await reconcile(thread, run.messages, expected, api.limits.historyBytes / 4);
@@ -52,12 +52,14 @@ export function addAguiRoute(api: Api): void {
     const ids = { threadId: run.threadId, runId: run.runId };
     async function* events(signal: AbortSignal): AsyncGenerator<AguiEvent> {
       yield { type: "RUN_STARTED", ...ids, protocolVersion: AGUI_VERSION };
-      yield { type: "STATE_SNAPSHOT", snapshot: view.state };
+      if (hasState(view)) {
+        yield { type: "STATE_SNAPSHOT", snapshot: view.state };
+      }
       yield* history.events;
       if (ignored.length > 0) yield { type: "CUSTOM", name: IGNORED, value: ignored };
       if (!turnId) return yield { type: "RUN_FINISHED", ...ids };
       const writer = new EventWriter(ids, history.held);
-      const followed = follow(session, { view, turnId }, signal, logOf(c.env));
+      const followed = follow(session, { view: thread.followedFrom, turnId }, signal, logOf(c.env));
       for await (const progress of acted ? followed : claiming(session, followed)) {
         yield* writer.write(progress);
       }
@@ -76,15 +78,16 @@ export function addAguiRoute(api: Api): void {
 async function start(
   thread: Conversation,
   input: Uploaded,
+  runId: string,
   besides: { answers: CallAnswer[]; earlier: Uploaded[] },
-): Promise<string | undefined> {
+): Promise<string | null | undefined> {
   if (!(await thread.holds(input.id))) return thread.send(input, besides);
   const { messages, turns } = thread.view;
   const current = messages.findLast(
     ({ id, editOf, remembered }) => remembered && (id === input.id || editOf === input.id),
   );
   if (!current) return undefined;
-  const key = fingerprint(["run", input]);
+  const key = fingerprint(["run", input.id, runId]);
   if (!readsAs(current, input)) return thread.edit(input.id, input, key);
   const last = turns.at(-1);
   // A page that lacks later turns too may only be stale, and must not make the session forget them.

@@ -165,7 +165,7 @@ export class EventWriter {
 }
 
 /** What a turn's last event says besides how it ended. */
-function factsOf({ usage, finishReason }: Turn, reply: { metadata?: unknown }): object {
+function factsOf({ usage, finishReason }: Partial<Turn>, reply: { metadata?: unknown }): object {
   const { inputTokens, outputTokens } = usage ?? {};
   const isCut = finishReason === "length" || finishReason === "content-filter";
   const metadata = { ...(isCut && { finishReason }), messageMetadata: reply.metadata };

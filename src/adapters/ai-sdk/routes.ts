@@ -59,7 +59,7 @@ export function addChatRoutes(api: Api): void {
     const chat = await Conversation.open(session, input);
     const at = history.indexOf(subject);
     const before = history.slice(0, at);
-    let turnId: string;
+    let turnId: string | null;
     if (regenerates) turnId = await chat.regenerate(input, messageId ?? undefined, key);
     else if (messageId) turnId = await chat.edit(messageId, input, key);
     else {
@@ -147,12 +147,12 @@ interface Telling {
 function stream(
   c: Context,
   api: Api,
-  { session, view }: Conversation,
-  turnId: string,
+  { session, followedFrom: view }: Conversation,
+  turnId: string | null,
   { from, writer = new ChunkWriter(), ignored = [], joins = false }: Telling = {},
 ): Response {
   c.header("X-Vercel-AI-UI-Message-Stream", "v1");
-  c.header(TURN_HEADER, turnId);
+  c.header(TURN_HEADER, turnId ?? undefined);
   return streamEvents(c, api, async function* (signal) {
     const followed = follow(session, { view, turnId, from }, signal, logOf(c.env));
     for await (const progress of joins ? claiming(session, followed) : followed) {

@@ -6,6 +6,7 @@ import { fingerprint } from "../../core/protocol/fingerprint.ts";
 import type { Message, Turn, View } from "../../core/protocol/types.ts";
 import { draftOf } from "../../core/view/reduce.ts";
 import { isSettled, isToolPart, type ToolPart } from "../../core/view/tool-parts.ts";
+import { withCustomerCalls } from "./customer-calls.ts";
 import type { Uploaded } from "./upload.ts";
 
 /** `input` is the arguments that the client takes its decision to be about, if it says. */
@@ -17,18 +18,20 @@ const SEND = { type: "send", whenBusy: "interrupt", whenCrashed: "keep" } as con
 /**
  * A session as a stock client sees it. Such a client says what its history looks like, not what it
  * wants done, and may say it twice. Each method finds the command that is meant, and returns the
- * id of the turn to follow.
+ * id of the turn to follow, or null if a hold has kept one from starting.
  */
 export class Conversation {
   readonly session: SessionHandle;
   /** From before any command of this request. */
+  readonly followedFrom: View;
+  /** The same, with its messages as the client is sent them. */
   readonly view: View;
   /** The page's ids of the user messages that this request has sent, or had answered again. */
   readonly sent = new Set<string>();
   /** The input whose turn this request has replaced. */
   #redone: string | undefined;
 
-  /** A5. Only an input creates a session, and only the owner is served. */
+  /** A5. Only an input creates a session, and a member of someone else's is not served. */
   static async open(caller: SessionCaller, input?: Uploaded): Promise<Conversation> {
     // A2. A stream follows one reply, which may take longer than a short-lived token lasts.
     const { user } = caller.caller;
@@ -36,13 +39,16 @@ export class Conversation {
     const view = await (input
       ? session.command({ type: "create" })
       : session.query({ type: "view" }));
-    if (view.role !== "owner") refuse("forbidden", "Only the session's owner may use this route.");
+    if (view.role === "writer" || view.role === "viewer") {
+      refuse("forbidden", "Only the session's owner may use this route.");
+    }
     return new Conversation(session, view);
   }
 
   private constructor(session: SessionHandle, view: View) {
     this.session = session;
-    this.view = view;
+    this.followedFrom = view;
+    this.view = { ...view, messages: view.messages.map((item) => withCustomerCalls(item, view)) };
   }
 
   /** What the session remembers of the view, up to the messages that were `sent`. */
@@ -52,14 +58,14 @@ export class Conversation {
       ({ id, editOf = id }) => this.sent.has(id) || this.sent.has(editOf),
     );
     const end = at >= 0 ? at : this.#redone === undefined ? messages.length : 0;
-    return messages.slice(0, end).filter(({ remembered }) => remembered);
+    return messages.slice(0, end).filter(isInHistory);
   }
 
   /** `answers` and `earlier` are what the page had done before it, and has not sent. */
   async send(
     input: Uploaded,
     { answers = [], earlier = [] }: { answers?: CallAnswer[]; earlier?: Uploaded[] } = {},
-  ): Promise<string> {
+  ): Promise<string | null> {
     this.sent.add(input.id);
     const queued = this.view.queue.find(({ id }) => id === input.id)?.turnId;
     const stored = this.view.messages.find(({ id }) => id === input.id);
@@ -71,7 +77,7 @@ export class Conversation {
     const approves = told.some((item) => item.type === "approve" && item.approved);
     // E2. An interruption would cut off the approved call, and leave its outcome unknown.
     const whenBusy = (await this.answer(told)) && approves ? "queue" : SEND.whenBusy;
-    return (await this.session.command({ ...SEND, ...input, whenBusy })).turnId as string;
+    return (await this.session.command({ ...SEND, ...input, whenBusy })).turnId;
   }
 
   /** L3. Whether the stored message of this id came from this very request. It changes nothing. */
@@ -91,7 +97,7 @@ export class Conversation {
   }
 
   /** The client goes on using the input's first id, so the new text is stored under one made here. */
-  async edit(messageId: string, input: Uploaded, key?: string): Promise<string> {
+  async edit(messageId: string, input: Uploaded, key?: string): Promise<string | null> {
     if (!(await this.holds(messageId))) return this.send(input);
     this.#redone = messageId;
     this.sent.add(messageId);
@@ -103,7 +109,8 @@ export class Conversation {
       fingerprint([current.metadata ?? null]) === fingerprint([input.messageMetadata ?? null]);
     const stands = current?.remembered && (last?.outcome ?? "completed") === "completed";
     if (!key && last && isRetry && stands) return last.id;
-    const id = key ?? fingerprint(["edit", messageId, input.parts, last?.id]);
+    // D1. The id outlives an erasure, so the text has no part in it.
+    const id = key ?? fingerprint(["edit", messageId, last?.id]);
     const command = { ...input, type: "edit", id, messageId } as const;
     return (await this.session.command({ ...command, whenBusy: "interrupt" })).turnId;
   }
@@ -113,7 +120,7 @@ export class Conversation {
    * never have arrived. Unless it names the reply to replace, a second request looks just like a
    * retry, and is taken for one while the first still runs.
    */
-  async regenerate(input?: Uploaded, named?: string, key?: string): Promise<string> {
+  async regenerate(input?: Uploaded, named?: string, key?: string): Promise<string | null> {
     const { messages, turns, status } = this.view;
     const last = turns.at(-1);
     const replyId = named === input?.id ? undefined : named;
@@ -183,6 +190,11 @@ export class Conversation {
       ({ messages, hasMore } = await this.session.query({ type: "messages", before }));
     }
   }
+}
+
+/** A stock page could only show a note or a schedule's text as its user's own words. */
+export function isInHistory({ remembered, to, erased }: Message): boolean {
+  return remembered && !to && !erased;
 }
 
 export function isSame(stored: Message, input: Uploaded): boolean {

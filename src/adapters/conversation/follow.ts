@@ -7,6 +7,7 @@ import { reduce } from "../../core/view/reduce.ts";
 import { errorBodyOf } from "../../engine/faults.ts";
 import { readUntil } from "../../routes/event-stream.ts";
 import type { Log } from "../../runners/log.ts";
+import { withCustomerCalls } from "./customer-calls.ts";
 
 /** Names the turn that a response follows, so that a stop can name it too (T4). */
 export const TURN_HEADER = "Stet-Turn";
@@ -27,7 +28,11 @@ export type Progress =
   | Ending;
 
 export type Ending =
-  { type: "completed" | "stopped" | "waiting"; turn: Turn } | { type: "error"; error: ErrorBody };
+  | { type: "completed" | "stopped" | "waiting"; turn: Pick<Turn, "usage" | "finishReason"> }
+  | { type: "error"; error: ErrorBody };
+
+/** O5. The input is stored, and a person will answer it. */
+const HELD: Ending = { type: "completed", turn: {} };
 
 /** Sockets in a row that may break without bringing a commit. */
 const RECONNECTS = 3;
@@ -36,12 +41,13 @@ const LOST = "The connection to the session was lost. The reply may still be run
 /** Follows one turn, through its attempts and restarts of the object, until it ends or waits. */
 export async function* follow(
   session: SessionHandle,
-  lead: Lead,
+  { turnId, ...lead }: Omit<Lead, "turnId"> & { turnId: string | null },
   signal: AbortSignal,
   log: Log,
 ): AsyncGenerator<Progress> {
   try {
-    yield* new Follower(lead).run(session, signal);
+    if (turnId === null) yield HELD;
+    else yield* new Follower({ ...lead, turnId }).run(session, signal);
   } catch (error) {
     yield { type: "error", error: errorBodyOf(error, log) };
   }
@@ -93,7 +99,7 @@ class Follower {
   *#replace(view: View): Generator<Progress> {
     this.#view = view;
     yield* this.#replies();
-    yield { type: "state", state: view.state };
+    if (hasState(view)) yield { type: "state", state: view.state };
   }
 
   *#replies(): Generator<Progress> {
@@ -113,14 +119,23 @@ class Follower {
       if (event.type === "output" && event.messageId === this.#reply?.id) {
         for (const chunk of event.chunks) yield this.#show(foldChunks(this.#reply, [chunk]), chunk);
       }
+      if (event.type === "parts" && event.messageId === this.#reply?.id) {
+        const parts = [...this.#reply.parts.slice(0, event.start), ...event.parts];
+        yield this.#show({ ...this.#reply, parts });
+      }
     }
   }
 
   #show(message: Message, chunk?: Chunk): Progress {
     if (this.#reply && this.#reply.id !== message.id) this.#passed.add(this.#reply.id);
     this.#reply = message;
-    return { type: "reply", message, chunk };
+    return { type: "reply", message: withCustomerCalls(message, this.#view), chunk };
   }
+}
+
+/** A customer's view has none unless it is exposed, and their page's own must then be left alone. */
+export function hasState({ role, state }: View): boolean {
+  return role !== "customer" || state !== null;
 }
 
 function isQueued({ queue }: View, turnId: string): boolean {
@@ -138,9 +153,9 @@ const CRASHED: Ending = {
 /** A crash that is continued by itself is no ending: the same commit starts the next attempt. */
 function endingOf(view: View, turnId: string): Ending | null {
   if (isQueued(view, turnId)) return view.status === "crashed" ? CRASHED : null;
-  const turn =
-    view.turns.find(({ id }) => id === turnId) ??
-    refuse("conflict", "That message was answered earlier. Reload the conversation.");
+  const turn = view.turns.find(({ id }) => id === turnId);
+  if (!turn && view.hold) return HELD;
+  if (!turn) refuse("conflict", "That message was answered earlier. Reload the conversation.");
   switch (turn.outcome) {
     case null:
       return view.status === "waiting" ? { type: "waiting", turn } : null;

@@ -26,13 +26,21 @@ export function emptyTotals(): ArchiveTotals {
 export function finishArchive(
   change: Change,
   { sessionId, owner, origin }: { sessionId: string; owner: User; origin: string },
-  { title, memory, baseSnapshotId = "", effectsUntold = false, untoldResults = [] }: ArchiveEnd,
+  {
+    title,
+    memory,
+    baseSnapshotId = "",
+    effectsUntold = false,
+    untoldResults = [],
+    forkedFrom,
+  }: ArchiveEnd,
   totals: ArchiveTotals,
 ): void {
   const { head, records, settings } = change;
   initializeSession(change, sessionId, owner);
   countUpTo(totals, "states", memory.stateId);
   Object.assign(head, { ...totals, origin, title, memory, effectsUntold, untoldResults });
+  head.forkedFrom = forkedFrom ?? null;
   if (!records.states.has(memory.stateId)) {
     head.stateBytes += records.states.put(memory.stateId, settings.initialState);
   }

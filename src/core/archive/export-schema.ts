@@ -56,6 +56,8 @@ export const exportItems = {
     status: z.enum(["complete", "interrupted", "draft"]),
     forgottenBy: z.enum(["revert", "edit"]).optional(),
     editOf: z.string().optional(),
+    to: z.enum(["staff", "agent"]).optional(),
+    erased: z.literal(true).optional(),
   }),
   notes: z.object({
     ...link,
@@ -64,6 +66,11 @@ export const exportItems = {
       z.object({ kind: z.literal("interrupted"), outcome }),
       z.object({ kind: z.literal("forgotten-effects"), effects: z.array(effect), omitted: count }),
       z.object({ kind: z.literal("late-result"), effect }),
+      z.object({
+        kind: z.literal("approval"),
+        tool: z.string(),
+        outcome: z.enum(["decided", "withdrawn"]),
+      }),
     ]),
   }),
   turns: z.object({
@@ -113,6 +120,12 @@ export const exportItems = {
     createdAt: timeSchema,
     memory,
   }),
+  feedback: z.object({
+    messageId: idSchema,
+    by: key.max(FIXED_LIMITS.userIdChars),
+    rating: z.enum(["up", "down"]),
+    comment: z.string().max(FIXED_LIMITS.reasonChars).optional(),
+  }),
   /** Earlier states, for snapshots, edits and regenerations. */
   states: z.object({ id: ordinal, state: z.unknown() }),
   effects: effect.extend({
@@ -124,6 +137,7 @@ export const exportItems = {
       .optional(),
     doubted: z.boolean().optional(),
     late: z.boolean().optional(),
+    signature: z.string().max(FIXED_LIMITS.idChars).optional(),
     stateChange: stateChange.optional(),
   }),
 };

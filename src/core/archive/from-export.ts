@@ -21,7 +21,7 @@ export function fromExport(file: Record<string, unknown>, context: ImportContext
   const lists = Object.fromEntries(
     Object.entries(exportItems).map(([name, schema]) => [
       name,
-      parseList<unknown>(name, schema, file[name] ?? (name === "contexts" ? [] : undefined)),
+      parseList<unknown>(name, schema, file[name] ?? (OPTIONAL_LISTS.has(name) ? [] : undefined)),
     ]),
   ) as ExportLists;
   lists.states.push({ id: memory.stateId, state });
@@ -59,20 +59,22 @@ export function fromExport(file: Record<string, unknown>, context: ImportContext
 /** A fork holds effects of turns that stayed with its parent, so `uses` need not name a turn here. */
 function effectsOf({ effects, turns }: ExportLists): EffectRecord[] {
   const inputIds = new Map(turns.map(({ id, inputId }) => [id, inputId]));
-  return effects.map(({ messageId, toolCallId, uses, doubted, late, stateChange, ...given }) => {
-    const status = given.status === "running" ? "unknown" : given.status;
-    const record = {
-      effect: { ...given, input: given.input ?? null, status },
-      messageId,
-      toolCallId,
-    };
-    if (uses) return { ...record, uses, runs: [], doubted, late, stateChange };
-    const inputId = inputIds.get(given.turnId);
-    return upgradeEffect(
-      record,
-      inputId ?? refuse("invalid", `effects: there is no turn ${given.turnId}.`),
-    );
-  });
+  return effects.map(
+    ({ messageId, toolCallId, uses, doubted, late, signature, stateChange, ...given }) => {
+      const status = given.status === "running" ? "unknown" : given.status;
+      const record = {
+        effect: { ...given, input: given.input ?? null, status },
+        messageId,
+        toolCallId,
+      };
+      if (uses) return { ...record, uses, runs: [], doubted, late, signature, stateChange };
+      const inputId = inputIds.get(given.turnId);
+      return upgradeEffect(
+        record,
+        inputId ?? refuse("invalid", `effects: there is no turn ${given.turnId}.`),
+      );
+    },
+  );
 }
 
 function linkAll(entries: Entry[], records: EffectRecord[]): void {
@@ -132,10 +134,14 @@ function entriesOf({ messages, notes }: ExportLists, { limits }: ImportContext):
 function checkLinks({ messages, notes, turns, snapshots }: ExportLists, tree: Tree): void {
   const byId = new Map(messages.map((message) => [message.id, message]));
   const inputs = new Map<string, number>();
+  const answered = new Set<string>();
   for (const { id, inputId, before } of turns) {
     const input = byId.get(inputId);
     if (input?.role !== "user") refuse("invalid", `Turn ${id}: its inputId names no user message.`);
-    if (!tree.holds(input.parent, before.position)) {
+    // O3. A decision starts a further turn for an input, which begins after it.
+    const isLater = answered.has(inputId) && tree.holds(before.position, input.position);
+    answered.add(inputId);
+    if (!isLater && !tree.holds(input.parent, before.position)) {
       refuse("invalid", `Turn ${id}: its input does not follow before.position.`);
     }
     inputs.set(id, input.position);
@@ -177,6 +183,9 @@ function checkContexts(
   }
 }
 
+/** Version 1 has neither. */
+const OPTIONAL_LISTS = new Set(["contexts", "feedback"]);
+
 function mark(message: Message, remembered: boolean): void {
   message.remembered = remembered;
   if (remembered) delete message.forgottenBy;
@@ -185,6 +194,7 @@ function mark(message: Message, remembered: boolean): void {
 function recordsOf(lists: ExportLists, { owner }: ImportContext): ArchiveItem[] {
   return [
     ...lists.contexts.map((value): ArchiveItem => ({ kind: "contexts", value })),
+    ...lists.feedback.map((value): ArchiveItem => ({ kind: "feedback", value })),
     ...lists.states.map((state): ArchiveItem => ({ kind: "states", value: state })),
     ...lists.turns.map(
       ({ before, given, ...turn }): ArchiveItem => ({

@@ -1,4 +1,5 @@
 import { FIXED_LIMITS } from "../protocol/limits.ts";
+import type { Feedback } from "../protocol/types.ts";
 import type { ContextRecord } from "../session/context.ts";
 import type { Entry } from "../session/entries.ts";
 import type { Head, Memory } from "../session/head.ts";
@@ -12,6 +13,7 @@ export interface ArchiveValues {
   turns: TurnRecord;
   states: { id: number; state: unknown };
   snapshots: SnapshotRecord;
+  feedback: Feedback;
   effects: { record: EffectRecord; remembered: boolean };
 }
 
@@ -27,6 +29,7 @@ export interface ArchiveEnd {
   /** If no item holds this state, it is the `initialState`. */
   memory: Memory;
   baseSnapshotId?: string;
+  forkedFrom?: string;
   effectsUntold?: boolean;
   untoldResults?: string[];
 }

@@ -1,4 +1,16 @@
+import type { Erased } from "../rules/erasure.ts";
+import {
+  eraseInApprovals,
+  eraseInCommands,
+  eraseInContexts,
+  eraseInEffects,
+  eraseInEntries,
+  eraseInInputs,
+  eraseInJobs,
+  eraseInTurns,
+} from "../rules/erasure.ts";
 import { turnRecord } from "../rules/open-turn.ts";
+import type { Change } from "../session/change.ts";
 import type { Entry } from "../session/entries.ts";
 import type { RecordStores, Records } from "../session/records.ts";
 import {
@@ -16,7 +28,11 @@ import { countUpTo } from "./items.ts";
 import type { ExportSource, ForkSource } from "./sources.ts";
 
 /** What each way of copying or removing a session does to one kind of record. */
-type RecordKind<Kind> = { onDelete: "dropped" | "kept" } & (Kind extends keyof ArchiveValues
+type RecordKind<Kind> = {
+  onDelete: "dropped" | "kept";
+  /** Takes one message's content out, or is null if this kind holds none of it (D1). */
+  erase: ((change: Change, erased: Erased) => void) | null;
+} & (Kind extends keyof ArchiveValues
   ? CopiedKind<ArchiveValues[Kind]>
   : { fork: null; export: null });
 
@@ -32,6 +48,7 @@ interface CopiedKind<Value> {
 /** One row for each kind of record. Forks and exports go through them in this order. */
 export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = {
   entries: {
+    erase: eraseInEntries,
     onDelete: "dropped",
     *fork({ session, links }) {
       for (const { position } of links) yield asRemembered(session.records.entries.get(position));
@@ -46,6 +63,7 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
     },
   },
   contexts: {
+    erase: eraseInContexts,
     onDelete: "dropped",
     *fork({ session, links }) {
       const positions = new Set(links.map(({ position }) => position));
@@ -58,6 +76,7 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
   },
   // Instructions are the application's and not the owner's, so an export does not hold them.
   instructions: {
+    erase: null,
     onDelete: "dropped",
     *fork({ session, turnIds }) {
       const ids = new Set(turnIds.map((id) => turnRecord(session, id).given?.instructionsId ?? ""));
@@ -67,6 +86,7 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
     store: (records, record) => records.instructions.put(record),
   },
   turns: {
+    erase: eraseInTurns,
     onDelete: "dropped",
     *fork({ session, turnIds }) {
       for (const id of turnIds) {
@@ -83,6 +103,7 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
     },
   },
   states: {
+    erase: null,
     onDelete: "dropped",
     // The states that the turns started with go too, so that the fork can edit and regenerate.
     *fork({ session, turnIds, end }) {
@@ -99,6 +120,7 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
     },
   },
   snapshots: {
+    erase: null,
     onDelete: "dropped",
     fork: () => [],
     export: { snapshots: exportSnapshots },
@@ -110,17 +132,28 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
     },
   },
   effects: {
+    erase: eraseInEffects,
     onDelete: "dropped",
     fork: forkEffects,
     export: { effects: exportEffects },
     store: (records, { record, remembered }) => records.effects.put(record, remembered),
   },
   // An export lists the queue in its head, for people to read. An import does not queue it again.
-  inputs: { onDelete: "dropped", fork: null, export: null },
-  receipts: { onDelete: "dropped", fork: null, export: null },
-  commands: { onDelete: "dropped", fork: null, export: null },
+  inputs: { onDelete: "dropped", erase: eraseInInputs, fork: null, export: null },
+  feedback: {
+    onDelete: "dropped",
+    erase: ({ records }, { message }) => records.feedback.delete(message.id),
+    fork: () => [],
+    export: { feedback: ({ records }) => records.feedback.of() },
+    store: (records, feedback) => records.feedback.put(feedback),
+  },
+  approvals: { onDelete: "dropped", erase: eraseInApprovals, fork: null, export: null },
+  schedules: { onDelete: "dropped", erase: null, fork: null, export: null },
+  // A receipt, and an answer that holds one, only refer to what they list.
+  receipts: { onDelete: "dropped", erase: null, fork: null, export: null },
+  commands: { onDelete: "dropped", erase: eraseInCommands, fork: null, export: null },
   // Directories and hooks have yet to hear of the delete.
-  jobs: { onDelete: "kept", fork: null, export: null },
+  jobs: { onDelete: "kept", erase: eraseInJobs, fork: null, export: null },
 };
 
 export function storeRecord<Kind extends keyof ArchiveValues>(

@@ -50,7 +50,12 @@ export function forkSourceOf(session: SessionData, snapshotId: string): ForkSour
   }
   links.reverse();
   const turnIds = [...new Set(links.flatMap(({ turnId }) => turnId ?? []))];
-  return { session, links, turnIds, end: { kind: "end", title: session.head.title, memory } };
+  return {
+    session,
+    links,
+    turnIds,
+    end: { kind: "end", title: session.head.title, memory, forkedFrom: session.head.id },
+  };
 }
 
 /** A dry run, so that a draft is closed by the same rule as a stop, and the turn goes on. */

@@ -48,8 +48,12 @@ export class Tree {
   #memory(what: string, position: number): Node {
     const node = this.#nodes.get(position);
     if (!node) refuse("invalid", `${what} is ${position}, which is no earlier message or note.`);
-    if (node.entry?.message?.role === "system") {
-      refuse("invalid", `${what} is a system message, which memory cannot hold.`);
+    const { role, to } = node.entry?.message ?? {};
+    if (role === "system" || to === "staff") {
+      refuse(
+        "invalid",
+        `${what} is a system message or a note for staff, which memory cannot hold.`,
+      );
     }
     return node;
   }

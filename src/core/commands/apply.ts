@@ -1,9 +1,10 @@
 import { refuse } from "../protocol/errors.ts";
 import { fingerprint } from "../protocol/fingerprint.ts";
 import type { Caller } from "../session/access.ts";
-import { accessOf, authorize } from "../session/access.ts";
+import { accessOf, authorize, creatorRole } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import type { CommandRecord } from "../session/records.ts";
+import { outsiderOf } from "../view/outside.ts";
 import type { Giver } from "./row.ts";
 import { columnOf } from "./row.ts";
 import type { Command, Query } from "./table.ts";
@@ -24,42 +25,90 @@ export interface CheckedCommand extends Giver {
   repeat?: CommandRecord;
 }
 
+const ID_TAKEN = "That id was used for another command.";
+
 /** Checks access, and finds the first answer if the command is a repeat (L3). */
 export function checkCommand(session: SessionData, request: CommandRequest): CheckedCommand {
-  const { head, records } = session;
+  const { head, records, settings } = session;
   const { caller, id, command, sessionId } = request;
   const known = { id, sessionId, command, fingerprint: fingerprint(command) };
   const earlier = head.life === "absent" ? undefined : records.commands.get(id);
-  const isRepeat =
-    earlier?.userId === caller.user?.id && earlier?.fingerprint === known.fingerprint;
-  // The first answer stands even if that command, such as a revert, changed what its giver may do.
-  if (isRepeat && caller.user && (head.life === "deleted" || accessOf(head, caller, session.now))) {
-    return { ...known, user: caller.user, repeat: earlier };
+  const { role: column, customer } = commandRow(command.type);
+  const { user } = caller;
+  if (user && earlier && isRepeat(session, earlier, { ...known, user })) {
+    // The first answer stands even if that command, such as a revert, changed what its giver may do.
+    const role = head.life === "deleted" ? "owner" : accessOf(session, caller)?.role;
+    if (role && (role !== "customer" || customer)) return { ...known, user, role, repeat: earlier };
   }
-  const role = columnOf(commandRow(command.type).role, command, head);
-  if (role !== "anyone" || !caller.user)
-    authorize(session, caller, role === "anyone" ? "owner" : role);
-  const user = caller.user ?? refuse("forbidden", "A share only lets you read.");
+  const needed = columnOf(column, command, head);
+  const role =
+    needed === "anyone" && user
+      ? creatorRole(settings, user)
+      : authorize(
+          session,
+          caller,
+          needed === "anyone" ? "owner" : needed,
+          customer ? ["customer"] : [],
+        ).role;
+  const giver = user ?? refuse("forbidden", "A share only lets you read.");
+  if (settings.authorize && !settings.authorize(giver, { ...command, sessionId }, role)) {
+    refuse("forbidden", "You may not do that.");
+  }
   if (earlier) refuse("conflict", ID_TAKEN);
-  return { ...known, user };
+  return { ...known, user: giver, role };
 }
 
-const ID_TAKEN = "That id was used for another command.";
+function isRepeat(
+  session: SessionData,
+  earlier: CommandRecord,
+  given: Omit<CheckedCommand, "role">,
+): boolean {
+  if (earlier.userId !== keptUserId(session, given)) return false;
+  // D1. A retry of an erased input is answered, and brings nothing back.
+  const carriesInput =
+    given.command.type === ("receiptId" in Object(earlier.result) ? "edit" : "send");
+  return earlier.fingerprint === null ? carriesInput : earlier.fingerprint === given.fingerprint;
+}
+
+/** D2. A deleted session can tell a repeat of the delete, and names nobody. */
+function keptUserId({ head }: SessionData, { id, user }: Pick<Giver, "id" | "user">): string {
+  return head.life === "deleted" ? fingerprint([id, user.id]) : user.id;
+}
 
 /** Runs a command's rule, and keeps its answer. It throws a refusal. */
-export function applyCommand(change: Change, checked: CheckedCommand): object {
-  const { command, id, user, fingerprint } = checked;
+export function applyCommand(change: Change, checked: CheckedCommand): unknown {
+  const { command, id, fingerprint } = checked;
   const { rule, keepsAnswer } = commandRow(command.type);
-  const result = rule(change, command, checked) as object;
-  // An urgent stop may have taken the id since the check.
-  if (keepsAnswer && !change.records.commands.add(id, { userId: user.id, fingerprint, result })) {
-    refuse("conflict", ID_TAKEN);
+  const answer = rule(change, command, checked);
+  if (keepsAnswer) {
+    const result = keepsAnswer === true ? answer : keepsAnswer.pack(answer, change);
+    const record = { userId: keptUserId(change, checked), fingerprint, result };
+    // An urgent stop may have taken the id since the check.
+    if (!change.records.commands.add(id, record)) refuse("conflict", ID_TAKEN);
   }
-  return result;
+  return answerFor(checked, answer);
+}
+
+export function answerRepeat(
+  session: SessionData,
+  checked: CheckedCommand,
+  { result }: CommandRecord,
+): unknown {
+  const { keepsAnswer } = commandRow(checked.command.type);
+  const isPacked = typeof keepsAnswer === "object";
+  return answerFor(checked, isPacked ? keepsAnswer.unpack(result as never, session) : result);
+}
+
+function answerFor({ command, role }: CheckedCommand, answer: unknown): unknown {
+  const { customer } = commandRow(command.type);
+  return role === "customer" && typeof customer === "function" ? customer(answer) : answer;
 }
 
 export function answerQuery(session: SessionData, caller: Caller, query: Query): unknown {
-  const { role, read } = queryRow(query.type);
-  authorize(session, caller, role);
-  return read(session, query, caller);
+  const { role, read, outside, exposedAs = "" } = queryRow(query.type);
+  const mayAsk = outside !== null || session.settings.expose.has(exposedAs);
+  const { kind } = authorize(session, caller, role, mayAsk ? ["customer", "share"] : []);
+  const outsider = outsiderOf(session, kind);
+  const answer = read(session, query, caller);
+  return outsider && outside ? outside(answer, outsider) : answer;
 }

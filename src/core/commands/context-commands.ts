@@ -1,11 +1,9 @@
 import { z } from "zod";
 import { presentContext, turnContext } from "../prompt/read-back.ts";
-import { refuse } from "../protocol/errors.ts";
 import { referenceSchema } from "../protocol/fields.ts";
 import { contextDetailShape, emptyShape, turnContextShape } from "../protocol/shapes.ts";
 import { restoreContext } from "../rules/context.ts";
 import { summarizeOnRequest } from "../rules/summaries.ts";
-import type { Caller } from "../session/access.ts";
 import { command, query } from "./row.ts";
 
 /** Commands about what the model gets. */
@@ -15,6 +13,7 @@ export const CONTEXT_COMMANDS = {
     body: z.strictObject({}),
     answer: emptyShape,
     role: "writer",
+    customer: false,
     admitAs: null,
     drainsRun: false,
     keepsAnswer: true,
@@ -25,6 +24,7 @@ export const CONTEXT_COMMANDS = {
     body: z.strictObject({}),
     answer: emptyShape,
     role: "writer",
+    customer: false,
     admitAs: "summarize",
     drainsRun: false,
     keepsAnswer: true,
@@ -38,23 +38,15 @@ export const CONTEXT_QUERIES = {
     body: z.strictObject({}),
     answer: contextDetailShape,
     role: "viewer",
-    read(session, _, caller) {
-      requireMember(caller);
-      return presentContext(session);
-    },
+    outside: null,
+    read: presentContext,
   }),
   "turn-context": query({
     summary: "Read what a turn was given: its instructions, model and prompt",
     body: z.strictObject({ turnId: referenceSchema }),
     answer: turnContextShape,
     role: "viewer",
-    read(session, { turnId }, caller) {
-      requireMember(caller);
-      return turnContext(session, turnId);
-    },
+    outside: null,
+    read: (session, { turnId }) => turnContext(session, turnId),
   }),
 };
-
-function requireMember({ user }: Caller): void {
-  if (!user) refuse("forbidden", "A share does not show what the model is given.");
-}

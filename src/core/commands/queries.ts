@@ -5,14 +5,22 @@ import { FIXED_LIMITS } from "../protocol/limits.ts";
 import {
   effectShape,
   memberShape,
+  messageShape,
   pageShape,
   receiptShape,
+  scheduleShape,
+  shapeOf,
   shareShape,
   snapshotShape,
+  statusShape,
+  turnShape,
   viewShape,
 } from "../protocol/shapes.ts";
-import { effectsOf, pageOf, snapshotsOf, viewOf } from "../view/read.ts";
-import { receiptPage } from "../view/receipts.ts";
+import type { TurnAnswer } from "../protocol/types.ts";
+import { isShown, outsideMessage, outsidePage, outsideTurn } from "../view/outside.ts";
+import { effectsOf, pageOf, schedulesOf, snapshotsOf, turnAnswerOf, viewOf } from "../view/read.ts";
+import { receiptPage, receiptsOf } from "../view/receipts.ts";
+import { search } from "../view/search.ts";
 import { CONTEXT_QUERIES } from "./context-commands.ts";
 import { query } from "./row.ts";
 
@@ -29,6 +37,8 @@ export const QUERIES = {
     body: z.strictObject({}),
     answer: viewShape,
     role: "viewer",
+    // `viewOf` has made it the outside one.
+    outside: (view) => view,
     read: (session, _, caller) => viewOf(session, caller),
   }),
   messages: query({
@@ -39,6 +49,7 @@ export const QUERIES = {
     }),
     answer: pageShape,
     role: "viewer",
+    outside: outsidePage,
     read: (session, body, caller) => pageOf(session, caller, body.before, body.limit),
   }),
   snapshots: query({
@@ -46,6 +57,7 @@ export const QUERIES = {
     body: z.strictObject({ before }),
     answer: z.object({ snapshots: z.array(snapshotShape), hasMore }),
     role: "viewer",
+    outside: null,
     read: (session, body) => snapshotsOf(session, body.before),
   }),
   receipt: query({
@@ -53,6 +65,7 @@ export const QUERIES = {
     body: z.strictObject({ receiptId: referenceSchema, after: referenceSchema.optional() }),
     answer: receiptShape,
     role: "viewer",
+    outside: null,
     read: (session, { receiptId, after }) =>
       receiptPage(session, session.records.receipts.get(receiptId) ?? missing("receipt"), after),
   }),
@@ -61,14 +74,69 @@ export const QUERIES = {
     body: z.strictObject({ before }),
     answer: z.object({ effects: z.array(effectShape), hasMore }),
     role: "viewer",
+    outside: null,
     read: (session, body) => effectsOf(session, body.before),
   }),
   ...CONTEXT_QUERIES,
+  receipts: query({
+    summary: "List the receipts, each with its first page",
+    body: z.strictObject({ before }),
+    answer: z.object({ receipts: z.array(receiptShape), hasMore }),
+    role: "viewer",
+    outside: null,
+    read: (session, body) => receiptsOf(session, body.before),
+  }),
+  turn: query({
+    summary: "Read a turn and its reply. With `waitMs`, wait until it ends or waits for a person.",
+    body: z.strictObject({
+      turnId: referenceSchema,
+      waitMs: z.coerce.number<number>().int().min(0).max(FIXED_LIMITS.turnWaitMs).optional(),
+    }),
+    answer: shapeOf<TurnAnswer>({
+      turn: turnShape.nullable(),
+      message: messageShape.nullable(),
+      status: statusShape,
+    }),
+    role: "viewer",
+    outside: ({ turn, message, status }, outsider) => ({
+      turn: turn && outsideTurn(turn, outsider),
+      message: message && isShown(message, outsider) ? outsideMessage(message, outsider) : null,
+      status,
+    }),
+    isPending: ({ turn, status }) => status === "running" && !turn?.outcome,
+    read: (session, { turnId }) => turnAnswerOf(session, turnId),
+  }),
+  search: query({
+    summary: "Find the messages that hold some text, newest first",
+    body: z.strictObject({
+      q: z.string().trim().min(1).max(FIXED_LIMITS.searchChars),
+      before,
+      limit: z.coerce.number<number>().int().min(1).max(FIXED_LIMITS.searchHits).optional(),
+    }),
+    answer: z.object({
+      hits: z.array(z.object({ messageId: z.string(), snippet: z.string() })),
+      hasMore,
+    }),
+    role: "viewer",
+    // `search` has read only the words of messages that this caller may see.
+    outside: (answer) => answer,
+    read: search,
+  }),
+  schedules: query({
+    summary: "List the schedules, soonest first",
+    body: z.strictObject({}),
+    answer: z.object({ schedules: z.array(scheduleShape) }),
+    role: "viewer",
+    outside: null,
+    exposedAs: "schedules",
+    read: (session) => ({ schedules: schedulesOf(session) }),
+  }),
   members: query({
     summary: "List members",
     body: z.strictObject({}),
     answer: z.object({ members: z.array(memberShape) }),
     role: "owner",
+    outside: null,
     read: ({ head }) => ({ members: head.members.map(({ userId, role }) => ({ userId, role })) }),
   }),
   shares: query({
@@ -76,6 +144,7 @@ export const QUERIES = {
     body: z.strictObject({}),
     answer: z.object({ shares: z.array(shareShape) }),
     role: "owner",
+    outside: null,
     read: ({ head, now }) => ({ shares: head.shares.filter(({ expiresAt }) => expiresAt > now) }),
   }),
 };

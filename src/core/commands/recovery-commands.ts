@@ -12,6 +12,7 @@ import { resolveEffect } from "../rules/effect-notes.ts";
 import { continueTurn, keep } from "../rules/recovery.ts";
 import { revert } from "../rules/revert.ts";
 import { snapshotOnRequest } from "../rules/snapshots.ts";
+import { REVERTED, SETTLED } from "./kept-answers.ts";
 import { command } from "./row.ts";
 
 /** Commands that go back, or go on after a crash. */
@@ -21,6 +22,7 @@ export const RECOVERY_COMMANDS = {
     body: z.strictObject({ name: titleSchema.optional() }),
     answer: snapshotShape,
     role: "writer",
+    customer: false,
     admitAs: null,
     drainsRun: false,
     keepsAnswer: true,
@@ -37,9 +39,10 @@ export const RECOVERY_COMMANDS = {
     }),
     answer: shapeOf<Receipt & { state: unknown }>({ ...receiptFields, state: z.unknown() }),
     role: ({ snapshotId }, { crash }) => (snapshotId === undefined || crash ? "writer" : "owner"),
+    customer: false,
     admitAs: null,
     drainsRun: true,
-    keepsAnswer: true,
+    keepsAnswer: REVERTED,
     rule: revert,
   }),
   continue: command({
@@ -47,6 +50,7 @@ export const RECOVERY_COMMANDS = {
     body: z.strictObject({}),
     answer: z.object({ turnId: z.string() }),
     role: "writer",
+    customer: false,
     admitAs: "continue",
     drainsRun: false,
     keepsAnswer: true,
@@ -57,6 +61,7 @@ export const RECOVERY_COMMANDS = {
     body: z.strictObject({}),
     answer: emptyShape,
     role: "writer",
+    customer: false,
     admitAs: null,
     drainsRun: false,
     keepsAnswer: true,
@@ -71,9 +76,10 @@ export const RECOVERY_COMMANDS = {
     }),
     answer: effectShape,
     role: "writer",
+    customer: false,
     admitAs: null,
     drainsRun: false,
-    keepsAnswer: true,
+    keepsAnswer: SETTLED,
     rule: resolveEffect,
   }),
 };

@@ -2,10 +2,12 @@ import { refuse } from "../protocol/errors.ts";
 import type { Report, ReportResults, ReportType } from "../protocol/reports.ts";
 import { announceCall } from "../rules/calls.ts";
 import { finishRun } from "../rules/finish.ts";
+import { askForHuman } from "../rules/holds.ts";
 import { claim, isNextBatch, renew, requireLease } from "../rules/lease.ts";
 import { append } from "../rules/output.ts";
 import { keepTrial, reducePrompt } from "../rules/refusals.ts";
 import { effectRunBy, storeLateResult, storeResult } from "../rules/results.ts";
+import { scheduleForTool } from "../rules/schedules.ts";
 import type { Change } from "../session/change.ts";
 import { liveEpoch } from "../session/head.ts";
 
@@ -47,6 +49,10 @@ export function applyReport(
       return announceCall(change, report, token);
     case "result":
       return storeResult(change, report);
+    case "schedule":
+      return scheduleForTool(change, report);
+    case "ask-for-human":
+      return askForHuman(change, report.reason);
     case "finish":
       if (lease) lease.finishedEpoch = report.epoch;
       finishRun(change, report);

@@ -25,6 +25,13 @@ export const COMMAND_ROUTES: Record<CommandType, [method: string, path: string]>
   share: ["POST", "/shares"],
   unshare: ["DELETE", "/shares/:shareId"],
   read: ["POST", "/read"],
+  takeover: ["POST", "/takeover"],
+  handback: ["POST", "/handback"],
+  "withdraw-approval": ["DELETE", "/approvals/:approvalId"],
+  feedback: ["PUT", "/messages/:messageId/feedback"],
+  erase: ["DELETE", "/messages/:messageId"],
+  schedule: ["POST", "/schedules"],
+  unschedule: ["DELETE", "/schedules/:scheduleId"],
 };
 
 export const QUERY_ROUTES: Record<QueryType, string> = {
@@ -32,6 +39,10 @@ export const QUERY_ROUTES: Record<QueryType, string> = {
   messages: "/messages",
   snapshots: "/snapshots",
   receipt: "/receipts/:receiptId",
+  receipts: "/receipts",
+  turn: "/turns/:turnId",
+  search: "/search",
+  schedules: "/schedules",
   effects: "/effects",
   context: "/context",
   "turn-context": "/turns/:turnId/context",

@@ -1,12 +1,14 @@
 import type * as z from "zod";
 import type { Role, User } from "../protocol/types.ts";
-import type { Caller } from "../session/access.ts";
+import type { Caller, FullRole } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import type { Head } from "../session/head.ts";
+import type { Outsider } from "../view/outside.ts";
 
 /** Who gave a command, and the ids that it came with. */
 export interface Giver {
   user: User;
+  role: Role;
   /** The command's own id. */
   id: string;
   sessionId: string;
@@ -21,17 +23,25 @@ export interface Signature<Body, Answer> {
   answer: z.ZodType<Answer>;
 }
 
+/** An answer that is stored as references to records, and put together again for a repeat (F5). */
+export interface KeptAnswer<Answer> {
+  pack(answer: Answer, session: SessionData): object;
+  unpack(kept: never, session: SessionData): Answer;
+}
+
 /** All that defines a command but its route, which is in `routes.ts`. */
 export type CommandRow<Body = unknown, Answer = unknown> = Signature<Body, Answer> & {
   summary: string;
   /** The least role that may give it (A1). */
-  role: Depends<NoInfer<Body>, Role | "anyone">;
+  role: Depends<NoInfer<Body>, FullRole | "anyone">;
+  /** Whether a customer may give it too (O2). They get its answer as it is, or as this makes it. */
+  customer: boolean | ((answer: NoInfer<Answer>) => NoInfer<Answer>);
   /** The `type` under which the `admit` hook is asked about it, or null if it is not (A4). */
   admitAs: Depends<NoInfer<Body>, string | null>;
   /** Whether it may end the run, whose held output must then be committed first. */
   drainsRun: Depends<NoInfer<Body>, boolean>;
   /** Whether its first answer is stored for a repeat (L3). One that is harmless to repeat need not be. */
-  keepsAnswer: boolean;
+  keepsAnswer: boolean | KeptAnswer<NoInfer<Answer>>;
 } & (
     | { rule(change: Change, body: NoInfer<Body>, giver: Giver): NoInfer<Answer> }
     /** The engine makes the answer after the commit, from what the rule returned. */
@@ -43,7 +53,13 @@ export type CommandRow<Body = unknown, Answer = unknown> = Signature<Body, Answe
 
 export type QueryRow<Body = unknown, Answer = unknown> = Signature<Body, Answer> & {
   summary: string;
-  role: Role;
+  role: FullRole;
+  /** What a customer or a share gets of the answer, or null if they may not ask (O1). */
+  outside: ((answer: NoInfer<Answer>, outsider: Outsider) => NoInfer<Answer>) | null;
+  /** The name in `expose` that lets them ask all the same, and get the whole answer. */
+  exposedAs?: string;
+  /** With this, a body's `waitMs` holds the answer back for as long as it is true. */
+  isPending?(answer: NoInfer<Answer>): boolean;
   read(session: SessionData, body: NoInfer<Body>, caller: Caller): NoInfer<Answer>;
 };
 

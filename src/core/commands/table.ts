@@ -1,11 +1,12 @@
 import type { UIMessage } from "ai";
 import type * as z from "zod";
-import type { Page, Receipt, View } from "../protocol/types.ts";
+import type { Page, Receipt, TurnAnswer, View } from "../protocol/types.ts";
 import { CONTEXT_COMMANDS } from "./context-commands.ts";
 import { QUERIES } from "./queries.ts";
 import { RECOVERY_COMMANDS } from "./recovery-commands.ts";
 import type { CommandRow, QueryRow, Signature } from "./row.ts";
 import { SESSION_COMMANDS } from "./session-commands.ts";
+import { SUPPORT_COMMANDS } from "./support-commands.ts";
 import { TURN_COMMANDS } from "./turn-commands.ts";
 
 /** Every command that a user can give, on any transport. All their types follow from this. */
@@ -14,6 +15,7 @@ export const COMMANDS = {
   ...TURN_COMMANDS,
   ...RECOVERY_COMMANDS,
   ...CONTEXT_COMMANDS,
+  ...SUPPORT_COMMANDS,
 };
 
 export type CommandType = keyof typeof COMMANDS;
@@ -54,9 +56,11 @@ type Typed<Answer, State, M extends UIMessage> = string extends keyof Answer
     ? View<State, M>
     : Answer extends Page
       ? Page<M>
-      : Answer extends Receipt & { state: unknown }
-        ? Receipt & { state: State }
-        : Answer;
+      : Answer extends TurnAnswer
+        ? TurnAnswer<M>
+        : Answer extends Receipt & { state: unknown }
+          ? Receipt & { state: State }
+          : Answer;
 
 export function commandRow(type: CommandType): CommandRow {
   return COMMANDS[type] as Signature<unknown, unknown> as CommandRow;

@@ -5,6 +5,7 @@ import { emptyShape, receiptShape } from "../protocol/shapes.ts";
 import { answerClientTool, approve, claimCall } from "../rules/answers.ts";
 import { edit, regenerate } from "../rules/edits.ts";
 import { send, stop } from "../rules/inputs.ts";
+import { RESTARTED } from "./kept-answers.ts";
 import { command } from "./row.ts";
 
 const metadata = z.unknown().optional();
@@ -24,12 +25,15 @@ export const TURN_COMMANDS = {
     body: z.strictObject({
       ...input,
       reply: z.boolean().optional(),
+      to: z.enum(["staff", "agent"]).optional(),
       whenBusy,
       whenCrashed: z.enum(["reject", "keep"]).optional(),
     }),
     answer: z.object({ messageId: z.string(), turnId: z.string().nullable() }),
     role: "writer",
-    admitAs: ({ reply }) => (reply === false ? "store" : "send"),
+    customer: true,
+    admitAs: ({ reply, to }, { hold }) =>
+      reply === false || to === "staff" || hold ? "store" : "send",
     drainsRun: (body) => body.whenBusy === "interrupt",
     keepsAnswer: true,
     rule: send,
@@ -39,9 +43,10 @@ export const TURN_COMMANDS = {
     body: z.strictObject({ messageId: referenceSchema, ...input, whenBusy }),
     answer: restarted,
     role: "owner",
+    customer: false,
     admitAs: "edit",
     drainsRun: (body) => body.whenBusy === "interrupt",
-    keepsAnswer: true,
+    keepsAnswer: RESTARTED,
     rule: edit,
   }),
   regenerate: command({
@@ -49,9 +54,14 @@ export const TURN_COMMANDS = {
     body: z.strictObject({ messageId: referenceSchema, metadata, whenBusy }),
     answer: restarted,
     role: "owner",
+    customer: ({ messageId, turnId }) => ({
+      messageId,
+      turnId,
+      receipt: { id: "", snapshotId: null, discardedInputs: [], effects: [], hasMore: false },
+    }),
     admitAs: "regenerate",
     drainsRun: (body) => body.whenBusy === "interrupt",
-    keepsAnswer: true,
+    keepsAnswer: RESTARTED,
     rule: regenerate,
   }),
   stop: command({
@@ -59,6 +69,7 @@ export const TURN_COMMANDS = {
     body: z.strictObject({ turnId: referenceSchema.optional() }),
     answer: z.object({ stopped: z.boolean() }),
     role: "writer",
+    customer: true,
     admitAs: null,
     drainsRun: true,
     keepsAnswer: true,
@@ -73,6 +84,7 @@ export const TURN_COMMANDS = {
     }),
     answer: emptyShape,
     role: "writer",
+    customer: true,
     admitAs: null,
     drainsRun: false,
     keepsAnswer: true,
@@ -87,6 +99,7 @@ export const TURN_COMMANDS = {
     }),
     answer: emptyShape,
     role: "writer",
+    customer: true,
     admitAs: null,
     drainsRun: false,
     keepsAnswer: true,
@@ -97,6 +110,7 @@ export const TURN_COMMANDS = {
     body: z.strictObject({ toolCallId: referenceSchema }),
     answer: z.object({ claimed: z.boolean() }),
     role: "writer",
+    customer: true,
     admitAs: null,
     drainsRun: false,
     keepsAnswer: false,

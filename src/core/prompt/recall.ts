@@ -1,6 +1,7 @@
 import type { FileUIPart, UIMessage } from "ai";
 import { filesOf, kindOf, mapFiles } from "../files/file-parts.ts";
 import { bytesOfUrl } from "../files/reference.ts";
+import { isFiring } from "../protocol/firings.ts";
 import type { Message, Part } from "../protocol/types.ts";
 import type { ContextPlan, Omission } from "../session/context.ts";
 import type { Entry } from "../session/entries.ts";
@@ -9,7 +10,7 @@ import { isToolPart } from "../view/tool-parts.ts";
 import { cameToNothing } from "./calls.ts";
 import { clipParts } from "./clipping.ts";
 import { fileAsText } from "./inputs.ts";
-import { authorNote, disarm, fileNote, LEFT_OUT, leadText, noteText } from "./notes.ts";
+import { authorNote, disarm, fileNote, LEFT_OUT, leadText, noteText, SCHEDULED } from "./notes.ts";
 import { clipOf, keptFiles } from "./window.ts";
 
 /** What memory is read with. */
@@ -101,9 +102,11 @@ function entryMessage(entry: Entry, creator: Recollection["creator"] | null): UI
   const { message, note, position } = entry;
   if (!message) return noteMessage(`note-${position}`, noteText(note));
   const { author, role, parts } = message;
+  if (isFiring(message)) return plain(message, [{ type: "text", text: SCHEDULED }, ...parts]);
   if (!creator || role !== "user" || author === null) return plain(message, parts);
   const side = author === creator.userId ? "the customer" : "staff";
-  const text = authorNote(author, creator.isCustomer ? side : null);
+  const unseen = message.to ? ", to you alone: the customer does not see it" : "";
+  const text = authorNote(author, creator.isCustomer ? side + unseen : null);
   return plain(message, [{ type: "text", text }, ...parts]);
 }
 

@@ -1,12 +1,17 @@
 import type { ErrorBody } from "./errors.ts";
 import type {
+  Approval,
   Chunk,
   Context,
   Effect,
+  Feedback,
+  Hold,
   Input,
   Message,
   Outcome,
+  Part,
   Receipt,
+  Schedule,
   SessionSummary,
   Snapshot,
   Status,
@@ -39,10 +44,11 @@ export type SessionEvent =
   | { type: "state"; state: unknown }
   | { type: "context"; context: Context }
   | { type: "status"; status: Status }
-  | { type: "title"; title: string }
+  | { type: "title"; title: string | null }
   | { type: "snapshot"; snapshot: Snapshot }
   | { type: "pruned"; snapshotIds: string[] }
-  | { type: "recovery-needed"; reason: string; snapshotId: string; turnId?: string }
+  /** An outside reader gets none of its fields. */
+  | { type: "recovery-needed"; reason?: string; snapshotId?: string; turnId?: string }
   | { type: "recovered" }
   | {
       type: "reverted";
@@ -50,9 +56,21 @@ export type SessionEvent =
       /** Memory is unchanged up to this position. Past it, only `restored` is remembered. */
       keptThrough: number;
       restored: [from: number, to: number][];
-      receipt: Receipt;
+      /** An outside reader gets none. */
+      receipt?: Receipt;
     }
-  | { type: "access-changed" };
+  | { type: "access-changed" }
+  /** An approval stays open though its turn ends. */
+  | { type: "approval-parked"; approval: Approval }
+  /** A parked approval was decided, withdrawn, voided or left to expire. */
+  | { type: "approval-closed"; approvalId: string }
+  | { type: "hold"; hold: Hold | null }
+  | { type: "feedback"; messageId: string; by: string; feedback: Feedback | null }
+  | { type: "schedule"; scheduleId: string; schedule: Schedule | null }
+  /** No reader is sent this one. Each gets a whole view in its place. */
+  | { type: "erased"; messageId: string }
+  /** Outside readers get this in place of tool chunks: the draft's parts from `start` on. */
+  | { type: "parts"; messageId: string; start: number; parts: Part[] };
 
 export interface Commit {
   seq: number;

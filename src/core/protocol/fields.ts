@@ -36,3 +36,15 @@ const inputPart = z.union(
 /** The parts that a person may send. */
 export const inputPartsSchema = z.array(inputPart).max(FIXED_LIMITS.inputParts);
 export type InputPart = z.infer<typeof inputPart>;
+
+/** When and what a schedule sends, from a person or from a tool. */
+export const scheduleFields = {
+  text: z.string().trim().min(1).max(FIXED_LIMITS.scheduleChars),
+  at: z.string().max(100).optional(),
+  inSeconds: z.number().positive().optional(),
+  cron: z.string().max(200).optional(),
+  timeZone: z.string().max(100).optional(),
+  cancelOnReply: z.boolean().optional(),
+};
+
+export type ScheduleRequest = z.infer<z.ZodObject<typeof scheduleFields>>;

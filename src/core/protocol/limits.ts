@@ -30,6 +30,11 @@ export const DEFAULT_LIMITS = {
   namedSnapshots: 100,
   members: 100,
   shares: 100,
+  /** Past this, an approval that would be parked is denied. */
+  parkedApprovals: 100,
+  schedules: 100,
+  /** Firings of schedules that tools made, in a row with no person's message between them. */
+  unattendedFirings: 20,
   sockets: 4_000,
   /** Frames waiting in one socket before its reader is dropped. */
   socketBacklogBytes: 32 * MB,
@@ -53,6 +58,14 @@ export const FIXED_LIMITS = {
   userBytes: 6 * KB,
   titleChars: 200,
   reasonChars: 2_000,
+  scheduleChars: 8_000,
+  /** How far ahead a schedule may be, and how far behind its time may be when it is made. */
+  scheduleAheadMs: 100 * 365 * 24 * 3_600_000,
+  scheduleBehindMs: 5 * 60_000,
+  searchChars: 200,
+  /** Hits in one answer, and sessions that a list asks for one page. */
+  searchHits: 50,
+  turnWaitMs: 10 * 60_000,
   inputParts: 100,
   /** Room in a request or frame for what surrounds its largest value. */
   envelopeBytes: 128 * KB,

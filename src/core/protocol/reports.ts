@@ -1,9 +1,10 @@
 import type { ModelMessage, UIMessage } from "ai";
 import * as z from "zod";
 import { chunkSchema } from "./chunk-schema.ts";
-import { idSchema } from "./fields.ts";
+import type { ErrorBody } from "./errors.ts";
+import { idSchema, scheduleFields } from "./fields.ts";
 import { FIXED_LIMITS } from "./limits.ts";
-import type { User } from "./types.ts";
+import type { Schedule, User } from "./types.ts";
 import { usageSchema } from "./usage.ts";
 
 const epoch = z.int().min(1);
@@ -49,7 +50,14 @@ const progress = {
    * Tools whose calls the runner announces with `call`, and tools that a client answers. A call
    * to any other tool runs unasked, so it is recorded as an effect when its chunk arrives (E1).
    */
-  tools: z.object({ announced: z.array(name), client: z.array(name).max(1_000) }).optional(),
+  tools: z
+    .object({
+      announced: z.array(name),
+      client: z.array(name).max(1_000),
+      /** The JSON Schema that each client tool's result must meet, if it has one. */
+      outputSchemas: z.record(name, z.record(z.string(), z.unknown())).optional(),
+    })
+    .optional(),
 };
 
 const failure = z.object({
@@ -104,6 +112,15 @@ export const REPORTS = {
       errorText: z.string().optional(),
       state: z.unknown().optional(),
     }),
+  },
+  schedule: {
+    summary:
+      "Make a schedule from inside a call that runs under `key`; `number` counts them from 1",
+    body: z.strictObject({ epoch, key: name, number: z.int().min(1), ...scheduleFields }),
+  },
+  "ask-for-human": {
+    summary: "Hold the session for an operator, who is shown the reason",
+    body: z.strictObject({ epoch, reason: z.string() }),
   },
   finish: {
     summary: "End the run, with an `error` if it failed",
@@ -164,5 +181,8 @@ export interface ReportResults {
   call: CallVerdict;
   /** Holds what was stored in place of the result, if that was an error or too large. */
   result: { errorText?: string; output?: unknown };
+  /** A refusal is an answer here, so that it fails only the tool and not the run. */
+  schedule: { schedule: Schedule } | { error: ErrorBody };
+  "ask-for-human": Record<string, never>;
   finish: Record<string, never>;
 }

@@ -7,16 +7,21 @@ import type {
   ContextDetail,
   Effect,
   EffectStatus,
+  Feedback,
+  Hold,
   Input,
   Member,
   Message,
   Page,
+  ParkedDetails,
   Part,
   Receipt,
   Recovery,
+  Schedule,
   SessionSummary,
   Share,
   Snapshot,
+  ToolCall,
   Turn,
   TurnContext,
   View,
@@ -33,8 +38,9 @@ const text = z.string();
 const number = z.number();
 const flag = z.boolean();
 const json = z.unknown();
-const role = z.enum(["owner", "writer", "viewer"]);
-const status = z.enum(["idle", "running", "waiting", "crashed"]);
+const role = z.enum(["owner", "operator", "writer", "viewer", "customer"]);
+const addressed = { to: z.enum(["staff", "agent"]).optional(), erased: z.literal(true).optional() };
+export const statusShape = z.enum(["idle", "running", "waiting", "crashed"]);
 const parts = z.array(z.looseObject({ type: text })) as z.ZodType as z.ZodType<Part[]>;
 
 export const emptyShape = z.strictObject({}) as z.ZodType<Record<string, never>>;
@@ -58,6 +64,7 @@ export const messageShape = shapeOf<Message>({
   remembered: flag,
   forgottenBy: z.enum(["revert", "edit"]).optional(),
   editOf: text.optional(),
+  ...addressed,
 });
 
 const context = {
@@ -114,6 +121,36 @@ const inputShape = shapeOf<Input>({
   author: text,
   parts,
   metadata: json.optional(),
+  ...addressed,
+});
+
+export const scheduleShape = shapeOf<Schedule>({
+  id: text,
+  author: text,
+  text,
+  nextAt: number,
+  cron: text.optional(),
+  timeZone: text.optional(),
+});
+
+const approvalShape = shapeOf<Approval>({
+  id: text,
+  canDecide: flag,
+  decidedBy: text.nullable(),
+  parked: shapeOf<Partial<ParkedDetails>>({
+    call: shapeOf<ToolCall>({ toolCallId: text, toolName: text, input: json }).optional(),
+    requestReason: text.optional(),
+    messageId: text.optional(),
+    askedBy: text.optional(),
+    parkedAt: number.optional(),
+  }).optional(),
+});
+
+const feedbackShape = shapeOf<Feedback>({
+  messageId: text,
+  by: text,
+  rating: z.enum(["up", "down"]),
+  comment: text.optional(),
 });
 
 const effectStatus = {
@@ -133,6 +170,7 @@ export const effectShape = shapeOf<Effect>({
 export const receiptFields = {
   id: text,
   snapshotId: text.nullable(),
+  afterMessageId: text.optional(),
   discardedInputs: z.array(inputShape),
   effects: z.array(effectShape),
   hasMore: flag,
@@ -145,7 +183,8 @@ const page = {
   messages: z.array(messageShape),
   turns: z.array(turnShape),
   snapshots: z.array(snapshotShape),
-  approvals: z.array(shapeOf<Approval>({ id: text, canDecide: flag, decidedBy: text.nullable() })),
+  approvals: z.array(approvalShape),
+  feedback: z.array(feedbackShape),
   effects: z.array(shapeOf<EffectStatus>(effectStatus)),
   hasMore: flag,
 };
@@ -159,7 +198,10 @@ export const viewShape = shapeOf<View>({
   seq: number,
   title: text.nullable(),
   role,
-  status,
+  status: statusShape,
+  hold: shapeOf<Hold>({ by: text.nullable() }).nullable(),
+  schedules: z.array(scheduleShape),
+  forkedFrom: text.nullable(),
   queue: z.array(inputShape),
   state: json,
   baseSnapshotId: text,
@@ -179,9 +221,11 @@ export const shareShape = shapeOf<Share>({ id: text, token: text, expiresAt: num
 export const summaryShape = shapeOf<SessionSummary>({
   id: text,
   title: text.nullable(),
-  status,
+  status: statusShape,
   role,
   unread: flag,
+  needsAttention: flag,
+  user: text.optional(),
   updatedAt: number,
   lastAssistantAt: number.nullable(),
 });

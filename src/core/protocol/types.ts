@@ -5,7 +5,7 @@ import type { ErrorBody } from "./errors.ts";
 export type Part<M extends UIMessage = UIMessage> = WithEffectId<M["parts"][number]>;
 type WithEffectId<P> = P extends { toolCallId: string } ? P & { effectId?: string } : P;
 export type Chunk = UIMessageChunk;
-export type Role = "owner" | "writer" | "viewer";
+export type Role = "owner" | "operator" | "writer" | "viewer" | "customer";
 export type Status = "idle" | "running" | "waiting" | "crashed";
 export type Outcome = "completed" | "stopped" | "failed" | "crashed";
 
@@ -31,6 +31,10 @@ export type Message<M extends UIMessage = UIMessage> = Omit<M, "parts"> & {
   forgottenBy?: "revert" | "edit";
   /** The input that this one was written to replace. */
   editOf?: string;
+  /** No outside reader gets such a message, and the model never gets one for the staff (O4). */
+  to?: "staff" | "agent";
+  /** Its content is gone for good, and this marker keeps its place (D1). */
+  erased?: true;
 };
 
 /** Cached tokens are among `inputTokens`, and reasoning among `outputTokens`. */
@@ -104,6 +108,8 @@ export interface Input {
   author: string;
   parts: Part[];
   metadata?: unknown;
+  to?: "staff" | "agent";
+  erased?: true;
 }
 
 /** A tool call that may have changed the world outside the session. */
@@ -127,6 +133,8 @@ export type EffectStatus = Pick<Effect, "id" | "status" | "settledBy">;
 export interface Receipt {
   id: string;
   snapshotId: string | null;
+  /** The last message of the transcript when it was made. */
+  afterMessageId?: string;
   discardedInputs: Input[];
   effects: Effect[];
   hasMore: boolean;
@@ -139,6 +147,74 @@ export interface Approval {
   /** True while it is open and this reader may answer it. */
   canDecide: boolean;
   decidedBy: string | null;
+  /** Present while it is open though its turn has ended (O3). An outside reader gets it empty. */
+  parked?: Partial<ParkedDetails>;
+}
+
+export interface ParkedDetails {
+  call: ToolCall;
+  requestReason?: string;
+  /** The reply that asked. */
+  messageId: string;
+  /** Whose input that reply answered. */
+  askedBy: string;
+  parkedAt: number;
+}
+
+/** Who has taken the session over. `by` is null while a tool has asked and nobody has come (O5). */
+export interface Hold {
+  by: string | null;
+}
+
+/** What one person thought of one reply. The model never gets it. */
+export interface Feedback {
+  messageId: string;
+  by: string;
+  rating: "up" | "down";
+  comment?: string;
+}
+
+/** A turn that will start by itself (J2). */
+export interface Schedule {
+  id: string;
+  author: string;
+  text: string;
+  nextAt: number;
+  cron?: string;
+  timeZone?: string;
+}
+
+/** What `onEvent` is told (J3). `data` holds ids, and never text. */
+export interface HookEvent {
+  /** The same each time that this event is delivered. */
+  id: string;
+  type:
+    | "message.created"
+    | "turn.ended"
+    | "approval.requested"
+    | "approval.decided"
+    | "session.crashed"
+    | "session.reverted"
+    | "session.held"
+    | "session.deleted"
+    | "feedback.given";
+  sessionId: string;
+  seq: number;
+  at: number;
+  data: Record<string, string | number | boolean | null>;
+}
+
+/** How a turn stands. `turn` is null while it is queued, and `status` is the session's. */
+export interface TurnAnswer<M extends UIMessage = UIMessage> {
+  turn: Turn | null;
+  message: Message<M> | null;
+  status: Status;
+}
+
+/** A user's place in a team, by their claims (O2). */
+export interface TeamPlace {
+  team: string | null;
+  operator: boolean;
 }
 
 export interface ToolCall {
@@ -165,6 +241,7 @@ export interface Page<M extends UIMessage = UIMessage> {
   approvals: Approval[];
   /** The effects that these messages' tool parts name. */
   effects: EffectStatus[];
+  feedback: Feedback[];
   hasMore: boolean;
 }
 
@@ -181,6 +258,10 @@ export interface View<State = unknown, M extends UIMessage = UIMessage> extends 
   baseSnapshotId: string;
   recovery: Recovery;
   context: Context;
+  hold: Hold | null;
+  schedules: Schedule[];
+  /** The id of the session that this one is a fork of. */
+  forkedFrom: string | null;
 }
 
 export interface Member {
@@ -201,6 +282,9 @@ export interface SessionSummary {
   status: Status;
   role: Role;
   unread: boolean;
+  needsAttention: boolean;
+  /** In a team's list: who created it. */
+  user?: string;
   updatedAt: number;
   lastAssistantAt: number | null;
 }

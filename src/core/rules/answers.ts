@@ -1,14 +1,26 @@
+import * as z from "zod";
 import type { Giver } from "../commands/row.ts";
-import { refuse } from "../protocol/errors.ts";
+import { missing, refuse } from "../protocol/errors.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
-import type { Empty, Part } from "../protocol/types.ts";
+import { parse } from "../protocol/parse.ts";
+import type { Empty, Part, Role, ToolCall } from "../protocol/types.ts";
 import { mayDecide } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
+import type { ParkedApproval } from "../session/records.ts";
 import { fitPage } from "../view/pages.ts";
-import { isOwed, isSettled, isToolPart, type ToolPart, toolCallOf } from "../view/tool-parts.ts";
+import {
+  isOwed,
+  isSettled,
+  isToolPart,
+  pendingApprovalOf,
+  type ToolPart,
+  toolCallOf,
+} from "../view/tool-parts.ts";
 import { denial } from "./closing.ts";
-import { emitOutput, findCall, openTurn, toolPartsOf } from "./open-turn.ts";
+import { startNext, yieldIfBlocking } from "./inputs.ts";
+import { emitOutput, findCall, openTurn, toolPartsOf, turnRecord } from "./open-turn.ts";
 import { appendChunks } from "./output.ts";
+import { withdrawParked } from "./parking.ts";
 import { startRun } from "./turns.ts";
 import { trackUnaskedCall } from "./unasked-calls.ts";
 
@@ -19,25 +31,95 @@ export function approve(
   { user }: Giver,
 ): Empty {
   const { approvalId, approved, reason } = body;
-  const matches = (part: ToolPart): boolean => part.approval?.id === approvalId;
-  const part = toolPartsOf(change).findLast(matches);
-  if (part?.state !== "approval-requested") {
-    if (part || wasRecent(change, matches)) refuse("conflict", "That approval is no longer open.");
-    refuse("not_found", "There is no such approval.");
+  const { call, decide } = openApproval(change, approvalId);
+  if (!mayDecide(change, { user }, call)) refuse("forbidden", "You may not decide this approval.");
+  decide({ approved, reason, decidedBy: user.id });
+  return {};
+}
+
+export function withdrawApproval(
+  change: Change,
+  { approvalId }: { approvalId: string },
+  { user }: Giver,
+): Empty {
+  const { askedBy, withdraw } = openApproval(change, approvalId);
+  if (askedBy !== user.id) refuse("forbidden", "Only whoever asked may withdraw an approval.");
+  withdraw();
+  return {};
+}
+
+/** O3. Its job is removed when it closes, but may have started by then. */
+export function expireApproval(change: Change, approvalId: string): void {
+  const reason = "Nobody decided in time.";
+  findOpenApproval(change, approvalId)?.decide({ approved: false, reason });
+}
+
+type Decision = NonNullable<ParkedApproval["decision"]>;
+
+/** An approval that is open, whether in the draft or parked. */
+interface OpenApproval {
+  call: ToolCall;
+  askedBy: string;
+  decide(decision: Decision): void;
+  withdraw(): void;
+}
+
+function openApproval(change: Change, approvalId: string): OpenApproval {
+  const open = findOpenApproval(change, approvalId);
+  if (open) return open;
+  const matches = (part: ToolPart): boolean =>
+    (part.approval?.id ?? pendingApprovalOf(part)) === approvalId;
+  const wasOpen = toolPartsOf(change).some(matches) || wasRecent(change, matches);
+  return wasOpen ? refuse("conflict", "That approval is no longer open.") : missing("approval");
+}
+
+function findOpenApproval(change: Change, approvalId: string): OpenApproval | undefined {
+  const part = toolPartsOf(change).findLast(({ approval }) => approval?.id === approvalId);
+  if (part?.state === "approval-requested") {
+    const decide = (decision: Decision): void => decideInDraft(change, part, decision);
+    const askedBy = turnRecord(change, openTurn(change).id).user.id;
+    const withdraw = (): void =>
+      decide({ approved: false, reason: "It was withdrawn by whoever asked." });
+    return { call: toolCallOf(part), askedBy, decide, withdraw };
   }
-  if (!mayDecide(change, { user }, toolCallOf(part))) {
-    refuse("forbidden", "You may not decide this approval.");
-  }
+  const parked = change.records.approvals.get(approvalId);
+  if (!parked || parked.decision) return undefined;
+  return {
+    call: parked.details.call,
+    askedBy: parked.user.id,
+    decide: (decision) => decideParked(change, parked, decision),
+    withdraw: () => withdrawParked(change, parked),
+  };
+}
+
+function decideInDraft(
+  change: Change,
+  part: ToolPart,
+  { approved, reason, decidedBy }: Decision,
+): void {
+  const approvalId = part.approval?.id ?? "";
   const response = { type: "tool-approval-response", approvalId, approved, reason } as const;
   emitOutput(change, approved ? [response] : denial(part, reason));
-  change.emit({ type: "approval-decided", approvalId, decidedBy: user.id });
+  if (decidedBy !== undefined) change.emit({ type: "approval-decided", approvalId, decidedBy });
   answered(change);
-  return {};
+}
+
+/** O3. Its turn starts now, or as soon as the open one has ended. */
+function decideParked(change: Change, parked: ParkedApproval, decision: Decision): void {
+  const { head } = change;
+  change.records.approvals.put({ ...parked, decision });
+  head.parked = head.parked.map((each) =>
+    each.id === parked.id ? { ...each, decided: true } : each,
+  );
+  change.emit({ type: "approval-closed", approvalId: parked.id });
+  if (head.turn?.phase === "waiting") yieldIfBlocking(change);
+  else if (!head.turn && !head.crash) startNext(change);
 }
 
 export function answerClientTool(
   change: Change,
   body: { toolCallId: string; output?: unknown; errorText?: string },
+  { role }: Giver,
 ): Empty {
   const { toolCallId, output, errorText } = body;
   if ((output === undefined) === (errorText === undefined)) {
@@ -50,11 +132,17 @@ export function answerClientTool(
     refuse("not_found", "There is no such call.");
   }
   const { phase, attempt } = openTurn(change);
-  const declared = attempt.tools.client.includes(toolCallOf(part).toolName);
+  const { toolName } = toolCallOf(part);
+  requireExposed(change, part, role);
+  const declared = attempt.tools.client.includes(toolName);
   const ready = part.state === "input-available" || (declared && part.approval?.approved === true);
   if (!ready || part.providerExecuted) refuse("failed_precondition", "That call awaits no result.");
   // Until the run finishes, an undeclared tool may be one that the runner is still running.
   if (phase === "running" && !declared) refuse("busy", "That call is not waiting for a client.");
+  const { outputSchemas = {} } = attempt.tools;
+  if (errorText === undefined && Object.hasOwn(outputSchemas, toolName)) {
+    requireOutput(outputSchemas[toolName], output);
+  }
   appendChunks(change, [
     errorText === undefined
       ? { type: "tool-output-available", toolCallId, output }
@@ -64,13 +152,33 @@ export function answerClientTool(
   return {};
 }
 
+/** O2. */
+function requireExposed({ settings }: SessionData, part: ToolPart, role: Role): void {
+  if (role === "customer" && !settings.expose.has(`tool-${toolCallOf(part).toolName}`)) {
+    refuse("forbidden", "That call is not a customer's to answer.");
+  }
+}
+
+/** A schema that zod cannot read checks nothing, rather than refusing every result. */
+function requireOutput(jsonSchema: object | undefined, output: unknown): void {
+  let schema: z.ZodType;
+  try {
+    schema = z.fromJSONSchema(jsonSchema as z.core.JSONSchema.JSONSchema);
+  } catch {
+    return;
+  }
+  parse(z.object({ output: schema }), { output });
+}
+
 /** Of several pages that could run a client tool, the first to ask does. Its claim lapses if it is slow. */
 export function claimCall(
   change: Change,
   { toolCallId }: { toolCallId: string },
+  { role }: Giver,
 ): { claimed: boolean } {
   const part = findCall(change, toolCallId);
   if (!part || isSettled(part)) return { claimed: false };
+  requireExposed(change, part, role);
   const { attempt } = openTurn(change);
   const live = (attempt.claims ?? []).filter(({ until }) => until > change.now);
   if (live.some((claim) => claim.toolCallId === toolCallId)) return { claimed: false };

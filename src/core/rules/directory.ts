@@ -1,23 +1,47 @@
-import type { SessionSummary } from "../protocol/types.ts";
+import type { Role, SessionSummary } from "../protocol/types.ts";
+import { creatorOf } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
-import type { Membership } from "../session/head.ts";
+import type { Head, Membership } from "../session/head.ts";
 import { statusOf } from "../session/head.ts";
+import type { ListOwner } from "../session/jobs.ts";
 import { addJob } from "./jobs.ts";
 
 /** Tells a member's directory how the session stands. Its times are the commit's, not the job's. */
 export function updateDirectory(change: Change, { userId, role, unreadSeq }: Membership): void {
-  const { id, title, updatedAt, lastAssistantAt } = change.head;
-  const status = statusOf(change.head);
+  const summary = summaryOf(change.head, role, unreadSeq);
+  // O1. What staff must see to is not a customer's to know.
+  if (role === "customer") summary.needsAttention = false;
+  addDirectoryJob(change, { userId }, summary);
+}
+
+export function updateTeamDirectory(change: Change): void {
+  const { head } = change;
+  if (!head.team?.id) return;
+  const summary = { ...summaryOf(head, "operator", head.team.unreadSeq), user: creatorOf(head) };
+  addDirectoryJob(change, { team: head.team.id }, summary);
+}
+
+export function removeFromDirectory(change: Change, owner: ListOwner): void {
+  addDirectoryJob(change, owner, null);
+}
+
+function summaryOf(head: Head, role: Role, unreadSeq: number): SessionSummary {
+  const { id, title, updatedAt, lastAssistantAt, needsAttention } = head;
   const unread = unreadSeq > 0;
-  addDirectoryJob(change, userId, { id, title, status, role, unread, updatedAt, lastAssistantAt });
+  return {
+    id,
+    title,
+    status: statusOf(head),
+    role,
+    unread,
+    needsAttention,
+    updatedAt,
+    lastAssistantAt,
+  };
 }
 
-export function removeFromDirectory(change: Change, userId: string): void {
-  addDirectoryJob(change, userId, null);
-}
-
-function addDirectoryJob(change: Change, userId: string, summary: SessionSummary | null): void {
+function addDirectoryJob(change: Change, owner: ListOwner, summary: SessionSummary | null): void {
   if (!change.settings.hasDirectory) return;
-  const sessionId = change.head.id;
-  addJob(change, `directory:${userId}`, { kind: "directory", userId, sessionId, summary });
+  const key = owner.team === undefined ? `directory:${owner.userId}` : "team-directory";
+  addJob(change, key, { kind: "directory", ...owner, sessionId: change.head.id, summary });
 }

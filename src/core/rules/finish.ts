@@ -6,7 +6,7 @@ import type { Attempt } from "../session/head.ts";
 import { isOwed } from "../view/tool-parts.ts";
 import { resume } from "./answers.ts";
 import { abandonCallsInFlight } from "./closing.ts";
-import { startNext } from "./inputs.ts";
+import { startNext, yieldIfBlocking } from "./inputs.ts";
 import { releaseRun } from "./lease.ts";
 import { openTurn, toolPartsOf } from "./open-turn.ts";
 import { append } from "./output.ts";
@@ -35,7 +35,8 @@ export function finishRun(change: Change, report: Report<"finish">): void {
   if (mayGoOn && (owed || answered)) {
     turn.phase = "waiting";
     releaseRun(change);
-    if (!owed) resume(change);
+    if (owed) yieldIfBlocking(change);
+    else resume(change);
     return;
   }
   const first = failure?.promptRefused && turn.attempt.refused?.first;

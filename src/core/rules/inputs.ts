@@ -3,9 +3,16 @@ import { refuse } from "../protocol/errors.ts";
 import type { InputPart } from "../protocol/fields.ts";
 import { jsonBytes, requireSize } from "../protocol/json.ts";
 import type { Input, Part, User } from "../protocol/types.ts";
+import { mayDecide } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
 import { type QueuedInput, type Sender, stored } from "../session/records.ts";
-import { addInput, endTurn, startTurn } from "./turns.ts";
+import { pick } from "../view/outside.ts";
+import { isOwed, toolCallOf } from "../view/tool-parts.ts";
+import { addStaffNote } from "./memory.ts";
+import { toolPartsOf } from "./open-turn.ts";
+import { interruptTurn, removeParked, startDecidedTurn } from "./parking.ts";
+import { removeSchedules } from "./schedules.ts";
+import { addInput, startTurn } from "./turns.ts";
 
 const TITLE_CHARS = 80;
 
@@ -19,35 +26,45 @@ export interface InputBody {
   metadata?: unknown;
   /** Becomes the message's own `metadata`. */
   messageMetadata?: unknown;
+  to?: "staff" | "agent";
 }
 
 /** T1. The command's id becomes the message's. */
 export function send(
   change: Change,
   body: InputBody & { reply?: boolean; whenBusy?: WhenBusy; whenCrashed?: "reject" | "keep" },
-  { user, id }: Giver,
+  { user, id, role }: Giver,
 ): { messageId: string; turnId: string | null } {
+  const { head } = change;
+  const { to, whenBusy } = body;
+  if (to && role === "customer") refuse("forbidden", "A customer cannot address a message.");
   const input = acceptInput(change, body, user, id);
-  if (body.reply === false) {
+  if (to === "staff") {
+    addStaffNote(change, input);
+    return { messageId: id, turnId: null };
+  }
+  personWrote(change);
+  if (body.reply === false || head.hold) {
     addInput(change, input);
     return { messageId: id, turnId: null };
   }
 
-  const { head } = change;
   const turnId = change.newId();
   const queued = { input: { ...input, turnId }, ...senderOf(change, user, body) };
   if (head.crash) {
-    if (body.whenCrashed !== "keep") refuse("recovery_needed", "Revert, continue or keep first.");
+    // O2. A customer has no other way to recover.
+    const keeps = body.whenCrashed === "keep" || role === "customer";
+    if (!keeps) refuse("recovery_needed", "Revert, continue or keep first.");
     endRecovery(change);
     // T1. What was queued before the crash is ahead of this input, unless it asks to go first.
-    if (body.whenBusy !== "interrupt") startNext(change);
+    if (whenBusy !== "interrupt") startNext(change);
   }
-  if (head.turn && body.whenBusy === "reject") {
+  if (head.turn && whenBusy === "reject") {
     refuse("busy", "A turn is in progress.");
-  } else if (head.turn && body.whenBusy === "interrupt") {
-    endTurn(change, "stopped");
+  } else if (head.turn && whenBusy === "interrupt") {
+    interruptTurn(change, user);
   } else if (head.turn?.phase === "waiting") {
-    endTurn(change, "stopped");
+    interruptTurn(change, user);
     startNext(change);
   }
 
@@ -56,18 +73,47 @@ export function send(
   return { messageId: id, turnId };
 }
 
+/** J2. */
+function personWrote(change: Change): void {
+  change.head.unattendedFirings = 0;
+  removeSchedules(change, ({ cancelOnReply }) => cancelOnReply === true);
+}
+
 /** T4. A stop that names a finished turn does nothing. */
-export function stop(change: Change, { turnId }: { turnId?: string }): { stopped: boolean } {
+export function stop(
+  change: Change,
+  { turnId }: { turnId?: string },
+  { user, role }: Giver,
+): { stopped: boolean } {
   const { turn, queue } = change.head;
   const queued = queue.find((item) => item.turnId === turnId);
   if (queued) {
+    const isOwn = change.records.inputs.get(queued.inputId)?.user.id === user.id;
+    if (role === "customer" && !isOwn) refuse("forbidden", "That input is not yours to withdraw.");
     withdraw(change, queued.inputId);
     return { stopped: true };
   }
   if (!turn || (turnId ?? turn.id) !== turn.id) return { stopped: false };
-  endTurn(change, "stopped");
+  interruptTurn(change, user);
   startNext(change);
   return { stopped: true };
+}
+
+/**
+ * O3. A turn that waits only for approvals gives way to a decision that has come, and to a queued
+ * input from someone who could not give them.
+ */
+export function yieldIfBlocking(change: Change): void {
+  const { parked, queue } = change.head;
+  const owed = toolPartsOf(change).filter(isOwed);
+  const sender = queue[0] && change.records.inputs.get(queue[0].inputId)?.user;
+  const isStuck =
+    sender && !owed.some((part) => mayDecide(change, { user: sender }, toolCallOf(part)));
+  const onlyApprovals =
+    owed.length > 0 && owed.every(({ state }) => state === "approval-requested");
+  if (!onlyApprovals || !(isStuck || parked.some(({ decided }) => decided))) return;
+  interruptTurn(change, null);
+  startNext(change);
 }
 
 /** Checks what a send or an edit carries, and names the session after its first input. */
@@ -84,11 +130,19 @@ export function acceptInput(change: Change, body: InputBody, user: User, id: str
     refuse("conflict", "Another message has that id.");
   }
   change.head.changedSeq = change.seq;
-  const title = change.head.title === null ? titleOf(parts) : "";
+  // O4. Outside readers get the title, so an addressed message gives none.
+  const title = change.head.title === null && !body.to ? titleOf(parts) : "";
   if (title) setTitle(change, title);
   const { messageMetadata: metadata } = body;
   requireSize("The message's metadata", metadata, change.settings.limits.metadataBytes);
-  return { id, turnId: null, author: user.id, parts, ...(metadata !== undefined && { metadata }) };
+  return {
+    id,
+    turnId: null,
+    author: user.id,
+    parts,
+    ...pick(body, "to"),
+    ...(metadata !== undefined && { metadata }),
+  };
 }
 
 export function senderOf(change: Change, user: User, { metadata }: { metadata?: unknown }): Sender {
@@ -114,13 +168,30 @@ export function endRecovery(change: Change): void {
   change.emit({ type: "recovered" });
 }
 
-/** Starts the oldest queued input, if there is one. Call it only when no turn is open. */
+/** Starts the turn of a decided approval, or else the oldest queued input's. No turn may be open. */
 export function startNext(change: Change): void {
+  if (change.head.hold) storeQueue(change);
+  const ready = change.head.parked.find(({ decided }) => decided);
+  if (ready) {
+    const approval = stored(change.records.approvals.get(ready.id), "an approval");
+    removeParked(change, approval);
+    startDecidedTurn(change, approval);
+    return;
+  }
   const [next] = change.head.queue;
   if (!next) return;
   const queued = stored(change.records.inputs.get(next.inputId), "a queued input");
   withdraw(change, next.inputId);
   startTurn(change, queued);
+}
+
+/** O5. During a hold, what was queued joins the transcript and starts nothing. */
+export function storeQueue(change: Change): void {
+  for (const { inputId } of change.head.queue) {
+    const { input } = stored(change.records.inputs.get(inputId), "a queued input");
+    withdraw(change, inputId);
+    addInput(change, { ...input, turnId: null });
+  }
 }
 
 /** A8. */
@@ -130,7 +201,7 @@ export function withdrawInputsOf(change: Change, userId: string): void {
   }
 }
 
-function withdraw(change: Change, inputId: string): void {
+export function withdraw(change: Change, inputId: string): void {
   dequeue(change, inputId);
   change.records.inputs.delete(inputId);
 }

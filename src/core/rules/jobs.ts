@@ -34,18 +34,21 @@ export function finishJob(change: Change, job: Job): void {
 
 /** Backs off. A job that `mayGiveUp` is dropped once it has failed for long enough. */
 export function failJob(change: Change, job: Job, mayGiveUp: boolean): void {
-  if (!isCurrent(change, job)) return;
-  const { kind, tries, failingSince = change.now } = job;
+  // An erasure may have changed it since it started, so the stored one goes on.
+  const current = change.records.jobs.get(job.key);
+  if (current?.number !== job.number) return;
+  const { kind, tries, failingSince = change.now } = current;
   if (mayGiveUp && change.now - failingSince >= FIXED_LIMITS.giveUpMs) {
     change.logLines.push({ event: "delivery-given-up", to: kind, tries });
     removeJob(change, job.key);
     return;
   }
   const waitMs = Math.min(FIRST_RETRY_MS * 2 ** (tries - 1), FIXED_LIMITS.maxRetryMs);
-  putJob(change, { ...job, failingSince, dueAt: change.now + waitMs });
+  putJob(change, { ...current, failingSince, dueAt: change.now + waitMs });
 }
 
 export function removeJob({ head, records, startedJobs }: Change, key: string): void {
+  if (head.jobsDueAt === null) return;
   records.jobs.delete(key);
   startedJobs.delete(key);
   head.jobsDueAt = records.jobs.nextDueAt();

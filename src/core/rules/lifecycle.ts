@@ -1,8 +1,13 @@
 import type { Empty, User } from "../protocol/types.ts";
+import { creatorRole } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
 import { emptyHead } from "../session/head.ts";
+import { NOTICE_KINDS } from "../session/jobs.ts";
 import { removeFromDirectory } from "./directory.ts";
+import { addEventJob } from "./hook-events.ts";
+import { addJob, removeJob } from "./jobs.ts";
 import { setState } from "./memory.ts";
+import { toolPartsOf } from "./open-turn.ts";
 import { readySnapshot, takeSnapshot } from "./snapshots.ts";
 import { endAttempt } from "./turns.ts";
 
@@ -13,7 +18,10 @@ export function initializeSession(change: Change, sessionId: string, owner: User
   head.log = change.newId();
   head.life = "live";
   head.runnerKey = change.newId();
-  head.members = [{ userId: owner.id, role: "owner", unreadSeq: 0, sinceSeq: 0 }];
+  const role = creatorRole(change.settings, owner);
+  const place = change.settings.placeOf?.(owner);
+  head.members = [{ userId: owner.id, role, unreadSeq: 0, sinceSeq: 0 }];
+  head.team = place ? { id: place.team, unreadSeq: 0 } : null;
   head.updatedAt = change.now;
   change.emit({ type: "access-changed" });
 }
@@ -37,15 +45,40 @@ export function planFork(
   return { sessionId: body.sessionId ?? change.newId() };
 }
 
-/** A5. What stays is a head with no members, and the jobs that are not yet done. */
+/** A5. What stays is a head with no members, and the notices that are not yet out (D2). */
 export function deleteSession(change: Change): Empty {
   const { head } = change;
   if (head.turn) endAttempt(change, "stopped");
-  for (const { userId } of head.members) removeFromDirectory(change, userId);
+  for (const key of change.records.jobs.keysExcept(NOTICE_KINDS)) removeJob(change, key);
+  for (const { userId } of head.members) removeFromDirectory(change, { userId });
+  if (head.team?.id) removeFromDirectory(change, { team: head.team.id });
+  addEventJob(change, { type: "session.deleted", data: {} });
   change.records.clear();
   const { id, runnerKey, counts, jobsDueAt } = head;
   change.head = { ...emptyHead(), life: "deleted", id, runnerKey, counts, jobsDueAt };
   change.events.length = 0;
   change.logLines.push({ event: "deleted", sessionId: id });
   return {};
+}
+
+/** D2. One job watches, and moves itself on when it finds the session in use. So a turn costs no row. */
+export function watchIdleness(change: Change, from = change.head.updatedAt): void {
+  const { head, settings } = change;
+  if (head.mayExpire || settings.retentionMs === null) return;
+  head.mayExpire = true;
+  addJob(change, "expiry", { kind: "expiry" }, Math.ceil(from + settings.retentionMs));
+}
+
+export function expireIfIdle(change: Change): void {
+  const { head, records, settings, now } = change;
+  head.mayExpire = false;
+  if (head.life !== "live" || settings.retentionMs === null) return;
+  const asks = toolPartsOf(change).some(({ state }) => state === "approval-requested");
+  const hasWork =
+    head.turn?.phase === "running" ||
+    asks ||
+    head.parked.length + records.schedules.all().length > 0;
+  if (hasWork) watchIdleness(change, now);
+  else if (now - head.updatedAt < settings.retentionMs) watchIdleness(change);
+  else deleteSession(change);
 }

@@ -3,9 +3,12 @@ import { refuse } from "../protocol/errors.ts";
 import { SHARE_TOKEN_PREFIX } from "../protocol/events.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Empty, Member, Share } from "../protocol/types.ts";
+import { actsAsOwner, creatorOf } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
-import { removeFromDirectory, updateDirectory } from "./directory.ts";
+import { removeFromDirectory, updateDirectory, updateTeamDirectory } from "./directory.ts";
 import { withdrawInputsOf } from "./inputs.ts";
+import { parkedApprovals, withdrawParked } from "./parking.ts";
+import { removeSchedules } from "./schedules.ts";
 
 export function setMember(change: Change, { userId, role }: Member): Member {
   const { members, lastMessageId } = change.head;
@@ -15,24 +18,37 @@ export function setMember(change: Change, { userId, role }: Member): Member {
   if (member) Object.assign(member, { role, sinceSeq: change.seq });
   else if (members.length > limit) refuse("too_large", `A session has at most ${limit} members.`);
   else members.push({ userId, role, unreadSeq, sinceSeq: change.seq });
-  if (role === "viewer") withdrawInputsOf(change, userId);
+  if (role === "viewer") dropWorkOf(change, userId);
   accessChanged(change);
   return { userId, role };
 }
 
-export function removeMember(change: Change, { userId }: { userId: string }): Empty {
+export function removeMember(change: Change, { userId }: { userId: string }, giver: Giver): Empty {
+  if (userId !== giver.user.id && !actsAsOwner(giver.role)) {
+    refuse("forbidden", `Removing someone else needs the owner role; yours is ${giver.role}.`);
+  }
   const member = findMember(change, userId) ?? refuse("not_found", "There is no such member.");
   change.head.members = change.head.members.filter((other) => other !== member);
-  withdrawInputsOf(change, userId);
-  removeFromDirectory(change, userId);
+  dropWorkOf(change, userId);
+  removeFromDirectory(change, { userId });
   accessChanged(change);
   return {};
 }
 
 function findMember({ head }: Change, userId: string): Member | undefined {
   const member = head.members.find((candidate) => candidate.userId === userId);
-  if (member?.role === "owner") refuse("invalid", "The owner's role cannot be changed.");
+  if (member && userId === creatorOf(head))
+    refuse("invalid", `The ${member.role}'s role cannot be changed.`);
   return member;
+}
+
+/** A8. Nothing may later run in the name of someone who can no longer write. */
+function dropWorkOf(change: Change, userId: string): void {
+  withdrawInputsOf(change, userId);
+  removeSchedules(change, ({ user }) => user.id === userId);
+  for (const approval of parkedApprovals(change)) {
+    if (approval.user.id === userId) withdrawParked(change, approval);
+  }
 }
 
 export function share(change: Change, { ttlSeconds }: { ttlSeconds?: number }): Share {
@@ -58,7 +74,12 @@ export function unshare(change: Change, { shareId }: { shareId: string }): Empty
 }
 
 /** A mark from before the newest unread message leaves the session unread. */
-export function markRead(change: Change, { seq }: { seq: number }, { user }: Giver): Empty {
+export function markRead(change: Change, { seq }: { seq: number }, { user, role }: Giver): Empty {
+  const { team } = change.head;
+  if (team && team.unreadSeq > 0 && team.unreadSeq <= seq && actsAsOwner(role)) {
+    team.unreadSeq = 0;
+    updateTeamDirectory(change);
+  }
   const member = change.head.members.find(({ userId }) => userId === user.id);
   if (!member || member.unreadSeq === 0 || member.unreadSeq > seq) return {};
   member.unreadSeq = 0;

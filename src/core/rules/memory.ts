@@ -1,6 +1,6 @@
 import { StetError } from "../protocol/errors.ts";
 import { requireDepth, requireSize } from "../protocol/json.ts";
-import type { Message } from "../protocol/types.ts";
+import type { Input, Message } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import type { Note } from "../session/entries.ts";
 import { weightAt } from "../session/entries.ts";
@@ -23,10 +23,35 @@ export function addMessage(
   const message = make(link.position);
   change.records.entries.add({ ...link, message });
   change.head.lastMessageId = message.id;
-  for (const member of change.head.members) {
-    if (member.userId !== message.author) member.unreadSeq = change.seq;
-  }
+  markUnread(change, message);
   return message;
+}
+
+/** O4. A note for the staff joins the transcript and not memory, so no prompt can hold it. */
+export function addStaffNote(
+  change: Change,
+  input: Omit<Input, "author"> & { author: string | null },
+): void {
+  const { head, records, now: createdAt } = change;
+  const position = ++head.counts.positions;
+  const fixed = { role: "user", to: "staff", status: "complete", remembered: false } as const;
+  const message: Message = { ...input, ...fixed, createdAt, position };
+  records.entries.add({ position, parent: 0, offset: 0, message });
+  markUnread(change, message);
+  change.emit({ type: "message", message });
+}
+
+/** What an operator writes to the customer is no news to the team. */
+export function markUnread(
+  { head, seq }: Change,
+  { author, to }: Partial<Pick<Message, "author" | "to">>,
+): void {
+  for (const member of head.members) {
+    const isHidden = member.role === "customer" && to !== undefined;
+    if (member.userId !== author && !isHidden) member.unreadSeq = seq;
+  }
+  const byMember = head.members.some(({ userId, role }) => userId === author && role !== "owner");
+  if (head.team && (!author || byMember)) head.team.unreadSeq = seq;
 }
 
 export function addNote(change: Change, note: Note, turnId: string | null, during?: string): void {

@@ -10,13 +10,16 @@ import { addUsage } from "../protocol/usage.ts";
 import type { Change } from "../session/change.ts";
 import { stored } from "../session/records.ts";
 import { isVisible } from "../view/fold.ts";
-import { toolCallOf } from "../view/tool-parts.ts";
+import { isSettled, toolCallOf } from "../view/tool-parts.ts";
 import { putEffect, REPEAT_WARNING, repeatedEffect } from "./effects.ts";
 import { setState } from "./memory.ts";
 import { noteModel } from "./model-use.ts";
 import { emitOutput, findCall, openTurn } from "./open-turn.ts";
+import { parkedTwin, pendingResult } from "./parking.ts";
 import { keepTrial } from "./refusals.ts";
 import { trackUnaskedCalls, withDoubt } from "./unasked-calls.ts";
+
+const PENDING_RUNS = 2;
 
 type Progress = Pick<Report<"append">, "chunks" | "state" | "usage" | "tools" | "model">;
 
@@ -72,10 +75,23 @@ export function appendChunks(change: Change, chunks: Chunk[]): void {
   trackUnaskedCalls(change, chunks);
 }
 
+/** O3. The model runs again to read that answer, but not for ever if it only asks again. */
+function answerPending(change: Change, toolCallId: string, approvalId: string): void {
+  const { attempt } = openTurn(change);
+  emitOutput(change, [pendingResult(toolCallId, approvalId)]);
+  attempt.pendingAnswers = (attempt.pendingAnswers ?? 0) + 1;
+  attempt.answered ||= attempt.pendingAnswers <= PENDING_RUNS;
+}
+
 /** E6. Whoever asked for the approval, it says so if the call may have happened already. */
 function requestApproval(change: Change, chunk: Chunk & { type: "tool-approval-request" }): void {
   const { approvalId, toolCallId, isAutomatic } = chunk;
   const asked = findCall(change, toolCallId);
+  const twin = asked && !isAutomatic && !isSettled(asked) ? parkedTwin(change, asked) : undefined;
+  if (twin) {
+    answerPending(change, toolCallId, twin.id);
+    return;
+  }
   const repeated = asked && !isAutomatic ? repeatedEffect(change, asked) : undefined;
   const reason = repeated ? `${REPEAT_WARNING} ${chunk.reason ?? ""}`.trim() : chunk.reason;
   emitOutput(change, [{ ...chunk, reason }]);

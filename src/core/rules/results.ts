@@ -13,6 +13,7 @@ import { INTERRUPTED, inDoubt, putEffect, withStatus } from "./effects.ts";
 import { currentState, setState, stateRefusal } from "./memory.ts";
 import { emitOutput, findCall, openTurn } from "./open-turn.ts";
 import { hasRoom } from "./output.ts";
+import { removeSchedules } from "./schedules.ts";
 
 type Result = Report<"result">;
 
@@ -31,6 +32,9 @@ export function storeResult(change: Change, report: Result): ReportResults["resu
   const refusal = result.state === undefined ? undefined : stateRefusal(change, result.state);
   const state = refusal ? undefined : result.state;
   if (record) release(change, record, { ...result, state });
+
+  if (record && result.status === "failed")
+    removeSchedules(change, ({ effectId }) => effectId === report.key);
 
   const chunk = resultChunk(result, refusal, record);
   change.draftBytes += jsonBytes(chunk);

@@ -5,8 +5,9 @@ import type { Memory } from "../session/head.ts";
 import type { Link, ReceiptRecord } from "../session/records.ts";
 import { receiptId, receiptPage } from "../view/receipts.ts";
 import { markUntold } from "./effect-notes.ts";
-import { dequeue } from "./inputs.ts";
+import { dequeue, startNext } from "./inputs.ts";
 import { currentState } from "./memory.ts";
+import { parkedApprovals, removeParked } from "./parking.ts";
 import { readySnapshot, setBase } from "./snapshots.ts";
 import { moveContext } from "./summaries.ts";
 import { endAttempt } from "./turns.ts";
@@ -28,7 +29,10 @@ export function revert(
   const record = restore(change, target.memory, target.snapshot.id);
   setBase(change, target);
   change.dryRun = body.dryRun === true;
-  return { ...receiptPage(change, record, body.after), state: currentState(change) };
+  const answer = { ...receiptPage(change, record, body.after), state: currentState(change) };
+  // O3. A decision that was waiting for its turn, and that this revert did not void, has it now.
+  startNext(change);
+  return answer;
 }
 
 /** For an edit or a regeneration, which go back to a memory that no snapshot need hold. */
@@ -54,10 +58,15 @@ function restore(change: Change, memory: Memory, snapshotId: string | null): Rec
   records.effects.mark(answeredTurns(forgotten), false);
   records.effects.mark(answeredTurns(restored), true);
   markUntold(change, forgotten, restored);
+  const forgottenIds = new Set(forgotten.map(({ messageId }) => messageId));
+  for (const approval of parkedApprovals(change)) {
+    if (forgottenIds.has(approval.details.messageId)) removeParked(change, approval);
+  }
 
   const record = {
     id: receiptId(++head.counts.reverts),
     snapshotId,
+    afterMessageId: head.lastMessageId ?? undefined,
     items: itemsOf(change, forgotten),
   };
   records.receipts.put(record);
@@ -68,6 +77,7 @@ function restore(change: Change, memory: Memory, snapshotId: string | null): Rec
   head.statePinned = true;
   head.crash = null;
   moveContext(change);
+  head.failedTurnId = null;
   head.changedSeq = change.seq;
   if (stateChanges) change.emit({ type: "state", state: currentState(change) });
   const receipt = receiptPage(change, record);

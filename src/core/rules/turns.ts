@@ -2,7 +2,7 @@ import type { Failure } from "../protocol/reports.ts";
 import type { Input, Message, Outcome, Turn } from "../protocol/types.ts";
 import { addUsage } from "../protocol/usage.ts";
 import type { Change } from "../session/change.ts";
-import type { Memory, OpenTurn } from "../session/head.ts";
+import type { OpenTurn } from "../session/head.ts";
 import { unfinishedTurnId } from "../session/head.ts";
 import { type QueuedInput, type Sender, stored, type TurnRecord } from "../session/records.ts";
 import { settleDraft } from "../view/draft.ts";
@@ -49,7 +49,11 @@ export function startTurn(
 /** Starts a turn for an input that memory already holds. */
 export function answerInput(
   change: Change,
-  { turnId, inputId, before }: { turnId: string; inputId: string; before: Memory },
+  {
+    turnId,
+    inputId,
+    ...origin
+  }: { turnId: string; inputId: string } & Pick<TurnRecord, "before" | "decided">,
   sender: Sender,
 ): void {
   const { head } = change;
@@ -62,7 +66,7 @@ export function answerInput(
     attempts: 0,
   };
   head.statePinned = true;
-  startAttempt(change, { turn, before, ...sender }, { retries: 0, actedUnasked: false });
+  startAttempt(change, { turn, ...origin, ...sender }, { retries: 0, actedUnasked: false });
 }
 
 /** T2, C4. The attempt is counted, and its message has an id, before anything runs. */
@@ -87,6 +91,7 @@ export function startAttempt(
   const tools = { announced: [], client: [] };
   const attempt = { startedAt: change.now, usage: {}, tools, runningCalls: [], answered: false };
   change.head.turn = { id: turn.id, phase: "running", ...carried, attempt };
+  change.head.failedTurnId = null;
   change.draftBytes = 0;
   change.records.turns.put({ ...record, turn });
   change.emit({ type: "turn-started", turn, draft });
@@ -122,6 +127,7 @@ export function endAttempt(change: Change, outcome: Outcome, failure?: Failure):
   change.records.turns.put({ ...record, turn, given });
   change.emit({ type: "turn-ended", turnId: turn.id, outcome, turn, position });
   head.turn = null;
+  head.failedTurnId = outcome === "failed" ? turn.id : null;
   releaseRun(change);
 
   const { usage, startedAt } = open.attempt;

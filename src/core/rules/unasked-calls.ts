@@ -1,7 +1,13 @@
 import type { Chunk, Effect } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { stored } from "../session/records.ts";
-import { isOwed, isSettled, type ToolPart, toolCallOf } from "../view/tool-parts.ts";
+import {
+  isOwed,
+  isSettled,
+  pendingApprovalOf,
+  type ToolPart,
+  toolCallOf,
+} from "../view/tool-parts.ts";
 import { inDoubt, putEffect, runningEffects, withStatus } from "./effects.ts";
 import { findCall, openTurn, toolPartsOf, turnRecord } from "./open-turn.ts";
 
@@ -88,6 +94,7 @@ function isUnasked(session: SessionData, part: ToolPart): boolean {
 
 /** Undefined for a call that cannot have started. */
 function unaskedStatus(part: ToolPart): Effect["status"] | undefined {
+  if (pendingApprovalOf(part)) return undefined;
   if (part.state === "output-error") {
     return part.resultProviderMetadata?.stet?.outcomeUnknown ? "unknown" : "failed";
   }

@@ -1,44 +1,103 @@
-import { refuse } from "../protocol/errors.ts";
+import { missing, refuse } from "../protocol/errors.ts";
 import type { Role, ToolCall, User } from "../protocol/types.ts";
 import type { SessionData } from "./change.ts";
-import type { Head } from "./head.ts";
+import type { Head, Settings } from "./head.ts";
 
 /** Who is asking: a verified user, or whoever holds a share token. */
 export type Caller = { user: User } | { user?: never; shareToken: string };
 
-const RANK: Record<Role, number> = { viewer: 0, writer: 1, owner: 2 };
+/** Which view of the session a caller gets. The last two get the outside one (O1). */
+export type ReaderKind = "full" | "customer" | "share";
 
-/** The caller's role and when it lapses, or null for a stranger. */
-export function accessOf(
-  head: Head,
-  caller: Caller,
-  now: number,
-): { role: Role; expiresAt: number | null } | null {
+export interface Access {
+  role: Role;
+  kind: ReaderKind;
+  /** When it lapses. */
+  expiresAt: number | null;
+}
+
+/** The roles that have the full view, from the least. A customer is not among them. */
+export type FullRole = "viewer" | "writer" | "owner";
+
+const RANK: Record<Role, number> = { customer: 0, viewer: 0, writer: 1, operator: 2, owner: 2 };
+
+/** The caller's access, or null for a stranger. Claims are judged afresh each time (O2). */
+export function accessOf(session: SessionData, caller: Caller): Access | null {
+  const { head, now } = session;
   if (!caller.user) {
     const share = head.shares.find(({ token }) => token === caller.shareToken);
-    return share && share.expiresAt > now ? { role: "viewer", expiresAt: share.expiresAt } : null;
+    const isLive = share && share.expiresAt > now;
+    return isLive ? { role: "viewer", kind: "share", expiresAt: share.expiresAt } : null;
   }
-  const { id, exp } = caller.user;
-  const member = head.members.find(({ userId }) => userId === id);
-  return member
-    ? { role: member.role, expiresAt: typeof exp === "number" ? exp * 1000 : null }
-    : null;
+  const { exp } = caller.user;
+  const role = roleOf(session, caller.user);
+  const expiresAt = typeof exp === "number" ? exp * 1000 : null;
+  return role && { role, kind: role === "customer" ? "customer" : "full", expiresAt };
 }
 
-/** The one access check, for every transport. A stranger cannot tell that the session exists. */
-export function authorize({ head, now }: SessionData, caller: Caller, needed: Role): Role {
-  const { role } = accessOf(head, caller, now) ?? refuse("not_found", "There is no such session.");
-  if (RANK[role] < RANK[needed])
+function roleOf({ head, settings }: SessionData, user: User): Role | null {
+  const member = head.members.find(({ userId }) => userId === user.id);
+  if (!head.team || !settings.placeOf) return member?.role ?? null;
+  const { team, operator } = settings.placeOf(user);
+  const isOperator = operator && team !== null && team === head.team.id;
+  if (user.id === creatorOf(head)) return isOperator ? "owner" : "customer";
+  return isOperator ? "operator" : (member?.role ?? null);
+}
+
+/** O2. With teams on, whoever is not an operator is a customer of what they create. */
+export function creatorRole({ placeOf }: Settings, user: User): "owner" | "customer" {
+  const place = placeOf?.(user);
+  return !place || (place.operator && place.team !== null) ? "owner" : "customer";
+}
+
+export function creatorOf({ members }: Head): string | undefined {
+  return members[0]?.userId;
+}
+
+/** Whether a role may do all that the owner may. */
+export function actsAsOwner(role: Role): boolean {
+  return RANK[role] >= RANK.owner;
+}
+
+/**
+ * The one access check, for every transport. `needed` is the least role of a full reader, and
+ * `outsiders` are the other kinds that may. A stranger cannot tell that the session exists.
+ */
+export function authorize(
+  session: SessionData,
+  caller: Caller,
+  needed: FullRole,
+  outsiders: readonly ReaderKind[] = [],
+): Access {
+  const access = accessOf(session, caller) ?? missing("session");
+  const { role, kind } = access;
+  if (kind === "full" && RANK[role] < RANK[needed]) {
     refuse("forbidden", `That needs the ${needed} role; yours is ${role}.`);
-  return role;
+  }
+  if (kind !== "full" && !outsiders.includes(kind)) {
+    refuse(
+      "forbidden",
+      kind === "share"
+        ? "A share only lets you read the conversation."
+        : "A customer may not do that.",
+    );
+  }
+  return access;
 }
 
-/** E4. A `canApprove` that throws says no, so that it cannot make the session unreadable. */
+/** The access of someone who may read the conversation, which is everyone but a stranger. */
+export function authorizeReader(session: SessionData, caller: Caller): Access {
+  return authorize(session, caller, "viewer", ["customer", "share"]);
+}
+
+/** E4, O2. A `canApprove` that throws says no, so that it cannot make the session unreadable. */
 export function mayDecide(session: SessionData, caller: Caller, call: ToolCall): boolean {
-  const role = accessOf(session.head, caller, session.now)?.role ?? "viewer";
+  const { canApprove, expose } = session.settings;
+  const role = accessOf(session, caller)?.role ?? "viewer";
   if (!caller.user || role === "viewer") return false;
+  if (role === "customer" && !(canApprove && expose.has(`tool-${call.toolName}`))) return false;
   try {
-    return session.settings.canApprove(caller.user, call);
+    return canApprove?.(caller.user, call) ?? true;
   } catch {
     return false;
   }

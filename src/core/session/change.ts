@@ -48,6 +48,8 @@ export class Change implements SessionData {
   readonly startedJobs = new Map<string, Job>();
   /** Set by a rule whose result should be returned and whose writes should not be kept. */
   dryRun = false;
+  /** Set by a rule after which the earlier commits must not be kept, since they hold erased text. */
+  dropsLog = false;
 
   constructor(session: SessionData, newId: () => string) {
     this.head = copyJson(session.head);

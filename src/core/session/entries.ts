@@ -5,7 +5,9 @@ import type { SessionData } from "./change.ts";
 export type Note =
   | { kind: "interrupted"; outcome: Exclude<Outcome, "completed"> }
   | { kind: "forgotten-effects"; effects: Effect[]; omitted: number }
-  | { kind: "late-result"; effect: Effect };
+  | { kind: "late-result"; effect: Effect }
+  /** What became of a parked approval. */
+  | { kind: "approval"; tool: string; outcome: "decided" | "withdrawn" };
 
 /**
  * One link of memory. Entries form a tree through `parent`, and memory is the path from one entry

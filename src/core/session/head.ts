@@ -1,7 +1,17 @@
 import type { FinishReason } from "ai";
 import type { Limits } from "../protocol/limits.ts";
-import type { Failure, ModelUse } from "../protocol/reports.ts";
-import type { Member, Share, Status, ToolCall, Usage, User } from "../protocol/types.ts";
+import type { Failure, ModelUse, Report } from "../protocol/reports.ts";
+import type {
+  Hold,
+  Member,
+  Role,
+  Share,
+  Status,
+  TeamPlace,
+  ToolCall,
+  Usage,
+  User,
+} from "../protocol/types.ts";
 import type { Given, Prompting, Trial } from "./context.ts";
 import { emptyPrompting } from "./context.ts";
 
@@ -10,6 +20,8 @@ export interface Settings {
   limits: Limits;
   initialState: unknown;
   autoContinue: boolean;
+  /** The reply runs its tools without announcing them. */
+  actsUnasked: boolean;
   snapshotEvery: number;
   watchIntervalMs: number;
   remote: { leaseMs: number; claimMs: number } | null;
@@ -17,7 +29,15 @@ export interface Settings {
   hasSummarizer: boolean;
   hasDirectory: boolean;
   hasTurnEndHook: boolean;
-  canApprove(user: User, call: ToolCall): boolean;
+  hasEventHook: boolean;
+  approvalTimeoutMs: number | null;
+  retentionMs: number | null;
+  /** What outside readers get besides the conversation (O1). */
+  expose: ReadonlySet<string>;
+  canApprove?(user: User, call: ToolCall): boolean;
+  /** Absent unless teams are on. */
+  placeOf?(user: User): TeamPlace;
+  authorize?(user: User, command: { type: string; sessionId: string }, role: Role): boolean;
 }
 
 /** What the agent remembers: the last entry of a chain, and a version of the state. */
@@ -57,7 +77,9 @@ export interface Crash {
 export interface Attempt {
   startedAt: number;
   usage: Usage;
-  tools: { announced: string[]; client: string[] };
+  tools: NonNullable<Report<"append">["tools"]>;
+  /** How often a call was answered "pending" because the same one is parked (O3). */
+  pendingAnswers?: number;
   /** The announced calls that are running, whose time is not a stall (T6). */
   runningCalls: string[];
   /** Client tool calls that one page has claimed. */
@@ -107,6 +129,21 @@ export interface Head {
   title: string | null;
   members: Membership[];
   shares: Share[];
+  /** Null unless teams were on when it was made. Its operators share one unread mark. */
+  team: { id: string | null; unreadSeq: number } | null;
+  forkedFrom: string | null;
+  hold: Hold | null;
+  /** Approvals that outlived their turn, oldest first. A decided one waits for a turn of its own. */
+  parked: { id: string; decided: boolean }[];
+  /** Schedules whose time has come while the session could not start a turn. */
+  dueSchedules: string[];
+  /** Firings of schedules that tools made, since a person last wrote (J2). */
+  unattendedFirings: number;
+  /** The last turn, if it failed. */
+  failedTurnId: string | null;
+  needsAttention: boolean;
+  /** Whether a job will look at whether the session has been idle for too long. */
+  mayExpire: boolean;
 
   memory: Memory;
   prompting: Prompting;
@@ -153,6 +190,15 @@ export function emptyHead(): Head {
     title: null,
     members: [],
     shares: [],
+    team: null,
+    forkedFrom: null,
+    hold: null,
+    parked: [],
+    dueSchedules: [],
+    unattendedFirings: 0,
+    failedTurnId: null,
+    needsAttention: false,
+    mayExpire: false,
     memory: { position: 0, stateId: 0 },
     prompting: emptyPrompting(),
     statePinned: true,

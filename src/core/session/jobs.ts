@@ -1,9 +1,19 @@
-import type { SessionSummary, TurnEnding } from "../protocol/types.ts";
+import type { HookEvent, SessionSummary, TurnEnding } from "../protocol/types.ts";
+
+/** Whose list of sessions it is. */
+export type ListOwner = { userId: string; team?: never } | { team: string; userId?: never };
+
+/** The kinds that tell someone else of the session, and so outlive it. */
+export const NOTICE_KINDS: JobContent["kind"][] = ["directory", "onTurnEnd", "onEvent"];
 
 /** What each kind of job needs to know. `engine/jobs.ts` says how each is run. */
 export type JobContent =
-  | { kind: "directory"; userId: string; sessionId: string; summary: SessionSummary | null }
   | { kind: "summary" }
+  | ({ kind: "directory"; sessionId: string; summary: SessionSummary | null } & ListOwner)
+  | { kind: "onEvent"; event: HookEvent }
+  | { kind: "schedule"; scheduleId: string }
+  | { kind: "approval-timeout"; approvalId: string }
+  | { kind: "expiry" }
   | { kind: "onTurnEnd"; ending: TurnEnding };
 
 /** J1. Work that must happen later, stored with the commit that causes it. */

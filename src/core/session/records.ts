@@ -2,12 +2,17 @@ import { Fault } from "../protocol/errors.ts";
 import type {
   Effect,
   EffectStatus,
+  Feedback,
   Input,
   Message,
+  ParkedDetails,
+  Schedule,
   Snapshot,
   Turn,
   User,
 } from "../protocol/types.ts";
+import type { ToolPart } from "../view/tool-parts.ts";
+import type { ReaderKind } from "./access.ts";
 import type { ContextRecord, Given } from "./context.ts";
 import type { Entry, Size } from "./entries.ts";
 import type { Memory } from "./head.ts";
@@ -39,6 +44,30 @@ export interface TurnRecord extends Sender {
   /** The memory that it started with, its input not included (S5). */
   before: Memory;
   given?: Given;
+  /** The approval whose decision started it, so that a regeneration can start the same way. */
+  decided?: ParkedApproval;
+}
+
+/** O3. An approval that outlived its turn, with all that it takes to make the call later. */
+export interface ParkedApproval extends Sender {
+  id: string;
+  details: ParkedDetails;
+  inputId: string;
+  /** The call as it stood, in the state `approval-requested` or `approval-responded`. */
+  part: ToolPart;
+  /** Its turn is being regenerated. The approval was for one run, so it covers no repeat. */
+  isRedone?: boolean;
+  /** `decidedBy` is absent if it expired. */
+  decision?: { approved: boolean; reason?: string; decidedBy?: string };
+}
+
+export interface ScheduleRecord {
+  schedule: Schedule;
+  /** Its author, with the claims that they had. */
+  user: User;
+  cancelOnReply?: boolean;
+  /** The effect of the tool that made it. */
+  effectId?: string;
 }
 
 export interface QueuedInput extends Sender {
@@ -64,6 +93,8 @@ export interface EffectRecord {
   doubted?: boolean;
   /** Its outcome came after its tool part had settled, so only a note tells the model. */
   late?: boolean;
+  /** Stands for its input once that is erased, so that the same call is still known (E6). */
+  signature?: string;
   stateChange?: StateChange;
 }
 
@@ -100,12 +131,14 @@ export interface EffectRow {
 export interface ReceiptRecord {
   id: string;
   snapshotId: string | null;
+  afterMessageId?: string;
   items: { kind: "effect" | "input"; id: string; bytes: number }[];
 }
 
 export interface CommandRecord {
   userId: string;
-  fingerprint: string;
+  /** Null once its message is erased: a short text could be guessed from it (D1). */
+  fingerprint: string | null;
   result: unknown;
 }
 
@@ -132,8 +165,14 @@ export interface RecordStores {
     chain(position: number, from: number): Iterable<Entry>;
     /** The newest `limit` links of that chain, oldest first. */
     links(position: number, from: number, limit: number): Link[];
-    /** Messages before a position, newest first. */
-    before(position: number, limit: number): Link[];
+    /** Messages before a position, newest first, that this kind of reader may see. */
+    before(position: number, limit: number, kind?: ReaderKind): Link[];
+    /** The position of a turn's newest reply. */
+    replyOf(turnId: string): number | undefined;
+    /** The positions of all notes. */
+    notes(): number[];
+    /** Only an erasure changes what an entry says (D1). */
+    rewrite(entry: Entry): void;
     /** The message or note that was added after this position. */
     after(position: number): Link | undefined;
     /** Why each forgotten message was forgotten, by its position. */
@@ -160,6 +199,7 @@ export interface RecordStores {
     of(messages: Message[]): Turn[];
     /** Oldest first. */
     ids(): string[];
+    idsOfInput(inputId: string): string[];
   };
   snapshots: {
     get(id: string): SnapshotRecord | undefined;
@@ -219,7 +259,27 @@ export interface RecordStores {
     add(id: string, record: CommandRecord): boolean;
     delete(id: string): void;
   };
+  approvals: {
+    get(id: string): ParkedApproval | undefined;
+    put(approval: ParkedApproval): void;
+    delete(id: string): void;
+  };
+  schedules: {
+    get(id: string): ScheduleRecord | undefined;
+    put(record: ScheduleRecord): void;
+    delete(id: string): void;
+    all(): ScheduleRecord[];
+  };
+  feedback: {
+    /** On these messages, or on all. */
+    of(messageIds?: string[]): Feedback[];
+    put(feedback: Feedback): void;
+    /** One person's, or everyone's. */
+    delete(messageId: string, by?: string): void;
+  };
   jobs: {
+    /** The keys of the jobs that are of none of these kinds. */
+    keysExcept(kinds: string[]): string[];
     get(key: string): Job | undefined;
     put(job: Job): void;
     delete(key: string): void;

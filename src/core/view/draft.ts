@@ -24,6 +24,9 @@ export function reduceDraft(draft: Message | null, event: SessionEvent): Message
           ? patched(part, { effectId: undefined })
           : part,
       );
+    case "parts":
+      if (draft?.id !== event.messageId) return draft;
+      return { ...draft, parts: [...draft.parts.slice(0, event.start), ...event.parts] };
     case "turn-ended":
       return null;
     default:

@@ -1,21 +1,41 @@
 import { missing } from "../protocol/errors.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
-import type { Effect, Message, Page, Recovery, Snapshot, View } from "../protocol/types.ts";
-import { authorize, type Caller, mayDecide } from "../session/access.ts";
+import type {
+  Approval,
+  Effect,
+  Message,
+  Page,
+  Recovery,
+  Role,
+  Schedule,
+  Snapshot,
+  TurnAnswer,
+  View,
+} from "../protocol/types.ts";
+import { authorizeReader, type Caller, mayDecide } from "../session/access.ts";
 import type { SessionData } from "../session/change.ts";
 import { WHOLE } from "../session/context.ts";
 import { statusOf } from "../session/head.ts";
 import { stored } from "../session/records.ts";
 import { contextOf } from "./context.ts";
+import { outsiderOf, outsideView } from "./outside.ts";
 import { fitPage } from "./pages.ts";
 import { inputOf, receiptId, receiptPage } from "./receipts.ts";
+import { sortFeedback, sortSchedules } from "./reduce.ts";
 import { approvalsOf, effectIdsOf } from "./tool-parts.ts";
 
 const { pageItems, pageMessages } = FIXED_LIMITS;
 const END = Number.MAX_SAFE_INTEGER;
 
+/** The view that this caller gets: the full one, or the outside one. */
 export function viewOf(session: SessionData, caller: Caller): View {
-  const role = authorize(session, caller, "viewer");
+  const { role, kind } = authorizeReader(session, caller);
+  const outsider = outsiderOf(session, kind);
+  const view = unfilteredView(session, caller, role);
+  return outsider ? outsideView(view, outsider) : view;
+}
+
+function unfilteredView(session: SessionData, caller: Caller, role: Role): View {
   const { head, records, seq } = session;
   const page = pageOf(session, caller);
   const base = stored(records.snapshots.get(head.base.snapshotId), "the base").snapshot;
@@ -29,6 +49,10 @@ export function viewOf(session: SessionData, caller: Caller): View {
     status: statusOf(head),
     ...page,
     snapshots: [...others, base].sort((a, b) => a.number - b.number),
+    approvals: [...page.approvals, ...parkedApprovalsOf(session, caller)],
+    hold: head.hold,
+    schedules: schedulesOf(session),
+    forkedFrom: head.forkedFrom,
     queue: head.queue.map(({ inputId }) => inputOf(session, inputId)),
     state: records.states.get(head.memory.stateId),
     baseSnapshotId: base.id,
@@ -48,7 +72,10 @@ export function pageOf(
   const newest = before === undefined || before === draft?.id;
   const end = newest ? END : (records.entries.find(before) ?? missing("message"));
   const room = limit - drafts.length;
-  const { items, hasMore } = fitPage(records.entries.before(end, room + 1), room);
+  const { items, hasMore } = fitPage(
+    records.entries.before(end, room + 1, authorizeReader(session, caller).kind),
+    room,
+  );
   const settled = items.map(({ position }) =>
     stored(records.entries.get(position).message, "a message"),
   );
@@ -60,8 +87,38 @@ export function pageOf(
     snapshots: records.snapshots.after(hasMore ? ids : [null, ...ids]),
     approvals: approvalsOf(messages, (_, call) => mayDecide(session, caller, call)),
     effects: records.effects.statuses(effectIdsOf(messages)),
+    feedback: sortFeedback(records.feedback.of(ids)),
     hasMore,
   };
+}
+
+function parkedApprovalsOf(session: SessionData, caller: Caller): Approval[] {
+  return session.head.parked.flatMap(({ id, decided }) => {
+    if (decided) return [];
+    const { details } = stored(session.records.approvals.get(id), "an approval");
+    return {
+      id,
+      canDecide: mayDecide(session, caller, details.call),
+      decidedBy: null,
+      parked: details,
+    };
+  });
+}
+
+export function schedulesOf({ records }: SessionData): Schedule[] {
+  return sortSchedules(records.schedules.all().map(({ schedule }) => schedule));
+}
+
+/** A turn that is queued has no record yet. */
+export function turnAnswerOf(session: SessionData, turnId: string): TurnAnswer {
+  const { head, records, draft } = session;
+  const status = statusOf(head);
+  if (head.queue.some((queued) => queued.turnId === turnId))
+    return { turn: null, message: null, status };
+  const { turn } = records.turns.get(turnId) ?? missing("turn");
+  if (draft?.turnId === turnId) return { turn, message: draft, status };
+  const position = records.entries.replyOf(turnId);
+  return { turn, message: (position && records.entries.get(position).message) || null, status };
 }
 
 function recoveryOf(session: SessionData): Recovery {

@@ -1,8 +1,10 @@
-import { refuse } from "../protocol/errors.ts";
+import { missing, refuse } from "../protocol/errors.ts";
+import { jsonBytes } from "../protocol/json.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Input, Receipt } from "../protocol/types.ts";
 import type { SessionData } from "../session/change.ts";
 import { type ReceiptRecord, stored } from "../session/records.ts";
+import { pick } from "./outside.ts";
 import { fitPage } from "./pages.ts";
 
 /** Counted rather than random, so that a dry run names the receipt that the real revert gives. */
@@ -21,6 +23,7 @@ export function receiptPage(session: SessionData, record: ReceiptRecord, after?:
   return {
     id: record.id,
     snapshotId: record.snapshotId,
+    ...pick(record, "afterMessageId"),
     discardedInputs: idsOf("input").map((id) => inputOf(session, id)),
     effects: idsOf("effect").map(
       (id) => stored(session.records.effects.get(id), "an effect").effect,
@@ -30,12 +33,34 @@ export function receiptPage(session: SessionData, record: ReceiptRecord, after?:
   };
 }
 
+/** The first page of each receipt, newest last. `before` is the id of a page's first. */
+export function receiptsOf(
+  session: SessionData,
+  before?: string,
+): { receipts: Receipt[]; hasMore: boolean } {
+  const { head, records } = session;
+  if (before !== undefined && !records.receipts.get(before)) missing("receipt");
+  let number = before === undefined ? head.counts.reverts : Number(before.split("-")[1]) - 1;
+  const receipts: Receipt[] = [];
+  for (
+    let bytes = 0;
+    number > 0 && receipts.length < FIXED_LIMITS.pageMessages && bytes < FIXED_LIMITS.pageBytes / 4;
+    number--
+  ) {
+    const receipt = receiptPage(
+      session,
+      stored(records.receipts.get(receiptId(number)), "a receipt"),
+    );
+    receipts.push(receipt);
+    bytes += jsonBytes(receipt);
+  }
+  return { receipts: receipts.reverse(), hasMore: number > 0 };
+}
+
 export function inputOf({ records }: SessionData, id: string): Input {
   const position = records.entries.find(id);
-  if (position === undefined) return stored(records.inputs.get(id), `input ${id}`).input;
-  const { turnId, author, parts, metadata } = stored(
-    records.entries.get(position).message,
-    "an input",
-  );
-  return { id, turnId, author: author ?? "", parts, ...(metadata !== undefined && { metadata }) };
+  if (position === undefined) return stored(records.inputs.get(id), "an input").input;
+  const message = stored(records.entries.get(position).message, "an input");
+  const rest = pick(message, "parts", "metadata", "to", "erased");
+  return { id, turnId: message.turnId, author: message.author ?? "", ...rest };
 }

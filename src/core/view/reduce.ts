@@ -1,5 +1,14 @@
 import type { Commit, SessionEvent } from "../protocol/events.ts";
-import type { Effect, EffectStatus, Message, Page, Recovery, View } from "../protocol/types.ts";
+import type {
+  Effect,
+  EffectStatus,
+  Feedback,
+  Message,
+  Page,
+  Recovery,
+  Schedule,
+  View,
+} from "../protocol/types.ts";
 import { reduceDraft, settleDraft } from "./draft.ts";
 import { approvalsOf, effectIdsOf } from "./tool-parts.ts";
 
@@ -21,7 +30,7 @@ export function reduce<V extends View>(view: V, commit: Commit): V | null {
 }
 
 /** Other output can open, close or remove an approval. */
-function isOnlyDeltas(event: SessionEvent): boolean {
+export function isOnlyDeltas(event: SessionEvent): boolean {
   return event.type === "output" && event.chunks.every(({ type }) => type.endsWith("-delta"));
 }
 
@@ -35,6 +44,7 @@ export function withOlder<V extends View>(view: V, page: Page): V {
     turns: upsert(page.turns, view.turns),
     snapshots: upsert(page.snapshots, view.snapshots),
     approvals: [...page.approvals, ...view.approvals],
+    feedback: sortFeedback([...page.feedback, ...view.feedback]),
     hasMore: page.hasMore,
   };
 }
@@ -59,6 +69,7 @@ function changesOf(view: View, event: SessionEvent): Partial<View> | null {
     case "output":
     case "approval-decided":
     case "effect-dropped":
+    case "parts":
       return { messages: withTail(reduceDraft(draft, event)) };
     case "message":
       return { messages: withTail(event.message, draft) };
@@ -111,8 +122,26 @@ function changesOf(view: View, event: SessionEvent): Partial<View> | null {
     case "reverted":
       return {
         messages: view.messages.map((message) => afterRevert(message, event)),
-        recovery: { needed: false, lastRevert: event.receipt },
+        recovery: { needed: false, ...(event.receipt && { lastRevert: event.receipt }) },
       };
+    case "approval-parked":
+      return { approvals: [...view.approvals, event.approval] };
+    case "approval-closed":
+      return { approvals: view.approvals.filter(({ id }) => id !== event.approvalId) };
+    case "hold":
+      return { hold: event.hold };
+    case "feedback": {
+      const others = view.feedback.filter(
+        ({ messageId, by }) => messageId !== event.messageId || by !== event.by,
+      );
+      return { feedback: sortFeedback(others.concat(event.feedback ?? [])) };
+    }
+    case "schedule": {
+      const others = view.schedules.filter(({ id }) => id !== event.scheduleId);
+      return { schedules: sortSchedules(others.concat(event.schedule ?? [])) };
+    }
+    case "erased":
+      return null;
     case "access-changed":
       return {};
     default:
@@ -120,6 +149,15 @@ function changesOf(view: View, event: SessionEvent): Partial<View> | null {
       event satisfies never;
       return null;
   }
+}
+
+export function sortFeedback(feedback: Feedback[]): Feedback[] {
+  return feedback.sort((a, b) => (`${a.messageId} ${a.by}` < `${b.messageId} ${b.by}` ? -1 : 1));
+}
+
+/** Soonest first. */
+export function sortSchedules(schedules: Schedule[]): Schedule[] {
+  return schedules.sort((a, b) => a.nextAt - b.nextAt || (a.id < b.id ? -1 : 1));
 }
 
 function statusOfEffect({ id, status, settledBy }: Effect): EffectStatus {
@@ -163,7 +201,11 @@ function tidy(view: View): View {
     snapshots: view.snapshots.filter(
       ({ id, afterMessageId }) => id === view.baseSnapshotId || shown.has(afterMessageId),
     ),
-    approvals: approvalsOf(view.messages, (id) => mine.has(id)),
+    approvals: [
+      ...approvalsOf(view.messages, (id) => mine.has(id)),
+      ...view.approvals.filter(({ parked }) => parked),
+    ],
+    feedback: view.feedback.filter(({ messageId }) => shown.has(messageId)),
     effects: effectsNamedBy(view.messages, view.effects),
   };
 }

@@ -26,6 +26,13 @@ export function isOwed(part: ToolPart): boolean {
   );
 }
 
+/** O3. The parked approval that this call was told to wait for, if that was its result. */
+export function pendingApprovalOf(part: ToolPart): string | undefined {
+  const id =
+    part.state === "output-available" && part.resultProviderMetadata?.stet?.pendingApprovalId;
+  return typeof id === "string" ? id : undefined;
+}
+
 /** The effects that some messages name, in the order that they first do. */
 export function effectIdsOf(messages: Message[]): string[] {
   const calls = messages.flatMap(({ parts }) => parts.filter(isToolPart));

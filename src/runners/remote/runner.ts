@@ -5,9 +5,10 @@ import * as z from "zod";
 import { StetError } from "../../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../../core/protocol/limits.ts";
 import { describeIssues } from "../../core/protocol/parse.ts";
-import { type Dispatch, dispatchSchema, webhookOf } from "../dispatch.ts";
+import { type Dispatch, dispatchSchema } from "../dispatch.ts";
 import { causeOf, logOf } from "../log.ts";
 import type { Reply } from "../turn.ts";
+import { webhookOf } from "../webhook.ts";
 import { holdLease, type RunnerSettings } from "./lease.ts";
 
 export interface RunnerOptions<

@@ -52,7 +52,9 @@ export function sessionOf(user: Caller, id: string = randomUUID()) {
     /** What the model gets for one more input, without that input. */
     async prompt() {
       const { messages } = await run("/messages", { text: "prompt" });
-      return messages.at(-1).parts[0].data.slice(0, -1);
+      const prompt = messages.at(-1).parts[0].data;
+      prompt.at(-1).content.pop();
+      return prompt.filter(({ content }) => content.length > 0);
     },
   };
 }

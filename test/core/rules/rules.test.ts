@@ -220,7 +220,7 @@ test("L2: a turn leaves a live view with its empty draft, if its input is on an 
   for (let n = 0; n < 50; n++) give({ type: "send", text: "A notice", reply: false });
   const live = reload();
   const commit = path.commit((change) => {
-    stop(change, {});
+    stop(change, {}, { user: { id: "ann" }, role: "owner" } as never);
     return change;
   });
   expect(live.turns).toHaveLength(1);

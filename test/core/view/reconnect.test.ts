@@ -13,7 +13,10 @@ const RUNS = { seed: 1, numRuns: 60 };
 const MOVES: Record<string, (view: View, n: number) => Json> = {
   send: (_, n) => ({ text: "Hello", whenBusy: nth(["queue", "interrupt"], n), reply: n > 2 }),
   stop: ({ queue }, n) => ({ turnId: nth([undefined, ...queue], n)?.turnId }),
-  approve: ({ approvals }, n) => ({ approvalId: approvals.at(-1)?.id, approved: n % 2 === 0 }),
+  approve: ({ approvals }, n) => ({
+    approvalId: approvals.at(-1)?.id ?? "",
+    approved: n % 2 === 0,
+  }),
   revert: ({ snapshots }, n) => ({ snapshotId: nth(snapshots, n).id }),
   edit: ({ messages }, n) => ({ messageId: nth(messages, n)?.id ?? "", text: "No, this" }),
   regenerate: ({ messages }, n) => ({ messageId: nth(messages, n)?.id ?? "" }),

@@ -1,0 +1,21 @@
+import type { UIMessage } from "ai";
+import type { TurnAnswer } from "../protocol/types.ts";
+import type { Command, SessionCalls } from "./table.ts";
+
+/** Well within any limit on one request. */
+const WAIT_MS = 25_000;
+
+/** Sends, and reads the turn until it has ended or the session needs a person. */
+export async function ask<State, M extends UIMessage>(
+  session: SessionCalls<State, M>,
+  input: string | Omit<Command<"send">, "type">,
+): Promise<TurnAnswer<M>> {
+  const body = typeof input === "string" ? { text: input } : input;
+  const { turnId } = await session.command({ ...body, type: "send" });
+  if (turnId === null)
+    return { turn: null, message: null, status: (await session.query({ type: "view" })).status };
+  for (;;) {
+    const answer = await session.query({ type: "turn", turnId, waitMs: WAIT_MS });
+    if (answer.status !== "running" || answer.turn?.outcome) return answer;
+  }
+}

@@ -1,0 +1,36 @@
+import type { Effect, Receipt } from "../protocol/types.ts";
+import { effectRecord } from "../rules/effects.ts";
+import type { SessionData } from "../session/change.ts";
+import { stored } from "../session/records.ts";
+import { receiptPage } from "../view/receipts.ts";
+import type { KeptAnswer } from "./row.ts";
+
+function receiptIn(session: SessionData, id: string): Receipt {
+  return receiptPage(session, stored(session.records.receipts.get(id), "a receipt"));
+}
+
+/** The answer to an edit or a regeneration. */
+export const RESTARTED: KeptAnswer<{ messageId: string; turnId: string; receipt: Receipt }> = {
+  pack: ({ receipt, ...ids }) => ({ ...ids, receiptId: receipt.id }),
+  unpack: (
+    { receiptId, ...ids }: { messageId: string; turnId: string; receiptId: string },
+    session,
+  ) => ({
+    ...ids,
+    receipt: receiptIn(session, receiptId),
+  }),
+};
+
+/** A state that has been pruned since is null. Format 1 kept the `state` itself. */
+export const REVERTED: KeptAnswer<Receipt & { state: unknown }> = {
+  pack: ({ id }, { head }) => ({ receiptId: id, stateId: head.memory.stateId }),
+  unpack: (kept: { receiptId: string; stateId: number; state?: unknown }, session) => ({
+    ...receiptIn(session, kept.receiptId),
+    state: "state" in kept ? kept.state : (session.records.states.get(kept.stateId) ?? null),
+  }),
+};
+
+export const SETTLED: KeptAnswer<Effect> = {
+  pack: ({ id }) => ({ id }),
+  unpack: ({ id }: { id: string }, session) => effectRecord(session, id).effect,
+};

@@ -1,0 +1,120 @@
+import { callSignature } from "../protocol/fingerprint.ts";
+import type { Effect, Input, Message, Turn } from "../protocol/types.ts";
+import type { Change } from "../session/change.ts";
+import { UNRECORDED_CHANGE } from "../session/state-change.ts";
+import { patched } from "../view/fold-part.ts";
+import { FAILED } from "../view/outside.ts";
+import { turnRecord } from "./open-turn.ts";
+import { parkedApprovals, withdrawParked } from "./parking.ts";
+import { dropSummariesFrom } from "./summaries.ts";
+
+/** What an erasure removes. */
+export interface Erased {
+  /** As it was. */
+  message: Input | Message;
+  /** The turns that answered it, if it is an input. */
+  turnIds: string[];
+  /** The effects that its calls made, if it is a reply. */
+  effectIds: string[];
+}
+
+/** What is left of a message. */
+export function markerOf<T extends Input | Message>(message: T): T {
+  return patched(message, { parts: [], metadata: undefined, erased: true });
+}
+
+export function eraseInEntries({ records }: Change, { message, effectIds }: Erased): void {
+  const { entries } = records;
+  const position = entries.find(message.id);
+  const entry = position === undefined ? undefined : entries.get(position);
+  if (entry?.message) entries.rewrite({ ...entry, message: markerOf(entry.message) });
+
+  const bare = (effect: Effect): Effect =>
+    effectIds.includes(effect.id) ? withoutValues(effect) : effect;
+  for (const at of effectIds.length > 0 ? entries.notes() : []) {
+    const noted = entries.get(at);
+    const { note } = noted;
+    if (note?.kind === "late-result") note.effect = bare(note.effect);
+    else if (note?.kind === "forgotten-effects") note.effects = note.effects.map(bare);
+    else continue;
+    entries.rewrite(noted);
+  }
+}
+
+export function eraseInContexts(change: Change, { message }: Erased): void {
+  const position = change.records.entries.find(message.id);
+  if (position !== undefined) dropSummariesFrom(change, position);
+}
+
+/** What a send carried goes with it, and so does an error, in which a provider may have quoted it. */
+export function eraseInTurns(change: Change, { message, turnIds }: Erased): void {
+  const ownTurn = "role" in message && message.role === "assistant" && message.turnId;
+  for (const id of ownTurn ? [ownTurn] : turnIds) {
+    const { metadata, decided, ...record } = turnRecord(change, id);
+    const kept = ownTurn
+      ? { metadata }
+      : { decided: decided && { ...decided, metadata: undefined } };
+    change.records.turns.put({ ...record, ...kept, turn: withoutErrorText(record.turn) });
+  }
+}
+
+export function eraseInJobs(change: Change, { turnIds }: Erased): void {
+  for (const id of turnIds) {
+    for (let attempt = turnRecord(change, id).turn.attempts; attempt > 0; attempt--) {
+      const job = change.records.jobs.get(`turn:${id}:${attempt}`);
+      if (job?.kind !== "onTurnEnd") continue;
+      const ending = {
+        ...job.ending,
+        metadata: undefined,
+        turn: withoutErrorText(job.ending.turn),
+      };
+      change.records.jobs.put({ ...job, ending });
+    }
+  }
+}
+
+/** Effects keep their keys and statuses. */
+export function eraseInEffects({ records }: Change, { effectIds }: Erased): void {
+  for (const record of effectIds.flatMap((id) => records.effects.get(id) ?? [])) {
+    const { effect, signature = callSignature(effect.tool, effect.input) } = record;
+    const stateChange = record.stateChange && UNRECORDED_CHANGE;
+    const isOpen = effect.status === "unknown" || effect.status === "running" || effect.settledBy;
+    // The signature is a hash of the input. It stays only where E6 may need it to know a repeat.
+    records.effects.put({
+      ...record,
+      effect: withoutValues(effect),
+      stateChange,
+      signature: isOpen ? signature : "",
+    });
+  }
+}
+
+export function eraseInApprovals(change: Change, { message }: Erased): void {
+  for (const approval of parkedApprovals(change)) {
+    if (approval.details.messageId === message.id) withdrawParked(change, approval);
+    else if (approval.inputId === message.id)
+      change.records.approvals.put({ ...approval, metadata: undefined });
+  }
+}
+
+/** One that a revert took from the queue. */
+export function eraseInInputs({ records }: Change, { message }: Erased): void {
+  const queued = records.inputs.get(message.id);
+  if (queued) records.inputs.put({ input: markerOf(queued.input), user: queued.user });
+}
+
+/** A message has the id of the command that sent it. */
+export function eraseInCommands({ records }: Change, { message }: Erased): void {
+  const record = records.commands.get(message.id);
+  if (!record) return;
+  records.commands.delete(message.id);
+  records.commands.add(message.id, { ...record, fingerprint: null });
+}
+
+function withoutValues({ output: _, ...effect }: Effect): Effect {
+  return { ...effect, input: null };
+}
+
+function withoutErrorText(turn: Turn): Turn {
+  return turn.error ? { ...turn, error: { code: turn.error.code, message: FAILED } } : turn;
+}

@@ -1,0 +1,27 @@
+import type { Feedback } from "../core/protocol/types.ts";
+import type { Records } from "../core/session/records.ts";
+import type { Sql, SqlValue } from "./sql.ts";
+import { LIST } from "./sql.ts";
+
+export function feedbackStore(sql: Sql): Records["feedback"] {
+  const select = (where: string, ...values: SqlValue[]): Feedback[] =>
+    sql
+      .all<{ body: string }>(`SELECT body FROM feedback WHERE ${where}`, ...values)
+      .map(({ body }) => JSON.parse(body));
+  return {
+    of: (ids) => (ids ? select(`message_id IN ${LIST}`, JSON.stringify(ids)) : select("TRUE")),
+    put(feedback) {
+      const { messageId, by } = feedback;
+      sql.all(
+        "INSERT OR REPLACE INTO feedback VALUES (?, ?, ?)",
+        messageId,
+        by,
+        JSON.stringify(feedback),
+      );
+    },
+    delete(messageId, by) {
+      const query = "DELETE FROM feedback WHERE message_id = ? AND user_id = coalesce(?, user_id)";
+      sql.all(query, messageId, by ?? null);
+    },
+  };
+}
