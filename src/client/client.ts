@@ -1,10 +1,17 @@
 import type { FileUIPart, UIMessage } from "ai";
 import type { Command, CommandResults, Query, QueryResults } from "../core/commands/table.ts";
-import { type ClientOptions, Endpoint } from "./endpoint.ts";
+import type { View } from "../core/protocol/types.ts";
+import { type ClientOptions, Endpoint, sessionPath } from "./endpoint.ts";
 import { type FileSource, fileUrl, type UploadOptions, upload } from "./files.ts";
 import type { LiveSession, SessionOptions } from "./live-session.ts";
+import { Outbox } from "./outbox.ts";
 import { SessionClient } from "./session.ts";
 import { type LiveSessionList, SessionList } from "./session-list.ts";
+
+/** A session that was just imported, with the format that was found and what had no place in it. */
+export type Imported<State = unknown, M extends UIMessage = UIMessage> = View<State, M> & {
+  imported: { format: string; leftOut: string[] };
+};
 
 /** One server, as one caller. `State` and `M` are the types of its sessions' state and messages. */
 export interface Client<State = unknown, M extends UIMessage = UIMessage> {
@@ -29,6 +36,12 @@ export interface Client<State = unknown, M extends UIMessage = UIMessage> {
    * aborts. Any other file's `url` is given back as it is.
    */
   fileUrl(sessionId: string, source: FileSource, signal?: AbortSignal): Promise<string>;
+  /** Downloads a session, as a file that `import` takes. */
+  export(sessionId: string): Promise<Blob>;
+  /** Creates a session from an export, or from another system's messages. */
+  import(sessionId: string, file: Blob): Promise<Imported<State, M>>;
+  /** Removes this user's unsent messages from storage. Call it when they sign out. */
+  discardUnsent(): void;
 }
 
 /** Makes a client. It touches the network only when it is used. */
@@ -36,9 +49,52 @@ export function createClient<State = unknown, M extends UIMessage = UIMessage>(
   options: ClientOptions,
 ): Client<State, M> {
   const endpoint = new Endpoint(options);
+  const opened = new Set<string>();
+  let hasResumed = false;
+
+  /** Once a connection works, sends what earlier pages left in sessions that this one has not opened. */
+  function resume({ connection }: { connection: string }): void {
+    if (hasResumed || connection !== "live") return;
+    hasResumed = true;
+    for (const { sessionId, error } of Outbox.of(endpoint)?.list() ?? []) {
+      if (error || opened.has(sessionId)) continue;
+      const session = open(sessionId);
+      session.subscribe(({ pending }) => pending.every((send) => send.error) && session.close());
+    }
+  }
+
+  function open(id: string, sessionOptions?: SessionOptions): LiveSession<State, M> {
+    const session = new SessionClient<State, M>(endpoint, id, sessionOptions);
+    opened.add(id);
+    session.subscribe(resume);
+    return session;
+  }
+
   return {
-    session: (id, sessionOptions) => new SessionClient(endpoint, id, sessionOptions),
-    sessions: () => new SessionList(endpoint),
+    session: open,
+    sessions() {
+      const list = new SessionList(endpoint);
+      list.subscribe(resume);
+      return list;
+    },
+    export: async (sessionId) =>
+      endpoint.exchange({
+        method: "GET",
+        url: endpoint.url(`${sessionPath(sessionId)}/export`),
+        isDownload: true,
+      }),
+    import: async (sessionId, body) =>
+      endpoint.exchange({
+        method: "POST",
+        url: endpoint.url(`${sessionPath(sessionId)}/import`),
+        body,
+      }),
+    discardUnsent() {
+      const outbox = Outbox.of(endpoint);
+      for (const { sessionId, command } of outbox?.list() ?? []) {
+        outbox?.remove(sessionId, command.id);
+      }
+    },
     command: (sessionId, command) => endpoint.call(sessionId, command as Command),
     query: (sessionId, query) => endpoint.call(sessionId, query as Query),
     upload: (...given) => upload(endpoint, ...given),

@@ -47,15 +47,17 @@ export class CommandQueue {
     return this.#commands.size > 0;
   }
 
-  deliver(command: Command & { id: string }): Promise<unknown> {
+  /** After an abort it is never sent again. */
+  deliver(command: Command & { id: string }, signal?: AbortSignal): Promise<unknown> {
     return new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
       if (this.#closed) throw this.#closed;
       const frame = toJson(command);
       // A deletion ends the socket that would carry its answer.
       const transport = frame.length > FRAME_CHARS || command.type === "delete" ? "http" : "socket";
       const isUrgent = command.type === "stop" && command.turnId !== undefined;
       const { id } = command;
-      this.#commands.add({
+      const queued: QueuedCommand = {
         id,
         frame,
         transport,
@@ -64,9 +66,22 @@ export class CommandQueue {
         failures: 0,
         resolve,
         reject,
+      };
+      signal?.addEventListener("abort", () => {
+        reject(signal.reason);
+        this.#remove(queued);
       });
+      this.#commands.add(queued);
       this.advance();
     });
+  }
+
+  /** Lets whatever `add` delivers go first. Call it only before any command has been sent. */
+  ahead(add: () => void): void {
+    const later = [...this.#commands];
+    this.#commands.clear();
+    add();
+    for (const queued of later) this.#commands.add(queued);
   }
 
   /** Sends whatever is due. */

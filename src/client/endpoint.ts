@@ -1,6 +1,7 @@
 import { COMMAND_ROUTES, QUERY_ROUTES } from "../core/commands/routes.ts";
 import type { Command, Query } from "../core/commands/table.ts";
 import { type ErrorBody, refuse, StetError, toError } from "../core/protocol/errors.ts";
+import type { SendStorage } from "./outbox.ts";
 
 type Token = string | null | undefined;
 
@@ -12,6 +13,13 @@ export interface ClientOptions {
    * again when its token is refused. Leave it out where cookies authenticate.
    */
   token?: Token | (() => Token | Promise<Token>);
+  /**
+   * Whose unsent messages these are. By default it is read from the token, if that is a JWT. With
+   * neither, they are not stored, since they could reach the next person to use the browser.
+   */
+  user?: string;
+  /** Where unsent messages outlive the page: `localStorage` in a browser. Null keeps none. */
+  storage?: SendStorage | null;
   fetch?: (url: string, init: RequestInit) => Promise<Response>;
   /** A class with the standard `WebSocket` interface. */
   WebSocket?: new (
@@ -49,10 +57,13 @@ interface Exchange {
 export class Endpoint {
   readonly options: ClientOptions;
   readonly random: () => number;
+  /** Who the latest token names. It only keeps users' stored sends apart, and proves nothing. */
+  user: string | undefined;
 
   constructor(options: ClientOptions) {
     this.options = options;
     this.random = options.random ?? secureRandom;
+    this.user = options.user ?? subjectOf(options.token);
   }
 
   newId(): string {
@@ -77,6 +88,7 @@ export class Endpoint {
     const given = typeof token === "function" ? await within(TOKEN_MS, async () => token()) : token;
     if (/[^!-~]/.test(given ?? ""))
       refuse("invalid", "The token has a character that no token can have.");
+    this.user = this.options.user ?? subjectOf(given);
     return given;
   }
 
@@ -127,6 +139,16 @@ export class Endpoint {
       return isDownload ? response : response.json();
     });
     return (isDownload ? (answer as Response).blob().catch(noAnswer) : answer) as T;
+  }
+}
+
+function subjectOf(token: unknown): string | undefined {
+  try {
+    const claims = (token as string).split(".")[1] as string;
+    const { iss, sub } = JSON.parse(atob(claims.replaceAll("-", "+").replaceAll("_", "/")));
+    return sub && JSON.stringify([iss, sub]);
+  } catch {
+    return undefined;
   }
 }
 

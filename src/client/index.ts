@@ -27,7 +27,7 @@ export type {
   View,
 } from "../core/protocol/types.ts";
 export { createChatTransport, type StetChatTransport } from "./chat-transport.ts";
-export { type Client, createClient } from "./client.ts";
+export { type Client, createClient, type Imported } from "./client.ts";
 export type { ConnectionStatus } from "./connection.ts";
 export type { ClientOptions } from "./endpoint.ts";
 export type { FileSource, UploadOptions } from "./files.ts";
@@ -38,5 +38,6 @@ export type {
   SessionOptions,
   SessionValue,
 } from "./live-session.ts";
+export type { SendStorage } from "./outbox.ts";
 export type { PendingSend, SendInput } from "./pending.ts";
 export type { LiveSessionList, SessionListValue } from "./session-list.ts";

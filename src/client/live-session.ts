@@ -26,9 +26,13 @@ export type DataChunk = Extract<Chunk, { type: `data-${string}` }>;
 export interface SessionActions<State = unknown, M extends UIMessage = UIMessage> {
   /** Shows in `pending` at once, and so does its refusal: the promise may be ignored. */
   send(input: string | SendInput): Promise<CommandResults["send"]>;
-  /** Gives a command. It waits while offline, keeps its order, and runs once. */
+  /**
+   * Gives a command. It waits while offline, keeps its order, and runs once. An abort takes back
+   * one that is still waiting, and rejects. One that had already left may still run.
+   */
   command<T extends keyof CommandResults>(
     command: Command<T> & { type: T },
+    options?: { signal?: AbortSignal },
   ): Promise<CommandResults<State, M>[T]>;
   /** Makes a read, over HTTP. */
   query<T extends keyof QueryResults>(

@@ -13,19 +13,34 @@ export interface PendingSend {
   error: StetError | null;
 }
 
-type Send = Command<"send"> & { id: string };
+export type Send = Command<"send"> & { id: string };
 
 /** The sends to draw after the view. They are matched by id, never by text. */
 export class PendingSends {
   list: PendingSend[] = [];
   readonly #sends = new Map<string, { command: Send; acceptedAtSync?: number }>();
+  readonly #onRemoved: (id: string) => void;
+
+  /** `onRemoved` hears of each send that the server has shown, or that was given up. */
+  constructor(onRemoved: (id: string) => void) {
+    this.#onRemoved = onRemoved;
+  }
+
+  get commands(): Send[] {
+    return [...this.#sends.values()].map(({ command }) => command);
+  }
 
   add(command: Send): void {
     const { id, text, parts = [] } = command;
     const shown = (text === undefined ? parts : [{ type: "text", text }, ...parts]) as Part[];
-    this.remove(id);
+    const send = { id, parts: shown, error: null };
     this.#sends.set(id, { command });
-    this.list = [...this.list, { id, parts: shown, error: null }];
+    this.list = [...this.list.filter((other) => other.id !== id), send];
+  }
+
+  moveToEnd(sends: Send[]): void {
+    const isMoved = ({ id }: PendingSend): number => +sends.some((send) => send.id === id);
+    if (sends.length > 0) this.list = [...this.list].sort((a, b) => isMoved(a) - isMoved(b));
   }
 
   refused(id: string, error: StetError): void {
@@ -66,6 +81,8 @@ export class PendingSends {
   }
 
   remove(id: string): void {
-    if (this.#sends.delete(id)) this.list = this.list.filter((send) => send.id !== id);
+    if (!this.#sends.delete(id)) return;
+    this.list = this.list.filter((send) => send.id !== id);
+    this.#onRemoved(id);
   }
 }

@@ -28,6 +28,8 @@ import type { Live } from "./store.ts";
 interface UseSessionOptions extends SessionOptions {
   /** Hears each transient data chunk. It need not be memoised. */
   onData?: (chunk: DataChunk) => void;
+  /** Change it to connect afresh after `closed`, as when access has since been given. */
+  attempt?: number;
 }
 
 export type UseSession<State = unknown, M extends UIMessage = UIMessage> = SessionValue<State, M> &
@@ -46,18 +48,18 @@ type SharedSession<State, M extends UIMessage> = Shared<
 export function useSession<State, M extends UIMessage>(
   client: Client<State, M>,
   id: string,
-  { create = false, onData }: UseSessionOptions = {},
+  { create = false, onData, attempt = 0 }: UseSessionOptions = {},
 ): UseSession<State, M> {
   const creates = useLatest(create);
   const shared: SharedSession<State, M> = useMemo(() => {
     const open = (): LiveSession<State, M> => client.session(id, { create: creates.current });
     return new Shared(
       client,
-      `session/${id}`,
+      `session/${id}/${attempt}`,
       open,
       ({ pending }: SessionValue<State, M>) => pending.length > 0,
     );
-  }, [client, id, creates]);
+  }, [client, id, attempt, creates]);
   const value = useValue<SessionValue<State, M>>(shared, UNOPENED_SESSION);
   const hears = useLatest(onData);
   useEffect(
@@ -136,7 +138,7 @@ function actionsOf<State, M extends UIMessage>(
       sent.catch(() => {});
       return sent;
     },
-    command: (command) => shared.during((session) => session.command(command)),
+    command: (command, options) => shared.during((session) => session.command(command, options)),
     query: (query) => shared.during((session) => session.query(query)),
     loadOlder: () => shared.during((session) => session.loadOlder()),
     retry: (pendingId) => shared.source?.retry(pendingId),

@@ -35,6 +35,8 @@ export class SessionList implements LiveSessionList {
   readonly #store = new Store(UNOPENED_LIST, () => this.#read());
   /** Null marks a removed session, which a page still in flight must not bring back. */
   #known = new Map<string, SessionSummary | null>();
+  /** What was listed before a reconnect. It stays on show until its pages have been read again. */
+  #stale: SessionSummary[] = [];
   #sessions: SessionSummary[] | null = null;
   #next: string | undefined;
   #loading: Promise<void> | null = null;
@@ -83,15 +85,31 @@ export class SessionList implements LiveSessionList {
     this.#store.publish();
   }
 
+  /** Older pages may have changed unseen while the socket was down. */
+  async #refill(): Promise<void> {
+    const known = this.#known;
+    const isCurrent = (): boolean => known === this.#known && this.#connection.status !== "closed";
+    try {
+      while (isCurrent() && this.#next && known.size < this.#stale.length) await this.loadOlder();
+    } catch {
+      // What could not be read again is dropped, and `hasMore` offers it.
+    }
+    if (!isCurrent()) return;
+    this.#stale = [];
+    this.#sort();
+    this.#store.publishSoon();
+  }
+
   #receive(frame: DirectoryFrame): void {
     if (frame.type === "error") {
       this.#connection.dismissed(frame.error);
       return;
     }
     if (frame.type === "sessions") {
-      // Older pages may have changed unseen while the socket was down, so they are dropped.
+      this.#stale = this.#sessions ?? [];
       this.#known = new Map();
       this.#addPage(frame);
+      void this.#refill();
       this.#connection.caughtUp();
     } else if (frame.type === "session") this.#change(frame.session.id, frame.session);
     else if (frame.type === "removed") this.#change(frame.id, null);
@@ -113,7 +131,10 @@ export class SessionList implements LiveSessionList {
   }
 
   #sort(): void {
-    this.#sessions = [...this.#known.values()]
+    this.#sessions = [
+      ...this.#known.values(),
+      ...this.#stale.filter(({ id }) => !this.#known.has(id)),
+    ]
       .filter((session) => session !== null)
       .sort((a, b) => b.updatedAt - a.updatedAt || (a.id < b.id ? 1 : -1));
   }

@@ -1,6 +1,6 @@
 import type { UIMessage } from "ai";
 import type { Command, CommandResults, Query, QueryResults } from "../core/commands/table.ts";
-import type { StetError } from "../core/protocol/errors.ts";
+import { type StetError, toError } from "../core/protocol/errors.ts";
 import type { Commit, ServerFrame } from "../core/protocol/events.ts";
 import type { View } from "../core/protocol/types.ts";
 import { draftOf } from "../core/view/reduce.ts";
@@ -14,22 +14,26 @@ import {
   type SessionValue,
   UNOPENED_SESSION,
 } from "./live-session.ts";
-import { PendingSends, type SendInput } from "./pending.ts";
+import { Outbox } from "./outbox.ts";
+import { PendingSends, type Send, type SendInput } from "./pending.ts";
 import { Listeners, Store } from "./store.ts";
 import { ViewCopy } from "./view-copy.ts";
 
 const SYNC_PREFIX = "sync~";
+let lastStoredAt = 0;
 
 /** Follows one session: frames go to the view, and commands to the queue. */
 export class SessionClient<State, M extends UIMessage> implements LiveSession<State, M> {
   readonly #endpoint: Endpoint;
   readonly #id: string;
   readonly #viewCopy = new ViewCopy<State, M>();
-  readonly #pending = new PendingSends();
+  readonly #pending = new PendingSends((id) => this.#outbox?.remove(this.#id, id));
   readonly #data = new Listeners<DataChunk>();
   readonly #store: Store<SessionValue<State, M>>;
   readonly #queue: CommandQueue;
   readonly #connection: Connection<ServerFrame>;
+  /** Opened before the first ticket is used, or never. */
+  #outbox: Outbox | null = null;
   #mustCreate: boolean;
   #syncs = 0;
   /** True from any activity until a sync shows that its last frame was not lost. */
@@ -63,6 +67,7 @@ export class SessionClient<State, M extends UIMessage> implements LiveSession<St
       check: () => JSON.stringify({ type: "sync", id: SYNC_PREFIX + ++this.#syncs }),
       lost: () => this.#lost(),
     });
+    this.#restore();
   }
 
   get current(): SessionValue<State, M> {
@@ -80,31 +85,18 @@ export class SessionClient<State, M extends UIMessage> implements LiveSession<St
 
   async command<T extends keyof CommandResults>(
     given: Command<T> & { type: T },
+    { signal }: { signal?: AbortSignal } = {},
   ): Promise<CommandResults<State, M>[T]> {
     const command = { ...(given as Command), id: given.id ?? this.#endpoint.newId() };
     if (command.type === "send") {
+      this.#keep(command);
       this.#pending.add(command);
       this.#pending.match(this.#viewCopy.view);
     } else if (command.type === "stop" && this.#viewCopy.view) {
       // A stop can arrive late, and must not then touch a later turn.
       command.turnId ??= draftOf(this.#viewCopy.view)?.turnId ?? undefined;
     }
-    const wasExpecting = this.#isExpecting;
-    const answer = this.#queue.deliver(command);
-    if (!wasExpecting) this.#connection.listen();
-    this.#store.publish();
-    try {
-      const result = await answer;
-      if (this.#pending.accepted(command.id, this.#syncs)) this.#connection.ask();
-      return result as CommandResults<State, M>[T];
-    } catch (error) {
-      this.#pending.refused(command.id, error as StetError);
-      throw error;
-    } finally {
-      this.#mayLag = true;
-      this.#connection.listen();
-      this.#store.publish();
-    }
+    return this.#deliver(command, signal) as Promise<CommandResults<State, M>[T]>;
   }
 
   query<T extends keyof QueryResults>(
@@ -133,6 +125,57 @@ export class SessionClient<State, M extends UIMessage> implements LiveSession<St
     this.#connection.close();
   }
 
+  async #deliver(command: Command & { id: string }, signal?: AbortSignal): Promise<unknown> {
+    const { id } = command;
+    const wasExpecting = this.#isExpecting;
+    const answer = this.#queue.deliver(command, signal);
+    if (!wasExpecting) this.#connection.listen();
+    this.#store.publish();
+    try {
+      const result = await answer;
+      this.#outbox?.remove(this.#id, id);
+      if (this.#pending.accepted(id, this.#syncs)) this.#connection.ask();
+      return result;
+    } catch (thrown) {
+      const error = thrown as StetError;
+      if (signal?.aborted) this.#pending.remove(id);
+      else this.#pending.refused(id, error);
+      // These two judge the connection and not the message, which the next connection sends.
+      if (error.code !== "unavailable" && error.code !== "unauthenticated") {
+        this.#outbox?.refused(this.#id, id, error);
+      }
+      throw error;
+    } finally {
+      this.#mayLag = true;
+      this.#connection.listen();
+      this.#store.publish();
+    }
+  }
+
+  #keep(command: Send): void {
+    lastStoredAt = Math.max(lastStoredAt + 1, Date.now());
+    this.#outbox?.put({ sessionId: this.#id, command, create: this.#mustCreate, at: lastStoredAt });
+  }
+
+  /** Takes up what an earlier page left unsent, ahead of what this one was given meanwhile. */
+  #restore(): void {
+    if (this.#outbox || this.#viewCopy.view) return;
+    this.#outbox = Outbox.of(this.#endpoint);
+    const stored = this.#outbox?.list().filter(({ sessionId }) => sessionId === this.#id) ?? [];
+    const later = this.#pending.commands;
+    this.#queue.ahead(() => {
+      for (const { command, create, error } of stored) {
+        this.#mustCreate ||= create;
+        this.#pending.add(command);
+        if (error) this.#pending.refused(command.id, toError(error));
+        else this.#deliver(command).catch(() => {});
+      }
+    });
+    for (const command of later) this.#keep(command);
+    this.#pending.moveToEnd(later);
+    if (stored.length > 0) this.#store.publish();
+  }
+
   get #isLive(): boolean {
     return this.#connection.status === "live";
   }
@@ -146,7 +189,10 @@ export class SessionClient<State, M extends UIMessage> implements LiveSession<St
   /** A session is created only if there is none to read, and never once it has been read. */
   async #ticket(): Promise<{ ticket: string }> {
     const ask = (): Promise<{ ticket: string }> =>
-      this.#endpoint.request("POST", `${sessionPath(this.#id)}/ticket`, {});
+      this.#endpoint
+        .request<{ ticket: string }>("POST", `${sessionPath(this.#id)}/ticket`, {})
+        // A token that comes from a function has only now said whose it is.
+        .finally(() => this.#restore());
     const ticket = await ask().catch(async (error: StetError) => {
       if (!this.#mustCreate || error.code !== "not_found") throw error;
       await this.#endpoint.call(this.#id, { type: "create" });

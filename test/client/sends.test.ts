@@ -222,7 +222,12 @@ test("the list of sessions pages, follows changes, and catches up after being of
   await until(list, ({ sessions }) => sessions[0].id === ids[0] && sessions.length === 59);
   proxy.offline();
   await lister.delete(`/sessions/${ids[0]}`);
+  await lister.delete(`/sessions/${(await stored()).at(-1).id}`);
+  await eventually(async () => (await stored()).length === 57);
+  const lengths = [];
+  list.subscribe(({ sessions }) => lengths.push(sessions.length));
   proxy.online();
-  const { sessions } = await until(list, ({ sessions }) => sessions[0].id !== ids[0]);
-  expect(sessions[0]).toEqual((await stored())[0]);
+  const { sessions } = await until(list, ({ sessions }) => sessions.length === 57);
+  expect(sessions).toEqual(await stored());
+  expect(Math.min(...lengths)).toBe(57);
 });

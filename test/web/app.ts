@@ -5,14 +5,25 @@ import {
   chromium,
   type Page,
 } from "playwright-core";
-import { afterAll, afterEach, beforeAll, expect } from "vitest";
+import { afterAll, afterEach, beforeAll, expect, onTestFinished } from "vitest";
+import { FaultyProxy } from "../client/proxy.ts";
 import { type Provider, startProvider } from "../support/provider.ts";
 import { type Server, type ServerOptions, startServer } from "../support/server.ts";
+import type { Identity } from "../support/tokens.ts";
 import { WAIT_MS } from "../support/wait.ts";
 import { Tab } from "./tab.ts";
 
 /** The variables that `npm start` runs with. */
 export const DEV = { AUTH_SECRET: undefined, DEV_USER: "dev" };
+
+export const PHONE = { viewport: { width: 360, height: 700 }, isMobile: true, hasTouch: true };
+
+export const PIXEL = Buffer.from(
+  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
+  "base64",
+);
+
+export const dataUrl = (png: Buffer) => `data:image/png;base64,${png.toString("base64")}`;
 
 const FLAGS = [
   "--disable-background-networking",
@@ -38,21 +49,24 @@ export function setUpApp(vars: () => ServerOptions["vars"] = () => ({})) {
     provider: undefined as Provider,
 
     /** A browser of its own for one person, who is signed in unless `user` is null. */
-    async open(user: string | null, address: string, options: BrowserContextOptions = {}) {
+    async open(user: Identity, address: string, options: BrowserContextOptions = {}) {
       const context = await browser.newContext(options);
       contexts.push(context);
       context.setDefaultTimeout(WAIT_MS);
-      const page: Page = await context.newPage();
-      page.on("pageerror", (error) => problems.push(error.message));
-      page.on("console", (line) => {
-        if (line.text().includes("Content Security Policy")) problems.push(line.text());
-      });
-      if (user !== null) {
-        const { token } = app.server.as(user);
-        await page.addInitScript((token) => localStorage.setItem("stet.token", token), token);
-      }
-      await page.goto(new URL(address, app.server.url).href);
-      return new Tab(page);
+      if (user === null) return openIn(context, address);
+      return openIn(context, address, app.server.as(user).token);
+    },
+
+    /** Another tab of the same browser. */
+    beside(tab: Tab, address: string) {
+      return openIn(tab.page.context(), address);
+    },
+
+    /** A network that a test can cut. Open pages at its `url`. */
+    async network() {
+      const proxy = await new FaultyProxy().start(app.server.url);
+      onTestFinished(() => proxy.stop());
+      return proxy;
     },
 
     /** Creates a session over HTTP, and gives its id and its path under `/api`. */
@@ -67,6 +81,22 @@ export function setUpApp(vars: () => ServerOptions["vars"] = () => ({})) {
       return { id, path, page: `/s/${id}` };
     },
   };
+
+  async function openIn(context: BrowserContext, address: string, token?: string) {
+    const page: Page = await context.newPage();
+    page.on("pageerror", (error) => problems.push(error.message));
+    page.on("console", (line) => {
+      if (line.text().includes("Content Security Policy")) problems.push(line.text());
+    });
+    if (token) {
+      await page.addInitScript((token) => {
+        if (!sessionStorage.getItem("seeded")) localStorage.setItem("stet.token", token);
+        sessionStorage.setItem("seeded", "yes");
+      }, token);
+    }
+    await page.goto(new URL(address, app.server.url).href);
+    return new Tab(page);
+  }
 
   beforeAll(async () => {
     const executablePath = process.env.CHROMIUM_PATH;

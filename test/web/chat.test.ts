@@ -1,6 +1,5 @@
-import { expect, onTestFinished, test } from "vitest";
-import { FaultyProxy } from "../client/proxy.ts";
-import { held, setUpApp } from "./app.ts";
+import { expect, test } from "vitest";
+import { dataUrl, held, PIXEL, setUpApp } from "./app.ts";
 import { soon } from "./tab.ts";
 
 const app = setUpApp();
@@ -40,8 +39,7 @@ test("L2: two tabs agree, through a reload in mid-reply and a send from each", a
 
 test("L3: a send made offline shows as pending, and runs once when the network is back", async () => {
   app.provider.on("Before the tunnel", held("Entering"));
-  const proxy = await new FaultyProxy().start(app.server.url);
-  onTestFinished(() => proxy.stop());
+  const proxy = await app.network();
   const { page, id } = await app.session("ann");
   const tab = await app.open("ann", proxy.url + page);
   await tab.send("Before the tunnel");
@@ -66,8 +64,7 @@ test("L3: a send made offline shows as pending, and runs once when the network i
 });
 
 test("a session begun offline shows its first message, and starts when the network is back", async () => {
-  const proxy = await new FaultyProxy().start(app.server.url);
-  onTestFinished(() => proxy.stop());
+  const proxy = await app.network();
   const tab = await app.open("ann", proxy.url);
   await tab.composer.waitFor();
   proxy.offline();
@@ -112,7 +109,8 @@ test("T1: a queued message can be withdrawn, and Escape stops a turn that has sa
   await tab.button("Stop").waitFor();
   await tab.send("Second thoughts");
   await tab.button("Withdraw").click();
-  await tab.page.getByText("Second thoughts").waitFor({ state: "detached" });
+  await tab.button("Withdraw").waitFor({ state: "detached" });
+  await soon(() => tab.composer.inputValue()).toBe("Second thoughts");
   await tab.composer.press("Escape");
   await tab.transcript.getByText("Stopped before any reply.").waitFor();
   expect(await tab.lines()).toEqual(["Silence"]);
@@ -120,7 +118,7 @@ test("T1: a queued message can be withdrawn, and Escape stops a turn that has sa
 
 test("T6: a failure shows its cause and can be tried again, and a long reply is cut short", async () => {
   const cutShort = { blocks: [{ text: "It goes on and" }], finish: "length" } as const;
-  app.provider.on("Fragile", { status: 400, message: "The credit has run out." }, cutShort);
+  app.provider.on("Fragile", { status: 402, message: "The credit has run out." }, cutShort);
   const tab = await app.open("ann", "/");
   await tab.send("Fragile");
   await tab.transcript.getByText(/The reply failed\..*The credit has run out/).waitFor();
@@ -147,18 +145,87 @@ test("S5: a regeneration and an edit keep what they replace on screen", async ()
   expect((await app.provider.request("Name a nut")).text).not.toContain("fruit");
 });
 
-test("older messages load on scroll, and the reader keeps their place", async () => {
+test("older messages load on scroll, and the reader keeps their place though they hold images", async () => {
   const { page, path } = await app.session("ann");
-  const texts = Array.from({ length: 70 }, (_, index) => `SessionCaller ${index}.`);
-  for (const text of texts)
-    await app.server.as("ann").post(`${path}/messages`, { text, reply: false });
+  const texts = Array.from({ length: 70 }, (_, index) => `Line ${index}.`);
+  const image = { type: "file", mediaType: "image/png", url: dataUrl(PIXEL) };
+  for (const [index, text] of texts.entries()) {
+    const parts = [...(index < 20 ? [image] : []), { type: "text", text }];
+    await app.server.as("ann").post(`${path}/messages`, { parts, reply: false });
+  }
   const tab = await app.open("ann", page);
   await soon(tab.lines).toEqual(texts.slice(20));
 
-  const topBefore = await tab.message("SessionCaller 20.").evaluate((article) => {
+  const topBefore = await tab.message("Line 20.").evaluate((article) => {
     article.closest("section").scrollTo(0, 0);
     return article.getBoundingClientRect().top;
   });
   await soon(tab.lines).toEqual(texts);
-  expect((await tab.message("SessionCaller 20.").boundingBox()).y).toBeCloseTo(topBefore, -1);
+  const top = async () => (await tab.message("Line 20.").boundingBox()).y;
+  await soon(top).toBeCloseTo(topBefore, -1);
+  await tab.message("Line 3.").evaluate((article) => {
+    article.style.paddingTop = "288px";
+  });
+  await soon(top).toBeCloseTo(topBefore, -1);
+});
+
+test("the reply to an edit of an early message is in view", async () => {
+  app.provider.on("At length", "A paragraph.\n\n".repeat(80));
+  app.provider.on("In short", "Briefly.");
+  const tab = await app.open("ann", "/");
+  await tab.ask("At length", "A paragraph.");
+  await tab.button("Edit").click();
+  await tab.page.getByRole("textbox", { name: "Edited message" }).fill("In short");
+  await tab.button("Save and send").click();
+  await soon(async () => (await tab.message("Briefly.").boundingBox()).y).toBeLessThan(720);
+});
+
+test("a double click on Withdraw, Stop or Regenerate acts once", async () => {
+  app.provider.on("Running", held("Half"));
+  app.provider.on("Next", held("Also half"), "Again");
+  const tab = await app.open("ann", "/");
+  await tab.send("Running");
+  await tab.message("Half").waitFor();
+  await tab.send("Next");
+  await tab.send("Unwanted");
+  await soon(() => tab.button("Withdraw").count()).toBe(2);
+  /** The second click comes once the first has had its effect, and lands on what is there then. */
+  async function doubleClick(button, settled) {
+    await button.hover();
+    await tab.page.mouse.down();
+    await tab.page.mouse.up();
+    await settled();
+    await tab.page.mouse.down({ clickCount: 2 });
+    await tab.page.mouse.up({ clickCount: 2 });
+  }
+  await doubleClick(tab.button("Withdraw").last(), () =>
+    soon(() => tab.composer.inputValue()).toBe("Unwanted"),
+  );
+  await doubleClick(tab.button("Stop"), () => tab.message("Also half").waitFor());
+  (await app.provider.request("Next")).release();
+  await tab.button("Regenerate").dblclick();
+  await soon(tab.lines).toEqual([
+    "Running",
+    "Half [Interrupted]",
+    "Next",
+    "Also half and the rest [Replaced, not remembered]",
+    "Again",
+  ]);
+  expect(await tab.page.getByRole("alert").count()).toBe(0);
+});
+
+test("a model that hangs is said to, and failed tries share one box", async () => {
+  const failure = { status: 401, message: "No such key." };
+  app.provider.on("Doomed", failure, failure, failure, { blocks: [{ text: "No" }], holdAfter: 0 });
+  const tab = await app.open("ann", "/");
+  await tab.send("Doomed");
+  for (const tries of [2, 3]) {
+    await tab.button("Try again").click();
+    await tab.transcript.getByText(`Tried ${tries} times`).waitFor();
+  }
+  expect(await tab.transcript.getByText("The reply failed").count()).toBe(1);
+  await tab.button("Try again").click();
+  await tab.transcript.getByRole("img", { name: "Replying" }).waitFor();
+  await tab.page.clock.setFixedTime(Date.now() + 60_000);
+  await tab.transcript.getByText(/No word from the model for \d+ s/).waitFor();
 });

@@ -1,14 +1,10 @@
 import { expect, onTestFinished, test } from "vitest";
 import { startReceiver } from "../app/receiver.ts";
-import { held, setUpApp } from "./app.ts";
+import { held, PIXEL, setUpApp } from "./app.ts";
 import { soon } from "./tab.ts";
 
 const app = setUpApp();
 const MB = 1024 * 1024;
-const PIXEL = Buffer.from(
-  "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==",
-  "base64",
-);
 
 test("Markdown is drawn as it streams, with code highlighted and reasoning folded", async () => {
   const rest = " bold**\n\n```js\nconst answer = 42;\n```\n\n| A |\n| - |\n| cell |";
@@ -39,6 +35,57 @@ test("a long reply looks the same while it streams as when it is whole", async (
   (await app.provider.request("At length")).release();
   await tab.button("Regenerate").waitFor();
   expect(await markup()).toBe(streaming);
+});
+
+test("maths is typeset in every notation, prices and code are left alone, and KaTeX loads only for it", async () => {
+  const prose = "It costs $5 or $10, see \\[1\\] and `$a$`.\n\n    echo $x$";
+  const display = "\\sqrt{x} \n - \\vec{v} \\boxed{1}";
+  const maths = `So $a*b*c$ and \\(y_1\\):\n\n\\[\n${display}\n\\]\n\n$$\nE = mc^2\n$$\n\n$\\nope{$`;
+  app.provider.on("Prices", prose);
+  app.provider.on("Sums", maths);
+  const tab = await app.open("ann", "/");
+  const fetched: string[] = [];
+  tab.page.on("request", (request) => fetched.push(request.url()));
+  await tab.ask("Prices", "It costs $5 or $10, see [1] and $a$.");
+  expect(await tab.page.locator("pre").innerText()).toBe("echo $x$");
+  expect(`${fetched}`).not.toMatch(/typeset|katex/i);
+
+  await tab.ask("Sums", "\\nope{");
+  const sources = (selector: string) =>
+    tab.page.locator(`${selector} annotation`).allTextContents();
+  await soon(() => sources(".maths[data-display=false]")).toEqual(["a*b*c", "y_1"]);
+  expect((await sources(".katex-display")).map((tex) => tex.replace(/\s/g, ""))).toEqual([
+    display.replace(/\s/g, ""),
+    "E=mc^2",
+  ]);
+  await soon(() => `${fetched}`).toMatch(/KaTeX_Main/);
+});
+
+test("a batch of text plays out over several frames", async () => {
+  const batch = " word".repeat(60);
+  app.provider.on("Smooth", { blocks: [{ text: ["Start", batch, "."] }], holdAfter: "Start" });
+  const proxy = await app.network();
+  const tab = await app.open("ann", proxy.url);
+  await tab.send("Smooth");
+  await tab.message("Start").waitFor();
+  await tab.page.clock.install();
+  await tab.page.clock.pauseAt(Date.now() + 1000);
+  const isText = ({ type }) => type === "output";
+  let isDelivered = false;
+  proxy.down = (frame) => {
+    if (isDelivered || frame.type !== "commit") return [];
+    const { messageId, chunks } = frame.events.find(isText);
+    isDelivered = true;
+    const grown = { type: "output", messageId, chunks: [{ ...chunks[0], delta: batch }] };
+    return [{ ...frame, events: [grown] }];
+  };
+  (await app.provider.request("Smooth")).release();
+  const lengths = new Set<number>();
+  while (!lengths.has(`Start${batch}`.length)) {
+    await tab.page.clock.runFor(16);
+    lengths.add((await tab.page.locator(".markdown").innerText()).length);
+  }
+  expect(lengths.size).toBeGreaterThan(4);
 });
 
 test("hostile markup stays text, and no remote image is loaded", async () => {
@@ -91,9 +138,7 @@ test("images are sent up to the stated limit, and refused past it", async () => 
   const tab = await app.open("ann", "/");
   await tab.button("Attach images, up to 5 MB").waitFor();
   const attach = (name: string, mimeType: string, bytes: number) =>
-    tab.page
-      .locator("input[type=file]")
-      .setInputFiles({ name, mimeType, buffer: Buffer.concat([PIXEL], bytes) });
+    tab.attach(name, mimeType, Buffer.concat([PIXEL], bytes));
   await attach("notes.pdf", "application/pdf", 100);
   await tab.page.getByRole("alert").getByText("notes.pdf is not a PNG").waitFor();
   await attach("largest.png", "image/png", 5 * MB);

@@ -191,6 +191,7 @@ test("S6: a divider forks a crashed session into one that goes on", async () => 
   await tab.button("Fork").click();
   await soon(tab.lines).toEqual(["The trunk", "Done."]);
   expect(tab.page.url()).not.toBe(parent);
+  await tab.row("Fork of The trunk").waitFor();
   await tab.ask("A new branch");
   await tab.page.goBack();
   await tab.banner.waitFor();

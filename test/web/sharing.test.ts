@@ -88,3 +88,18 @@ test("A1: a member's page follows being added, promoted and removed", async () =
   await member.page.getByText("This session is not available").waitFor();
   await soon(() => member.row("Team plans").count()).toBe(0);
 });
+
+test("a page that was refused opens once its user is added, and an open Share dialog follows", async () => {
+  const { page, path } = await app.session("ann");
+  const [owner, late] = [await app.open("ann", page), await app.open("late", page)];
+  await late.page.getByText("This session is not available").waitFor();
+  await owner.button("Share").click();
+  await app.server.as("ann").put(`${path}/members/late`, { role: "writer" });
+  await owner.button("Remove late").waitFor();
+  await late.ask("Here now");
+  const side = async (tab) => (await tab.message("Here now").locator(".body").boundingBox()).x;
+  await owner.message("Here now").waitFor();
+  expect(await side(owner)).toBeLessThan((await side(late)) - 300);
+  await app.server.as("ann").delete(`${path}/members/late`);
+  await owner.button("Remove late").waitFor({ state: "detached" });
+});

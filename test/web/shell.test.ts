@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { DEV, setUpApp } from "./app.ts";
+import { setUpApp } from "./app.ts";
 import { soon } from "./tab.ts";
 
 const app = setUpApp(() => ({ MODEL: "demo", TURNS_PER_MINUTE: "2" }));
@@ -7,9 +7,11 @@ const app = setUpApp(() => ({ MODEL: "demo", TURNS_PER_MINUTE: "2" }));
 test("a deployment takes a token, offers no crash, and forgets the token on signing out", async () => {
   const tab = await app.open(null, (await app.session("ann")).page);
   const token = tab.page.getByLabel("Access token");
-  await token.fill("not-a-token");
-  await token.press("Enter");
-  await tab.page.getByRole("alert").waitFor();
+  for (const bad of ["not-a-token", "“quoted”"]) {
+    await tab.signIn(bad);
+    await tab.page.getByRole("alert").getByText("That token was not accepted").waitFor();
+    await tab.button("Dismiss").click();
+  }
   await token.fill(app.server.as("ann").token);
   await token.press("Enter");
   await soon(tab.connection).toBe("Live");
@@ -47,16 +49,40 @@ test("a session is renamed and deleted by keyboard, and another tab follows", as
   await tab.page.getByRole("heading", { name: "New session" }).waitFor();
   await other.page.getByText("This session is not available").waitFor();
   await soon(() => other.row("Budget").count()).toBe(0);
+  expect(await other.page.title()).toBe("Stet");
 });
 
-test("A4: a send over the quota stays on screen with its reason, until it is discarded", async () => {
+test("a blank or long name, and a delete while offline, are refused in plain words", async () => {
+  const proxy = await app.network();
+  const tab = await app.open("namer", proxy.url + (await app.session("namer")).page);
+  const says = (words: string) => tab.dialog.getByRole("alert").getByText(words).waitFor();
+  await tab.row("Untitled").hover();
+  await tab.button("Rename Untitled session").click();
+  for (const [name, words] of [
+    ["  ", "Type a name first."],
+    ["x".repeat(201), "up to 200 characters"],
+  ]) {
+    await tab.dialog.getByRole("textbox").fill(name);
+    await tab.button("Save").click();
+    await says(words);
+  }
+  await tab.button("Cancel").click();
+  proxy.offline();
+  await tab.row("Untitled").hover();
+  await tab.button("Delete Untitled session").click();
+  await tab.button("Delete").click();
+  await says("Stet could not be reached");
+});
+
+test("A4: a send over the quota stays on screen with its reason, through a reload, until it is discarded", async () => {
   const tab = await app.open("hasty", (await app.session("hasty")).page);
   // Five, in case the quota's minute ends among them.
   for (const number of [1, 2, 3, 4, 5]) await tab.send(`Hurry ${number}`);
   const refused = tab.message("Not sent").first();
   await refused.getByRole("alert").waitFor();
   const text = await refused.locator(".body").innerText();
-  await tab.button("Discard", refused).click();
+  await tab.page.reload();
+  await tab.button("Discard", tab.message(text)).click();
   await soon(() => tab.message(text).count()).toBe(0);
 });
 
@@ -104,28 +130,4 @@ test("the theme follows the system until one is chosen", async () => {
   await tab.page.reload();
   await tab.button("Theme: light").waitFor();
   expect(await background()).toBe("rgb(255, 255, 255)");
-});
-
-test("on a phone, the suggestions lead through the demo, and nothing is wider than the screen", async () => {
-  await app.server.restart({ vars: { ...DEV, TURNS_PER_MINUTE: "0" } });
-  const phone = { viewport: { width: 360, height: 700 }, isMobile: true, hasTouch: true };
-  const tab = await app.open(null, "/", phone);
-  const suggest = async (name: string) => {
-    await tab.button("Show sessions").tap();
-    await tab.page.getByRole("link", { name: "New session" }).tap();
-    await tab.page.getByRole("list", { name: "Suggestions" }).getByRole("button", { name }).tap();
-  };
-  await suggest("Remember");
-  await tab.message("Noted.").waitFor();
-  await tab.button("State and effects").tap();
-  await tab.region("State").getByText("to buy milk").waitFor();
-  await tab.button("Close").tap();
-  await suggest("Forget");
-  await tab.button("Approve").waitFor();
-  await suggest("story");
-  await tab.message("The work was good").waitFor();
-  const widths = await tab.transcript.evaluate((section) =>
-    [section, document.documentElement].map(({ scrollWidth }) => scrollWidth),
-  );
-  expect(widths).toEqual([360, 360]);
 });

@@ -53,9 +53,18 @@ export class Tab {
   connection = (): Promise<string> =>
     this.page.getByRole("status", { name: "Connection" }).innerText();
 
+  async signIn(token: string): Promise<void> {
+    await this.page.getByLabel("Access token").fill(token);
+    await this.button("Sign in").click();
+  }
+
+  async attach(name: string, mimeType: string, buffer: Buffer): Promise<void> {
+    await this.page.locator(".composer input[type=file]").setInputFiles({ name, mimeType, buffer });
+  }
+
   async send(text: string): Promise<void> {
     await this.composer.fill(text);
-    await this.composer.press("Enter");
+    await this.composer.press("Control+Enter");
   }
 
   /** Sends, and waits for the whole of a reply that holds `reply`. */

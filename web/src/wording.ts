@@ -1,4 +1,4 @@
-import type { Part, Snapshot } from "stet/client";
+import { type Part, type Snapshot, StetError } from "stet/client";
 
 const EXCERPT_CHARS = 200;
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "short" });
@@ -6,6 +6,21 @@ const CALENDAR = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeS
 
 export function count(number: number, noun: string): string {
   return `${number} ${noun}${number === 1 ? "" : "s"}`;
+}
+
+/** A failure in plain words. The server's own are kept wherever they are meant for people. */
+export function wordsOf(error: unknown): string {
+  if (!(error instanceof StetError)) return (error as Error).message;
+  if (error.code === "unavailable") {
+    return "Stet could not be reached. Check your connection, and try again.";
+  }
+  if (error.code === "unauthenticated") return "You are no longer signed in.";
+  return error.message;
+}
+
+export function sizeOf(bytes: number): string {
+  if (bytes < 2 ** 20) return `${Math.ceil(bytes / 2 ** 10)} KB`;
+  return `${Number((bytes / 2 ** 20).toFixed(1))} MB`;
 }
 
 /** The date is left out for today. */

@@ -1,4 +1,5 @@
 import { type Client, createClient, type ErrorBody, type ErrorCode, StetError } from "stet/client";
+import { closeDrafts, openDrafts } from "../composer/drafts.ts";
 
 export const API_URL = "/api";
 const TOKEN_KEY = "stet.token";
@@ -15,7 +16,8 @@ export interface Account {
 export async function signIn(token: string | null): Promise<Account> {
   const me = await callApp<Omit<Account, "client">>("GET", "/me", token);
   if (token) localStorage.setItem(TOKEN_KEY, token);
-  return { ...me, client: createClient({ url: API_URL, token }) };
+  await openDrafts(me.id);
+  return { ...me, client: createClient({ url: API_URL, token, user: me.id }) };
 }
 
 /** Null if a token must be asked for. A stale one is dropped, since none may be needed. */
@@ -25,16 +27,26 @@ export async function resume(): Promise<Account | null> {
     return await signIn(token);
   } catch (error) {
     if ((error as StetError).code !== "unauthenticated") throw error;
-    localStorage.removeItem(TOKEN_KEY);
+    // Another tab may have signed in while this one was asking.
+    if (localStorage.getItem(TOKEN_KEY) === token) localStorage.removeItem(TOKEN_KEY);
     return token ? resume() : null;
   }
 }
 
-/** Reloads, so that no connection or unsent draft is left for the next person. */
-export function signOut(): void {
+/** Reloads, so that no connection or unsent work is left for the next person. */
+export async function signOut({ client }: Account): Promise<void> {
+  client.discardUnsent();
+  await closeDrafts();
   localStorage.removeItem(TOKEN_KEY);
-  sessionStorage.clear();
   location.assign("/");
+}
+
+/** A page starts afresh when another tab signs in or out, and when Back revives it from before. */
+export function followOtherTabs(): void {
+  addEventListener("storage", ({ key }) => {
+    if (key === TOKEN_KEY || key === null) location.reload();
+  });
+  addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
 }
 
 export function simulateCrash(sessionId: string): Promise<unknown> {
@@ -43,8 +55,11 @@ export function simulateCrash(sessionId: string): Promise<unknown> {
 
 /** The ready-made Worker's own routes, which the client does not know. */
 async function callApp<T>(method: string, path: string, token: string | null): Promise<T> {
+  if (/[^!-~]/.test(token ?? "")) throw new StetError("unauthenticated", "That is not a token.");
   const headers = token ? { authorization: `Bearer ${token}` } : undefined;
-  const response = await fetch(API_URL + path, { method, headers });
+  const response = await fetch(API_URL + path, { method, headers }).catch(() => {
+    throw new StetError("unavailable", "No answer.");
+  });
   if (response.ok) return response.json();
   const body: { error?: ErrorBody } = await response.json().catch(() => ({}));
   const { code = "unavailable", message = `HTTP ${response.status}.` } = body.error ?? {};

@@ -1,4 +1,5 @@
 import type { ReactNode } from "react";
+import type { StetError } from "stet/client";
 import { Form } from "../ui/form.tsx";
 import { Splash } from "../ui/splash.tsx";
 import { type Account, signIn } from "./account.ts";
@@ -8,7 +9,7 @@ export function SignIn({ onSignedIn }: { onSignedIn(account: Account): void }): 
     <main className="page">
       <Splash title="Sign in to Stet">
         <p>Paste an access token. It is kept in this browser until you sign out.</p>
-        <Form className="stack" task={(field) => signIn(field("token")).then(onSignedIn)}>
+        <Form className="stack" task={(field) => signIn(field("token")).then(onSignedIn, explain)}>
           <label className="field">
             Access token
             <input name="token" type="password" required autoComplete="off" />
@@ -23,4 +24,9 @@ export function SignIn({ onSignedIn }: { onSignedIn(account: Account): void }): 
       </Splash>
     </main>
   );
+}
+
+function explain(error: StetError): never {
+  if (error.code !== "unauthenticated") throw error;
+  throw new Error("That token was not accepted. It may be incomplete, or have expired.");
 }

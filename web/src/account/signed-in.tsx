@@ -1,5 +1,6 @@
 import { createContext, type ReactNode, use, useCallback, useEffect, useState } from "react";
 import { Splash } from "../ui/splash.tsx";
+import { wordsOf } from "../wording.ts";
 import { type Account, resume } from "./account.ts";
 import { SignIn } from "./sign-in.tsx";
 
@@ -17,7 +18,7 @@ export function SignedIn({ children }: { children(account: Account): ReactNode }
     return (
       <main className="page">
         <Splash title="Stet is not answering">
-          <p>{answer.message}</p>
+          <p>{wordsOf(answer)}</p>
           <button type="button" className="button" onClick={check}>
             Try again
           </button>

@@ -9,6 +9,10 @@ export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"
 /** Base64 adds a third, so this much still leaves room for text in an input's 8 MB. */
 export const IMAGES_MB = 5;
 
+export function attachmentOf(part: FilePart): Attachment {
+  return { ...part, key: newId(), bytes: part.url.length * 0.75 };
+}
+
 /** Reads images to go beside those already `attached`. Throws if any of them cannot. */
 export async function readImages(files: File[], attached: Attachment[]): Promise<Attachment[]> {
   const unfit = files.find(({ type }) => !IMAGE_TYPES.includes(type));

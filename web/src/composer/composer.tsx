@@ -1,12 +1,12 @@
 import "./composer.css";
 import { ArrowUp, Paperclip, Square, X } from "lucide-react";
-import { type ReactNode, type SyntheticEvent, useEffect, useRef, useState } from "react";
+import { type ReactNode, type SyntheticEvent, useEffect, useRef } from "react";
 import type { Part } from "stet/client";
 import { IconButton } from "../ui/icon-button.tsx";
 import { useTask } from "../ui/use-task.ts";
 import { type Attachment, IMAGE_TYPES, IMAGES_MB, readImages } from "./attachments.ts";
+import { readDraft, useDraft, writeDraft } from "./drafts.ts";
 import { TextBox } from "./text-box.tsx";
-import { useDraft } from "./use-draft.ts";
 
 interface Props {
   draftKey: string;
@@ -18,8 +18,11 @@ interface Props {
 }
 
 export function Composer({ draftKey, placeholder, disabled, onSend, onStop }: Props): ReactNode {
-  const [text, setText] = useDraft(draftKey);
-  const [images, setImages] = useState<Attachment[]>([]);
+  const text = useDraft(draftKey, "text") ?? "";
+  const images = useDraft(draftKey, "attachments") ?? [];
+  const setText = (next: string): void => writeDraft(draftKey, "text", next || undefined);
+  const setImages = (next: Attachment[]): void =>
+    writeDraft(draftKey, "attachments", next.length > 0 ? next : undefined);
   const reading = useTask();
   const box = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
@@ -47,7 +50,7 @@ export function Composer({ draftKey, placeholder, disabled, onSend, onStop }: Pr
     event.preventDefault();
     reading.run(async () => {
       const added = await readImages(files, images);
-      setImages((old) => [...old, ...added]);
+      setImages([...(readDraft(draftKey, "attachments") ?? []), ...added]);
     });
   }
 
@@ -78,8 +81,8 @@ export function Composer({ draftKey, placeholder, disabled, onSend, onStop }: Pr
           disabled={disabled}
           value={text}
           onChange={({ target }) => setText(target.value)}
-          onKeyDown={({ key, nativeEvent }) =>
-            key === "Escape" && !nativeEvent.isComposing && onStop?.()
+          onKeyDown={({ key, repeat, nativeEvent }) =>
+            key === "Escape" && !repeat && !nativeEvent.isComposing && onStop?.()
           }
           onPaste={(paste) =>
             paste.clipboardData.getData("text/plain") || attach(paste, paste.clipboardData.files)
@@ -92,8 +95,9 @@ export function Composer({ draftKey, placeholder, disabled, onSend, onStop }: Pr
             icon={Square}
             label="Stop"
             title="Stop (Esc)"
-            onClick={() => {
-              onStop();
+            onClick={({ detail }) => {
+              // The second click of a double click would stop the next turn in the queue.
+              if (detail < 2) onStop();
               box.current?.focus();
             }}
           />

@@ -1,11 +1,14 @@
 import "./markdown.css";
 import { memo, type ReactNode, useDeferredValue } from "react";
-import ReactMarkdown, { type Components, type ExtraProps } from "react-markdown";
+import ReactMarkdown, { type Components, type ExtraProps, type Options } from "react-markdown";
 import remarkGfm from "remark-gfm";
+import remarkMath from "remark-math";
 import remend from "remend";
 import { CodeBlock } from "./code-block.tsx";
 import { File } from "./file.tsx";
 import { Link } from "./link.tsx";
+import { Maths } from "./maths.tsx";
+import { remarkDelimiters } from "./remark-delimiters.ts";
 import { stretchesOf } from "./stretches.ts";
 
 interface Props {
@@ -13,14 +16,27 @@ interface Props {
   isPartial: boolean;
 }
 
-const PLUGINS = [remarkGfm];
+const PLUGINS: Options["remarkPlugins"] = [
+  remarkGfm,
+  [remarkMath, { singleDollarTextMath: false }],
+  remarkDelimiters,
+];
 const MENDING = { linkMode: "text-only", katex: false, htmlTags: false } as const;
 
 /** Raw HTML is shown as text, so these two are the only elements that carry an address. */
 const COMPONENTS: Components = {
   a: ({ href, children }) => <Link href={href}>{children}</Link>,
   img: ({ src = "", alt }) => <File url={src} name={alt} isImage />,
-  pre: ({ node }) => <CodeBlock {...codeOf(node)} />,
+  code: ({ className, children }) =>
+    className?.includes("math-inline") ? <Maths source={`${children}`} /> : <code>{children}</code>,
+  pre: ({ node }) => {
+    const { code, language } = codeOf(node);
+    return language === "math" ? (
+      <Maths source={code} />
+    ) : (
+      <CodeBlock code={code} language={language} />
+    );
+  },
   table: ({ children }) => (
     <div className="table">
       <table>{children}</table>
@@ -53,6 +69,6 @@ function codeOf(pre: ExtraProps["node"]): { code: string; language?: string } {
   const element = pre?.children[0];
   if (element?.type !== "element") return { code: "" };
   const code = element.children.map((child) => (child.type === "text" ? child.value : "")).join("");
-  const language = /language-(\S+)/.exec(`${element.properties.className}`)?.[1];
+  const language = /language-([^\s,]+)/.exec(`${element.properties.className}`)?.[1];
   return { code: code.replace(/\n$/, ""), language };
 }

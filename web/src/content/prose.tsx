@@ -1,6 +1,7 @@
 import { memo, type ReactNode } from "react";
 import { Fallback } from "./fallback.tsx";
 import { Markdown } from "./markdown.tsx";
+import { usePlayOut } from "./use-play-out.ts";
 
 /** Parsing more than this would freeze the page. */
 const MARKDOWN_CHARS = 100_000;
@@ -10,11 +11,12 @@ const TANGLED_LINE = /^(?:[^*_[>+\n-]*[*_[>+-]){1000}/m;
 
 /** A model's text: Markdown where that is possible, and plain otherwise. */
 export const Prose = memo(function Prose(props: { text: string; isPartial: boolean }): ReactNode {
-  const plain = <p className="plain">{props.text}</p>;
+  const text = usePlayOut(props.text, props.isPartial);
+  const plain = <p className="plain">{text}</p>;
   if (props.text.length > MARKDOWN_CHARS || TANGLED_LINE.test(props.text)) return plain;
   return (
     <Fallback to={plain}>
-      <Markdown {...props} />
+      <Markdown text={text} isPartial={props.isPartial} />
     </Fallback>
   );
 });

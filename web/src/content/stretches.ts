@@ -1,5 +1,5 @@
 const STRETCH_CHARS = 2_000;
-const FENCE = /^\s*(`{3,}|~{3,})(.*)$/;
+const FENCE = /^\s*(`{3,}|~{3,}|\$\$(?=\s*$))(.*)$/;
 
 /**
  * Cuts Markdown where a new paragraph or heading starts outside code. As the text grows, only the

@@ -4,6 +4,7 @@ import { EffectList } from "../details/effect-list.tsx";
 import { useControls, useNameOf, useView } from "../session/context.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { TaskButton } from "../ui/task-button.tsx";
+import { useCancel } from "../ui/use-cancel.ts";
 import { useRead } from "../ui/use-read.ts";
 import { excerptOf, snapshotName } from "../wording.ts";
 import { useReceiptPages } from "./use-receipt-pages.ts";
@@ -29,6 +30,7 @@ export function RevertDialog(props: Props): ReactNode {
 function Preview({ snapshotId, restores, onClose }: Props): ReactNode {
   const { command, status } = useControls();
   const { seq, snapshots, baseSnapshotId } = useView();
+  const cancel = useCancel();
   const [tries, setTries] = useState(0);
   const dryRun = (after?: string) => command({ type: "revert", snapshotId, dryRun: true, after });
   const preview = useRead(async () => ({ seq, receipt: await dryRun() }), tries);
@@ -36,7 +38,7 @@ function Preview({ snapshotId, restores, onClose }: Props): ReactNode {
 
   async function revert(): Promise<void> {
     try {
-      await command({ type: "revert", snapshotId, ifSeq: preview?.seq });
+      await command({ type: "revert", snapshotId, ifSeq: preview?.seq }, cancel());
       onClose();
     } catch (error) {
       if ((error as StetError).code !== "failed_precondition") throw error;

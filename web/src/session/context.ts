@@ -1,9 +1,10 @@
 import { type Context, createContext, use } from "react";
-import type { SessionActions, View } from "stet/client";
+import type { Client, SessionActions, View } from "stet/client";
 
 /** What stays the same while a reply streams, so that settled messages do not render again. */
 export interface Controls extends SessionActions {
   id: string;
+  client: Client;
   /** Null for the holder of a share link. */
   userId: string | null;
   status: View["status"];

@@ -1,6 +1,7 @@
 import { Eye } from "lucide-react";
 import type { ReactNode } from "react";
 import { Composer } from "../composer/composer.tsx";
+import { draftOf } from "../composer/hand-back.ts";
 import { sendParts } from "../composer/send-parts.ts";
 import { CrashBanner } from "../recovery/crash-banner.tsx";
 import { useTask } from "../ui/use-task.ts";
@@ -16,22 +17,28 @@ const PLACEHOLDERS = {
 };
 
 /** All that stays in view below the transcript. */
-export function Dock(): ReactNode {
+export function Dock({ isOffline }: { isOffline: boolean }): ReactNode {
   const { id, status, canWrite, send, command } = useControls();
-  const { run } = useTask();
+  const stopping = useTask();
   const isBusy = status === "running" || status === "waiting";
+  const stop = (): unknown => stopping.busy || stopping.run(() => command({ type: "stop" }));
   return (
     <div className="dock">
       {status === "crashed" && <CrashBanner />}
       <OpenApprovals />
       <Queue />
+      {isOffline && stopping.busy && (
+        <p className="dock-note" role="status">
+          The reply will be stopped once the connection is back.
+        </p>
+      )}
       {canWrite ? (
         <Composer
-          draftKey={`session.${id}`}
+          draftKey={draftOf(id)}
           placeholder={PLACEHOLDERS[status]}
           disabled={status === "crashed"}
           onSend={(parts) => sendParts(send, parts)}
-          onStop={isBusy ? () => run(() => command({ type: "stop" })) : undefined}
+          onStop={isBusy ? stop : undefined}
         />
       ) : (
         <p className="read-only">

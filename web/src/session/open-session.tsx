@@ -1,4 +1,4 @@
-import { PanelRight } from "lucide-react";
+import { Ellipsis, PanelRight } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { ConnectionStatus, PendingSend } from "stet/client";
 import { Details } from "../details/details.tsx";
@@ -6,10 +6,12 @@ import { CrashButton } from "../recovery/crash-button.tsx";
 import { ShareButton } from "../sharing/share-button.tsx";
 import { Transcript } from "../transcript/transcript.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
+import { useMedia } from "../ui/use-media.ts";
 import { titleOf } from "../wording.ts";
 import { Connection } from "./connection.tsx";
 import { useControls, useView } from "./context.ts";
 import { Dock } from "./dock.tsx";
+import { ExportButton } from "./export-button.tsx";
 import { SnapshotButton } from "./snapshot-button.tsx";
 
 interface Props {
@@ -30,6 +32,16 @@ const ANNOUNCEMENTS = {
 export function OpenSession({ lead, pending, connection, dev }: Props): ReactNode {
   const { isOwner, canWrite, status } = useControls();
   const [showsDetails, setShowsDetails] = useState(false);
+  const [showsTools, setShowsTools] = useState(false);
+  const isNarrow = useMedia("(max-width: 40rem)");
+  const tools = (
+    <div className="tools">
+      {dev && isOwner && <CrashButton />}
+      {canWrite && <SnapshotButton />}
+      {isOwner && <ShareButton />}
+      {isOwner && <ExportButton />}
+    </div>
+  );
   return (
     <>
       <main className="page">
@@ -37,9 +49,16 @@ export function OpenSession({ lead, pending, connection, dev }: Props): ReactNod
           {lead}
           <h1 className="clip">{titleOf(useView())}</h1>
           <Connection status={connection} />
-          {dev && isOwner && <CrashButton />}
-          {canWrite && <SnapshotButton />}
-          {isOwner && <ShareButton />}
+          {isNarrow ? (
+            <IconButton
+              icon={Ellipsis}
+              label="More"
+              aria-expanded={showsTools}
+              onClick={() => setShowsTools(!showsTools)}
+            />
+          ) : (
+            tools
+          )}
           <IconButton
             icon={PanelRight}
             label="State and effects"
@@ -47,8 +66,9 @@ export function OpenSession({ lead, pending, connection, dev }: Props): ReactNod
             onClick={() => setShowsDetails(!showsDetails)}
           />
         </header>
+        {isNarrow && showsTools && tools}
         <Transcript pending={pending} />
-        <Dock />
+        <Dock isOffline={connection !== "live"} />
         <p className="unseen" aria-live="polite">
           {ANNOUNCEMENTS[status]}
         </p>

@@ -1,13 +1,21 @@
 import type { ReactNode } from "react";
+import type { Input } from "stet/client";
+import { handBack } from "../composer/hand-back.ts";
 import { TaskButton } from "../ui/task-button.tsx";
 import { excerptOf } from "../wording.ts";
 import { useControls, useNameOf, useView } from "./context.ts";
 
 export function Queue(): ReactNode {
   const { queue } = useView();
-  const { canWrite, command } = useControls();
+  const { id: sessionId, userId, canWrite, command } = useControls();
   const nameOf = useNameOf();
   if (queue.length === 0) return null;
+
+  async function withdraw(turnId: string, author: string, parts: Input["parts"]): Promise<void> {
+    const { stopped } = await command({ type: "stop", turnId });
+    if (stopped && author === userId) handBack(sessionId, parts);
+  }
+
   return (
     <ol className="queue" aria-label="Queued messages">
       {queue.map(({ id, turnId, author, parts }) => (
@@ -16,7 +24,11 @@ export function Queue(): ReactNode {
           <span className="clip grow">{excerptOf(parts)}</span>
           <span className="clip muted small">{nameOf(author)}</span>
           {canWrite && turnId !== null && (
-            <TaskButton className="button quiet" task={() => command({ type: "stop", turnId })}>
+            <TaskButton
+              className="button quiet"
+              waiting="Withdrawing…"
+              task={() => withdraw(turnId, author, parts)}
+            >
               Withdraw
             </TaskButton>
           )}

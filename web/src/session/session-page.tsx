@@ -1,12 +1,13 @@
 import "./session.css";
-import { type ReactNode, useEffect, useMemo } from "react";
-import type { Client, Part, StetError } from "stet/client";
+import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
+import type { Client, Part, SessionSummary, StetError } from "stet/client";
 import { useSession } from "stet/react";
 import type { Account } from "../account/account.ts";
 import { sendParts } from "../composer/send-parts.ts";
 import { PendingItem } from "../transcript/pending.tsx";
 import { Splash } from "../ui/splash.tsx";
 import { useTitle } from "../ui/use-title.ts";
+import { wordsOf } from "../wording.ts";
 import { Connection } from "./connection.tsx";
 import { type Controls, ControlsContext, ViewContext } from "./context.ts";
 import { OpenSession } from "./open-session.tsx";
@@ -27,12 +28,13 @@ interface Props {
   lead: ReactNode;
   opening?: Opening;
   /** What the list of sessions says, if it has this one. */
-  unread?: boolean;
+  listed?: SessionSummary;
 }
 
 /** Connects to one session, and shows it, or why it cannot be shown. */
-export function SessionPage({ id, client, account, lead, opening, unread }: Props): ReactNode {
-  const session = useSession(client, id, { create: opening !== undefined });
+export function SessionPage({ id, client, account, lead, opening, listed }: Props): ReactNode {
+  const [attempt, setAttempt] = useState(0);
+  const session = useSession(client, id, { create: opening !== undefined, attempt });
   const { view, pending, connection, error } = session;
   const { send, command, query, loadOlder, retry, dismiss } = session;
   const { role = "viewer", status = "idle" } = view ?? {};
@@ -46,15 +48,17 @@ export function SessionPage({ id, client, account, lead, opening, unread }: Prop
       retry,
       dismiss,
       id,
+      client,
       userId,
       status,
       isOwner: role === "owner",
       canWrite: role !== "viewer",
     }),
-    [send, command, query, loadOlder, retry, dismiss, id, userId, status, role],
+    [send, command, query, loadOlder, retry, dismiss, id, client, userId, status, role],
   );
-  useTitle(view?.title);
-  useReadMark(session, account !== null && unread !== false);
+  useTitle(error ? null : view?.title);
+  useReadMark(session, account !== null && listed?.unread !== false);
+  useSecondTry(error?.code === "not_found", listed !== undefined, setAttempt);
   useEffect(() => {
     if (!opening) return;
     sendParts(send, opening.parts, opening.id);
@@ -85,6 +89,21 @@ export function SessionPage({ id, client, account, lead, opening, unread }: Prop
   );
 }
 
+/** The list is how a closed page hears that it has been given access. Each listing earns one try. */
+function useSecondTry(
+  isClosed: boolean,
+  isListed: boolean,
+  setAttempt: (next: (attempt: number) => number) => void,
+): void {
+  const hasTried = useRef(false);
+  useEffect(() => {
+    if (!isListed) hasTried.current = false;
+    if (!isClosed || !isListed || hasTried.current) return;
+    hasTried.current = true;
+    setAttempt((attempt) => attempt + 1);
+  }, [isClosed, isListed, setAttempt]);
+}
+
 function Closed({ error, isShare }: { error: StetError; isShare: boolean }): ReactNode {
   if (isShare) {
     return (
@@ -96,7 +115,7 @@ function Closed({ error, isShare }: { error: StetError; isShare: boolean }): Rea
   const isGone = error.code === "not_found";
   return (
     <Splash title="This session is not available">
-      <p>{isGone ? "It was deleted, or it is not shared with you." : error.message}</p>
+      <p>{isGone ? "It was deleted, or it is not shared with you." : wordsOf(error)}</p>
     </Splash>
   );
 }

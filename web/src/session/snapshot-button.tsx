@@ -19,7 +19,7 @@ export function SnapshotButton(): ReactNode {
         <NameDialog
           title="Take a snapshot"
           hint="It records what the agent remembers now, so the session can come back to it."
-          onSave={(name) => command({ type: "snapshot", name })}
+          onSave={(name, options) => command({ type: "snapshot", name }, options)}
           onClose={() => setNaming(false)}
         />
       )}

@@ -1,15 +1,17 @@
 import { X } from "lucide-react";
 import type { ComponentProps, ReactNode } from "react";
 import { Form } from "../ui/form.tsx";
-import { IconButton } from "../ui/icon-button.tsx";
+import { TaskIcon } from "../ui/task-button.tsx";
 import { useTask } from "../ui/use-task.ts";
 import { useAccess } from "./use-access.ts";
 
 export function Members(): ReactNode {
   const [list, change] = useAccess("members");
   const { run } = useTask();
-  const setMember = (userId: string, role: string): Promise<void> =>
-    change({ type: "set-member", userId, role: role === "writer" ? "writer" : "viewer" });
+  async function setMember(userId: string, role: string): Promise<void> {
+    if (userId === "") throw new Error("Type a user’s id first.");
+    await change({ type: "set-member", userId, role: role === "writer" ? "writer" : "viewer" });
+  }
   return (
     <section className="stack tight" aria-label="Members">
       <h3>Members</h3>
@@ -27,10 +29,10 @@ export function Members(): ReactNode {
                   value={role}
                   onChange={({ target: { value } }) => run(() => setMember(userId, value))}
                 />
-                <IconButton
+                <TaskIcon
                   icon={X}
                   label={`Remove ${userId}`}
-                  onClick={() => run(() => change({ type: "remove-member", userId }))}
+                  task={() => change({ type: "remove-member", userId })}
                 />
               </>
             )}
@@ -46,7 +48,7 @@ export function Members(): ReactNode {
           name="user"
           aria-label="User id"
           placeholder="User id"
-          required
+          maxLength={256}
           autoComplete="off"
           data-autofocus
         />

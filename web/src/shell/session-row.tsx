@@ -2,10 +2,9 @@ import { Pencil, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { Client, SessionSummary } from "stet/client";
 import { follow, navigate, sessionPath } from "../route.ts";
-import { Dialog } from "../ui/dialog.tsx";
+import { Confirm } from "../ui/confirm.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
 import { NameDialog } from "../ui/name-dialog.tsx";
-import { TaskButton } from "../ui/task-button.tsx";
 import { timeOf, titleOf } from "../wording.ts";
 
 interface Props {
@@ -52,17 +51,9 @@ export function SessionRow({ client, session, isOpen }: Props): ReactNode {
         />
       )}
       {dialog === "delete" && (
-        <Dialog title="Delete this session?" onClose={close}>
+        <Confirm title="Delete this session?" verb="Delete" task={remove} onClose={close}>
           <p>“{title}” will be erased for everyone, with its snapshots. This cannot be undone.</p>
-          <footer className="choices">
-            <button type="button" className="button" data-autofocus onClick={close}>
-              Cancel
-            </button>
-            <TaskButton className="button danger" task={remove}>
-              Delete
-            </TaskButton>
-          </footer>
-        </Dialog>
+        </Confirm>
       )}
     </li>
   );

@@ -4,9 +4,10 @@ import type { ReactNode } from "react";
 import type { UseSessions } from "stet/react";
 import { type Account, signOut } from "../account/account.ts";
 import { follow } from "../route.ts";
-import { IconButton } from "../ui/icon-button.tsx";
-import { TaskButton } from "../ui/task-button.tsx";
+import { TaskButton, TaskIcon } from "../ui/task-button.tsx";
 import { ThemeButton } from "../ui/theme-button.tsx";
+import { wordsOf } from "../wording.ts";
+import { ImportButton } from "./import-button.tsx";
 import { SessionRow } from "./session-row.tsx";
 
 interface Props {
@@ -18,11 +19,14 @@ interface Props {
 export function Sidebar({ account, list, openId }: Props): ReactNode {
   return (
     <div className="sidebar">
-      <a href="/" className="button" onClick={follow}>
-        <Plus /> New session
-      </a>
+      <div className="row">
+        <a href="/" className="button grow" onClick={follow}>
+          <Plus /> New session
+        </a>
+        <ImportButton client={account.client} />
+      </div>
       <nav aria-label="Sessions">
-        {list.error && <p className="muted small">{list.error.message}</p>}
+        {list.error && <p className="muted small">{wordsOf(list.error)}</p>}
         {list.sessions?.length === 0 && <p className="muted small">Your sessions will be here.</p>}
         <ul>
           {list.sessions?.map((session) => (
@@ -48,7 +52,7 @@ export function Sidebar({ account, list, openId }: Props): ReactNode {
           </span>
         </p>
         <ThemeButton />
-        {!account.dev && <IconButton icon={LogOut} label="Sign out" onClick={signOut} />}
+        {!account.dev && <TaskIcon icon={LogOut} label="Sign out" task={() => signOut(account)} />}
       </footer>
     </div>
   );

@@ -37,7 +37,12 @@ export function Workspace({ account, sessionId }: Props): ReactNode {
 
   const sidebar = <Sidebar account={account} list={list} openId={sessionId} />;
   const menu = !isWide && (
-    <IconButton icon={Menu} label="Show sessions" onClick={() => setDrawerOpen(true)} />
+    <span className="menu">
+      <IconButton icon={Menu} label="Show sessions" onClick={() => setDrawerOpen(true)} />
+      {list.sessions?.some(({ id, unread }) => unread && id !== sessionId) && (
+        <span className="unread" role="img" aria-label="Unread sessions" />
+      )}
+    </span>
   );
   return (
     <div className="workspace">
@@ -64,7 +69,7 @@ export function Workspace({ account, sessionId }: Props): ReactNode {
           account={account}
           lead={menu}
           opening={opening?.sessionId === sessionId ? opening : undefined}
-          unread={list.sessions?.find(({ id }) => id === sessionId)?.unread}
+          listed={list.sessions?.find(({ id }) => id === sessionId)}
         />
       )}
     </div>

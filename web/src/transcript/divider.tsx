@@ -6,6 +6,7 @@ import { newId } from "../new-id.ts";
 import { RevertDialog } from "../recovery/revert-dialog.tsx";
 import { navigate, sessionPath } from "../route.ts";
 import { useControls } from "../session/context.ts";
+import { NAME_CHARS } from "../ui/name-dialog.tsx";
 import { TaskButton } from "../ui/task-button.tsx";
 import { canFork } from "./timeline.ts";
 
@@ -20,7 +21,7 @@ interface Props {
 /** A ready snapshot. It is the one place that offers a fork. */
 export const Divider = memo(function Divider({ snapshot, isForgotten, isHere }: Props): ReactNode {
   const { id: snapshotId, name, afterMessageId } = snapshot;
-  const { id, command, isOwner, canWrite, status } = useControls();
+  const { id, client, command, isOwner, canWrite, status } = useControls();
   const [isReverting, setReverting] = useState(false);
   const offersRevert = !isHere && (isOwner || (canWrite && status === "crashed"));
   const offersFork = isOwner && canFork(snapshot);
@@ -28,6 +29,11 @@ export const Divider = memo(function Divider({ snapshot, isForgotten, isHere }: 
 
   async function fork(): Promise<void> {
     const forked = await command({ type: "fork", snapshotId, sessionId: newId() });
+    if (forked.title !== null) {
+      // Its title would be its source's. If this fails, the fork is still there to be opened.
+      const title = `Fork of ${forked.title}`.slice(0, NAME_CHARS).toWellFormed();
+      await client.command(forked.id, { type: "rename", title }).catch(() => {});
+    }
     if (location.pathname === sessionPath(id)) navigate(sessionPath(forked.id));
   }
 

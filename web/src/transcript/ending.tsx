@@ -8,21 +8,26 @@ import { TaskButton } from "../ui/task-button.tsx";
 interface Props {
   turn: Turn;
   hasReply: boolean;
+  /** How many failures in a row it stands for. */
+  tries: number;
   /** Whether it is the last turn, and the agent remembers its input. */
   isNewest: boolean;
 }
 
 /** Says how a turn ended, where its reply does not. */
-export function Ending({ turn, hasReply, isNewest }: Props): ReactNode {
+export function Ending({ turn, hasReply, tries, isNewest }: Props): ReactNode {
   const { command, isOwner, status } = useControls();
   const ending = endingOf(turn, hasReply);
   if (!ending) return null;
   const { icon: Icon, text } = ending;
   const canRetry = isOwner && isNewest && status === "idle" && (!hasReply || turn.error);
   return (
-    <div className="ending" data-outcome={turn.outcome}>
+    <div className="ending" data-outcome={turn.outcome} data-newest={isNewest}>
       <Icon />
-      <p>{text}</p>
+      <p>
+        {text}
+        {tries > 1 && ` (Tried ${tries} times.)`}
+      </p>
       {canRetry && (
         <TaskButton
           className="button quiet"

@@ -1,15 +1,17 @@
 import "./message.css";
 import { EyeOff, Pencil, RefreshCw } from "lucide-react";
-import { memo, type ReactNode, useState } from "react";
+import { memo, type ReactNode } from "react";
 import type { Message } from "stet/client";
+import { useDraft, writeDraft } from "../composer/drafts.ts";
 import { Parts } from "../content/parts.tsx";
 import { SendAgain } from "../recovery/send-again.tsx";
 import { useControls, useNameOf } from "../session/context.ts";
 import { CopyButton } from "../ui/copy-button.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
-import { useTask } from "../ui/use-task.ts";
+import { TaskIcon } from "../ui/task-button.tsx";
 import { textOf, timeOf } from "../wording.ts";
-import { EditForm } from "./edit-form.tsx";
+import { EditForm, editDraftOf } from "./edit-form.tsx";
+import { Working } from "./working.tsx";
 
 interface Props {
   message: Message;
@@ -23,12 +25,15 @@ const FORGOTTEN = { revert: "Not remembered after recovery", edit: "Replaced, no
 export const MessageItem = memo(function MessageItem({ message, isNewest }: Props): ReactNode {
   const { role, author, parts, status, remembered, forgottenBy, createdAt } = message;
   const nameOf = useNameOf();
-  const [isEditing, setEditing] = useState(false);
+  const { id: sessionId, userId } = useControls();
+  const isEditing =
+    useDraft(editDraftOf(sessionId, message.id), "text") !== undefined && remembered;
   const name = author === null ? ROLES[role] : nameOf(author);
   return (
     <article
       className="message"
       data-role={role}
+      data-own={role === "user" && author === userId && userId !== null}
       data-status={status}
       data-remembered={remembered}
       aria-label={name}
@@ -37,14 +42,14 @@ export const MessageItem = memo(function MessageItem({ message, isNewest }: Prop
         <strong className="clip">{name}</strong>
         <time>{timeOf(createdAt)}</time>
         {message.editOf && <span>Edited</span>}
-        <Actions message={message} isNewest={isNewest} onEdit={() => setEditing(true)} />
+        <Actions message={message} isNewest={isNewest} />
       </header>
       {isEditing ? (
-        <EditForm message={message} onClose={() => setEditing(false)} />
+        <EditForm message={message} />
       ) : (
         <div className="body">
           <Parts parts={parts} isReply={role === "assistant"} isPartial={status !== "complete"} />
-          {status === "draft" && <Working />}
+          {status === "draft" && <Working parts={parts} />}
         </div>
       )}
       <footer>
@@ -64,27 +69,27 @@ export const MessageItem = memo(function MessageItem({ message, isNewest }: Prop
   );
 });
 
-function Working(): ReactNode {
-  const { status } = useControls();
-  return status === "running" && <span className="working" role="img" aria-label="Replying" />;
-}
-
-function Actions({ message, isNewest, onEdit }: Props & { onEdit(): void }): ReactNode {
+function Actions({ message, isNewest }: Props): ReactNode {
   const { id: messageId, role, parts, turnId, remembered } = message;
-  const { command, isOwner, status } = useControls();
-  const { run } = useTask();
+  const { id, command, isOwner, status } = useControls();
   if (message.status === "draft") return null;
   const canRedo = isOwner && status === "idle" && remembered && turnId !== null;
   const text = textOf(parts);
   return (
     <span className="on-hover">
       {text && <CopyButton label="Copy message" text={text} />}
-      {canRedo && role === "user" && <IconButton icon={Pencil} label="Edit" onClick={onEdit} />}
-      {canRedo && role === "assistant" && isNewest && (
+      {canRedo && role === "user" && (
         <IconButton
+          icon={Pencil}
+          label="Edit"
+          onClick={() => writeDraft(editDraftOf(id, messageId), "text", text)}
+        />
+      )}
+      {canRedo && role === "assistant" && isNewest && (
+        <TaskIcon
           icon={RefreshCw}
           label="Regenerate"
-          onClick={() => run(() => command({ type: "regenerate", messageId }))}
+          task={() => command({ type: "regenerate", messageId })}
         />
       )}
     </span>

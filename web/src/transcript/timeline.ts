@@ -2,7 +2,7 @@ import type { Message, Receipt, Snapshot, Turn, View } from "stet/client";
 
 export type Entry = { key: string } & (
   | { kind: "message"; message: Message }
-  | { kind: "ending"; turn: Turn; hasReply: boolean }
+  | { kind: "ending"; turn: Turn; hasReply: boolean; tries: number }
   | { kind: "continued" }
   | { kind: "snapshot"; snapshot: Snapshot; isForgotten: boolean }
   | { kind: "receipt"; receipt: Receipt }
@@ -30,11 +30,15 @@ export function timelineOf({ messages, turns, snapshots, hasMore, recovery }: Vi
       entries.push({ kind: "continued", key: `continued ${id}` });
     }
     for (const turn of endings.get(id) ?? []) {
+      const last = entries.at(-1);
+      const isRepeat = last?.kind === "ending" && failedAlike(last.turn, turn);
+      if (isRepeat) entries.pop();
       entries.push({
         kind: "ending",
         key: `turn ${turn.id}`,
         turn,
         hasReply: lastReplies.has(turn.id),
+        tries: isRepeat ? last.tries + 1 : 1,
       });
     }
     entries.push(...dividersOf(dividers.get(id), !remembered));
@@ -43,6 +47,12 @@ export function timelineOf({ messages, turns, snapshots, hasMore, recovery }: Vi
     }
   }
   return entries;
+}
+
+/** Whether the later one is another try at a turn that failed, and has fared no better so far. */
+function failedAlike(earlier: Turn, later: Turn): boolean {
+  const isRetry = earlier.outcome === "failed" && earlier.inputId === later.inputId;
+  return isRetry && (later.outcome === "failed" || later.outcome === null);
 }
 
 /** Of the snapshots at one place, the named ones are shown, or else the newest ready one. */

@@ -3,7 +3,7 @@ import { ArrowDown } from "lucide-react";
 import type { ReactNode } from "react";
 import type { PendingSend, View } from "stet/client";
 import { ReceiptCard } from "../recovery/receipt-card.tsx";
-import { useView } from "../session/context.ts";
+import { useControls, useView } from "../session/context.ts";
 import { IconButton } from "../ui/icon-button.tsx";
 import { Divider } from "./divider.tsx";
 import { Continued, Ending } from "./ending.tsx";
@@ -16,7 +16,9 @@ import { useScroll } from "./use-scroll.ts";
 export function Transcript({ pending }: { pending: PendingSend[] }): ReactNode {
   const view = useView();
   const oldestId = view.messages[0]?.id;
-  const { viewport, isAtEnd, toEnd } = useScroll(oldestId, pending.at(-1)?.id);
+  const { userId } = useControls();
+  const ownEdit = view.messages.slice(-2).find(({ editOf, author }) => editOf && author === userId);
+  const { viewport, isAtEnd, toEnd } = useScroll(pending.at(-1)?.id ?? ownEdit?.id);
   const newestId = view.messages.findLast(({ remembered }) => remembered)?.id;
   return (
     <div className="transcript">
@@ -47,11 +49,11 @@ function draw(entry: Entry, view: View, newestId: string | undefined): ReactNode
       return <MessageItem key={key} message={message} isNewest={message.id === newestId} />;
     }
     case "ending": {
-      const { turn, hasReply } = entry;
+      const { turn, hasReply, tries } = entry;
       const isNewest =
         turn === view.turns.at(-1) &&
         view.messages.some(({ id, remembered }) => remembered && id === turn.inputId);
-      return <Ending key={key} turn={turn} hasReply={hasReply} isNewest={isNewest} />;
+      return <Ending key={key} turn={turn} hasReply={hasReply} tries={tries} isNewest={isNewest} />;
     }
     case "continued":
       return <Continued key={key} />;

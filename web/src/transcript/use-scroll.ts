@@ -9,41 +9,46 @@ interface Scroll {
 }
 
 /**
- * Follows the end of the transcript until the reader scrolls up, and again once they send. When
- * older messages go in front, what they were reading stays where it was.
+ * Follows the end of the transcript until the reader scrolls up, and again once they send. Until
+ * then the message that they are reading stays where it is, whatever arrives or grows above it.
  */
-export function useScroll(oldestId: string | undefined, sentId: string | undefined): Scroll {
+export function useScroll(sentId: string | undefined): Scroll {
   const viewport = useRef<HTMLElement>(null);
-  const last = useRef({ follows: true, top: 0, height: 0 });
+  const follows = useRef(true);
   const [isAtEnd, setAtEnd] = useState(true);
-  const toEnd = useCallback(() => viewport.current?.scrollTo(0, viewport.current.scrollHeight), []);
+  const toEnd = useCallback(() => {
+    follows.current = true;
+    viewport.current?.scrollTo(0, viewport.current.scrollHeight);
+  }, []);
 
   useLayoutEffect(() => {
     const element = viewport.current as HTMLElement;
-    function measure(): void {
-      const { scrollTop: top, scrollHeight: height, clientHeight } = element;
+    let lastTop = 0;
+    let anchor: { message: HTMLElement; offset: number } | undefined;
+    function settle(): void {
+      // Anything above the anchor that changed its height has moved it by as much.
+      const moved = anchor?.message.isConnected ? anchor.message.offsetTop - anchor.offset : 0;
       // Growth alone also puts the end out of reach, so only scrolling up lets go of it.
-      const isNear = height - top - clientHeight < NEAR_PX;
-      const follows = isNear || (last.current.follows && top >= last.current.top);
-      last.current = { follows, top, height };
-      setAtEnd(follows);
+      const wentUp = element.scrollTop < lastTop;
+      const isNear = element.scrollHeight - element.scrollTop - element.clientHeight < NEAR_PX;
+      follows.current = isNear || (follows.current && !wentUp);
+      if (follows.current && !wentUp) toEnd();
+      else if (moved !== 0 && !isNear) element.scrollTop += moved;
+      lastTop = element.scrollTop;
+      const message = Array.from(element.querySelectorAll("article")).find(
+        ({ offsetTop, offsetHeight }) => offsetTop + offsetHeight > lastTop,
+      );
+      anchor = message && { message, offset: message.offsetTop };
+      setAtEnd(follows.current);
     }
-    const resizes = new ResizeObserver(() => {
-      if (last.current.follows) toEnd();
-      measure();
-    });
+    const resizes = new ResizeObserver(settle);
     for (const box of [element, ...Array.from(element.children)]) resizes.observe(box);
-    element.addEventListener("scroll", measure);
+    element.addEventListener("scroll", settle);
     return () => {
       resizes.disconnect();
-      element.removeEventListener("scroll", measure);
+      element.removeEventListener("scroll", settle);
     };
   }, [toEnd]);
-
-  useLayoutEffect(() => {
-    const element = viewport.current;
-    if (element && oldestId) element.scrollTop += element.scrollHeight - last.current.height;
-  }, [oldestId]);
 
   useLayoutEffect(() => {
     if (sentId) toEnd();

@@ -1,4 +1,5 @@
 import { useEffect, useEffectEvent, useState } from "react";
+import { wordsOf } from "../wording.ts";
 import { useNotice } from "./notices.tsx";
 
 /** The answer to a read, which is made again whenever `version` changes. Null until the first. */
@@ -10,7 +11,7 @@ export function useRead<T>(read: () => Promise<T>, version: unknown): T | null {
     let isNewest = true;
     start(version).then(
       (value) => isNewest && setAnswer(value),
-      (error: Error) => isNewest && notify({ tone: "error", text: error.message }),
+      (error: Error) => isNewest && notify({ tone: "error", text: wordsOf(error) }),
     );
     return () => {
       isNewest = false;

@@ -1,8 +1,9 @@
 import { useCallback, useState } from "react";
+import { wordsOf } from "../wording.ts";
 import { useNotice } from "./notices.tsx";
 
 export interface Task {
-  /** Never rejects: a failure becomes a notice. */
+  /** Never rejects: a failure becomes a notice, unless the person cancelled. */
   run(work: () => Promise<unknown>): Promise<void>;
   busy: boolean;
 }
@@ -18,7 +19,7 @@ export function useTask(): Task {
       try {
         await work();
       } catch (error) {
-        notify({ tone: "error", text: (error as Error).message });
+        if ((error as Error).name !== "AbortError") notify({ tone: "error", text: wordsOf(error) });
       } finally {
         setRunning((number) => number - 1);
       }

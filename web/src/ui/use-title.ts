@@ -3,5 +3,8 @@ import { useEffect } from "react";
 export function useTitle(title: string | null | undefined): void {
   useEffect(() => {
     document.title = title ? `${title} · Stet` : "Stet";
+    return () => {
+      document.title = "Stet";
+    };
   }, [title]);
 }

@@ -1,0 +1,93 @@
+import { expect, test } from "vitest";
+import { DEV, PHONE, setUpApp } from "./app.ts";
+import { soon } from "./tab.ts";
+
+const app = setUpApp(() => ({ ...DEV, MODEL: "demo" }));
+
+test("a crash in the story, then Continue, tells it once", async () => {
+  const tab = await app.open(null, "/");
+  const story = async () =>
+    (await tab.page.locator(".body > .markdown").allTextContents()).join(" ");
+  await tab.page.getByRole("button", { name: "Tell me a long story" }).click();
+  await tab.message("The print shop closed").waitFor();
+  await tab.button("Simulate a crash").click();
+  await tab.button("Continue").click();
+  await tab.button("Regenerate").waitFor();
+  for (const words of ["The night proof", "The print shop closed", "the work was good"]) {
+    expect((await story()).split(words), words).toHaveLength(2);
+  }
+});
+
+test("on a phone, the suggestions lead through the demo, and nothing is wider than the screen", async () => {
+  const tab = await app.open(null, "/", PHONE);
+  const suggest = async (name: string) => {
+    await tab.button("Show sessions").tap();
+    await tab.page.getByRole("link", { name: "New session" }).tap();
+    await tab.page.getByRole("list", { name: "Suggestions" }).getByRole("button", { name }).tap();
+  };
+  await suggest("Remember");
+  await tab.message("Noted.").waitFor();
+  await tab.button("State and effects").tap();
+  await tab.region("State").getByText("to buy milk").waitFor();
+  await tab.button("Close").tap();
+  await suggest("Forget");
+  await tab.button("Approve").waitFor();
+  await suggest("story");
+  await tab.message("The work was good").waitFor();
+  const widths = await tab.transcript.evaluate((section) =>
+    [section, document.documentElement].map(({ scrollWidth }) => scrollWidth),
+  );
+  expect(widths).toEqual([360, 360]);
+});
+
+test("on a phone, Enter is a new line, buttons fit a finger, and the menu shows what is unread", async () => {
+  const tab = await app.open(null, "/", PHONE);
+  await tab.composer.pressSequentially("Remember\nthis");
+  expect(await tab.composer.inputValue()).toBe("Remember\nthis");
+  await tab.button("Send").tap();
+  await tab.button("Regenerate").waitFor();
+  await tab.button("More").tap();
+  const sizes = await tab.page
+    .getByRole("button")
+    .evaluateAll((all) =>
+      all.flatMap(({ offsetWidth, offsetHeight }) => [offsetWidth, offsetHeight]),
+    );
+  expect(Math.min(...sizes)).toBeGreaterThanOrEqual(44);
+  await app.server.as(null).post(`${(await app.session(null)).path}/messages`, { text: "Hello" });
+  await tab.page.getByRole("img", { name: "Unread sessions" }).waitFor();
+});
+
+test("older sessions stay listed through a drop of the network", async () => {
+  for (let count = 0; count < 70; count++) await app.session(null);
+  const proxy = await app.network();
+  const tab = await app.open(null, proxy.url);
+  await tab.button("Show older sessions").click();
+  await soon(() => tab.row("Untitled").count()).toBe(70);
+  proxy.offline();
+  await app.session(null);
+  proxy.online();
+  await soon(() => tab.row("Untitled").count()).toBe(71);
+});
+
+test("a session is exported and imported by its buttons, and a file of nonsense is refused", async () => {
+  const tab = await app.open(null, "/");
+  await tab.ask("Remember the export", "Noted.");
+  const [lines, address] = [await tab.lines(), tab.page.url()];
+  const [download] = await Promise.all([
+    tab.page.waitForEvent("download"),
+    tab.button("Export").click(),
+  ]);
+  expect(download.suggestedFilename()).toBe("Remember the export.json");
+  const pick = async (file) => {
+    const [chooser] = await Promise.all([
+      tab.page.waitForEvent("filechooser"),
+      tab.button("Import a session").click(),
+    ]);
+    await chooser.setFiles(file);
+  };
+  await pick({ name: "x.json", mimeType: "application/json", buffer: Buffer.from("{}") });
+  await tab.page.getByRole("alert").waitFor();
+  await pick(await download.path());
+  await soon(() => tab.page.url()).not.toBe(address);
+  await soon(tab.lines).toEqual(lines);
+});

@@ -1,0 +1,19 @@
+import type { Part } from "stet/client";
+import { textOf } from "../wording.ts";
+import { attachmentOf } from "./attachments.ts";
+import { readDraft, writeDraft } from "./drafts.ts";
+
+export function draftOf(sessionId: string): string {
+  return `session ${sessionId}`;
+}
+
+/** Returns an input to its session's composer, after whatever is being written there. */
+export function handBack(sessionId: string, parts: Part[]): void {
+  const name = draftOf(sessionId);
+  const text = [readDraft(name, "text"), textOf(parts)].filter(Boolean).join("\n\n");
+  const files = parts.filter((part) => part.type === "file").map(attachmentOf);
+  writeDraft(name, "text", text || undefined);
+  if (files.length > 0) {
+    writeDraft(name, "attachments", [...(readDraft(name, "attachments") ?? []), ...files]);
+  }
+}

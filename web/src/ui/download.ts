@@ -1,0 +1,9 @@
+/** The browser reads the address some time after the click, and does not say when. */
+const KEPT_MS = 60_000;
+
+/** Saves a file. Its type is dropped, so that nothing in it can ever be opened as a page of ours. */
+export function download(file: Blob, name: string): void {
+  const href = URL.createObjectURL(file.slice(0, file.size, "application/octet-stream"));
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), KEPT_MS);
+}
