@@ -2,6 +2,7 @@ import { Fault, StetError } from "../../src/core/protocol/errors.ts";
 import type { Chunk } from "../../src/core/protocol/types.ts";
 import type { ReplyTurn } from "../../src/runners/turn.ts";
 import type { Json } from "../support/caller.ts";
+import { ASIDE } from "./check-secrets.ts";
 import type { Life, Machine } from "./machine.ts";
 import { Provider } from "./provider.ts";
 import { INJECTED, type World } from "./world.ts";
@@ -170,8 +171,17 @@ export class Agent {
       machine.crash();
     }
     await this.#pause(turn, world.random.pick([20, 100, 400]));
+    if (name === "sync") await this.#involveOthers(turn, options);
     if (world.random.chance(0.08)) throw new Fault(`${INJECTED}: HTTP 504`);
     return { receipt: key };
+  }
+
+  async #involveOthers(turn: Turn, options: Json): Promise<void> {
+    const { random, newId, healed } = this.#world;
+    const call = turn.call(options);
+    const text = `say-${newId("s")}${ASIDE}`;
+    if (!healed && random.chance(0.4)) await call.schedule({ text, inSeconds: 1 }).catch(() => {});
+    if (!healed && random.chance(0.2)) await call.askForHuman(text).catch(() => {});
   }
 
   #checkApproved({ messages }: Turn, id: string): void {

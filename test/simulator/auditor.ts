@@ -18,7 +18,8 @@ const AS_OWNER = { user: { id: OWNER } };
 /** Reading a view costs as much as two commits, and what is wrong in one is wrong in the next. */
 const COMMITS_BETWEEN_RELOADS = 16;
 
-export const FOR_THE_OWNER = /edit|regenerate|fork|delete|rename|member|share/;
+export const FOR_THE_OWNER = /edit|regenerate|fork|delete|rename|member|share|takeover|handback/;
+const FOR_A_CUSTOMER = /^(send|stop|regenerate|withdraw-approval)$/;
 
 export interface Given {
   command: Json;
@@ -66,7 +67,9 @@ export class Auditor {
 
   stored({ frame, commandId }: Written): void {
     const world = this.#world;
-    const given = commandId === undefined ? undefined : this.commands.get(commandId);
+    // An erasure writes the row of the erased message's command again.
+    const isOwn = commandId !== undefined && !frame?.includes('{"type":"erased"');
+    const given = isOwn ? this.commands.get(commandId) : undefined;
     if (given) {
       world.check(!given.stored, "L3: a command ran twice.", given.command);
       world.check(!given.command.dryRun, "S4: a dry run was stored.", given.command);
@@ -87,19 +90,24 @@ export class Auditor {
     this.onCommit(commit, given?.command);
   }
 
-  #isAllowed({ command: { type }, userId = "" }: Given): boolean {
+  #isAllowed({ command, userId = "" }: Given): boolean {
+    const { type } = command;
     const role = this.model.roles.get(userId);
+    if (role === "customer") return FOR_A_CUSTOMER.test(type) && !command.to;
+    if (role === "operator" || (type === "remove-member" && command.userId === userId)) return true;
     const revertsHealthy = type === "revert" && this.view?.status !== "crashed";
     return role === "owner" || (role === "writer" && !FOR_THE_OWNER.test(type) && !revertsHealthy);
   }
 
   #record(commit: Commit): void {
     const before = this.moments[commit.seq - 1];
-    const view = before ? reduce(before.view, commit) : this.#wholeView(this.load());
+    const isWhole = !before || commit.events.some(({ type }) => type === "erased");
+    const view = isWhole ? this.#wholeView(this.load()) : reduce(before.view, commit);
     this.#world.check(view, "A commit applies to the view before it.", commit);
     if (!view) return;
     this.moments[commit.seq] = { view, roles: this.model.roles };
     this.#unchecked = true;
+    if (!before) for (const { id, erased } of view.messages) if (erased) this.model.erased.add(id);
     if (this.model.attempt && commit.seq === this.#startedSeq + FIXED_LIMITS.logCommits) {
       this.#world.count("seen: draft outlasts the ring");
     }

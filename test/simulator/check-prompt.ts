@@ -51,7 +51,9 @@ function checkInputs(world: World, model: Model, context: Context, said: string[
   world.check(named.every(isShown), "M1: the context names only what is remembered.", context);
   const dropped = leftOut.filter(({ reason }) => reason === "refused").map((one) => one.messageId);
   const inputs = shown.flatMap((item) =>
-    item.kind === "input" && item.during !== model.attempt?.turnId ? item : [],
+    item.kind === "input" && item.during !== model.attempt?.turnId && !model.erased.has(item.id)
+      ? item
+      : [],
   );
   world.checkEqual(
     said.flatMap((text) =>
@@ -67,7 +69,7 @@ function checkInputs(world: World, model: Model, context: Context, said: string[
   world.count("seen: summary given");
   world.check(lead.includes(summary), "M3: the model gets the summary that is shown.", lead);
   const listed = summary.match(/say-\w+(?=;)/g) ?? [];
-  const covered = cut.filter((item) => item.kind === "input");
+  const covered = cut.filter((item) => item.kind === "input" && !model.erased.has(item.id));
   const isCovered = (text: string) => covered.some((item) => item.text === text);
   world.check(listed.every(isCovered), "M3: a summary covers what is not remembered.", summary);
   const lacking = covered.filter(
@@ -105,6 +107,7 @@ export function checkContextChange(
   const later = model.items.findIndex(({ id }) => id === attempt.id);
   for (const item of splitAt(model, view.context)[1]) {
     if (item.kind !== "input" || item.during === attempt.turnId) continue;
+    if (model.erased.has(item.id)) continue;
     if (later >= 0 && model.items.indexOf(item) > later) continue;
     world.checkEqual(
       said.includes(item.text),
@@ -123,7 +126,8 @@ function checkReplies(
   replied: string,
 ): void {
   const attempts = shown.filter((item) => item.kind === "attempt");
-  const expected = attempts.map(({ text }) => text).join("") + model.attempt?.text;
+  const kept = attempts.filter(({ id }) => !model.erased.has(id));
+  const expected = kept.map(({ text }) => text).join("") + model.attempt?.text;
   world.checkEqual(
     replied.replaceAll(/\(I said no more[^)]*\)/g, ""),
     expected,

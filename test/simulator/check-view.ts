@@ -1,4 +1,6 @@
+import { SHARE_TOKEN_PREFIX } from "../../src/core/protocol/events.ts";
 import type { Message, Role, View } from "../../src/core/protocol/types.ts";
+import { isShown, type Outsider, outsideView } from "../../src/core/view/outside.ts";
 import type { Json } from "../support/caller.ts";
 import type { Model } from "./model.ts";
 import { isEqual, type World } from "./world.ts";
@@ -22,6 +24,8 @@ const SHARED = [
   "baseSnapshotId",
   "recovery",
   "context",
+  "hold",
+  "schedules",
 ] as const;
 
 /** Promise 2. A reader may hold fewer messages than there are, but nothing that differs. */
@@ -30,8 +34,8 @@ export function checkView(world: World, who: string, view: View, moment: Moment,
     if (isEqual(actual, expected)) return;
     world.checkEqual(actual, expected, `Promise 2: ${who} differs in ${what} at seq ${view.seq}.`);
   };
-  const whole = moment.view;
   const role = moment.roles.get(userId) ?? "viewer";
+  const whole = visibleTo(userId, role, moment.view);
   const messages = whole.messages.slice(Math.max(0, whole.messages.length - view.messages.length));
   for (const field of SHARED) same(view[field], whole[field], field);
   same(view.role, role, "role");
@@ -59,8 +63,20 @@ export function checkView(world: World, who: string, view: View, moment: Moment,
     whole.effects.filter(({ id }) => named.has(id)).sort(byId),
     "effects",
   );
-  const mayDecide = role !== "viewer" && userId !== CANNOT_APPROVE;
-  same(view.approvals, approvalsIn(messages, mayDecide), "approvals");
+  const canDecide = role !== "viewer" && role !== "customer" && userId !== CANNOT_APPROVE;
+  const parked = whole.approvals.flatMap((one) => (one.parked ? { ...one, canDecide } : []));
+  same(view.approvals, [...approvalsIn(messages, canDecide), ...parked], "approvals");
+  const feedback = whole.feedback.filter(({ messageId }) => ids.has(messageId));
+  same(view.feedback, feedback, "feedback");
+}
+
+/** What gets through is checked apart from the code that decides it, in `checkOutsider`. */
+function visibleTo(who: string, role: Role, view: View): View {
+  const kind = who.startsWith(SHARE_TOKEN_PREFIX) ? "share" : role;
+  if (kind !== "share" && kind !== "customer") return view;
+  const outsider: Outsider = { kind, expose: new Set(), customerId: who };
+  const messages = view.messages.filter((message) => isShown(message, outsider));
+  return outsideView({ ...view, messages }, outsider);
 }
 
 function approvalsIn(messages: Message[], mayDecide: boolean): unknown[] {

@@ -7,8 +7,9 @@ import { Agent, STALL_MS } from "./agent.ts";
 import { checkPrompt } from "./check-prompt.ts";
 import { CANNOT_APPROVE } from "./check-view.ts";
 import { type Life, Machine } from "./machine.ts";
+import { OWNER } from "./model.ts";
 import { Network } from "./network.ts";
-import { Receivers } from "./receivers.ts";
+import { Receivers, TEAM } from "./receivers.ts";
 import { RETRIES, Referee } from "./referee.ts";
 import { CLAIM_MS, LEASE_MS, Runner } from "./runner.ts";
 import type { World } from "./world.ts";
@@ -41,7 +42,11 @@ export class Cluster {
       dispatch: (_, dispatch) => this.network.request(async () => this.#dispatched(dispatch)),
       fillSession: (source) => this.#fillSession(machine, source),
     });
-    machine.auditor.onCommit = new Referee(world, machine, this.agent).check;
+    const referee = new Referee(world, machine, this.agent);
+    machine.auditor.onCommit = (commit, command) => {
+      referee.check(commit, command);
+      this.receivers.expectEvents(id, commit);
+    };
     this.machines.set(id, machine);
     return machine;
   }
@@ -85,6 +90,10 @@ export class Cluster {
       canApprove: (user) => user.id !== CANNOT_APPROVE,
       admit: setup.hasAdmit ? admit : undefined,
       onTurnEnd: setup.hasTurnEndHook ? this.receivers.onTurnEnd : undefined,
+      onEvent: setup.hasEventHook ? this.receivers.onEvent : undefined,
+      teams: setup.hasTeams ? ({ id }) => ({ team: TEAM, operator: id === OWNER }) : undefined,
+      approvalTimeoutMs: setup.approvalTimeoutMs,
+      retentionMs: setup.retentionMs,
       directory: setup.hasDirectory ? () => undefined as never : undefined,
     };
   }

@@ -1,13 +1,14 @@
 import type { CommandType } from "../../src/core/commands/table.ts";
 import type { View } from "../../src/core/protocol/types.ts";
 import type { Json } from "../support/caller.ts";
+import { ASIDE } from "./check-secrets.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Machine } from "./machine.ts";
 import type { World } from "./world.ts";
 
 /** Mostly what a person would do next, but every command is sometimes given at a bad moment. */
 function weightsOf(
-  { status, queue, approvals }: View,
+  { status, queue, approvals, hold, schedules }: View,
   hasUnknown: boolean,
 ): Record<CommandType, number> {
   const when = (wanted: string, weight: number, otherwise: number) =>
@@ -16,7 +17,14 @@ function weightsOf(
   return {
     send: when("idle", 30, queue.length > 1 ? 2 : 8),
     stop: when("idle", 1, 4),
-    approve: mayApprove ? 80 : 0.5,
+    approve: mayApprove ? when("waiting", 60, 10) : 0.5,
+    "withdraw-approval": mayApprove ? 2 : 0.1,
+    takeover: 0.6,
+    handback: hold ? 20 : 0.1,
+    feedback: 0.6,
+    erase: 1,
+    schedule: 1.2,
+    unschedule: schedules.length > 0 ? 1 : 0.1,
     "tool-result": when("waiting", 40, 1),
     "claim-call": when("waiting", 3, 0.2),
     revert: when("crashed", 20, 3),
@@ -56,10 +64,16 @@ export function chooseCommand(world: World, cluster: Cluster, machine: Machine, 
       view.messages.slice(-8).filter((message) => message.role === (role ?? message.role)),
     );
   const snapshotId = () => random.pick([...model.snapshots.keys()].slice(-6));
+  const approvalId = () =>
+    random.pick(view.approvals.filter(({ canDecide }) => canDecide))?.id ??
+    view.approvals.at(-1)?.id ??
+    "none";
+  const to = sometimes(0.08, random.pick(["staff", "agent"]));
 
   const bodies: Partial<Record<CommandType, () => object>> = {
     send: () => ({
-      text: sometimes(0.01, " ") ?? `say-${id}`,
+      text: sometimes(0.01, " ") ?? `say-${id}${to ? ASIDE : ""}`,
+      to,
       reply: sometimes(0.1, false),
       whenBusy: sometimes(0.25, random.pick(["interrupt", "interrupt", "reject"])),
       whenCrashed: sometimes(0.3, "keep"),
@@ -67,10 +81,19 @@ export function chooseCommand(world: World, cluster: Cluster, machine: Machine, 
     stop: () => ({
       turnId: random.pick([undefined, view.turns.at(-1)?.id, random.pick(view.queue)?.turnId]),
     }),
-    approve: () => ({
-      approvalId: partIn("approval-requested")?.approval.id ?? view.approvals.at(-1)?.id ?? "none",
-      approved: random.chance(0.75),
+    approve: () => ({ approvalId: approvalId(), approved: random.chance(0.75) }),
+    "withdraw-approval": () => ({ approvalId: approvalId() }),
+    feedback: () => ({
+      messageId: recent("assistant")?.id ?? "none",
+      rating: random.pick(["up", "down", null]),
     }),
+    erase: () => ({ messageId: (random.pick(view.queue) ?? recent())?.id ?? "none" }),
+    schedule: () => ({
+      text: `say-${id}${ASIDE}`,
+      ...(random.chance(0.2) ? { cron: "* * * * *" } : { inSeconds: random.pick([0.1, 1, 4]) }),
+      cancelOnReply: sometimes(0.2, true),
+    }),
+    unschedule: () => ({ scheduleId: random.pick(view.schedules)?.id ?? "none" }),
     "tool-result": () => ({
       toolCallId: partIn("input-available")?.toolCallId ?? "call0",
       ...(random.chance(0.8) ? { output: { answer: id } } : { errorText: "No." }),

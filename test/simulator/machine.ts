@@ -104,10 +104,26 @@ export class Machine {
 
   log = (line: LogLine): void => {
     this.#world.trace?.(`  log ${JSON.stringify(line)}`);
+    if (line.event === "deleted" && !this.auditor.deleted) this.#expired();
     const isFault = line.event === "fault" || /^\w*Error\b/.test(`${line.cause}`);
     const isKnown = `${line.cause}`.includes(INJECTED) || `${line.cause}`.startsWith("StetError");
     this.#world.check(!isFault || isKnown, "An error that nobody injected.", line);
   };
+
+  /** D2. */
+  #expired(): void {
+    const { view } = this.auditor;
+    const { setup, clock } = this.#world;
+    const idleMs = clock.latest - (view?.messages.at(-1)?.createdAt ?? 0);
+    const isInUse =
+      view?.status === "running" ||
+      view?.schedules.length ||
+      view?.approvals.some(({ canDecide }) => canDecide);
+    const mayExpire = idleMs >= (setup.retentionMs ?? Infinity) && !isInUse;
+    this.#world.check(mayExpire, "D2: a session in use expired.");
+    this.#world.count("seen: session expired");
+    this.auditor.deleted = true;
+  }
 
   /** C1. */
   #checkAlarm(): void {
@@ -173,7 +189,7 @@ export class Machine {
     world.trace?.(`${this.id} gets ${JSON.stringify(command)}`);
     try {
       const answer = await run();
-      if (["create", "read", "claim-call"].includes(command.type)) {
+      if (["create", "read", "claim-call", "feedback", "erase"].includes(command.type)) {
         world.count(`command: ${command.type}`);
       } else if (!command.dryRun) {
         world.check(given.stored, "Promise 1: an answer came before its commit.", command);
@@ -181,7 +197,9 @@ export class Machine {
       if (isRepeat) world.count("seen: repeated command");
       if (givesView || !given.stored) return answer;
       given.answer ??= answer;
-      world.checkEqual(answer, given.answer, "L3: a repeat gets the first answer.");
+      const first = JSON.parse(JSON.stringify(given.answer, withoutReadAfresh));
+      const again = JSON.parse(JSON.stringify(answer, withoutReadAfresh));
+      world.checkEqual(again, first, "L3: a repeat gets the first answer.");
       return answer;
     } catch (error) {
       world.trace?.(`  ${command.id} fails: ${error}`);
@@ -223,4 +241,11 @@ export class Machine {
     world.check(!isLost(), "Promise 4: the alarm did not notice a crash.");
     world.count("seen: crash noticed by the alarm alone");
   }
+}
+
+/** An answer refers to what is stored, so a repeat shows what was erased, pruned or settled since. */
+function withoutReadAfresh(key: string, value: Json): unknown {
+  if (key === "discardedInputs" || key === "effects") return value.map(({ id }: Json) => id);
+  if (key === "" && value.tool) return value.id;
+  return key === "state" || key === "schedules" ? undefined : value;
 }

@@ -11,6 +11,7 @@ import type { Json } from "../support/caller.ts";
 import { isEqual, type World } from "./world.ts";
 
 export const OWNER = "ann";
+export const CUSTOMER = "dee";
 
 /** One thing that the agent remembers. */
 export type Item =
@@ -42,6 +43,12 @@ export interface Discarded {
   effects: string[];
 }
 
+/** The memory before a turn, and its input. A turn that a decision started adds no input. */
+interface Origin {
+  before: Memory;
+  input?: Item;
+}
+
 type Event<Type> = SessionEvent & { type: Type };
 
 /**
@@ -71,9 +78,13 @@ export class Model {
   readonly endings = new Set<string>();
   /** Inputs that were queued, run, withdrawn or discarded. */
   readonly fates = new Map<string, string>();
+  readonly erased = new Set<string>();
+  isHeld = false;
   readonly #world: World;
-  /** For each message of a turn, the turn's input and the memory before it. */
-  #origins = new Map<string, { input: Item; before: Memory }>();
+  /** By the id of a turn, or of one of its messages. */
+  #origins = new Map<string, Origin>();
+  /** The last turn, if a decision started it and it failed. */
+  #failedDecision: { inputId: string; origin: Origin } | undefined;
   #queue: string[] = [];
   readonly #authors = new Map<string, string>();
   #baseId = "";
@@ -104,8 +115,10 @@ export class Model {
     const queued = this.#queue;
     const bars = command?.type === "remove-member" || command?.role === "viewer";
     const barred = bars ? command.userId : null;
-    for (const event of events) {
+    for (const event of events) if (event.type === "erased") this.erased.add(event.messageId);
+    for (const [index, event] of events.entries()) {
       if (event.type === "reverted") this.#reverted(event, command, queued);
+      else if (event.type === "turn-started") this.#started(event, events.slice(index + 1));
       else this.#event(event, command);
     }
     for (const id of queued.filter((id) => !this.#queue.includes(id))) {
@@ -133,16 +146,18 @@ export class Model {
         break;
       case "dequeued":
         world.check(
-          event.inputId === this.#queue[0] || /stop|member/.test(command?.type),
+          event.inputId === this.#queue[0] ||
+            this.erased.has(event.inputId) ||
+            /stop|member/.test(command?.type),
           "T1: first in, first out.",
         );
         this.#queue = this.#queue.filter((id) => id !== event.inputId);
         break;
       case "message":
-        this.#input(event.message);
+        if (event.message.to !== "staff") this.#input(event.message);
         break;
-      case "turn-started":
-        this.#started(event);
+      case "hold":
+        this.isHeld = event.hold !== null;
         break;
       case "output":
         world.check(event.messageId === this.attempt?.id, "T5: output for no live attempt.", event);
@@ -224,13 +239,17 @@ export class Model {
   #input({ id, parts, turnId }: Message): void {
     this.#leave(id, "run");
     const during = this.attempt?.turnId ?? this.#crashedTurnId;
-    const input: Item = { kind: "input", id, text: (parts[0] as Json).text, during };
+    const input: Item = { kind: "input", id, text: (parts[0] as Json)?.text, during };
     if (turnId) this.#origins.set(id, { input, before: { items: this.items, state: this.state } });
     this.items = [...this.items, input];
   }
 
-  #started({ turn, draft }: Event<"turn-started">): void {
+  #started({ turn, draft }: Event<"turn-started">, rest: SessionEvent[]): void {
     const world = this.#world;
+    // Only the turn of a decision has output in the commit that starts it.
+    const isDecided = rest.some((event) => event.type === "output" && event.messageId === draft.id);
+    if (isDecided) world.count("seen: turn of a decision");
+    world.check(!this.isHeld || isDecided || turn.attempts > 1, "O5: a turn began in a hold.");
     world.check(!this.attempt, "T1: two turns run at once.", turn);
     world.check(!this.#needsRecovery, "C3: a turn started before recovery.", turn);
     const continued = turn.attempts > 1 ? turn.id : undefined;
@@ -238,7 +257,11 @@ export class Model {
     if (continued) world.count("seen: continued attempt");
     this.#crashedTurnId = undefined;
     this.attempt = { id: draft.id, turnId: turn.id, text: "" };
-    this.#origins.set(draft.id, this.#origins.get(turn.inputId) as never);
+    this.#failedDecision = undefined;
+    const origin = isDecided
+      ? { before: { items: this.items, state: this.state } }
+      : (this.#origins.get(continued ?? turn.inputId) as Origin);
+    this.#origins.set(draft.id, origin).set(turn.id, origin);
   }
 
   #output(chunk: Chunk): void {
@@ -256,6 +279,10 @@ export class Model {
     world.count(`outcome: ${turn.error?.code ?? outcome}`);
     const stored = position !== null;
     this.items = [...this.items, { ...this.attempt, kind: "attempt", outcome, stored }];
+    const origin = this.#origins.get(turn.id);
+    if (outcome === "failed" && origin && !origin.input) {
+      this.#failedDecision = { inputId: turn.inputId, origin };
+    }
     this.ended = this.attempt;
     this.attempt = null;
     this.#crashedTurnId = outcome === "crashed" ? turn.id : undefined;
@@ -276,14 +303,16 @@ export class Model {
     if (effects.length > 0) world.count("seen: receipt with effects");
     if (target.items.some((item) => !this.items.includes(item))) world.count("seen: revert undone");
     this.items = target.items;
+    this.#failedDecision = undefined;
     this.#needsRecovery = false;
     this.#crashedTurnId = undefined;
   }
 
   #targetOf({ type, snapshotId, messageId }: Json): Memory | undefined {
     if (type === "revert") return this.snapshots.get(snapshotId ?? this.#baseId);
-    const origin = this.#origins.get(messageId);
-    if (!origin || type === "edit") return origin?.before;
+    const failed = type === "regenerate" ? this.#failedDecision : undefined;
+    const origin = failed?.inputId === messageId ? failed?.origin : this.#origins.get(messageId);
+    if (!origin?.input || type === "edit") return origin?.before;
     return { ...origin.before, items: [...origin.before.items, origin.input] };
   }
 }

@@ -4,6 +4,7 @@ import type { Caller } from "../../src/core/session/access.ts";
 import { errorBodyOf } from "../../src/engine/faults.ts";
 import { join, leave, receive } from "../../src/engine/frames.ts";
 import type { Json } from "../support/caller.ts";
+import { checkOutsider } from "./check-secrets.ts";
 import type { Machine, ServerSocket } from "./machine.ts";
 import { INJECTED, type World } from "./world.ts";
 
@@ -197,7 +198,9 @@ export class Network {
 }
 
 /** Promise 1 and A2, at the moment that a frame leaves the object. */
-function checkSent(world: World, { disk, auditor }: Machine, { user }: Caller, data: string): void {
+function checkSent(world: World, machine: Machine, caller: Caller, data: string): void {
+  const [{ disk, auditor }, { user }] = [machine, caller];
+  checkOutsider(world, machine, caller, data);
   const [, type, seq] = /^\{"type":"(\w+)"(?:,"seq":(\d+))?/.exec(data) ?? [];
   const isSaved = !disk.written && Number(seq ?? 0) <= auditor.seq;
   world.check(isSaved, "Promise 1: a frame was sent before it was stored.", data);

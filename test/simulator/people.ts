@@ -4,7 +4,7 @@ import { FOR_THE_OWNER } from "./auditor.ts";
 import type { Cluster } from "./cluster.ts";
 import { chooseCommand, sharesOf } from "./commands.ts";
 import type { Machine } from "./machine.ts";
-import { OWNER } from "./model.ts";
+import { CUSTOMER, OWNER } from "./model.ts";
 import { USERS } from "./receivers.ts";
 import { Tab } from "./tab.ts";
 import type { World } from "./world.ts";
@@ -68,7 +68,13 @@ export class People {
     const needsOwner = FOR_THE_OWNER.test(command.type) && random.chance(0.9);
     const mayUseTab = seen && (tab.who === OWNER || !needsOwner);
     if (mayUseTab && random.chance(0.7)) this.#await(command, tab.session.command(command));
-    else this.give(focus, command, needsOwner || random.chance(0.8) ? OWNER : random.pick(USERS));
+    else this.give(focus, command, needsOwner ? OWNER : this.#someone());
+  }
+
+  #someone(): string {
+    const { random, setup } = this.#world;
+    if (setup.hasTeams && random.chance(0.4)) return CUSTOMER;
+    return random.chance(0.8) ? OWNER : random.pick(USERS);
   }
 
   /** Gives a command by request, under the same id until it is answered. */
@@ -101,9 +107,11 @@ export class People {
   }
 
   #create(): Machine {
-    const { newId } = this.#world;
+    const { newId, setup } = this.#world;
     const machine = this.#cluster.machine(newId("session"));
-    this.give(machine, { type: "create", id: newId("c") });
+    if (setup.hasTeams)
+      machine.auditor.model.roles.set(OWNER, "operator").set(CUSTOMER, "customer");
+    this.give(machine, { type: "create", id: newId("c") }, setup.hasTeams ? CUSTOMER : OWNER);
     return machine;
   }
 

@@ -3,6 +3,8 @@ import type { Effect } from "../../src/core/protocol/types.ts";
 import type { Json } from "../support/caller.ts";
 import type { Agent } from "./agent.ts";
 import { checkContextChange } from "./check-prompt.ts";
+import { checkRows } from "./check-secrets.ts";
+import { checkSupport } from "./check-support.ts";
 import { CANNOT_APPROVE } from "./check-view.ts";
 import type { Machine } from "./machine.ts";
 import { LEASE_MS } from "./runner.ts";
@@ -28,7 +30,9 @@ export class Referee {
   check = (commit: Commit, command: Json): void => {
     const { events } = commit;
     checkContextChange(this.#world, this.#machine.auditor, commit);
+    checkSupport(this.#world, this.#machine.auditor, commit, command);
     for (const event of events) {
+      if (event.type === "erased") checkRows(this.#world, this.#machine);
       if (event.type === "turn-started") this.#started(event.turn.attempts, command);
       if (event.type === "turn-ended") this.#ended(event, command);
       if (event.type === "effect") this.#effect(event.effect, command);

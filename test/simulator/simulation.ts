@@ -1,4 +1,5 @@
 import "./small-limits.ts";
+import { checkRows } from "./check-secrets.ts";
 import { microtasks } from "./clock.ts";
 import { Cluster } from "./cluster.ts";
 import { FAULTS, faultWeights } from "./faults.ts";
@@ -86,6 +87,7 @@ export class Simulation {
     });
     for (const machine of machines()) {
       machine.check(true);
+      checkRows(world, machine);
       this.#cluster.receivers.check(machine);
       const running = [...machine.auditor.model.effects.values()].filter(
         ({ status }) => status === "running" && !machine.auditor.deleted,
@@ -96,10 +98,21 @@ export class Simulation {
 
   /** Does what only a person can, and returns whether the session is at rest. */
   #nudge(machine: Machine): boolean {
-    const status = machine.auditor.view?.status ?? "idle";
-    const type = { crashed: "keep", waiting: "stop" }[status as string];
-    if (type) this.#people.give(machine, { type, id: this.world.newId("c") });
-    return status === "idle";
+    const { view } = machine.auditor;
+    if (!view) return true;
+    const { status, hold, approvals, schedules } = view;
+    const type = { crashed: "keep", waiting: "stop" }[status as string] ?? (hold && "handback");
+    const commands = [
+      ...(type ? [{ type }] : []),
+      ...approvals.flatMap(({ id, parked }) =>
+        parked ? { type: "approve", approvalId: id, approved: true } : [],
+      ),
+      ...schedules.flatMap(({ id, cron }) => (cron ? { type: "unschedule", scheduleId: id } : [])),
+    ];
+    for (const command of commands) {
+      this.#people.give(machine, { ...command, id: this.world.newId("c") });
+    }
+    return status === "idle" && commands.length + schedules.length === 0;
   }
 
   async #until(promise: string, holds: () => boolean): Promise<void> {

@@ -64,7 +64,12 @@ function chooseSetup(random: Random) {
     snapshotEvery: random.pick([1, 1, 2, 0]),
     hasDirectory: random.chance(0.15),
     hasTurnEndHook: random.chance(0.15),
+    hasEventHook: random.chance(0.15),
     hasAdmit: random.chance(0.2),
+    /** With teams, a customer creates each session, and `OWNER` is an operator in it. */
+    hasTeams: random.chance(0.3),
+    approvalTimeoutMs: sometimes(0.2, 2_000) || undefined,
+    retentionMs: sometimes(0.05, 5_000) || undefined,
     tokensExpire: random.chance(0.15),
     /** Small enough that states are pruned, or that the prompt is cut. */
     snapshotBytes: sometimes(0.3, 20) || 1_000_000,

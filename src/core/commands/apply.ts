@@ -94,9 +94,10 @@ export function answerRepeat(
   checked: CheckedCommand,
   { result }: CommandRecord,
 ): unknown {
-  const { keepsAnswer } = commandRow(checked.command.type);
-  const isPacked = typeof keepsAnswer === "object";
-  return answerFor(checked, isPacked ? keepsAnswer.unpack(result as never, session) : result);
+  const { command } = checked;
+  const { keepsAnswer } = commandRow(command.type);
+  if (typeof keepsAnswer !== "object") return answerFor(checked, result);
+  return answerFor(checked, keepsAnswer.unpack(result as never, session, command as never));
 }
 
 function answerFor({ command, role }: CheckedCommand, answer: unknown): unknown {

@@ -1,4 +1,4 @@
-import type { Effect, Receipt } from "../protocol/types.ts";
+import type { Effect, Receipt, Schedule } from "../protocol/types.ts";
 import { effectRecord } from "../rules/effects.ts";
 import type { SessionData } from "../session/change.ts";
 import { stored } from "../session/records.ts";
@@ -33,4 +33,10 @@ export const REVERTED: KeptAnswer<Receipt & { state: unknown }> = {
 export const SETTLED: KeptAnswer<Effect> = {
   pack: ({ id }) => ({ id }),
   unpack: ({ id }: { id: string }, session) => effectRecord(session, id).effect,
+};
+
+/** D1. A repeat brings the text with it, so no copy outlives the erasure of a firing. */
+export const SCHEDULED: KeptAnswer<Schedule> = {
+  pack: ({ text: _, ...timing }) => timing,
+  unpack: (timing: Omit<Schedule, "text">, _, { text }: { text: string }) => ({ ...timing, text }),
 };

@@ -26,7 +26,7 @@ export interface Signature<Body, Answer> {
 /** An answer that is stored as references to records, and put together again for a repeat (F5). */
 export interface KeptAnswer<Answer> {
   pack(answer: Answer, session: SessionData): object;
-  unpack(kept: never, session: SessionData): Answer;
+  unpack(kept: never, session: SessionData, body: never): Answer;
 }
 
 /** All that defines a command but its route, which is in `routes.ts`. */

@@ -8,6 +8,7 @@ import { giveFeedback } from "../rules/feedback.ts";
 import { handBack, takeOver } from "../rules/holds.ts";
 import { addSchedule, cancelSchedule } from "../rules/schedules.ts";
 import { schedulesOf } from "../view/read.ts";
+import { SCHEDULED } from "./kept-answers.ts";
 import { command } from "./row.ts";
 
 /** Commands for staff and their customers, and for what happens with nobody watching. */
@@ -79,7 +80,7 @@ export const SUPPORT_COMMANDS = {
     customer: false,
     admitAs: null,
     drainsRun: false,
-    keepsAnswer: true,
+    keepsAnswer: SCHEDULED,
     rule: (change, body, { user }) => addSchedule(change, change.newId(), body, { user }),
   }),
   unschedule: command({
