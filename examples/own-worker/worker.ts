@@ -41,7 +41,7 @@ export class Chat extends defineSession<Env, State>({
   reply: (turn) =>
     streamText({
       model: turn.model(
-        createAnthropic({ apiKey: turn.env.ANTHROPIC_API_KEY })("claude-sonnet-4-5"),
+        createAnthropic({ apiKey: turn.env.ANTHROPIC_API_KEY })("claude-sonnet-5-5"),
       ),
       instructions: "You help a shop's customers with their orders.",
       messages: turn.prompt,

@@ -21,6 +21,7 @@ export function durablePlatform(
   return {
     ...systemClock,
     sql: durableSql(ctx.storage),
+    whenDurable: () => ctx.storage.sync(),
     newId: () => crypto.randomUUID(),
     setAlarm: (at) => void (at === null ? ctx.storage.deleteAlarm() : ctx.storage.setAlarm(at)),
     log,

@@ -10,6 +10,8 @@ import type { ArchiveSource } from "./transfer.ts";
 /** All that a session needs from where it runs. A Durable Object is one, and `stet/testing` another. */
 export interface Platform extends Clock {
   sql: Sql;
+  /** Resolves when all that has been committed would outlive the isolate. */
+  whenDurable(): Promise<void>;
   /** An unguessable id. */
   newId(): string;
   setAlarm(at: number | null): void;

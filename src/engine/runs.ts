@@ -101,9 +101,11 @@ export class Runs {
       });
   }
 
-  /** C5. The attempt is stored by now, so a run that dies of what it loads is still counted. */
   async #load(signal: AbortSignal): Promise<Work> {
     const path = this.#path;
+    // C5. workerd writes a commit only once the code yields, and a run may die before it ever does.
+    await this.#platform.whenDurable();
+    signal.throwIfAborted();
     if (path.session.head.turn?.attempt.summaryUntil !== undefined) {
       await this.waitForSummary(Infinity);
       signal.throwIfAborted();

@@ -3,7 +3,7 @@ import { Fault } from "../core/protocol/errors.ts";
 import { redact } from "../core/protocol/redact.ts";
 import { INCOMPLETE } from "../core/protocol/reports.ts";
 import type { Chunk } from "../core/protocol/types.ts";
-import { providerFailure, RunFailure } from "./failures.ts";
+import { providerFailure, RunFailure, reportedFailure } from "./failures.ts";
 import type { ModelCalls } from "./model-calls.ts";
 import { usageOf } from "./model-types.ts";
 import type { OutputBuffer } from "./output-buffer.ts";
@@ -111,8 +111,7 @@ async function* fromIterable(
       open.add(`${item.type[0]}${item.id}`);
     else if (item.type === "text-end" || item.type === "reasoning-end")
       open.delete(`${item.type[0]}${item.id}`);
-    if (item.type === "error")
-      throw new RunFailure({ code: "provider_error", message: item.errorText });
+    if (item.type === "error") throw reportedFailure(item.errorText);
     yield withoutSecrets(item, secrets);
   }
   if (open.size > 0) throw new RunFailure(INCOMPLETE);

@@ -113,6 +113,11 @@ export function providerFailure(error: unknown, secrets: string[]): Failure {
   return { code: "provider_error", message, promptRefused: refusalOf(lastError) ?? false, cause };
 }
 
+/** An error that came as words alone, inside a stream. M2 holds if they say that the prompt is too long. */
+export function reportedFailure(message: string): RunFailure {
+  return new RunFailure({ code: "provider_error", message, promptRefused: refusalOf({ message }) });
+}
+
 /** T6. What the application's own code threw could hold anything, so nobody gets its words. */
 export function runnerFailure(error: unknown, secrets: string[]): Failure {
   if (error instanceof RunFailure) {

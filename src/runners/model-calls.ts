@@ -29,6 +29,7 @@ export class ModelCalls {
   readonly #files = new CallFiles();
   #prompt: RunPrompt | undefined;
   #instructions: string | undefined;
+  #hasGivenMemory = false;
 
   constructor(work: Work, buffer: OutputBuffer, tools: RecordedTools) {
     this.#work = work;
@@ -45,7 +46,9 @@ export class ModelCalls {
     const isMain = !this.#tools.isRunning;
     const start = isMain ? memory.find(params.prompt) : -1;
     const whole = await convertClientResults(params.prompt, this.#tools.clientTools);
-    if (isMain) this.#describe(model, params);
+    // A call that is given no memory, such as one for a title, does not stand for the turn.
+    if (start >= 0 || (isMain && !this.#hasGivenMemory)) this.#describe(model, params);
+    this.#hasGivenMemory ||= start >= 0;
     if (start >= 0 && memory.apply(whole, start).isOver) await this.#reduce(memory, {});
     const undo = memory.saved();
     let first: { error: unknown; refusal: Refusal } | undefined;

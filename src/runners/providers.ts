@@ -35,6 +35,10 @@ export function withProviderDefaults(
     }
     return { ...params, providerOptions: { ...given, anthropic } };
   }
+  if (provider === "gateway" && !setsCache(params)) {
+    const gateway = { caching: "auto", ...given.gateway };
+    return { ...params, providerOptions: { ...given, gateway } };
+  }
   if (!provider.startsWith("openai.")) return withOutputRoom(params, model);
   const openai = { promptCacheKey: fingerprint(sessionId).slice(0, 32), ...given.openai };
   return { ...params, providerOptions: { ...given, openai } };

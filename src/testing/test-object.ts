@@ -86,6 +86,7 @@ export class TestObject {
           return sql().transaction(work);
         },
       },
+      whenDurable: async () => {},
       now: () => clock.now(),
       setTimer(ms, task) {
         stirred();

@@ -156,6 +156,7 @@ export class Machine {
     const platform: Platform = {
       ...this.#neighbours,
       sql: this.disk.connect(life),
+      whenDurable: async () => {},
       now: world.clock.now,
       setTimer: (ms, task) => world.clock.setTimer(ms, task),
       newId: world.newId,

@@ -1,7 +1,7 @@
 import jsonPatch, { type Operation } from "fast-json-patch";
 import type { Chunk } from "../../core/protocol/types.ts";
 import { isSettled, isToolPart } from "../../core/view/tool-parts.ts";
-import { RunFailure } from "../../runners/failures.ts";
+import { reportedFailure } from "../../runners/failures.ts";
 import type { ReplyTurn } from "../../runners/turn.ts";
 import { AgentFields } from "./agent-fields.ts";
 import type { AgentEvent, SnapshotMessage } from "./event-schema.ts";
@@ -83,7 +83,7 @@ export class AguiReader {
         return yield* this.#holdPlace(event);
       case "RUN_ERROR": {
         const message = `${event.message ?? "It failed."}${event.code ? ` (${event.code})` : ""}`;
-        throw new RunFailure({ code: "provider_error", message });
+        throw reportedFailure(message);
       }
       case "RUN_FINISHED":
         return yield* this.#finish(event);

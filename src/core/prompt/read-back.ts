@@ -24,11 +24,9 @@ export function presentContext(session: SessionData): ContextDetail {
 export function turnContext(session: SessionData, turnId: string): TurnContext {
   const { head, records } = session;
   const record = records.turns.get(turnId) ?? missing("turn");
-  const open = head.turn?.id === turnId ? head.turn.attempt.given : undefined;
-  const { model = null, instructionsId } = open
-    ? head.prompting
-    : { ...record.turn, ...record.given };
-  const given = open ?? record.given ?? missing("record of what that turn was given");
+  const open = head.turn?.id === turnId ? head.turn.attempt : undefined;
+  const { model = null, instructionsId } = open ?? { ...record.turn, ...record.given };
+  const given = open?.given ?? record.given ?? missing("record of what that turn was given");
   const plan = records.contexts.get(given.contextId) ?? WHOLE;
   return {
     ...detailOf(session, given.position, plan, turnId),

@@ -24,12 +24,13 @@ export function noteModel(change: Change, use: ModelUse): void {
     if (prompting.model !== undefined) Object.assign(prompting, { ratio: 1, learntTokens: null });
     prompting.model = id;
   }
+  if (id !== undefined) openTurn(change).attempt.model = id;
   if (instructions !== undefined) {
     const instructionsId = fingerprint(instructions).slice(0, 32);
     if (instructionsId !== prompting.instructionsId) {
       change.records.instructions.put({ id: instructionsId, text: instructions });
     }
-    prompting.instructionsId = instructionsId;
+    prompting.instructionsId = openTurn(change).attempt.instructionsId = instructionsId;
   }
   if (overheadTokens !== undefined) prompting.overhead = overheadTokens;
   if (unread) openTurn(change).attempt.unread = unread;

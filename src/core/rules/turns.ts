@@ -121,7 +121,7 @@ export function endAttempt(change: Change, outcome: Outcome, failure?: Failure):
   const position = messageId === null ? null : head.memory.position;
   if (outcome !== "completed") addNote(change, { kind: "interrupted", outcome }, open.id);
   const record = turnRecord(change, open.id);
-  const { model, instructionsId } = head.prompting;
+  const { model, instructionsId } = open.attempt;
   const turn = { ...endedTurn(record.turn, open, outcome, failure), ...(model && { model }) };
   const given = open.attempt.given && { ...open.attempt.given, instructionsId };
   change.records.turns.put({ ...record, turn, given });

@@ -90,6 +90,9 @@ export interface Attempt {
   /** A person answered a call during this run, so the model has yet to see the answer. */
   answered: boolean;
   given?: Given;
+  /** What `turn.model` was given, if this attempt used it (M8). */
+  model?: string;
+  instructionsId?: string;
   /** Its run does not start until a summary is made, or until this time (M3). */
   summaryUntil?: number;
   /** The provider has refused this many prompts in a row, and none has been answered since (M2). */
