@@ -1,5 +1,6 @@
 import { fromBase64, toBase64 } from "@exodus/bytes/base64.js";
-import { legacyHookDecode } from "@exodus/bytes/encoding.js";
+// In a Worker, this entry uses the runtime's own decoders, and leaves out 170 KB of tables.
+import { legacyHookDecode } from "@exodus/bytes/encoding-browser.js";
 
 const BASE64_HEAD = /^data:[^,]*;base64,/i;
 
