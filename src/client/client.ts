@@ -1,12 +1,14 @@
 import type { FileUIPart, UIMessage } from "ai";
+import { ask } from "../core/commands/ask.ts";
 import type { Command, CommandResults, Query, QueryResults } from "../core/commands/table.ts";
-import type { View } from "../core/protocol/types.ts";
+import type { TurnAnswer, View } from "../core/protocol/types.ts";
 import { type ClientOptions, Endpoint, sessionPath } from "./endpoint.ts";
 import { type FileSource, fileUrl, type UploadOptions, upload } from "./files.ts";
 import type { LiveSession, SessionOptions } from "./live-session.ts";
 import { Outbox } from "./outbox.ts";
+import type { SendInput } from "./pending.ts";
 import { SessionClient } from "./session.ts";
-import { type LiveSessionList, SessionList } from "./session-list.ts";
+import { type ListOptions, type LiveSessionList, SessionList } from "./session-list.ts";
 
 /** A session that was just imported, with the format that was found and what had no place in it. */
 export type Imported<State = unknown, M extends UIMessage = UIMessage> = View<State, M> & {
@@ -17,8 +19,10 @@ export type Imported<State = unknown, M extends UIMessage = UIMessage> = View<St
 export interface Client<State = unknown, M extends UIMessage = UIMessage> {
   /** Connects to a session, until `close()`. Each call makes a connection of its own. */
   session(id: string, options?: SessionOptions): LiveSession<State, M>;
-  /** Connects to the caller's list of sessions, until `close()`. */
-  sessions(): LiveSessionList;
+  /** Connects to the caller's list of sessions, or to their team's, until `close()`. */
+  sessions(options?: ListOptions): LiveSessionList;
+  /** Sends over HTTP, and waits until the turn has ended or needs a person. */
+  ask(sessionId: string, input: string | SendInput): Promise<TurnAnswer<M>>;
   /** Gives one command over HTTP, with no connection. Give it an `id` to make your retry safe. */
   command<T extends keyof CommandResults>(
     sessionId: string,
@@ -72,8 +76,12 @@ export function createClient<State = unknown, M extends UIMessage = UIMessage>(
 
   return {
     session: open,
-    sessions() {
-      const list = new SessionList(endpoint);
+    ask(sessionId, input) {
+      const call = (given: unknown): Promise<never> => endpoint.call(sessionId, given as Command);
+      return ask<State, M>({ command: call, query: call }, input);
+    },
+    sessions(listOptions) {
+      const list = new SessionList(endpoint, listOptions);
       list.subscribe(resume);
       return list;
     },

@@ -1,6 +1,6 @@
 import type { Command } from "../core/commands/table.ts";
+import { ADMIT_MS, ENVELOPE_BYTES } from "../core/protocol/client-limits.ts";
 import { type ErrorBody, StetError, toError } from "../core/protocol/errors.ts";
-import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { toJson } from "./endpoint.ts";
 
 interface Transports {
@@ -27,8 +27,8 @@ interface QueuedCommand {
  * A frame of this length fits under any server's limits, at three bytes a character. A longer
  * command goes over HTTP, where a refusal names it and its upload holds up no heartbeat.
  */
-const FRAME_CHARS = FIXED_LIMITS.envelopeBytes / 4;
-const RESEND_MS = FIXED_LIMITS.admitMs + 5_000;
+const FRAME_CHARS = ENVELOPE_BYTES / 4;
+const RESEND_MS = ADMIT_MS + 5_000;
 
 /**
  * Delivers each command until it is answered. They go one at a time: if two were in flight, the
@@ -53,8 +53,9 @@ export class CommandQueue {
       signal?.throwIfAborted();
       if (this.#closed) throw this.#closed;
       const frame = toJson(command);
-      // A deletion ends the socket that would carry its answer.
-      const transport = frame.length > FRAME_CHARS || command.type === "delete" ? "http" : "socket";
+      // Deleting a session, or leaving it, ends the socket that would carry the answer.
+      const endsSocket = command.type === "delete" || command.type === "remove-member";
+      const transport = frame.length > FRAME_CHARS || endsSocket ? "http" : "socket";
       const isUrgent = command.type === "stop" && command.turnId !== undefined;
       const { id } = command;
       const queued: QueuedCommand = {

@@ -48,6 +48,8 @@ interface Exchange {
   id?: string;
   /** Whether the answer is a file. It then has as long as it needs to arrive. */
   isDownload?: boolean;
+  /** How long the server was asked to hold its answer back. */
+  waitMs?: unknown;
   /** Cancels it, and its reason is then thrown. */
   signal?: AbortSignal;
   send?: ClientOptions["fetch"];
@@ -108,7 +110,7 @@ export class Endpoint {
   async request<T>(method: string, path: string, fields: Fields, id?: string): Promise<T> {
     const url = this.url(path, method === "GET" ? fields : {});
     const body = method === "GET" || method === "DELETE" ? undefined : toJson(fields);
-    return this.exchange({ method, url, body, id });
+    return this.exchange({ method, url, body, id, waitMs: fields.waitMs });
   }
 
   exchange<T>(exchange: Exchange): Promise<T> {
@@ -131,7 +133,8 @@ export class Endpoint {
     const credentials = token ? "same-origin" : "include";
     const send = this.options.fetch ?? given.send ?? fetch;
     const bytes = isJson ? body.length : (body?.size ?? 0);
-    const answer = await within(REQUEST_MS + bytes / UPLOAD_BYTES_PER_MS, async (late) => {
+    const patienceMs = REQUEST_MS + bytes / UPLOAD_BYTES_PER_MS + (Number(given.waitMs) || 0);
+    const answer = await within(patienceMs, async (late) => {
       const signal = given.signal ? AbortSignal.any([given.signal, late]) : late;
       signal.throwIfAborted();
       const response = await send(url, { method, headers, body, credentials, signal });

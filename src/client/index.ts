@@ -1,5 +1,6 @@
 export type { Command, CommandResults, Query, QueryResults } from "../core/commands/table.ts";
 export { type ErrorBody, type ErrorCode, StetError } from "../core/protocol/errors.ts";
+export { isFiring } from "../core/protocol/firings.ts";
 export type {
   Approval,
   Context,
@@ -12,6 +13,7 @@ export type {
   LeftOutReason,
   Member,
   Message,
+  ParkedDetails,
   Part,
   Receipt,
   Recovery,
@@ -40,4 +42,4 @@ export type {
 } from "./live-session.ts";
 export type { SendStorage } from "./outbox.ts";
 export type { PendingSend, SendInput } from "./pending.ts";
-export type { LiveSessionList, SessionListValue } from "./session-list.ts";
+export type { ListOptions, LiveSessionList, SessionListValue } from "./session-list.ts";

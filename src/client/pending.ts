@@ -9,6 +9,7 @@ export type SendInput = CommandBody<"send"> & { id?: string };
 export interface PendingSend {
   id: string;
   parts: Part[];
+  to?: Send["to"];
   /** Why it was refused. It then stays until it is retried or dismissed. */
   error: StetError | null;
 }
@@ -31,9 +32,9 @@ export class PendingSends {
   }
 
   add(command: Send): void {
-    const { id, text, parts = [] } = command;
+    const { id, text, parts = [], to } = command;
     const shown = (text === undefined ? parts : [{ type: "text", text }, ...parts]) as Part[];
-    const send = { id, parts: shown, error: null };
+    const send = { id, parts: shown, to, error: null };
     this.#sends.set(id, { command });
     this.list = [...this.list.filter((other) => other.id !== id), send];
   }

@@ -21,7 +21,12 @@ import {
   type SessionValue,
   UNOPENED_SESSION,
 } from "./live-session.ts";
-import { type LiveSessionList, type SessionListValue, UNOPENED_LIST } from "./session-list.ts";
+import {
+  type ListOptions,
+  type LiveSessionList,
+  type SessionListValue,
+  UNOPENED_LIST,
+} from "./session-list.ts";
 import { Shared } from "./shared-connection.ts";
 import type { Live } from "./store.ts";
 
@@ -70,11 +75,15 @@ export function useSession<State, M extends UIMessage>(
   return useMemo(() => ({ ...value, ...actions }), [value, actions]);
 }
 
-/** Follows the caller's list of sessions. */
-export function useSessions(client: Client): UseSessions {
+/** Follows the caller's list of sessions, or their team's. The options need not be memoised. */
+export function useSessions(client: Client, options: ListOptions = {}): UseSessions {
+  const key = JSON.stringify(options);
   const shared = useMemo(
-    () => new Shared<SessionListValue, LiveSessionList>(client, "list", () => client.sessions()),
-    [client],
+    () =>
+      new Shared<SessionListValue, LiveSessionList>(client, key, () =>
+        client.sessions(JSON.parse(key)),
+      ),
+    [client, key],
   );
   const value = useValue(shared, UNOPENED_LIST);
   const loadOlder = useCallback(() => shared.during((list) => list.loadOlder()), [shared]);

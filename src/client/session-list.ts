@@ -5,6 +5,15 @@ import { Connection, type ConnectionStatus } from "./connection.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { type Live, Store } from "./store.ts";
 
+/** Which list, and which of its rows. A row must equal each filter that is given. */
+export interface ListOptions
+  extends Partial<Pick<SessionSummary, "status" | "unread" | "needsAttention" | "user">> {
+  /** The list of the caller's team, for an operator. Only this one takes `user`. */
+  team?: boolean;
+  /** Text that a title or a message must hold. What is found stays live, but nothing new joins it. */
+  q?: string;
+}
+
 export interface SessionListValue {
   /** Newest first. Null until the first page arrives. */
   sessions: SessionSummary[] | null;
@@ -15,7 +24,7 @@ export interface SessionListValue {
 }
 
 export interface LiveSessionList extends Live<SessionListValue> {
-  /** Adds the next page to `sessions`, if `hasMore`. */
+  /** Adds the next page to `sessions`, if `hasMore`. A page of a search may have no rows. */
   loadOlder(): Promise<void>;
 }
 
@@ -28,26 +37,36 @@ export const UNOPENED_LIST: SessionListValue = {
 
 type ListPage = Omit<DirectoryFrame & { type: "sessions" }, "type">;
 
-/** Follows the caller's list of sessions. */
+/** Follows a list of sessions. */
 export class SessionList implements LiveSessionList {
-  readonly #endpoint: Endpoint;
   readonly #connection: Connection<DirectoryFrame>;
+  readonly #readPage: (after: string) => Promise<ListPage>;
+  /** In a search, the ids that its pages have named. The socket knows nothing of the text. */
+  readonly #found: Set<string> | null;
   readonly #store = new Store(UNOPENED_LIST, () => this.#read());
   /** Null marks a removed session, which a page still in flight must not bring back. */
   #known = new Map<string, SessionSummary | null>();
   /** What was listed before a reconnect. It stays on show until its pages have been read again. */
   #stale: SessionSummary[] = [];
   #sessions: SessionSummary[] | null = null;
+  /** The `after` of the next page. Empty while a search has yet to read its first. */
   #next: string | undefined;
   #loading: Promise<void> | null = null;
 
   readonly subscribe = this.#store.subscribe;
 
-  constructor(endpoint: Endpoint) {
-    this.#endpoint = endpoint;
+  constructor(endpoint: Endpoint, { team, q, ...filters }: ListOptions = {}) {
+    const prefix = team ? "/team" : "/directory";
+    this.#found = q?.trim() ? new Set() : null;
+    this.#readPage = (after) =>
+      endpoint.request("GET", team ? "/team/sessions" : "/sessions", { ...filters, q, after });
     this.#connection = new Connection(endpoint, {
-      url: () => endpoint.url("/directory/ws"),
-      ticket: () => endpoint.request("POST", "/directory/ticket", {}),
+      url: () => endpoint.url(`${prefix}/ws`, filters),
+      ticket: () =>
+        endpoint.exchange({
+          method: "POST",
+          url: endpoint.url(`${prefix}/ticket`, { ...filters, q }),
+        }),
       receive: (frame) => this.#receive(frame),
       isExpecting: () => this.#connection.status !== "live",
       check: () => "ping",
@@ -72,13 +91,13 @@ export class SessionList implements LiveSessionList {
 
   #read(): SessionListValue {
     const { status: connection, error } = this.#connection;
-    return { sessions: this.#sessions, hasMore: this.#next !== undefined, connection, error };
+    return { sessions: this.#sessions, hasMore: !!this.#next, connection, error };
   }
 
   async #readOlder(): Promise<void> {
     if (this.#next === undefined) return;
     const known = this.#known;
-    const page = await this.#endpoint.request<ListPage>("GET", "/sessions", { after: this.#next });
+    const page = await this.#readPage(this.#next);
     if (this.#connection.status === "closed") return;
     if (known !== this.#known) return this.#readOlder();
     this.#addPage(page);
@@ -89,9 +108,13 @@ export class SessionList implements LiveSessionList {
   async #refill(): Promise<void> {
     const known = this.#known;
     const isCurrent = (): boolean => known === this.#known && this.#connection.status !== "closed";
+    const isShort = (): boolean => (this.#found ?? known).size < this.#stale.length;
     try {
-      while (isCurrent() && this.#next && known.size < this.#stale.length) await this.loadOlder();
+      while (isCurrent() && (this.#next === "" || (this.#next && isShort())))
+        await this.loadOlder();
     } catch {
+      // A search without its first page has nothing to show, and starts again.
+      if (isCurrent() && this.#next === "") return this.#connection.redial();
       // What could not be read again is dropped, and `hasMore` offers it.
     }
     if (!isCurrent()) return;
@@ -108,7 +131,9 @@ export class SessionList implements LiveSessionList {
     if (frame.type === "sessions") {
       this.#stale = this.#sessions ?? [];
       this.#known = new Map();
-      this.#addPage(frame);
+      this.#found?.clear();
+      if (this.#found) this.#next = "";
+      else this.#addPage(frame);
       void this.#refill();
       this.#connection.caughtUp();
     } else if (frame.type === "session") this.#change(frame.session.id, frame.session);
@@ -119,6 +144,7 @@ export class SessionList implements LiveSessionList {
   /** What the socket has said of a session is never older than what a page says. */
   #addPage({ sessions, hasMore, next }: ListPage): void {
     for (const session of sessions) {
+      this.#found?.add(session.id);
       if (!this.#known.has(session.id)) this.#known.set(session.id, session);
     }
     this.#next = hasMore ? next : undefined;
@@ -131,10 +157,11 @@ export class SessionList implements LiveSessionList {
   }
 
   #sort(): void {
-    this.#sessions = [
-      ...this.#known.values(),
-      ...this.#stale.filter(({ id }) => !this.#known.has(id)),
-    ]
+    if (this.#next === "") return;
+    const listed = [...this.#known.values()].filter(
+      (row) => row && (this.#found?.has(row.id) ?? true),
+    );
+    this.#sessions = [...listed, ...this.#stale.filter(({ id }) => !this.#known.has(id))]
       .filter((session) => session !== null)
       .sort((a, b) => b.updatedAt - a.updatedAt || (a.id < b.id ? 1 : -1));
   }

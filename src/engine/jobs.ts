@@ -1,10 +1,9 @@
 import { Fault, StetError } from "../core/protocol/errors.ts";
-import { firingId } from "../core/protocol/firings.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { expireApproval } from "../core/rules/answers.ts";
 import { failJob, finishJob, startDueJobs, startJob } from "../core/rules/jobs.ts";
 import { expireIfIdle } from "../core/rules/lifecycle.ts";
-import { fireSchedule, readyToFire, removeSchedule } from "../core/rules/schedules.ts";
+import { fireSchedule, firingId, readyToFire, removeSchedule } from "../core/rules/schedules.ts";
 import type { Change } from "../core/session/change.ts";
 import type { Job } from "../core/session/jobs.ts";
 import { withTimeLimit } from "../runners/clock.ts";

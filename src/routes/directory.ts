@@ -115,6 +115,8 @@ function addList(
   api.add({ ...ticket, summary: `Get a ticket for the socket of ${whose} list` }, async (c) => {
     const user = copyJson(await api.user(c));
     const id = idOf(c, user);
+    // A browser is not told why an upgrade failed, so it can have its filters judged here.
+    parse(listSchema, givenQuery(c));
     return jsonText(
       c,
       JSON.stringify(await withRetries(async () => await all(c).get(id).stetTicket(user))),

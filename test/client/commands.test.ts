@@ -121,3 +121,37 @@ test("a page of the list neither restores a removed session nor undoes a change"
     hasMore: false,
   });
 });
+
+test("a read that asks the server to wait is given that much longer", async () => {
+  const { client, requests } = stage();
+  let outcome = "open";
+  client.query("s", { type: "turn", turnId: "t", waitMs: 300_000 }).catch(({ code }) => {
+    outcome = code;
+  });
+  await pass(300_000);
+  expect([outcome, requests[0].url.search]).toEqual(["open", "?waitMs=300000"]);
+  await pass(60_000);
+  expect(outcome).toBe("unavailable");
+});
+
+test("O4: a pending send says whom it is for", async () => {
+  const { session } = await stage().open();
+  session.send({ text: "Between us", to: "staff" });
+  expect(session.current.pending).toMatchObject([{ to: "staff" }]);
+});
+
+test("O6: a search shows nothing until its first page comes, and asks again if that fails", async () => {
+  const { client, sockets, requests } = stage();
+  const list = client.sessions({ q: "milk" });
+  const [hit, miss] = ["hit", "miss"].map((id) => ({ id, updatedAt: 1 }));
+  const first = { type: "sessions", sessions: [hit, miss], hasMore: false };
+  await pass(0);
+  sockets[0].accept(first, { type: "session", session: miss });
+  await pass(20);
+  expect(list.current).toMatchObject({ sessions: null, hasMore: false });
+  requests[0].answer({}, 503);
+  await vi.waitFor(() => expect(sockets).toHaveLength(2));
+  sockets[1].accept(first, { type: "session", session: miss });
+  await vi.waitFor(() => requests[1].answer({ sessions: [hit], hasMore: false }));
+  await vi.waitFor(() => expect(list.current.sessions).toEqual([hit]));
+});

@@ -47,8 +47,8 @@ function Parent({ client }) {
   return createElement(Child, session);
 }
 
-function List({ client }) {
-  renders.push(useSessions(client));
+function List({ client, ...options }) {
+  renders.push(useSessions(client, options));
 }
 
 /** Runs one step, and lets React render after it. */
@@ -198,6 +198,19 @@ test("useSessions follows the list, and the online event cuts a back-off short",
   await step(() => sockets[1].accept({ type: "sessions", sessions: [], hasMore: false }));
   await step(() => sockets[1].push({ type: "session", session: { id: "a", updatedAt: 1 } }));
   expect(renders.at(-1)).toMatchObject({ connection: "live", sessions: [{ id: "a" }] });
+});
+
+test("useSessions keeps its socket while its options are equal, and shows no row of the last list", async () => {
+  const { client, sockets } = stage();
+  await show(createElement(List, { client, team: true }));
+  await step(() => sockets[0].accept({ type: "sessions", sessions: [{ id: "a" }] }));
+  await show(createElement(List, { client, team: true }));
+  await show(createElement(List, { client, team: true, unread: true }));
+  expect(renders.at(-1).sessions).toBeNull();
+  expect(sockets.map(({ url, readyState }) => [url.pathname + url.search, readyState])).toEqual([
+    ["/api/team/ws", 3],
+    ["/api/team/ws?unread=true", 0],
+  ]);
 });
 
 test("rendering on a server opens nothing", async () => {

@@ -52,7 +52,7 @@ export function stage({ refuseTicket, ...options } = {}) {
   const fetch = (url, init) =>
     new Promise((resolve) => {
       const answer = (body, status = 200) => resolve(Response.json(body, { status }));
-      if (!url.endsWith("/ticket")) requests.push({ url: new URL(url), ...init, answer });
+      if (!url.includes("/ticket")) requests.push({ url: new URL(url), ...init, answer });
       else if (refuseTicket) resolve({ status: 404, json: async () => refuseTicket });
       // A real response takes real time to read, which fake timers do not wait for.
       else

@@ -1,13 +1,8 @@
-import { fingerprint } from "./fingerprint.ts";
-import type { Message, Schedule } from "./types.ts";
+import type { Message } from "./types.ts";
 
-const PREFIX = "firing-";
+export const FIRING_PREFIX = "firing-";
 
-/** The id of a firing's input. It is the same however often the job runs. */
-export function firingId({ id, nextAt }: Schedule): string {
-  return PREFIX + fingerprint([id, nextAt]).slice(0, 32);
-}
-
+/** Whether a schedule sent this message, and not its author by hand (J2). */
 export function isFiring({ id, to }: Pick<Message, "id" | "to">): boolean {
-  return to === "agent" && id.startsWith(PREFIX);
+  return to === "agent" && id.startsWith(FIRING_PREFIX);
 }

@@ -1,3 +1,5 @@
+import { ADMIT_MS, ENVELOPE_BYTES } from "./client-limits.ts";
+
 const KB = 1024;
 const MB = 1024 * KB;
 
@@ -68,7 +70,7 @@ export const FIXED_LIMITS = {
   turnWaitMs: 10 * 60_000,
   inputParts: 100,
   /** Room in a request or frame for what surrounds its largest value. */
-  envelopeBytes: 128 * KB,
+  envelopeBytes: ENVELOPE_BYTES,
   /** A runner's report, which wraps values that may each be `jsonDepth` deep. */
   reportDepth: 256,
   pageMessages: 50,
@@ -107,7 +109,7 @@ export const FIXED_LIMITS = {
   maxShareSeconds: 365 * 24 * 3600,
   /** How long the rest of a body that is too large is read and thrown away. */
   discardMs: 2_000,
-  admitMs: 10_000,
+  admitMs: ADMIT_MS,
   /** How long one page has a client tool's call to itself. */
   callClaimMs: 10_000,
   claimWaitMs: 60_000,

@@ -1,7 +1,8 @@
 import type { Giver } from "../commands/row.ts";
 import { missing, refuse, StetError } from "../protocol/errors.ts";
 import type { ScheduleRequest } from "../protocol/fields.ts";
-import { firingId } from "../protocol/firings.ts";
+import { fingerprint } from "../protocol/fingerprint.ts";
+import { FIRING_PREFIX } from "../protocol/firings.ts";
 import type { Report, ReportResults } from "../protocol/reports.ts";
 import type { Part, Schedule } from "../protocol/types.ts";
 import { actsAsOwner } from "../session/access.ts";
@@ -117,6 +118,11 @@ export function wakeSchedules(change: Change): void {
   const [scheduleId] = change.head.dueSchedules;
   if (scheduleId === undefined || !isFree(change)) return;
   addJob(change, `schedule:${scheduleId}`, { kind: "schedule", scheduleId });
+}
+
+/** The id of a firing's input. It is the same however often the job runs. */
+export function firingId({ id, nextAt }: Schedule): string {
+  return FIRING_PREFIX + fingerprint([id, nextAt]).slice(0, 32);
 }
 
 /** Starts the turn and moves the schedule on in one commit. Firings that were missed become this one. */
