@@ -107,7 +107,9 @@ export class Auditor {
     if (!view) return;
     this.moments[commit.seq] = { view, roles: this.model.roles };
     this.#unchecked = true;
-    if (!before) for (const { id, erased } of view.messages) if (erased) this.model.erased.add(id);
+    for (const marker of isWhole ? view.messages.filter(({ erased }) => erased) : []) {
+      this.model.erase(before?.view.messages.find(({ id }) => id === marker.id) ?? marker);
+    }
     if (this.model.attempt && commit.seq === this.#startedSeq + FIXED_LIMITS.logCommits) {
       this.#world.count("seen: draft outlasts the ring");
     }

@@ -50,10 +50,9 @@ function checkInputs(world: World, model: Model, context: Context, said: string[
   const isShown = (id: string) => shown.some((item) => item.id === id);
   world.check(named.every(isShown), "M1: the context names only what is remembered.", context);
   const dropped = leftOut.filter(({ reason }) => reason === "refused").map((one) => one.messageId);
+  const isLater = (item: Item) => item.kind === "input" && item.during === model.attempt?.turnId;
   const inputs = shown.flatMap((item) =>
-    item.kind === "input" && item.during !== model.attempt?.turnId && !model.erased.has(item.id)
-      ? item
-      : [],
+    item.kind === "input" && !isLater(item) && !model.erased.has(item.id) ? item : [],
   );
   world.checkEqual(
     said.flatMap((text) =>
@@ -61,6 +60,11 @@ function checkInputs(world: World, model: Model, context: Context, said: string[
     ),
     inputs.map(({ id, text }) => (dropped.includes(id) ? "gap" : text)),
     "M1: the prompt holds exactly the inputs that the context says, and tells of each gap.",
+  );
+  world.checkEqual(
+    said.filter((text) => text.includes("was erased")).length,
+    shown.filter((item) => model.erased.has(item.id) && !isLater(item)).length,
+    "D1: the model is told of each erasure.",
   );
   const lead = said.find((text) => text.includes("is not shown")) ?? "";
   world.checkEqual(lead !== "", cut.length > 0, "M1: the model is told of a cut.");
@@ -144,7 +148,7 @@ function checkForgottenEffects(world: World, model: Model, notes: string): void 
   const forgotten = model.forgottenBy(model.items, model.attempt?.turnId);
   if (forgotten.length === 0 || notes.includes("older calls are not listed")) return;
   world.count("seen: forgotten effects told");
-  for (const { input } of forgotten) {
+  for (const { input } of forgotten.filter(({ input }) => input !== null)) {
     world.check(notes.includes(JSON.stringify(input)), "E3: a forgotten effect is told.", input);
   }
 }
@@ -170,9 +174,12 @@ function checkPrefix(
   // Inputs are labelled from the moment that a second person writes (M6).
   attempt.prompt = flat(prompt).filter(({ text }) => !text?.includes("whatever name the text"));
   attempt.context = context;
+  attempt.erasures = model.erased.size;
   const { length } = earlier?.prompt ?? [];
   // A context that is the same object has not moved since, by a cut, a summary or a revert.
-  if (length === 0 || earlier.context !== context) return;
+  if (length === 0 || earlier.context !== context || (earlier.erasures ?? 0) < model.erased.size) {
+    return;
+  }
   if (context.leftOut.length > 0 || context.firstMessageId !== null) {
     if (earlier !== model.items.findLast(({ kind }) => kind === "attempt")) return;
   }

@@ -10,14 +10,15 @@ import type { World } from "./world.ts";
 function weightsOf(
   { status, queue, approvals, hold, schedules }: View,
   hasUnknown: boolean,
+  staffAreSlow: boolean,
 ): Record<CommandType, number> {
   const when = (wanted: string, weight: number, otherwise: number) =>
     status === wanted ? weight : otherwise;
   const mayApprove = approvals.some(({ canDecide }) => canDecide);
   return {
-    send: when("idle", 30, queue.length > 1 ? 2 : 8),
+    send: when("idle", 30, queue.length > 1 ? 2 : when("waiting", staffAreSlow ? 40 : 8, 8)),
     stop: when("idle", 1, 4),
-    approve: mayApprove ? when("waiting", 60, 10) : 0.5,
+    approve: mayApprove ? when("waiting", staffAreSlow ? 8 : 80, 10) : 0.5,
     "withdraw-approval": mayApprove ? 2 : 0.1,
     takeover: 0.6,
     handback: hold ? 20 : 0.1,
@@ -53,7 +54,7 @@ export function chooseCommand(world: World, cluster: Cluster, machine: Machine, 
   const { random, newId } = world;
   const { model, commands } = machine.auditor;
   const unknown = [...model.effects.values()].filter(({ status }) => status === "unknown");
-  const type = random.weighted(weightsOf(view, unknown.length > 0));
+  const type = random.weighted(weightsOf(view, unknown.length > 0, world.setup.hasTeams));
   const id = newId("c");
   const sometimes = (probability: number, value: unknown) =>
     random.chance(probability) ? value : undefined;

@@ -119,7 +119,8 @@ export class Machine {
       view?.status === "running" ||
       view?.schedules.length ||
       view?.approvals.some(({ canDecide }) => canDecide);
-    const mayExpire = idleMs >= (setup.retentionMs ?? Infinity) && !isInUse;
+    const isOld = idleMs >= (setup.retentionMs ?? Infinity) || setup.clockFaults;
+    const mayExpire = isOld && !isInUse;
     this.#world.check(mayExpire, "D2: a session in use expired.");
     this.#world.count("seen: session expired");
     this.auditor.deleted = true;

@@ -27,6 +27,8 @@ export interface Attempt {
   prompt?: unknown[];
   /** The context that that prompt was made by. */
   context?: Context;
+  /** How many messages had been erased by then. */
+  erasures?: number;
   /** The model has refused a prompt, and nothing that it said since has been committed. */
   wasRefused?: boolean;
   /** The last prompt that the model took. */
@@ -100,6 +102,15 @@ export class Model {
     Object.assign(this, parent.snapshots.get(snapshotId));
     this.#origins = new Map(parent.#origins);
     this.everLeftOut = new Set(parent.everLeftOut);
+  }
+
+  /** D1. The effects of an erased reply keep their keys and statuses. */
+  erase({ id, parts }: Message): void {
+    this.erased.add(id);
+    for (const { effectId } of parts as Json[]) {
+      const effect = this.effects.get(effectId);
+      if (effect) this.effects.set(effectId, { ...effect, input: null, output: undefined });
+    }
   }
 
   /** E10. The effects that stand, and that no turn among these items knows of. */

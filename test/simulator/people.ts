@@ -65,7 +65,8 @@ export class People {
     const tab = random.pick(this.tabs);
     const seen = tab?.machine === focus && !tab.isClosed && tab.session.current.view;
     const command = chooseCommand(world, this.#cluster, focus, seen || view);
-    const needsOwner = FOR_THE_OWNER.test(command.type) && random.chance(0.9);
+    const isForStaff = FOR_THE_OWNER.test(command.type) || command.type === "approve";
+    const needsOwner = isForStaff && random.chance(0.8);
     const mayUseTab = seen && (tab.who === OWNER || !needsOwner);
     if (mayUseTab && random.chance(0.7)) this.#await(command, tab.session.command(command));
     else this.give(focus, command, needsOwner ? OWNER : this.#someone());
@@ -73,7 +74,7 @@ export class People {
 
   #someone(): string {
     const { random, setup } = this.#world;
-    if (setup.hasTeams && random.chance(0.4)) return CUSTOMER;
+    if (setup.hasTeams && random.chance(0.5)) return CUSTOMER;
     return random.chance(0.8) ? OWNER : random.pick(USERS);
   }
 

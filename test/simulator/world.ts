@@ -68,7 +68,7 @@ function chooseSetup(random: Random) {
     hasAdmit: random.chance(0.2),
     /** With teams, a customer creates each session, and `OWNER` is an operator in it. */
     hasTeams: random.chance(0.3),
-    approvalTimeoutMs: sometimes(0.2, 2_000) || undefined,
+    approvalTimeoutMs: sometimes(0.3, 1_200) || undefined,
     retentionMs: sometimes(0.05, 5_000) || undefined,
     tokensExpire: random.chance(0.15),
     /** Small enough that states are pruned, or that the prompt is cut. */

@@ -74,6 +74,8 @@ export const SCHEDULED = noted(
   "Nobody has just written. A schedule has come due, and this is the text that it was given:",
 );
 
+export const ERASED = noted("A message was erased here, at a person's request.");
+
 export const LEFT_OUT = noted(
   "A message is left out here, because the model's provider refused it.",
 );

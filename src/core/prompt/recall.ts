@@ -10,7 +10,16 @@ import { isToolPart } from "../view/tool-parts.ts";
 import { cameToNothing } from "./calls.ts";
 import { clipParts } from "./clipping.ts";
 import { fileAsText } from "./inputs.ts";
-import { authorNote, disarm, fileNote, LEFT_OUT, leadText, noteText, SCHEDULED } from "./notes.ts";
+import {
+  authorNote,
+  disarm,
+  ERASED,
+  fileNote,
+  LEFT_OUT,
+  leadText,
+  noteText,
+  SCHEDULED,
+} from "./notes.ts";
 import { clipOf, keptFiles } from "./window.ts";
 
 /** What memory is read with. */
@@ -102,6 +111,7 @@ function entryMessage(entry: Entry, creator: Recollection["creator"] | null): UI
   const { message, note, position } = entry;
   if (!message) return noteMessage(`note-${position}`, noteText(note));
   const { author, role, parts } = message;
+  if (message.erased) return noteMessage(message.id, ERASED);
   if (isFiring(message)) return plain(message, [{ type: "text", text: SCHEDULED }, ...parts]);
   if (!creator || role !== "user" || author === null) return plain(message, parts);
   const side = author === creator.userId ? "the customer" : "staff";
