@@ -26,11 +26,11 @@ const calling = (call: string, input = {}) => [{ call, input }];
 const toolParts = (reply: Json) => reply.parts.filter((part: Json) => "toolCallId" in part);
 const resultsIn = ({ items }: ModelRequest) => items.filter(({ kind }) => kind === "result");
 
-/** Sends a plain message, which must complete, and returns what the model was asked. */
+/** Sends a plain message, which must complete, and returns the request that was answered. */
 async function plainSend(chat: Chat, fields: Json = {}): Promise<ModelRequest> {
   const text = `Plain ${provider.requests.length}`;
   expect((await chat.ask({ text, ...fields })).turn).toMatchObject({ outcome: "completed" });
-  return provider.request(text);
+  return provider.requests.at(-1) as ModelRequest;
 }
 
 function refuseWhen(refuses: (request: ModelRequest) => boolean, message: string): void {
@@ -47,7 +47,7 @@ describe.for(FORMATS)("on %s", (format) => {
   test.for([
     ["an image that the provider refuses", "image/png", "data:image/png;base64,AAAA"],
     ["a link that has expired", "application/pdf", `${provider.url}/gone.pdf`],
-  ])("P4: %s fails only its own turn", async ([, mediaType, url]) => {
+  ])("P4: %s costs at most its own turn", async ([, mediaType, url]) => {
     const chat = await open();
     refuseWhen(
       ({ items }) => items.some(({ kind }) => kind === "file"),
@@ -55,10 +55,9 @@ describe.for(FORMATS)("on %s", (format) => {
     );
     await chat.ask("My name is Ann.");
     const { turn } = await chat.ask({ parts: [{ type: "file", mediaType, url }] });
-    expect(turn.error).toEqual({
-      code: "provider_error",
-      message: expect.stringMatching(/file|url|download/i),
-    });
+    // Chat Completions takes no link to a PDF, so that one is fetched, and becomes a note at once.
+    const isSent = format !== "chat" || url.startsWith("data:");
+    expect(turn.error?.message).toBe(isSent ? "Could not read the file." : undefined);
     expect((await plainSend(chat)).text).toMatch(/My name is Ann.*cannot be shown/s);
     await plainSend(chat);
   });
@@ -115,33 +114,29 @@ describe.for(FORMATS)("on %s", (format) => {
     },
   );
 
-  test("P4: a pasted message beyond the context window fails only its own turn", async () => {
+  test("M2: a pasted message beyond the context window is clipped, and answered", async () => {
     const chat = await open();
     windowOf(50_000);
     await chat.ask("My name is Ann.");
-    const { turn } = await chat.ask("word ".repeat(40_000));
-    expect(turn.error).toEqual({
-      code: "provider_error",
-      message: expect.stringContaining("too long"),
-    });
-    expect((await plainSend(chat)).text).toContain("My name is Ann.");
+    expect((await chat.ask("word ".repeat(40_000))).turn.outcome).toBe("completed");
+    expect((await plainSend(chat)).text).toMatch(/My name is Ann.*left out/s);
   });
 
-  test("P4: so does one that is refused inside a stream", async () => {
+  test("M2: so is one that is refused inside a stream", async () => {
     const chat = await open();
     const message = "Your input exceeds the context window of this model.";
     const events = [errorEvent(format, message, "context_length_exceeded")];
     provider.script = ({ text }) => (text.length > 8_000 ? { events } : "Done.");
-    expect((await chat.ask("word ".repeat(40_000))).turn.error?.message).toContain(message);
+    expect((await chat.ask("word ".repeat(40_000))).turn.outcome).toBe("completed");
     await plainSend(chat);
   });
 
-  test("P4: results beyond the context window fail only their own turn", async () => {
+  test("M2: so is a result, which is stored whole", async () => {
     const chat = await open();
     windowOf(50_000);
     provider.on("Dump", calling("dump"));
     const { turn, reply } = await chat.ask("Dump");
-    expect(turn.error?.code).toBe("provider_error");
+    expect(turn.outcome).toBe("completed");
     expect(toolParts(reply)[0].output).toHaveLength(200_000);
     expect(resultsIn(await plainSend(chat))[0]?.text).toContain("left out");
   });
@@ -168,45 +163,44 @@ describe.for(FORMATS)("on %s", (format) => {
     expect((await provider.request("Refund", 1)).text).toMatch(/Paid\.\nRefunded\.$/);
   });
 
-  test("a stop in the third step keeps the usage of the first two", async () => {
+  test("M7: a stop in the third step keeps the usage of the first two, and estimates its own", async () => {
     const chat = await open();
     const third = { blocks: [{ text: ["Third", " step"] }], holdAfter: "Third" };
     provider.on("Steps", calling("pay"), calling("lookup"), third);
     const turnId = await chat.send("Steps");
     await chat.shows("Third");
     await chat.post("/stop");
-    expect((await chat.ended(turnId)).turn.usage).toEqual({
-      inputTokens: 2 * USAGE.inputTokens,
-      outputTokens: 2 * USAGE.outputTokens,
-    });
+    const { usage } = (await chat.ended(turnId)).turn;
+    expect(usage).toMatchObject({ outputTokens: 2 * USAGE.outputTokens + 1, estimated: true });
+    expect(usage.inputTokens).toBeGreaterThan(2 * USAGE.inputTokens);
   });
 });
 
 const open = () => openChat(server, { format: "anthropic" });
 
-test("P4: a message beyond the whole prompt budget is sent once, and then left behind", async () => {
+test("M4: a message beyond the whole budget is clipped before any provider sees it", async () => {
   const chat = await open();
   windowOf(450_000);
-  expect((await chat.ask("word ".repeat(200_000))).turn.outcome).toBe("failed");
-  expect((await plainSend(chat)).text.length).toBeLessThan(20_000);
+  expect((await chat.ask("word ".repeat(200_000))).turn.outcome).toBe("completed");
+  expect(provider.requests.map(({ text }) => text.includes("left out"))).toEqual([true]);
 });
 
-test("P4: a long session is cut at turn boundaries, and seldom", async () => {
+test("M5: a long session is cut at turn boundaries, and seldom", async () => {
   const chat = await open();
   for (let n = 0; n < 60; n++)
-    await chat.watcher.turnEnded(await chat.send(`${n} `.padEnd(10_000, "x")));
+    await chat.watcher.turnEnded(await chat.send(`Part ${n} ${"word ".repeat(3_000)}`));
   const { requests } = provider;
-  expect(Math.max(...requests.map(({ text }) => text.length))).toBeLessThan(400_000);
-  const starts = new Set(requests.map(({ items }) => items[0]?.text?.split(" ")[0]));
-  expect([...starts]).toEqual(["0", "10", "20", "30"]);
+  expect(Math.max(...requests.map(({ text }) => text.length))).toBeLessThan(550_000);
+  const starts = new Set(requests.map(({ text }) => text.match(/^Part \d+/m)?.[0]));
+  expect(starts.size).toBe(3);
+  expect(requests.at(-1)?.items[1]?.text).toMatch(/^Part /);
 });
 
-test("P4: a session that has outgrown a small model recovers, and keeps its newer part", async () => {
+test("M2: a session that has outgrown a small model is answered, and keeps its newer part", async () => {
   const chat = await open();
   for (let n = 0; n < 8; n++) await chat.ask(`Part ${n} `.padEnd(8_000, "x"));
   windowOf(50_000);
-  expect((await chat.ask("One more")).turn.outcome).toBe("failed");
-  expect((await plainSend(chat)).text).toContain("Part 7");
+  expect((await plainSend(chat)).text).toMatch(/not shown.*Part 7/s);
 });
 
 test("P4: an outage is no refusal, and costs no file", async () => {

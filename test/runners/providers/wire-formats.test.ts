@@ -42,10 +42,7 @@ describe.for(FORMATS)("the ready-made Worker on %s", (format) => {
     expect(textOf(reply)).toBe(WORDS.text.join(""));
 
     const { items } = await followUp(chat);
-    // Unsigned reasoning, which is all that Chat Completions has, lasts only as long as its turn.
-    const before = (await provider.request("Hi", 1)).items.filter(
-      ({ kind, signature }) => kind !== "reasoning" || signature,
-    );
+    const before = (await provider.request("Hi", 1)).items;
     expect(items.slice(0, before.length)).toEqual(before);
     expect(items.flatMap(({ signature }) => signature ?? [])).toEqual(
       format === "chat" ? [] : [sign("Think twice."), sign("Think twice.")],
