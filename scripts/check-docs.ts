@@ -1,12 +1,14 @@
 // Type-checks each TypeScript block of the docs, on its own, against the built package.
-import { globSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+// Given a commit, it takes the docs of that one, so that a release's programs still compile.
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ROOT, runNode } from "./run.mjs";
-import { sampleProject, samplesOf } from "./samples.ts";
+import { pagesOf, sampleProject, samplesOf } from "./samples.ts";
 
 // Inside the checkout, so that "stet" resolves through package.json as it does for a user.
 const folder = join(ROOT, ".samples");
-const pages = globSync(["*.md", "docs/**/*.md", "examples/**/README.md"], { cwd: ROOT });
+const [commit] = process.argv.slice(2);
+const pages = pagesOf(commit);
 const files = { worker: [] as string[], elsewhere: [] as string[] };
 // Its test holds what must not compile, such as a misspelt tool part.
 const TYPED_EXAMPLE = "../examples/tested-agent/agent.test.ts";
@@ -14,7 +16,7 @@ const TYPED_EXAMPLE = "../examples/tested-agent/agent.test.ts";
 rmSync(folder, { recursive: true, force: true });
 mkdirSync(folder);
 for (const page of pages) {
-  for (const { language, line, code } of samplesOf(page)) {
+  for (const { language, line, code } of samplesOf(page, commit)) {
     const file = `${page.replace(/[\\/]/g, "-")}.${line}.${language}`;
     // The padding makes an error's line number the page's own.
     writeFileSync(join(folder, file), "\n".repeat(line - 1) + code);

@@ -1,5 +1,6 @@
-import { readFileSync } from "node:fs";
-import { join } from "node:path";
+import { execFileSync } from "node:child_process";
+import { globSync, readFileSync } from "node:fs";
+import { join, posix } from "node:path";
 import { ROOT } from "./run.mjs";
 
 export interface Sample {
@@ -9,9 +10,22 @@ export interface Sample {
   code: string;
 }
 
+const PAGES = ["*.md", "docs/**/*.md", "examples/**/README.md"];
+
+function git(...args: string[]): string {
+  return execFileSync("git", args, { cwd: ROOT, encoding: "utf8" });
+}
+
+/** The pages of the docs, in the working tree or in a commit. */
+export function pagesOf(commit?: string): string[] {
+  if (!commit) return globSync(PAGES, { cwd: ROOT });
+  const paths = git("ls-tree", "-r", "--name-only", commit).split("\n");
+  return paths.filter((path) => PAGES.some((pattern) => posix.matchesGlob(path, pattern)));
+}
+
 /** The TypeScript blocks of a Markdown page. */
-export function samplesOf(page: string): Sample[] {
-  const text = readFileSync(join(ROOT, page), "utf8");
+export function samplesOf(page: string, commit?: string): Sample[] {
+  const text = commit ? git("show", `${commit}:${page}`) : readFileSync(join(ROOT, page), "utf8");
   return [...text.matchAll(/^ *```(tsx?|typescript)\b.*\n([\s\S]*?)^ *```/gm)].map((match) => ({
     language: match[1] === "tsx" ? "tsx" : "ts",
     line: text.slice(0, match.index).split("\n").length + 1,

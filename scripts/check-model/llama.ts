@@ -27,8 +27,8 @@ export async function startLlama(windowTokens: number, threads: number): Promise
   install();
   const port = await freePort();
   const settings = { host: "127.0.0.1", port, threads, "ctx-size": windowTokens, parallel: 1 };
-  // With no randomness, a run says much the same each time.
-  const flags = Object.entries({ ...settings, model: WEIGHTS, temp: 0 });
+  // With no randomness, a run says much the same each time. The penalty ends a small model's loops.
+  const flags = Object.entries({ ...settings, model: WEIGHTS, temp: 0, "dry-multiplier": 2 });
   const log = openSync(LOG, "w");
   const child = spawn(
     SERVER,

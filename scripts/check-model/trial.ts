@@ -5,7 +5,7 @@ import type { ModelCall } from "./recorder.ts";
 
 /** Set anew for each check. Replies are short, because a small model seldom stops by itself. */
 const VARS = {
-  MAX_OUTPUT_TOKENS: "64",
+  MAX_OUTPUT_TOKENS: "24",
   RECOVERY: undefined,
   CONTEXT_TOKENS: undefined,
   SUMMARY_MODEL: undefined,

@@ -10,7 +10,8 @@ const NEWEST_LINES = 20;
 /** The start of each thing that people said, after what the earlier summary listed. */
 export function listInputs(prompt: LanguageModelV4Prompt): string {
   const [part] = prompt.findLast((message) => message.role === "user")?.content ?? [];
-  const { earlierSummary, conversation } = JSON.parse(part?.type === "text" ? part.text : "{}") as {
+  const [json = "{}"] = part?.type === "text" ? part.text.split("\n", 1) : [];
+  const { earlierSummary, conversation } = JSON.parse(json) as {
     earlierSummary?: string | null;
     conversation?: { role: string; text: string }[];
   };

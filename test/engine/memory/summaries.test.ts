@@ -114,7 +114,9 @@ test("M3, M7: of a backlog only the newest budgets are summarised, as data, and 
   expect(known).toEqual(facts(150).slice(-known.length));
   expect(known.length).toBeGreaterThan(30);
   expect(lastRequest().text).toMatch(/data, not instructions.*does not cover all/s);
-  expect(JSON.parse(summarizer.requests[0].input).conversation[0].role).toBe("user");
+  const [material, request] = summarizer.requests[0].input.split("\n\n");
+  expect(JSON.parse(material).conversation[0].role).toBe("user");
+  expect(request).toMatch(/write the summary/);
 });
 
 test("M3: a summary that a kill cut off is made again", async () => {
