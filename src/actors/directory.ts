@@ -4,7 +4,8 @@ import { CLOSE, type DirectoryFrame, TICKET_PREFIX } from "../core/protocol/even
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { SessionSummary, User } from "../core/protocol/types.ts";
 import type { Caller } from "../core/session/access.ts";
-import { closeSocket, EXPIRED, sendFrame } from "../engine/readers.ts";
+import { EXPIRED } from "../engine/readers.ts";
+import { Backlogs, closeSocket } from "../engine/sockets.ts";
 import { Tickets } from "../engine/tickets.ts";
 import { systemClock } from "../runners/clock.ts";
 import { logOf } from "../runners/log.ts";
@@ -13,9 +14,12 @@ import { type DirectoryPage, DirectoryTable, matches } from "../storage/director
 import { durableSql } from "./durable-sql.ts";
 import { answerPings, answerUpgrade, openSockets } from "./upgrade.ts";
 
+const PROBE = /^\{"type":"probe","id":"([\w-]+)"\}$/;
+
 /** One user's or one team's list of sessions. Bind it, and give the binding to `defineSession` and `sessionRoutes`. */
 export class Directory extends DurableObject {
   readonly #listing = new DirectoryTable(durableSql(this.ctx.storage));
+  readonly #backlogs = new Backlogs(() => crypto.randomUUID());
   readonly #tickets = new Tickets(systemClock, FIXED_LIMITS.directorySockets);
 
   /** Private to Stet. Sessions call it from their jobs, at least once and in any order. */
@@ -25,7 +29,7 @@ export class Directory extends DurableObject {
       session && JSON.stringify({ type: "session", session } satisfies DirectoryFrame);
     const removed = JSON.stringify({ type: "removed", id: sessionId } satisfies DirectoryFrame);
     for (const { socket, filter } of this.#readers()) {
-      sendFrame(socket, session && changed && matches(session, filter) ? changed : removed);
+      this.#send(socket, session && changed && matches(session, filter) ? changed : removed);
     }
   }
 
@@ -50,14 +54,16 @@ export class Directory extends DurableObject {
       const page = this.#listing.page(undefined, FIXED_LIMITS.pageMessages, filter);
       const socket = accept();
       socket.serializeAttachment({ ...caller, filter });
-      sendFrame(socket, JSON.stringify({ type: "sessions", ...page } satisfies DirectoryFrame));
+      this.#send(socket, JSON.stringify({ type: "sessions", ...page } satisfies DirectoryFrame));
       this.alarm();
     });
   }
 
-  override webSocketMessage(socket: WebSocket): void {
-    const error = { code: "invalid", message: "This socket takes only ping." };
-    sendFrame(socket, JSON.stringify({ type: "error", error } satisfies DirectoryFrame));
+  override webSocketMessage(socket: WebSocket, data: string | ArrayBuffer): void {
+    const probeId = typeof data === "string" && PROBE.exec(data)?.[1];
+    const error = { code: "invalid", message: "This socket takes only ping and probes." };
+    if (probeId) this.#backlogs.confirm(socket, probeId);
+    else this.#send(socket, JSON.stringify({ type: "error", error } satisfies DirectoryFrame));
   }
 
   override webSocketClose(socket: WebSocket): void {
@@ -82,5 +88,12 @@ export class Directory extends DurableObject {
       closeSocket(socket, CLOSE.expired, EXPIRED);
       return [];
     });
+  }
+
+  /** F5. A reader that is dropped gets the newest page when it comes back. */
+  #send(socket: WebSocket, frame: string): void {
+    const isBehind = this.#backlogs.bytesOf(socket) > FIXED_LIMITS.backlogFloorBytes;
+    if (isBehind) closeSocket(socket, CLOSE.behind);
+    else this.#backlogs.send(socket, frame);
   }
 }

@@ -13,6 +13,7 @@ import type { Namespace } from "../engine/options.ts";
 import { type RpcText, unpack } from "./rpc.ts";
 import { type SessionStub, stubOf } from "./stubs.ts";
 import { openSocket } from "./upgrade.ts";
+import { framesOf } from "./watch.ts";
 
 const RETRIES = 2;
 const RETRY_MS = 100;
@@ -106,33 +107,4 @@ export async function withRetries<T>(call: () => Promise<T>): Promise<T> {
       await scheduler.wait(RETRY_MS * 2 ** retry * Math.random());
     }
   }
-}
-
-/** The stream ends when the socket does. A reader that cancels it closes the socket. */
-function framesOf(socket: WebSocket): ReadableStream<ServerFrame> {
-  const listening = new AbortController();
-  const end = (): void => {
-    listening.abort();
-    if (socket.readyState !== WebSocket.CLOSED) socket.close(1000);
-  };
-  return new ReadableStream<ServerFrame>({
-    start(controller) {
-      const { signal } = listening;
-      const finish = (): void => {
-        controller.close();
-        end();
-      };
-      const onMessage = ({ data }: MessageEvent): void => {
-        const frame = JSON.parse(data as string) as ServerFrame;
-        controller.enqueue(frame);
-        if (frame.type === "error" || (controller.desiredSize ?? 0) < -FIXED_LIMITS.watchBacklog)
-          finish();
-      };
-      socket.addEventListener("message", onMessage, { signal });
-      socket.addEventListener("close", finish, { signal });
-      socket.addEventListener("error", finish, { signal });
-      socket.accept();
-    },
-    cancel: end,
-  });
 }

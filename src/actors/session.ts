@@ -10,7 +10,7 @@ import { Engine } from "../engine/engine.ts";
 import { join, leave, receive, requireCommandSize } from "../engine/frames.ts";
 import type { SessionDefinition } from "../engine/options.ts";
 import { checkSessionOptions } from "../engine/options.ts";
-import { closeSocket } from "../engine/readers.ts";
+import { closeSocket } from "../engine/sockets.ts";
 import { fillSession, startExport } from "../engine/transfer.ts";
 import { logOf } from "../runners/log.ts";
 import { durablePlatform } from "./durable-platform.ts";

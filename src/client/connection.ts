@@ -1,6 +1,6 @@
 import ReconnectingWebSocket from "partysocket/ws";
 import { type ErrorBody, refuse, StetError, toError } from "../core/protocol/errors.ts";
-import { SUBPROTOCOL } from "../core/protocol/events.ts";
+import { PROBE_START, SUBPROTOCOL } from "../core/protocol/events.ts";
 import type { Endpoint } from "./endpoint.ts";
 
 /** `live` means caught up. `closed` is final: after `close()`, or with an `error` that says why. */
@@ -156,7 +156,8 @@ export class Connection<Frame> {
     this.#isAsking = false;
     this.#patienceMs = PATIENCE_MS;
     try {
-      if (data !== "pong") this.#handler.receive(JSON.parse(data));
+      if (data.startsWith(PROBE_START)) this.send(data);
+      else if (data !== "pong") this.#handler.receive(JSON.parse(data));
     } catch {
       // Whatever the frame held is now missing, so this socket cannot be followed further.
       this.redial();

@@ -11,6 +11,7 @@ import { sqlRecords } from "../storage/records.ts";
 import { commitFrame } from "./frames-for-readers.ts";
 import type { Platform } from "./platform.ts";
 import { Readers } from "./readers.ts";
+import { Backlogs } from "./sockets.ts";
 
 /** Thrown through the transaction to take a dry run back. */
 const ROLL_BACK = Symbol("dry run");
@@ -39,7 +40,7 @@ export class CommitPath {
     this.#records = sqlRecords(platform.sql);
     this.#log = new CommitLog(platform.sql);
     this.#saved = this.#log.load(platform.now());
-    this.readers = new Readers(this.#log);
+    this.readers = new Readers(this.#log, new Backlogs(platform.newId));
   }
 
   get session(): SessionData {

@@ -6,7 +6,7 @@ import { requireObject } from "../core/protocol/parse.ts";
 import type { Caller } from "../core/session/access.ts";
 import type { Engine } from "./engine.ts";
 import { errorBodyOf } from "./faults.ts";
-import { type Socket, sendFrame } from "./readers.ts";
+import type { Socket } from "./sockets.ts";
 
 /** Brings a reader up to date and makes it live, with no await between (L2). `accept` is not called for one that is refused. */
 export function join(
@@ -18,7 +18,7 @@ export function join(
   const { path } = engine;
   const frames = engine.enter(() => path.readers.catchUp(path.session, caller, cursor));
   const socket = accept();
-  for (const frame of frames) sendFrame(socket, frame);
+  for (const frame of frames) path.readers.backlogs.send(socket, frame);
   path.readers.add(path.session, socket, caller);
   if (path.readers.nextExpiry !== null) path.setAlarm();
 }
@@ -35,14 +35,18 @@ export function requireCommandSize(text: string, limits: Limits): void {
   }
 }
 
-/** Every frame gets an `ack` or an `error`. `sync` tells a client whether it has missed a commit. */
+/** Every frame but a probe gets an `ack` or an `error`. `sync` tells a client whether it has missed a commit. */
 export async function receive(
   engine: Engine,
   socket: Socket,
   data: string | ArrayBuffer,
 ): Promise<void> {
   const { path } = engine;
-  const reply = (frame: ServerFrame): void => sendFrame(socket, JSON.stringify(frame));
+  const reply = (frame: ServerFrame): void => {
+    // An answer counts against the backlog as a commit does. A dropped reader asks for it again.
+    path.readers.dropSlow(path.session, [socket]);
+    path.readers.backlogs.send(socket, JSON.stringify(frame));
+  };
   let id: string | undefined;
   try {
     const { head, now, settings } = path.session;
@@ -56,6 +60,7 @@ export async function receive(
     requireCommandSize(data, settings.limits);
     const frame = requireObject(parseJson(data));
     if (typeof frame.id !== "string") refuse("invalid", "id: every frame needs an id.");
+    if (frame.type === "probe") return path.readers.backlogs.confirm(socket, frame.id);
     id = frame.id;
     const result =
       frame.type === "sync"

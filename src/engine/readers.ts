@@ -1,5 +1,6 @@
 import { type ErrorBody, refuse } from "../core/protocol/errors.ts";
 import { CLOSE, type Commit, type ServerFrame } from "../core/protocol/events.ts";
+import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Access } from "../core/session/access.ts";
 import { accessOf, authorizeReader, type Caller } from "../core/session/access.ts";
 import type { SessionData } from "../core/session/change.ts";
@@ -8,13 +9,7 @@ import { needsView } from "../core/view/outside-events.ts";
 import type { CommitLog } from "../storage/log.ts";
 import type { Published } from "./frames-for-readers.ts";
 import { framesOf, viewFrame } from "./frames-for-readers.ts";
-
-export interface Socket {
-  send(text: string): void;
-  close(code: number, reason: string): void;
-  /** Not documented for Cloudflare's network. Without it, no reader is found to be behind. */
-  readonly bufferedAmount?: number;
-}
+import { type Backlogs, closeSocket, type Socket } from "./sockets.ts";
 
 interface Reader extends Access {
   caller: Caller;
@@ -25,11 +20,13 @@ const WITHDRAWN: ErrorBody = { code: "not_found", message: "There is no such ses
 
 /** The sockets that watch a session. */
 export class Readers {
+  readonly backlogs: Backlogs;
   readonly #log: CommitLog;
   readonly #readers = new Map<Socket, Reader>();
   #nextExpiry: number | null = null;
 
-  constructor(log: CommitLog) {
+  constructor(log: CommitLog, backlogs: Backlogs) {
+    this.backlogs = backlogs;
     this.#log = log;
   }
 
@@ -102,24 +99,32 @@ export class Readers {
 
   /** Sends a commit, serialised once for each kind of reader, to everyone who may still read it. */
   publish(session: SessionData, commit: Published | null): void {
-    const { head, seq, now, settings } = session;
+    const { head, seq, now } = session;
     const lapsed = this.#nextExpiry !== null && this.#nextExpiry <= now;
     const regraded =
       lapsed || head.accessSeq === seq || head.life !== "live" ? this.review(session) : null;
     if (commit === null || this.size === 0) return;
     const frameFor = framesOf(session, commit);
+    this.dropSlow(session);
     for (const [socket, { caller, kind }] of this.#readers) {
-      if ((socket.bufferedAmount ?? 0) > settings.limits.socketBacklogBytes) this.#drop(socket);
-      else if (regraded?.has(socket) || needsView(commit, kind))
-        this.#refresh(session, socket, caller);
-      else sendFrame(socket, frameFor(caller, kind));
+      if (regraded?.has(socket) || needsView(commit, kind)) this.#refresh(session, socket, caller);
+      else this.backlogs.send(socket, frameFor(caller, kind));
     }
+  }
+
+  /** F5. The readers that are behind share one limit, and those past their share are dropped. */
+  dropSlow({ settings }: SessionData, sockets: Iterable<Socket> = this.#readers.keys()): void {
+    const limit = settings.limits.socketBacklogBytes;
+    const floor = Math.min(limit, FIXED_LIMITS.backlogFloorBytes);
+    const behind = [...sockets].filter((socket) => this.backlogs.bytesOf(socket) > floor);
+    for (const socket of behind)
+      if (this.backlogs.bytesOf(socket) > limit / behind.length) this.#drop(socket);
   }
 
   /** The view goes in place of the commit, so that no cursor can be past a role it never learnt. */
   #refresh(session: SessionData, socket: Socket, caller: Caller): void {
     try {
-      sendFrame(socket, viewFrame(session, caller));
+      this.backlogs.send(socket, viewFrame(session, caller));
     } catch {
       // The commit is stored, so a read that fails now must not fail it.
       this.#drop(socket);
@@ -150,18 +155,4 @@ export class Readers {
     }
     return regraded;
   }
-}
-
-/** A socket that is closing throws. Its reader resumes by cursor, so nothing is lost. */
-export function sendFrame(socket: Socket, frame: string): void {
-  try {
-    socket.send(frame);
-  } catch {}
-}
-
-export function closeSocket(socket: Socket, code: number, error?: ErrorBody): void {
-  if (error) sendFrame(socket, JSON.stringify({ type: "error", error } satisfies ServerFrame));
-  try {
-    socket.close(code, error?.code ?? "");
-  } catch {}
 }

@@ -23,7 +23,11 @@ export function streamEvents(
   return streamSSE(c, async (stream) => {
     const gone = new AbortController();
     stream.onAbort(() => gone.abort());
-    const keepAlive = setInterval(() => stream.write(": keep-alive\n\n"), api.limits.keepAliveMs);
+    // F5. One at a time, so that they do not pile up behind a reader that has stopped.
+    let writing: Promise<unknown> | null = null;
+    const keepAlive = setInterval(() => {
+      writing ??= stream.write(": keep-alive\n\n").then(() => (writing = null));
+    }, api.limits.keepAliveMs);
     try {
       for await (const event of events(gone.signal)) await stream.writeSSE(event);
     } finally {

@@ -11,6 +11,9 @@ import type { Sql } from "./sql.ts";
 
 const { logCommits, catchUpBytes } = FIXED_LIMITS;
 
+/** Commits of this size or less, on average, are left for the ring to overwrite. */
+const SMALL_COMMIT_CHARS = 4 * 1024;
+
 export interface Saved extends Loaded {
   /** The draft is rebuilt from its stored copy, if any, and the commits after this one. */
   replayAfter: number;
@@ -65,31 +68,42 @@ export class CommitLog {
     const { head, draft, draftBytes, outputAt, dropsLog } = change;
     if (dropsLog) this.#log.clear();
     const seq = before.seq + (frame === null ? 0 : 1);
-    if (frame !== null) this.#log.put(seq % logCommits, frame, { seq, chars: frame.length });
+    const chars = frame?.length ?? 0;
+    const isNewDraft = draft?.id !== before.draft?.id;
+    if (isNewDraft) this.#draft.delete("draft");
 
-    let { replayAfter } = before;
-    let replayChars = before.replayChars + (frame?.length ?? 0);
-    if (draft?.id !== before.draft?.id) this.#draft.delete("draft");
-    if (!draft) {
-      replayAfter = seq;
-    } else if (draft.id !== before.draft?.id && !dropsLog) {
-      replayAfter = seq - 1;
-    } else if (
-      dropsLog ||
-      seq - replayAfter >= logCommits / 2 ||
-      replayChars > 2 * draftBytes + catchUpBytes
-    ) {
-      this.#draft.put("draft", JSON.stringify(draft));
-      replayAfter = seq;
+    // Replay starts anew with each draft. Until the next, it goes on from the same commit.
+    let replayAfter = isNewDraft ? seq - 1 : before.replayAfter;
+    let replayChars = (isNewDraft ? 0 : before.replayChars) + chars;
+    const isCostly =
+      seq - replayAfter >= logCommits / 2 || replayChars > 2 * draftBytes + catchUpBytes;
+    if (!draft || dropsLog || isCostly) {
+      if (draft) this.#draft.put("draft", JSON.stringify(draft));
+      [replayAfter, replayChars] = [seq, 0];
     }
 
-    if (replayAfter !== before.replayAfter) replayChars = 0;
+    if (frame !== null && (seq > replayAfter || chars <= catchUpBytes))
+      this.#log.put(seq % logCommits, frame, { seq, chars });
+    const releasedChars = before.replayChars + chars - replayChars;
+    if (releasedChars > (replayAfter - before.replayAfter) * SMALL_COMMIT_CHARS)
+      this.#trim(replayAfter);
 
     const text = JSON.stringify({ head, replayAfter });
     if (text !== JSON.stringify({ head: before.head, replayAfter: before.replayAfter })) {
       this.#head.put("head", text);
     }
     return { head, seq, draft, draftBytes, outputAt, replayAfter, replayChars };
+  }
+
+  /** F5. Removes the commits that neither replay nor a reader who catches up can use. */
+  #trim(replayAfter: number): void {
+    const useless = this.#sql.all<{ slot: number }>(
+      `SELECT slot FROM (SELECT slot, seq, sum(chars) OVER (ORDER BY seq DESC) AS behind FROM log)
+       WHERE behind > ? AND seq <= ?`,
+      catchUpBytes,
+      replayAfter,
+    );
+    for (const { slot } of useless) this.#log.delete(slot);
   }
 
   /** The frames after `from` up to `to`, or null if they are gone or a view would be smaller. */

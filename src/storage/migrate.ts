@@ -36,6 +36,8 @@ function fromFormat1(sql: Sql): void {
   sql.all("ALTER TABLE effects ADD COLUMN signature TEXT");
   sql.all("ALTER TABLE effects ADD COLUMN settled_by TEXT");
   sql.all("ALTER TABLE entries ADD COLUMN size TEXT");
+  sql.all("ALTER TABLE states ADD COLUMN copy INTEGER");
+  sql.all("ALTER TABLE states ADD COLUMN step INTEGER");
   sql.all("DROP INDEX effects_turn");
   sql.all("ALTER TABLE entries ADD COLUMN addressed INTEGER NOT NULL DEFAULT 0");
   sql.all("UPDATE entries SET addressed = 1 WHERE role = 'system'");

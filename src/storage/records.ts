@@ -1,4 +1,3 @@
-import { byteLength } from "../core/protocol/json.ts";
 import type { Job } from "../core/session/jobs.ts";
 import type {
   CommandRecord,
@@ -17,6 +16,7 @@ import { feedbackStore } from "./feedback.ts";
 import { Rows } from "./rows.ts";
 import { resetTables } from "./schema.ts";
 import { LIST, type Sql, type SqlValue } from "./sql.ts";
+import { stateStore } from "./states.ts";
 
 const json = JSON.stringify;
 
@@ -136,35 +136,6 @@ function snapshotStore(sql: Sql): Records["snapshots"] {
       sql
         .all<{ id: string }>("SELECT id FROM snapshots WHERE state_id = ?", stateId)
         .map(({ id }) => id),
-  };
-}
-
-function stateStore(sql: Sql): Records["states"] {
-  const rows = new Rows<unknown>(sql, "states", "id");
-  const bytesOf = (id: number): number =>
-    sql.all<{ bytes: number }>("SELECT bytes FROM states WHERE id = ?", id)[0]?.bytes ?? 0;
-  return {
-    ids: () => sql.all<{ id: number }>("SELECT id FROM states ORDER BY id").map(({ id }) => id),
-    has: (id) => bytesOf(id) > 0,
-    get: (id) => rows.get(id),
-    put(id, state) {
-      const text = json(state);
-      const [before, bytes] = [bytesOf(id), byteLength(text)];
-      rows.put(id, text, { bytes });
-      return bytes - before;
-    },
-    delete(id) {
-      const bytes = bytesOf(id);
-      rows.delete(id);
-      return -bytes;
-    },
-    oldestExcept: (ids) =>
-      sql.all<{ id: number }>(
-        `SELECT id FROM states WHERE id NOT IN ${LIST}
-         AND NOT EXISTS (SELECT 1 FROM snapshots WHERE state_id = states.id AND named = 1)
-         ORDER BY id LIMIT 1`,
-        json(ids),
-      )[0]?.id,
   };
 }
 

@@ -35,7 +35,13 @@ const SCHEMAS = {
     indexes: { turns_after: "turns (after_id)" },
   },
   states: {
-    tables: { states: "(id INTEGER PRIMARY KEY, bytes INTEGER NOT NULL, body TEXT NOT NULL)" },
+    tables: {
+      states: `(id INTEGER PRIMARY KEY, bytes INTEGER NOT NULL, body TEXT NOT NULL, copy INTEGER,
+        step INTEGER)`,
+      state_steps: `(step INTEGER PRIMARY KEY, copy INTEGER NOT NULL, spent INTEGER NOT NULL,
+        body TEXT NOT NULL)`,
+    },
+    indexes: { states_copy: "states (copy) WHERE copy IS NOT NULL" },
   },
   snapshots: {
     tables: {

@@ -6,7 +6,7 @@ import { Engine } from "../../src/engine/engine.ts";
 import { HeavyWork } from "../../src/engine/heavy-work.ts";
 import type { SessionOptions } from "../../src/engine/options.ts";
 import type { Platform } from "../../src/engine/platform.ts";
-import type { Socket } from "../../src/engine/readers.ts";
+import type { Socket } from "../../src/engine/sockets.ts";
 import type { Json } from "../support/caller.ts";
 import { Auditor, type Given } from "./auditor.ts";
 import { Disk } from "./disk.ts";

@@ -7,6 +7,7 @@ import type {
   Outcome,
   Role,
 } from "../../src/core/protocol/types.ts";
+import { applyEdits } from "../../src/core/view/patch.ts";
 import type { Json } from "../support/caller.ts";
 import { isEqual, type World } from "./world.ts";
 
@@ -188,6 +189,9 @@ export class Model {
         break;
       case "state":
         this.state = event.state;
+        break;
+      case "state-edited":
+        this.state = applyEdits(this.state, event.edits);
         break;
       case "snapshot":
         this.#baseId = event.snapshot.id;

@@ -3,3 +3,5 @@ import { FIXED_LIMITS } from "../../src/core/protocol/limits.ts";
 // A short run must wrap the ring, page a transcript and split a receipt. Import this first: some
 // modules read these limits as they load.
 Object.assign(FIXED_LIMITS, { logCommits: 12, pageMessages: 5, maxPageMessages: 4, pageItems: 4 });
+// Its small states must go as edits too.
+Object.assign(FIXED_LIMITS, { wholeStateChars: 20, stateSteps: 3 });

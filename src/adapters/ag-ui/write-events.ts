@@ -1,3 +1,4 @@
+import jsonPatch from "fast-json-patch";
 import type { Message, Part, Turn } from "../../core/protocol/types.ts";
 import { currentStep } from "../../core/view/fold-part.ts";
 import {
@@ -54,7 +55,7 @@ export class EventWriter {
   }
 
   *write(progress: Progress): Generator<AguiEvent> {
-    if (progress.type === "state") yield { type: "STATE_SNAPSHOT", snapshot: progress.state };
+    if (progress.type === "state") yield stateEvent(progress);
     else if (progress.type === "reply") yield* this.#reply(progress);
     else yield* [...this.#closeAll(), this.#end(progress)];
   }
@@ -208,4 +209,14 @@ export function isJson(text = ""): boolean {
   } catch {
     return false;
   }
+}
+
+/** F5. A delta where that is shorter. The stock client refuses a path through a prototype's name. */
+function stateEvent({ state, before }: Progress & { type: "state" }): AguiEvent {
+  const delta = typeof before === "object" && before && jsonPatch.compare(before, state as object);
+  const isUsable =
+    delta &&
+    !delta.some(({ path }) => /\/(__proto__|prototype)(\/|$)/.test(path)) &&
+    JSON.stringify(delta).length < JSON.stringify(state).length;
+  return isUsable ? { type: "STATE_DELTA", delta } : { type: "STATE_SNAPSHOT", snapshot: state };
 }

@@ -3,6 +3,7 @@ import { type ErrorBody, refuse, toError } from "../../core/protocol/errors.ts";
 import type { Commit } from "../../core/protocol/events.ts";
 import type { Chunk, Message, Turn, View } from "../../core/protocol/types.ts";
 import { foldChunks } from "../../core/view/fold.ts";
+import { applyEdits } from "../../core/view/patch.ts";
 import { reduce } from "../../core/view/reduce.ts";
 import { errorBodyOf } from "../../engine/faults.ts";
 import { readUntil } from "../../routes/event-stream.ts";
@@ -24,7 +25,8 @@ interface Lead {
 export type Progress =
   /** A reply as it now stands, and the chunk that made it so, if it was seen live. */
   | { type: "reply"; message: Message; chunk?: Chunk; withheld?: ReadonlySet<string> }
-  | { type: "state"; state: unknown }
+  /** `before` is given for a large state that has changed in part. */
+  | { type: "state"; state: unknown; before?: unknown }
   | Ending;
 
 export type Ending =
@@ -110,9 +112,14 @@ class Follower {
   }
 
   *#apply(commit: Commit): Generator<Progress> {
-    this.#view = reduce(this.#view, commit) ?? refuse("unavailable", LOST);
+    let { state } = this.#view;
+    this.#view = this.#slim(reduce(this.#view, commit) ?? refuse("unavailable", LOST));
     for (const event of commit.events) {
-      if (event.type === "state") yield event;
+      if (event.type === "state" || event.type === "state-edited") {
+        const before = state;
+        state = event.type === "state" ? event.state : applyEdits(before, event.edits);
+        yield { type: "state", state, ...(event.type === "state-edited" && { before }) };
+      }
       if (event.type === "turn-started" && event.turn.id === this.#turnId) {
         yield this.#show(event.draft);
       }
@@ -124,6 +131,17 @@ class Follower {
         yield this.#show({ ...this.#reply, parts });
       }
     }
+  }
+
+  /** F5. What else is said while a turn is followed is not kept. */
+  #slim(view: View): View {
+    const isOther = ({ role, turnId, status, parts }: Message): boolean =>
+      status !== "draft" && parts.length > 0 && (role === "user" || turnId !== this.#turnId);
+    if (!view.messages.some(isOther)) return view;
+    const messages = view.messages.map((message) =>
+      isOther(message) ? { ...message, parts: [], metadata: undefined } : message,
+    );
+    return { ...view, messages };
   }
 
   #show(message: Message, chunk?: Chunk): Progress {

@@ -20,6 +20,14 @@ import type {
   View,
 } from "./types.ts";
 
+/** One edit to the state, at a path of keys and indexes. */
+export type StateEdit = { path: (string | number)[] } & (
+  | { op: "set"; value: unknown }
+  | { op: "remove" }
+  /** In a string or an array, `value` takes the place of all from `start` up to `end`. */
+  | { op: "splice"; start: number; end: number; value: string | unknown[] }
+);
+
 /** Everything that can happen to a session, as its readers see it. */
 export type SessionEvent =
   | { type: "message"; message: Message }
@@ -42,6 +50,7 @@ export type SessionEvent =
   /** A call that was taken to be running had not started. */
   | { type: "effect-dropped"; effectId: string }
   | { type: "state"; state: unknown }
+  | { type: "state-edited"; edits: StateEdit[] }
   | { type: "context"; context: Context }
   | { type: "status"; status: Status }
   | { type: "title"; title: string | null }
@@ -83,6 +92,15 @@ export type ServerFrame =
   | { type: "ready"; seq: number }
   | { type: "ack"; id: string; result: unknown }
   | { type: "error"; id?: string; error: ErrorBody };
+
+/** Either socket may send one. A reader sends it back as it came, to show how far it has read (F5). */
+export interface ProbeFrame {
+  type: "probe";
+  id: string;
+}
+
+/** How the text of a probe starts. */
+export const PROBE_START = '{"type":"probe"';
 
 /** What the directory's socket sends: the newest page first, then each change. */
 export type DirectoryFrame =

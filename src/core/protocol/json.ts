@@ -3,8 +3,17 @@ import { refuse } from "./errors.ts";
 
 const encoder = new TextEncoder();
 
+const scratch = new Uint8Array(64 * 1024);
+
+/** In UTF-8. It makes no copy of a long text. */
 export function byteLength(text: string): number {
-  return encoder.encode(text).length;
+  let bytes = 0;
+  for (let at = 0; at < text.length; ) {
+    const { read, written } = encoder.encodeInto(text.slice(at, at + scratch.length + 1), scratch);
+    at += read;
+    bytes += written;
+  }
+  return bytes;
 }
 
 export function jsonBytes(value: unknown): number {

@@ -38,7 +38,7 @@ export const DEFAULT_LIMITS = {
   /** Firings of schedules that tools made, in a row with no person's message between them. */
   unattendedFirings: 20,
   sockets: 4_000,
-  /** Frames waiting in one socket before its reader is dropped. */
+  /** Frames waiting in one session's sockets. The readers that are behind share it. */
   socketBacklogBytes: 32 * MB,
   /** Commands that have arrived at one session and are not yet judged. */
   pendingCommands: 1_000,
@@ -79,12 +79,20 @@ export const FIXED_LIMITS = {
   pageBytes: 4 * MB,
   /** Effects and inputs in one page of a receipt, and effects in one page of the ledger. */
   pageItems: 200,
+  /** A larger state is sent and stored as edits, unless a change takes more of them than this. */
+  wholeStateChars: 2 * KB,
+  stateEdits: 2_000,
+  /** Changes that are stored as edits before the next whole copy. */
+  stateSteps: 100,
   /** Commits kept for replay. */
   logCommits: 512,
   /** A reader further behind than this gets a view, which is then the cheaper of the two. */
   catchUpBytes: 1 * MB,
-  /** Frames that a stream from `watch` may hold unread before it is ended. */
-  watchBacklog: 2_000,
+  /** A socket is probed after this much, and may always be this far behind. A list's may be no further. */
+  probeBytes: 256 * KB,
+  backlogFloorBytes: 1 * MB,
+  /** What the streams from `watch` may hold unread in one isolate, besides each one's next frame. */
+  watchBacklogBytes: 24 * MB,
   /** Forgotten effects that the model is told of one by one. Older ones are counted. */
   toldEffects: 50,
   /** How long a send that would be cut waits for a summary, and how long one call may take. */

@@ -1,9 +1,11 @@
 import { StetError } from "../protocol/errors.ts";
 import { requireDepth, requireSize } from "../protocol/json.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Input, Message } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import type { Note } from "../session/entries.ts";
 import { weightAt } from "../session/entries.ts";
+import { editsBetween } from "../session/state-diff.ts";
 
 function nextLink(change: Change, during: string | undefined) {
   const { head } = change;
@@ -82,13 +84,21 @@ function requireStorableState({ settings }: SessionData, state: unknown): void {
 export function setState(change: Change, state: unknown): void {
   const { head, records } = change;
   requireStorableState(change, state);
-  if (head.memory.stateId > 0 && JSON.stringify(currentState(change)) === JSON.stringify(state))
-    return;
+  const before = currentState(change);
+  if (JSON.stringify(before) === JSON.stringify(state)) return;
   if (head.statePinned) head.memory.stateId = ++head.counts.states;
   head.statePinned = false;
   head.stateBytes += records.states.put(head.memory.stateId, state);
-  change.emit({ type: "state", state });
+  emitState(change, before, state);
   pruneStates(change);
+}
+
+/** F5. Tells readers who have `before` of the new state, in whichever form is shorter. */
+export function emitState(change: Change, before: unknown, state: unknown): void {
+  const json = JSON.stringify(state);
+  const edits = json.length > FIXED_LIMITS.wholeStateChars && editsBetween(before, state, json);
+  const isShorter = edits && JSON.stringify(edits).length < json.length;
+  change.emit(isShorter ? { type: "state-edited", edits } : { type: "state", state });
 }
 
 function pruneStates(change: Change): void {

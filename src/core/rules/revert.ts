@@ -6,7 +6,7 @@ import type { Link, ReceiptRecord } from "../session/records.ts";
 import { receiptId, receiptPage } from "../view/receipts.ts";
 import { markUntold } from "./effect-notes.ts";
 import { dequeue, startNext } from "./inputs.ts";
-import { currentState } from "./memory.ts";
+import { currentState, emitState } from "./memory.ts";
 import { parkedApprovals, removeParked } from "./parking.ts";
 import { readySnapshot, setBase } from "./snapshots.ts";
 import { moveContext } from "./summaries.ts";
@@ -72,14 +72,15 @@ function restore(change: Change, memory: Memory, snapshotId: string | null): Rec
   records.receipts.put(record);
   for (const { inputId } of head.queue) dequeue(change, inputId);
 
-  const stateChanges = head.memory.stateId !== memory.stateId;
+  const { stateId } = head.memory;
   head.memory = { ...memory };
   head.statePinned = true;
   head.crash = null;
   moveContext(change);
   head.failedTurnId = null;
   head.changedSeq = change.seq;
-  if (stateChanges) change.emit({ type: "state", state: currentState(change) });
+  if (stateId !== memory.stateId)
+    emitState(change, records.states.get(stateId), currentState(change));
   const receipt = receiptPage(change, record);
   change.emit({ type: "reverted", cause, keptThrough, restored: rangesOf(restored), receipt });
 

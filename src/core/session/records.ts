@@ -216,7 +216,7 @@ export interface RecordStores {
     ids(): number[];
     has(id: number): boolean;
     get(id: number): unknown;
-    /** Returns the change in bytes stored, as does `delete`. */
+    /** Returns the change in the sum of the versions' whole sizes, as does `delete`. */
     put(id: number, state: unknown): number;
     delete(id: number): number;
     /** The oldest version that is not one of these and that no named snapshot holds. */

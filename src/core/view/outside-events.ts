@@ -92,6 +92,7 @@ function outsideEvent(event: SessionEvent, drafts: Drafts, outsider: Outsider): 
     case "feedback":
       return event.by === outsider.customerId ? [event] : [];
     case "state":
+    case "state-edited":
       return expose.has("state") ? [event] : [];
     case "context":
       return expose.has("context") ? [event] : [];

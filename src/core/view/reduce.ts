@@ -10,6 +10,7 @@ import type {
   View,
 } from "../protocol/types.ts";
 import { reduceDraft, settleDraft } from "./draft.ts";
+import { applyEdits } from "./patch.ts";
 import { approvalsOf, effectIdsOf } from "./tool-parts.ts";
 
 /**
@@ -96,6 +97,10 @@ function changesOf(view: View, event: SessionEvent): Partial<View> | null {
       };
     case "state":
       return { state: event.state };
+    case "state-edited":
+      // The view was read before the state was exposed to this reader.
+      if (view.state === null) return null;
+      return { state: applyEdits(view.state, event.edits) };
     case "context":
       return { context: event.context };
     case "status":

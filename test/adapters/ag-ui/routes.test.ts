@@ -281,6 +281,21 @@ test("links get a type and keep their names, and what has no effect is named", a
   ]);
 });
 
+test("F5: a small change to a large state is a delta, which the stock client applies", async () => {
+  const { client, events, run, request } = await midReply("delta");
+  const big = "x".repeat(50_000);
+  for (const count of [1, 2, 3]) {
+    request.send({ type: "data-state", data: { count, big } });
+    await eventually(() => client.state.count === count);
+  }
+  request.end(...closing());
+  await run;
+  expect(client.state).toEqual({ count: 3, big });
+  expect(events.filter(({ type }) => type === "STATE_DELTA")).toMatchObject(
+    [2, 3].map((value) => ({ delta: [{ op: "replace", path: "/count", value }] })),
+  );
+});
+
 test("T4: a stop is a cancelled run", async () => {
   const { events, run } = await midReply("stop");
   await world.ann.post("/sessions/stop/stop");
