@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import { SignedIn } from "./account/signed-in.tsx";
+import { Senders } from "./composer/senders.tsx";
 import { useRoute } from "./route.ts";
 import { SharedPage } from "./shell/shared-page.tsx";
 import { Workspace } from "./shell/workspace.tsx";
@@ -9,5 +10,13 @@ export function App(): ReactNode {
   if (sessionId !== null && shareToken !== null) {
     return <SharedPage key={sessionId + shareToken} sessionId={sessionId} token={shareToken} />;
   }
-  return <SignedIn>{(account) => <Workspace account={account} sessionId={sessionId} />}</SignedIn>;
+  return (
+    <SignedIn>
+      {(account) => (
+        <Senders client={account.client}>
+          <Workspace account={account} sessionId={sessionId} />
+        </Senders>
+      )}
+    </SignedIn>
+  );
 }

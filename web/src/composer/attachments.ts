@@ -1,43 +1,49 @@
 import type { Part } from "stet/client";
 import { newId } from "../new-id.ts";
+import { sizeOf } from "../wording.ts";
+import { scaledDown } from "./scale-down.ts";
 
 export type FilePart = Extract<Part, { type: "file" }>;
-export type Attachment = FilePart & { key: string; bytes: number };
 
-export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+/** A part of a message that is not sent yet. A `File` becomes a part by being uploaded. */
+export type UnsentPart = Part | File;
 
-/** Base64 adds a third, so this much still leaves room for text in an input's 8 MB. */
-export const IMAGES_MB = 5;
-
-export function attachmentOf(part: FilePart): Attachment {
-  return { ...part, key: newId(), bytes: part.url.length * 0.75 };
+export interface Attachment {
+  key: string;
+  file: FilePart | File;
 }
 
-/** Reads images to go beside those already `attached`. Throws if any of them cannot. */
-export async function readImages(files: File[], attached: Attachment[]): Promise<Attachment[]> {
-  const unfit = files.find(({ type }) => !IMAGE_TYPES.includes(type));
-  if (unfit) throw new Error(`${unfit.name} is not a PNG, JPEG, GIF or WebP image.`);
-  const sizes = [...files.map(({ size }) => size), ...attached.map(({ bytes }) => bytes)];
-  if (sizes.reduce((sum, size) => sum + size, 0) > IMAGES_MB * 1024 * 1024) {
-    throw new Error(`One message can carry up to ${IMAGES_MB} MB of images.`);
+/** The server's default limit. It is checked here too, so that nobody waits to be refused. */
+export const FILE_BYTES = 50 * 2 ** 20;
+/** As many as one prompt holds by default. */
+const MESSAGE_FILES = 20;
+
+export function isUploaded(part: UnsentPart): part is Part {
+  return !(part instanceof File);
+}
+
+export function attachmentOf(file: FilePart | File): Attachment {
+  return { key: newId(), file };
+}
+
+export function fileName(file: FilePart | File): string {
+  return (file instanceof File ? file.name : file.filename) || "File";
+}
+
+/** Readies a file to go beside `others` more. It throws, in plain words, if it cannot. */
+export async function readAttachment(given: File, others: number): Promise<Attachment> {
+  const { name } = given;
+  if (others >= MESSAGE_FILES) {
+    throw new Error(`${name} does not fit: one message can carry ${MESSAGE_FILES} files.`);
   }
-  return Promise.all(files.map(readImage));
-}
-
-function readImage(file: File): Promise<Attachment> {
-  const { type: mediaType, name: filename, size: bytes } = file;
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () =>
-      resolve({
-        type: "file",
-        mediaType,
-        filename,
-        key: newId(),
-        bytes,
-        url: reader.result as string,
-      });
-    reader.onerror = () => reject(new Error(`${filename} could not be read.`));
-    reader.readAsDataURL(file);
+  const file = await scaledDown(given);
+  if (file.size > FILE_BYTES) {
+    throw new Error(`${name} is over ${sizeOf(FILE_BYTES)}, the most that one file can be.`);
+  }
+  // A copy, since the file on disk may change or go before the message is sent.
+  const bytes = await file.arrayBuffer().catch(() => {
+    throw new Error(`${name} could not be read. If it is a folder, attach the files in it.`);
   });
+  if (bytes.byteLength === 0) throw new Error(`${name} is empty.`);
+  return attachmentOf(new File([bytes], file.name, { type: file.type }));
 }

@@ -1,32 +1,37 @@
 import "./composer.css";
-import { ArrowUp, Paperclip, Square, X } from "lucide-react";
+import { ArrowUp, Paperclip, Square } from "lucide-react";
 import { type ReactNode, type SyntheticEvent, useEffect, useRef } from "react";
-import type { Part } from "stet/client";
 import { IconButton } from "../ui/icon-button.tsx";
 import { useTask } from "../ui/use-task.ts";
-import { type Attachment, IMAGE_TYPES, IMAGES_MB, readImages } from "./attachments.ts";
+import { sizeOf } from "../wording.ts";
+import { type Attachment, FILE_BYTES, readAttachment, type UnsentPart } from "./attachments.ts";
 import { readDraft, useDraft, writeDraft } from "./drafts.ts";
+import { Previews } from "./previews.tsx";
 import { TextBox } from "./text-box.tsx";
+import { useDrop } from "./use-drop.ts";
 
 interface Props {
   draftKey: string;
   placeholder?: string;
   disabled?: boolean;
-  onSend(parts: Part[]): void;
+  onSend(parts: UnsentPart[]): void;
   /** Given while there is a turn to stop. */
   onStop?(): void;
 }
 
+const SHOWN_REFUSALS = 3;
+
 export function Composer({ draftKey, placeholder, disabled, onSend, onStop }: Props): ReactNode {
   const text = useDraft(draftKey, "text") ?? "";
-  const images = useDraft(draftKey, "attachments") ?? [];
+  const attachments = useDraft(draftKey, "attachments") ?? [];
   const setText = (next: string): void => writeDraft(draftKey, "text", next || undefined);
-  const setImages = (next: Attachment[]): void =>
+  const setAttachments = (next: Attachment[]): void =>
     writeDraft(draftKey, "attachments", next.length > 0 ? next : undefined);
   const reading = useTask();
   const box = useRef<HTMLTextAreaElement>(null);
   const picker = useRef<HTMLInputElement>(null);
-  const canSend = !disabled && !reading.busy && (text.trim() !== "" || images.length > 0);
+  const canSend = !disabled && !reading.busy && (text.trim() !== "" || attachments.length > 0);
+  const isDropping = useDrop(attach);
 
   useEffect(() => {
     // On a touch screen the keyboard would cover what the person came to read.
@@ -36,58 +41,73 @@ export function Composer({ draftKey, placeholder, disabled, onSend, onStop }: Pr
   function submit(event: SyntheticEvent): void {
     event.preventDefault();
     if (!canSend) return;
-    const parts: Part[] = images.map(({ bytes: _bytes, key: _key, ...file }) => file);
+    const parts: UnsentPart[] = attachments.map(({ file }) => file);
     if (text.trim()) parts.push({ type: "text", text: text.trim() });
     setText("");
-    setImages([]);
+    setAttachments([]);
     box.current?.focus();
     onSend(parts);
   }
 
-  function attach(event: SyntheticEvent, list: FileList | null): void {
-    const files = Array.from(list ?? []);
-    if (files.length === 0) return;
-    event.preventDefault();
+  /** A file that is refused does not keep the others out. */
+  function attach(files: File[]): void {
+    const attached = (): Attachment[] => readDraft(draftKey, "attachments") ?? [];
     reading.run(async () => {
-      const added = await readImages(files, images);
-      setImages([...(readDraft(draftKey, "attachments") ?? []), ...added]);
+      const refusals: string[] = [];
+      for (const file of files) {
+        await readAttachment(file, attached().length).then(
+          (added) => setAttachments([...attached(), added]),
+          ({ message }: Error) => refusals.push(message),
+        );
+      }
+      const more = refusals.length - SHOWN_REFUSALS;
+      if (more > 0) refusals.splice(SHOWN_REFUSALS, more, `${more} more could not be attached.`);
+      if (refusals.length > 0) throw new Error(refusals.join(" "));
     });
   }
 
   return (
-    <form className="composer" onSubmit={submit}>
-      <Previews images={images} onChange={setImages} />
+    <form className="composer" data-dropping={isDropping} onSubmit={submit}>
+      <Previews
+        attachments={attachments}
+        onRemove={(removed) => {
+          setAttachments(attachments.filter((other) => other !== removed));
+          box.current?.focus();
+        }}
+      />
       <fieldset disabled={disabled}>
         <IconButton
           icon={Paperclip}
-          label={`Attach images, up to ${IMAGES_MB} MB`}
+          label={`Attach files, up to ${sizeOf(FILE_BYTES)} each`}
+          aria-disabled={reading.busy}
           onClick={() => picker.current?.click()}
         />
         <input
           ref={picker}
           type="file"
-          accept={IMAGE_TYPES.join()}
           multiple
           hidden
           onChange={(change) => {
-            attach(change, change.target.files);
+            attach(Array.from(change.target.files ?? []));
             change.target.value = "";
           }}
         />
         <TextBox
           ref={box}
           aria-label="Message"
-          placeholder={placeholder ?? "Send a message"}
+          placeholder={isDropping ? "Drop to attach" : (placeholder ?? "Send a message")}
           disabled={disabled}
           value={text}
           onChange={({ target }) => setText(target.value)}
           onKeyDown={({ key, repeat, nativeEvent }) =>
             key === "Escape" && !repeat && !nativeEvent.isComposing && onStop?.()
           }
-          onPaste={(paste) =>
-            paste.clipboardData.getData("text/plain") || attach(paste, paste.clipboardData.files)
-          }
-          onDrop={(drop) => attach(drop, drop.dataTransfer.files)}
+          onPaste={(paste) => {
+            const { files } = paste.clipboardData;
+            if (files.length === 0 || isText(paste.clipboardData)) return;
+            paste.preventDefault();
+            attach(Array.from(files));
+          }}
         />
         {onStop && (
           <IconButton
@@ -114,24 +134,8 @@ export function Composer({ draftKey, placeholder, disabled, onSend, onStop }: Pr
   );
 }
 
-function Previews(props: {
-  images: Attachment[];
-  onChange(images: Attachment[]): void;
-}): ReactNode {
-  const { images, onChange } = props;
-  if (images.length === 0) return null;
-  return (
-    <ul className="previews" aria-label="Attachments">
-      {images.map((image) => (
-        <li key={image.key}>
-          <img src={image.url} alt={image.filename} />
-          <IconButton
-            icon={X}
-            label={`Remove ${image.filename}`}
-            onClick={() => onChange(images.filter((other) => other !== image))}
-          />
-        </li>
-      ))}
-    </ul>
-  );
+/** Spreadsheets put a picture of the copied cells beside their text. File managers add only names. */
+function isText(clipboard: DataTransfer): boolean {
+  const text = clipboard.getData("text/plain");
+  return text !== "" && !Array.from(clipboard.files).every(({ name }) => text.includes(name));
 }

@@ -1,16 +1,20 @@
 import { useSyncExternalStore } from "react";
 import type { Attachment } from "./attachments.ts";
+import type { Outgoing } from "./outgoing.ts";
 
 /** What is kept apart, so that a keystroke does not write the files again. */
 interface Fields {
   text: string;
   attachments: Attachment[];
+  outgoing: Outgoing;
 }
 
 type Key = [user: string, name: string, field: keyof Fields];
 
 const STORE = "drafts";
 const values = new Map<string, unknown>();
+/** The values of a whole field, until one of them changes. */
+const lists = new Map<string, unknown[]>();
 const listeners = new Set<() => void>();
 const otherTabs = new BroadcastChannel("stet.drafts");
 let user: string | null = null;
@@ -27,6 +31,7 @@ export async function openDrafts(userId: string): Promise<void> {
   const stored = await load(userId).catch(() => []);
   user = userId;
   values.clear();
+  lists.clear();
   for (const { key, value } of stored) remember(key, value);
 }
 
@@ -43,6 +48,14 @@ export async function closeDrafts(): Promise<void> {
 
 export function readDraft<F extends keyof Fields>(name: string, field: F): Fields[F] | undefined {
   return values.get(`${field} ${name}`) as Fields[F] | undefined;
+}
+
+export function readDrafts<F extends keyof Fields>(field: F): Fields[F][] {
+  const list =
+    lists.get(field) ??
+    Array.from(values).flatMap(([key, value]) => (key.startsWith(`${field} `) ? [value] : []));
+  lists.set(field, list);
+  return list as Fields[F][];
 }
 
 /** Undefined deletes it. */
@@ -71,6 +84,10 @@ export function useDraft<F extends keyof Fields>(name: string, field: F): Fields
   return useSyncExternalStore(subscribe, () => readDraft(name, field));
 }
 
+export function useDrafts<F extends keyof Fields>(field: F): Fields[F][] {
+  return useSyncExternalStore(subscribe, () => readDrafts(field));
+}
+
 function subscribe(listener: () => void): () => void {
   listeners.add(listener);
   return () => listeners.delete(listener);
@@ -79,6 +96,7 @@ function subscribe(listener: () => void): () => void {
 function remember([, name, field]: Key, value: unknown): void {
   if (value === undefined) values.delete(`${field} ${name}`);
   else values.set(`${field} ${name}`, value);
+  lists.delete(field);
   for (const listener of listeners) listener();
 }
 

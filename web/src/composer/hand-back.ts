@@ -1,6 +1,5 @@
-import type { Part } from "stet/client";
 import { textOf } from "../wording.ts";
-import { attachmentOf } from "./attachments.ts";
+import { attachmentOf, isUploaded, type UnsentPart } from "./attachments.ts";
 import { readDraft, writeDraft } from "./drafts.ts";
 
 export function draftOf(sessionId: string): string {
@@ -8,10 +7,14 @@ export function draftOf(sessionId: string): string {
 }
 
 /** Returns an input to its session's composer, after whatever is being written there. */
-export function handBack(sessionId: string, parts: Part[]): void {
+export function handBack(sessionId: string, parts: UnsentPart[]): void {
   const name = draftOf(sessionId);
-  const text = [readDraft(name, "text"), textOf(parts)].filter(Boolean).join("\n\n");
-  const files = parts.filter((part) => part.type === "file").map(attachmentOf);
+  const text = [readDraft(name, "text"), textOf(parts.filter(isUploaded))]
+    .filter(Boolean)
+    .join("\n\n");
+  const files = parts.flatMap((part) =>
+    part instanceof File || part.type === "file" ? attachmentOf(part) : [],
+  );
   writeDraft(name, "text", text || undefined);
   if (files.length > 0) {
     writeDraft(name, "attachments", [...(readDraft(name, "attachments") ?? []), ...files]);

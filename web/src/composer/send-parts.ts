@@ -6,6 +6,9 @@ export function inputParts(parts: Part[]): SendInput["parts"] {
 }
 
 /** A refusal is shown on the pending send, so there is nothing to await. */
-export function sendParts(send: SessionActions["send"], parts: Part[], id?: string): void {
-  void send({ id, parts: inputParts(parts) });
+export function sendParts(
+  send: SessionActions["send"],
+  input: Omit<SendInput, "parts"> & { parts: Part[] },
+): void {
+  void send({ ...input, parts: inputParts(input.parts) });
 }

@@ -26,7 +26,7 @@ const MENDING = { linkMode: "text-only", katex: false, htmlTags: false } as cons
 /** Raw HTML is shown as text, so these two are the only elements that carry an address. */
 const COMPONENTS: Components = {
   a: ({ href, children }) => <Link href={href}>{children}</Link>,
-  img: ({ src = "", alt }) => <File url={src} name={alt} isImage />,
+  img: ({ src = "", alt }) => <File url={src} name={alt} mediaType="image/*" />,
   code: ({ className, children }) =>
     className?.includes("math-inline") ? <Maths source={`${children}`} /> : <code>{children}</code>,
   pre: ({ node }) => {

@@ -42,9 +42,7 @@ function OnePart({ part, isReply, isPartial = false }: Props & { part: Part }): 
         </Fold>
       );
     case "file":
-      return (
-        <File url={part.url} name={part.filename} isImage={part.mediaType.startsWith("image/")} />
-      );
+      return <File url={part.url} name={part.filename} mediaType={part.mediaType} />;
     case "source-url":
       return (
         <span className="file">
@@ -52,7 +50,7 @@ function OnePart({ part, isReply, isPartial = false }: Props & { part: Part }): 
         </span>
       );
     case "source-document":
-      return <File url="" name={part.title} isImage={false} />;
+      return <File url="" name={part.title} mediaType={part.mediaType} />;
     default:
       if (!("data" in part)) return null;
       return (

@@ -2,7 +2,7 @@ import { Eye } from "lucide-react";
 import type { ReactNode } from "react";
 import { Composer } from "../composer/composer.tsx";
 import { draftOf } from "../composer/hand-back.ts";
-import { sendParts } from "../composer/send-parts.ts";
+import { useSend } from "../composer/use-send.ts";
 import { CrashBanner } from "../recovery/crash-banner.tsx";
 import { useTask } from "../ui/use-task.ts";
 import { useControls } from "./context.ts";
@@ -18,7 +18,8 @@ const PLACEHOLDERS = {
 
 /** All that stays in view below the transcript. */
 export function Dock({ isOffline }: { isOffline: boolean }): ReactNode {
-  const { id, status, canWrite, send, command } = useControls();
+  const { id, status, canWrite, command } = useControls();
+  const send = useSend();
   const stopping = useTask();
   const isBusy = status === "running" || status === "waiting";
   const stop = (): unknown => stopping.busy || stopping.run(() => command({ type: "stop" }));
@@ -37,7 +38,7 @@ export function Dock({ isOffline }: { isOffline: boolean }): ReactNode {
           draftKey={draftOf(id)}
           placeholder={PLACEHOLDERS[status]}
           disabled={status === "crashed"}
-          onSend={(parts) => sendParts(send, parts)}
+          onSend={(parts) => send({ parts })}
           onStop={isBusy ? stop : undefined}
         />
       ) : (

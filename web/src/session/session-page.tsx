@@ -1,10 +1,10 @@
 import "./session.css";
 import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
-import type { Client, Part, SessionSummary, StetError } from "stet/client";
+import type { Client, SessionSummary, StetError } from "stet/client";
 import { useSession } from "stet/react";
 import type { Account } from "../account/account.ts";
-import { sendParts } from "../composer/send-parts.ts";
-import { PendingItem } from "../transcript/pending.tsx";
+import { useOutgoing } from "../composer/outgoing.ts";
+import { Unsent } from "../transcript/pending.tsx";
 import { Splash } from "../ui/splash.tsx";
 import { useTitle } from "../ui/use-title.ts";
 import { wordsOf } from "../wording.ts";
@@ -13,28 +13,21 @@ import { type Controls, ControlsContext, ViewContext } from "./context.ts";
 import { OpenSession } from "./open-session.tsx";
 import { useReadMark } from "./use-read-mark.ts";
 
-/** The first input of a session that does not exist yet. Its id makes it safe to send twice. */
-export interface Opening {
-  id: string;
-  parts: Part[];
-  onSent(): void;
-}
-
 interface Props {
   id: string;
   client: Client;
   account: Account | null;
   /** Goes before the title. */
   lead: ReactNode;
-  opening?: Opening;
   /** What the list of sessions says, if it has this one. */
   listed?: SessionSummary;
 }
 
 /** Connects to one session, and shows it, or why it cannot be shown. */
-export function SessionPage({ id, client, account, lead, opening, listed }: Props): ReactNode {
+export function SessionPage({ id, client, account, lead, listed }: Props): ReactNode {
   const [attempt, setAttempt] = useState(0);
-  const session = useSession(client, id, { create: opening !== undefined, attempt });
+  const create = useOutgoing(id).some((outgoing) => outgoing.create);
+  const session = useSession(client, id, { create, attempt });
   const { view, pending, connection, error } = session;
   const { send, command, query, loadOlder, retry, dismiss } = session;
   const { role = "viewer", status = "idle" } = view ?? {};
@@ -59,11 +52,6 @@ export function SessionPage({ id, client, account, lead, opening, listed }: Prop
   useTitle(error ? null : view?.title);
   useReadMark(session, account !== null && listed?.unread !== false);
   useSecondTry(error?.code === "not_found", listed !== undefined, setAttempt);
-  useEffect(() => {
-    if (!opening) return;
-    sendParts(send, opening.parts, opening.id);
-    opening.onSent();
-  }, [opening, send]);
 
   return (
     <ControlsContext value={controls}>
@@ -78,9 +66,7 @@ export function SessionPage({ id, client, account, lead, opening, listed }: Prop
             <Connection status={connection} />
           </header>
           <div className="column">
-            {pending.map((send) => (
-              <PendingItem key={send.id} send={send} />
-            ))}
+            <Unsent pending={pending} />
           </div>
           {error && <Closed error={error} isShare={account === null} />}
         </main>

@@ -1,9 +1,10 @@
-import { useEffect, useEffectEvent, useSyncExternalStore } from "react";
+import { useEffect, useEffectEvent } from "react";
 import type { UseSession } from "stet/react";
+import { useVisible } from "../ui/use-visible.ts";
 
 /** Marks the session as read while its page is visible, once for each piece of news. */
 export function useReadMark({ view, command }: UseSession, mayBeUnread: boolean): void {
-  const isVisible = useSyncExternalStore(onVisibility, () => !document.hidden);
+  const isVisible = useVisible();
   const settled = view?.messages.findLast(({ status }) => status !== "draft");
   const news = view && `${settled?.id} ${view.status}`;
   const mark = useEffectEvent(() => {
@@ -13,9 +14,4 @@ export function useReadMark({ view, command }: UseSession, mayBeUnread: boolean)
   useEffect(() => {
     if (news && mayBeUnread && isVisible) mark();
   }, [news, mayBeUnread, isVisible]);
-}
-
-function onVisibility(changed: () => void): () => void {
-  document.addEventListener("visibilitychange", changed);
-  return () => document.removeEventListener("visibilitychange", changed);
 }

@@ -1,8 +1,8 @@
 import "./new-session.css";
 import { BookOpen, ShieldCheck, StickyNote } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Part } from "stet/client";
 import type { Account } from "../account/account.ts";
+import type { UnsentPart } from "../composer/attachments.ts";
 import { Composer } from "../composer/composer.tsx";
 import { Splash } from "../ui/splash.tsx";
 import { useTitle } from "../ui/use-title.ts";
@@ -10,7 +10,7 @@ import { useTitle } from "../ui/use-title.ts";
 interface Props {
   account: Account;
   lead: ReactNode;
-  onStart(parts: Part[]): void;
+  onStart(parts: UnsentPart[]): void;
 }
 
 /** Nothing is created until the first send, so the list never fills with empty sessions. */

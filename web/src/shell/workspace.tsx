@@ -1,13 +1,14 @@
 import "./shell.css";
 import { Menu } from "lucide-react";
 import { type ReactNode, useEffect, useState } from "react";
-import type { Part } from "stet/client";
 import { useSessions } from "stet/react";
 import type { Account } from "../account/account.ts";
 import { useSignInAgain } from "../account/signed-in.tsx";
+import type { UnsentPart } from "../composer/attachments.ts";
+import { addOutgoing } from "../composer/outgoing.ts";
 import { newId } from "../new-id.ts";
 import { navigate, onNavigate, sessionPath } from "../route.ts";
-import { type Opening, SessionPage } from "../session/session-page.tsx";
+import { SessionPage } from "../session/session-page.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
 import { Logo } from "../ui/logo.tsx";
@@ -25,13 +26,12 @@ export function Workspace({ account, sessionId }: Props): ReactNode {
   const list = useSessions(account.client);
   const isWide = useMedia("(min-width: 52rem)");
   const [isDrawerOpen, setDrawerOpen] = useState(false);
-  const [opening, setOpening] = useState<Opening & { sessionId: string }>();
   useSignInAgain(list.error);
   useEffect(() => onNavigate(() => setDrawerOpen(false)), []);
 
-  function start(parts: Part[]): void {
+  function start(parts: UnsentPart[]): void {
     const id = newId();
-    setOpening({ sessionId: id, id: newId(), parts, onSent: () => setOpening(undefined) });
+    addOutgoing(id, { parts }, true);
     navigate(sessionPath(id));
   }
 
@@ -68,7 +68,6 @@ export function Workspace({ account, sessionId }: Props): ReactNode {
           client={account.client}
           account={account}
           lead={menu}
-          opening={opening?.sessionId === sessionId ? opening : undefined}
           listed={list.sessions?.find(({ id }) => id === sessionId)}
         />
       )}

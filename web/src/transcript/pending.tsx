@@ -1,32 +1,93 @@
 import type { ReactNode } from "react";
 import type { PendingSend } from "stet/client";
+import { isUploaded, type UnsentPart } from "../composer/attachments.ts";
 import { handBack } from "../composer/hand-back.ts";
+import { type Outgoing, removeOutgoing, saveOutgoing, useOutgoing } from "../composer/outgoing.ts";
+import { Preview } from "../composer/previews.tsx";
+import { useProgress } from "../composer/senders.tsx";
 import { Parts } from "../content/parts.tsx";
 import { useControls } from "../session/context.ts";
 import { wordsOf } from "../wording.ts";
 
-/** A send that the server has not taken yet, or has refused. */
-export function PendingItem({ send: { id, parts, error } }: { send: PendingSend }): ReactNode {
-  const { id: sessionId, canWrite, retry, dismiss } = useControls();
+/** The messages that the server has not taken yet, or has refused. */
+export function Unsent({ pending }: { pending: PendingSend[] }): ReactNode {
+  const { id: sessionId, retry, dismiss } = useControls();
+  const outgoing = useOutgoing(sessionId).filter(({ id }) => !pending.some((one) => one.id === id));
+  return (
+    <>
+      {pending.map(({ id, parts, error }) => (
+        <UnsentItem
+          key={id}
+          parts={parts}
+          refusal={error ? wordsOf(error) : undefined}
+          onRetry={() => retry(id)}
+          onDiscard={() => dismiss(id)}
+        />
+      ))}
+      {outgoing.map((one) => (
+        <OutgoingItem key={one.id} outgoing={one} />
+      ))}
+    </>
+  );
+}
+
+function OutgoingItem({ outgoing }: { outgoing: Outgoing }): ReactNode {
+  const { input, sessionId, error } = outgoing;
+  const sent = useProgress(outgoing);
+  function cancel(): void {
+    handBack(sessionId, input.parts);
+    removeOutgoing(outgoing);
+  }
+  return (
+    <UnsentItem
+      parts={input.parts}
+      refusal={error}
+      onRetry={() => saveOutgoing({ ...outgoing, error: undefined })}
+      onDiscard={() => removeOutgoing(outgoing)}
+    >
+      {!input.parts.every(isUploaded) && <progress aria-label="Upload" value={sent ?? 0} />}
+      {sent !== undefined && <span>{Math.floor(sent * 100)}%</span>}
+      <button type="button" className="button quiet" onClick={cancel}>
+        Cancel
+      </button>
+    </UnsentItem>
+  );
+}
+
+interface Props {
+  parts: UnsentPart[];
+  refusal?: string;
+  onRetry(): void;
+  onDiscard(): void;
+  /** Shown below it, unless it was refused. */
+  children?: ReactNode;
+}
+
+function UnsentItem({ parts, refusal, onRetry, onDiscard, children }: Props): ReactNode {
+  const { id: sessionId, canWrite } = useControls();
   function edit(): void {
     handBack(sessionId, parts);
-    dismiss(id);
+    onDiscard();
   }
   return (
     <article className="message" data-role="user" data-own data-status="pending" aria-label="You">
       <header>
         <strong>You</strong>
-        <span>{error ? "Not sent" : "Sending…"}</span>
+        <span>{refusal ? "Not sent" : "Sending…"}</span>
       </header>
       <div className="body">
-        <Parts parts={parts} />
+        {parts.map(
+          // biome-ignore lint/suspicious/noArrayIndexKey: The parts of an unsent message never change.
+          (part, index) => part instanceof File && <Preview key={index} file={part} />,
+        )}
+        <Parts parts={parts.filter(isUploaded)} />
       </div>
-      {error && (
+      {refusal ? (
         <footer>
           <span className="refusal" role="alert">
-            {wordsOf(error)}
+            {refusal}
           </span>
-          <button type="button" className="button quiet" onClick={() => retry(id)}>
+          <button type="button" className="button quiet" onClick={onRetry}>
             Retry
           </button>
           {canWrite && (
@@ -34,10 +95,12 @@ export function PendingItem({ send: { id, parts, error } }: { send: PendingSend 
               Edit
             </button>
           )}
-          <button type="button" className="button quiet" onClick={() => dismiss(id)}>
+          <button type="button" className="button quiet" onClick={onDiscard}>
             Discard
           </button>
         </footer>
+      ) : (
+        <footer>{children}</footer>
       )}
     </article>
   );

@@ -2,6 +2,7 @@ import "./transcript.css";
 import { ArrowDown } from "lucide-react";
 import type { ReactNode } from "react";
 import type { PendingSend, View } from "stet/client";
+import { useOutgoing } from "../composer/outgoing.ts";
 import { ReceiptCard } from "../recovery/receipt-card.tsx";
 import { useControls, useView } from "../session/context.ts";
 import { IconButton } from "../ui/icon-button.tsx";
@@ -9,30 +10,29 @@ import { Divider } from "./divider.tsx";
 import { Continued, Ending } from "./ending.tsx";
 import { MessageItem } from "./message.tsx";
 import { Older } from "./older.tsx";
-import { PendingItem } from "./pending.tsx";
+import { Unsent } from "./pending.tsx";
 import { type Entry, timelineOf } from "./timeline.ts";
 import { useScroll } from "./use-scroll.ts";
 
 export function Transcript({ pending }: { pending: PendingSend[] }): ReactNode {
   const view = useView();
   const oldestId = view.messages[0]?.id;
-  const { userId } = useControls();
+  const { id: sessionId, userId } = useControls();
+  const unsent = [...pending, ...useOutgoing(sessionId)];
   const ownEdit = view.messages.slice(-2).find(({ editOf, author }) => editOf && author === userId);
-  const { viewport, isAtEnd, toEnd } = useScroll(pending.at(-1)?.id ?? ownEdit?.id);
+  const { viewport, isAtEnd, toEnd } = useScroll(unsent.at(-1)?.id ?? ownEdit?.id);
   const newestId = view.messages.findLast(({ remembered }) => remembered)?.id;
   return (
     <div className="transcript">
       <section ref={viewport} aria-label="Transcript">
         <div className="column">
           {view.hasMore && <Older key={oldestId} />}
-          {view.messages.length + pending.length === 0 ? (
+          {view.messages.length + unsent.length === 0 ? (
             <p className="empty muted">There are no messages yet.</p>
           ) : (
             timelineOf(view).map((entry) => draw(entry, view, newestId))
           )}
-          {pending.map((send) => (
-            <PendingItem key={send.id} send={send} />
-          ))}
+          <Unsent pending={pending} />
         </div>
       </section>
       {!isAtEnd && <IconButton icon={ArrowDown} label="Go to the newest message" onClick={toEnd} />}

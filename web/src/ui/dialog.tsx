@@ -1,6 +1,7 @@
 import "./dialog.css";
 import { X } from "lucide-react";
 import { type ReactNode, useId, useLayoutEffect, useRef } from "react";
+import { createPortal } from "react-dom";
 import { IconButton } from "./icon-button.tsx";
 import { Notices } from "./notices.tsx";
 
@@ -8,12 +9,14 @@ interface Props {
   title: string;
   /** Makes it a sheet along that edge of the window. */
   edge?: "left" | "right";
+  /** `wide` has room for code, and `full` takes as much of the window as its content needs. */
+  size?: "wide" | "full";
   onClose(): void;
   children: ReactNode;
 }
 
 /** Modal for as long as it is mounted. The browser traps the focus, and gives it back after. */
-export function Dialog({ title, edge, onClose, children }: Props): ReactNode {
+export function Dialog({ title, edge, size, onClose, children }: Props): ReactNode {
   const element = useRef<HTMLDialogElement>(null);
   const titleId = useId();
   useLayoutEffect(() => {
@@ -22,20 +25,23 @@ export function Dialog({ title, edge, onClose, children }: Props): ReactNode {
     dialog?.querySelector<HTMLElement>("[data-autofocus]")?.focus();
     return () => dialog?.close();
   }, []);
-  return (
+  return createPortal(
     <dialog
       ref={element}
       className="dialog"
       data-edge={edge}
+      data-size={size}
       aria-labelledby={titleId}
       closedby="any"
-      onClose={() => element.current?.open || onClose()}
+      onClose={({ target }) => target !== element.current || element.current.open || onClose()}
     >
       <header>
         <h2 id={titleId}>{title}</h2>
         <IconButton icon={X} label="Close" onClick={onClose} />
       </header>
       <Notices>{children}</Notices>
-    </dialog>
+    </dialog>,
+    // Where it is used, it would take on the styles of a message, or sit inside a paragraph.
+    document.body,
   );
 }
