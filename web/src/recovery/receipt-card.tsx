@@ -8,7 +8,7 @@ import { count, excerptOf } from "../wording.ts";
 import { SendAgain } from "./send-again.tsx";
 import { useReceiptPages } from "./use-receipt-pages.ts";
 
-/** What the last revert cost, beyond what the dimmed messages above it already show. */
+/** What a revert cost, beyond what the dimmed messages above it already show. */
 export function ReceiptCard({ receipt }: { receipt: Receipt }): ReactNode {
   const { query } = useControls();
   const { messages } = useView();

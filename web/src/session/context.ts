@@ -10,6 +10,8 @@ export interface Controls extends SessionActions {
   status: View["status"];
   isOwner: boolean;
   canWrite: boolean;
+  /** Whether this reader gets the outside view: a customer, or the holder of a share link. */
+  isOutside: boolean;
 }
 
 export const ControlsContext = createContext<Controls | null>(null);

@@ -2,6 +2,7 @@ import { Ellipsis, PanelRight } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { ConnectionStatus, PendingSend } from "stet/client";
 import { Details } from "../details/details.tsx";
+import { ContextButton } from "../model-input/context-button.tsx";
 import { CrashButton } from "../recovery/crash-button.tsx";
 import { ShareButton } from "../sharing/share-button.tsx";
 import { Transcript } from "../transcript/transcript.tsx";
@@ -30,13 +31,14 @@ const ANNOUNCEMENTS = {
 };
 
 export function OpenSession({ lead, pending, connection, dev }: Props): ReactNode {
-  const { isOwner, canWrite, status } = useControls();
+  const { isOwner, canWrite, isOutside, status } = useControls();
   const [showsDetails, setShowsDetails] = useState(false);
   const [showsTools, setShowsTools] = useState(false);
   const isNarrow = useMedia("(max-width: 40rem)");
   const tools = (
     <div className="tools">
       {dev && isOwner && <CrashButton />}
+      {!isOutside && <ContextButton />}
       {canWrite && <SnapshotButton />}
       {isOwner && <ShareButton />}
       {isOwner && <ExportButton />}

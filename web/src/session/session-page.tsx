@@ -46,6 +46,7 @@ export function SessionPage({ id, client, account, lead, listed }: Props): React
       status,
       isOwner: role === "owner",
       canWrite: role !== "viewer",
+      isOutside: role === "customer" || userId === null,
     }),
     [send, command, query, loadOlder, retry, dismiss, id, client, userId, status, role],
   );

@@ -1,9 +1,11 @@
 import "./message.css";
 import { EyeOff, Pencil, RefreshCw } from "lucide-react";
 import { memo, type ReactNode } from "react";
-import type { Message } from "stet/client";
+import type { LeftOutReason, Message } from "stet/client";
 import { useDraft, writeDraft } from "../composer/drafts.ts";
 import { Parts } from "../content/parts.tsx";
+import { LeftOut } from "../model-input/left-out.tsx";
+import { TurnButton } from "../model-input/turn-button.tsx";
 import { SendAgain } from "../recovery/send-again.tsx";
 import { useControls, useNameOf } from "../session/context.ts";
 import { CopyButton } from "../ui/copy-button.tsx";
@@ -17,12 +19,15 @@ interface Props {
   message: Message;
   /** Whether it is the last one that the agent remembers. */
   isNewest: boolean;
+  /** Why the model does not get all of it. */
+  leftOut?: LeftOutReason;
 }
 
 const ROLES = { user: "User", assistant: "Assistant", system: "System" };
 const FORGOTTEN = { revert: "Not remembered after recovery", edit: "Replaced, not remembered" };
 
-export const MessageItem = memo(function MessageItem({ message, isNewest }: Props): ReactNode {
+export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
+  const { message, isNewest, leftOut } = props;
   const { role, author, parts, status, remembered, forgottenBy, createdAt } = message;
   const nameOf = useNameOf();
   const { id: sessionId, userId } = useControls();
@@ -63,6 +68,7 @@ export const MessageItem = memo(function MessageItem({ message, isNewest }: Prop
             <EyeOff /> {forgottenBy ? FORGOTTEN[forgottenBy] : "Not remembered"}
           </span>
         )}
+        {leftOut && remembered && <LeftOut messageId={message.id} reason={leftOut} />}
         {role === "user" && forgottenBy === "revert" && <SendAgain parts={parts} />}
       </footer>
     </article>
@@ -71,13 +77,14 @@ export const MessageItem = memo(function MessageItem({ message, isNewest }: Prop
 
 function Actions({ message, isNewest }: Props): ReactNode {
   const { id: messageId, role, parts, turnId, remembered } = message;
-  const { id, command, isOwner, status } = useControls();
+  const { id, command, isOwner, isOutside, status } = useControls();
   if (message.status === "draft") return null;
   const canRedo = isOwner && status === "idle" && remembered && turnId !== null;
   const text = textOf(parts);
   return (
     <span className="on-hover">
       {text && <CopyButton label="Copy message" text={text} />}
+      {role === "assistant" && turnId !== null && !isOutside && <TurnButton turnId={turnId} />}
       {canRedo && role === "user" && (
         <IconButton
           icon={Pencil}

@@ -4,21 +4,31 @@ export type Entry = { key: string } & (
   | { kind: "message"; message: Message }
   | { kind: "ending"; turn: Turn; hasReply: boolean; tries: number }
   | { kind: "continued" }
+  | { kind: "cut"; summary: string | null }
   | { kind: "snapshot"; snapshot: Snapshot; isForgotten: boolean }
   | { kind: "receipt"; receipt: Receipt }
 );
 
 /** The transcript in the order it is drawn: each message, then whatever happened after it. */
-export function timelineOf({ messages, turns, snapshots, hasMore, recovery }: View): Entry[] {
+export function timelineOf(view: View, receipts: Receipt[]): Entry[] {
+  const { messages, turns, snapshots, hasMore, context } = view;
   const replies = messages.filter(({ role, turnId }) => role === "assistant" && turnId !== null);
   const lastReplies = new Map(replies.map(({ turnId, id }) => [turnId, id]));
   const endings = Map.groupBy(turns, (turn) => lastReplies.get(turn.id) ?? turn.afterMessageId);
   const dividers = Map.groupBy(snapshots, ({ afterMessageId }) => afterMessageId);
   const lastForgotten = messages.findLast(({ forgottenBy }) => forgottenBy !== undefined);
+  // A receipt of stored format 1 does not say where it belongs. Only the last one's place is known.
+  const cards = Map.groupBy(
+    receipts,
+    (receipt) => receipt.afterMessageId ?? (receipt === receipts.at(-1) && lastForgotten?.id),
+  );
 
   const entries = hasMore ? [] : dividersOf(dividers.get(null), false);
   for (const message of messages) {
     const { id, role, turnId, status, remembered } = message;
+    if (id === context.firstMessageId) {
+      entries.push({ kind: "cut", key: "cut", summary: context.summary });
+    }
     entries.push({ kind: "message", key: `message ${id}`, message });
     // Only a crash is followed by another attempt at the same turn.
     if (
@@ -42,8 +52,8 @@ export function timelineOf({ messages, turns, snapshots, hasMore, recovery }: Vi
       });
     }
     entries.push(...dividersOf(dividers.get(id), !remembered));
-    if (message === lastForgotten && recovery.lastRevert) {
-      entries.push({ kind: "receipt", key: recovery.lastRevert.id, receipt: recovery.lastRevert });
+    for (const receipt of cards.get(id) ?? []) {
+      entries.push({ kind: "receipt", key: receipt.id, receipt });
     }
   }
   return entries;

@@ -1,9 +1,12 @@
 import "./transcript.css";
-import { ArrowDown } from "lucide-react";
+import { ArrowDown, GitFork } from "lucide-react";
 import type { ReactNode } from "react";
 import type { PendingSend, View } from "stet/client";
 import { useOutgoing } from "../composer/outgoing.ts";
+import { Cut } from "../model-input/cut.tsx";
 import { ReceiptCard } from "../recovery/receipt-card.tsx";
+import { useReceipts } from "../recovery/use-receipts.ts";
+import { follow, sessionPath } from "../route.ts";
 import { useControls, useView } from "../session/context.ts";
 import { IconButton } from "../ui/icon-button.tsx";
 import { Divider } from "./divider.tsx";
@@ -16,6 +19,7 @@ import { useScroll } from "./use-scroll.ts";
 
 export function Transcript({ pending }: { pending: PendingSend[] }): ReactNode {
   const view = useView();
+  const receipts = useReceipts(view);
   const oldestId = view.messages[0]?.id;
   const { id: sessionId, userId } = useControls();
   const unsent = [...pending, ...useOutgoing(sessionId)];
@@ -27,10 +31,22 @@ export function Transcript({ pending }: { pending: PendingSend[] }): ReactNode {
       <section ref={viewport} aria-label="Transcript">
         <div className="column">
           {view.hasMore && <Older key={oldestId} />}
+          {!view.hasMore && view.forkedFrom && (
+            <p className="ending">
+              <GitFork />
+              <span>
+                This is a fork of{" "}
+                <a href={sessionPath(view.forkedFrom)} onClick={follow}>
+                  another session
+                </a>
+                .
+              </span>
+            </p>
+          )}
           {view.messages.length + unsent.length === 0 ? (
             <p className="empty muted">There are no messages yet.</p>
           ) : (
-            timelineOf(view).map((entry) => draw(entry, view, newestId))
+            timelineOf(view, receipts).map((entry) => draw(entry, view, newestId))
           )}
           <Unsent pending={pending} />
         </div>
@@ -46,7 +62,11 @@ function draw(entry: Entry, view: View, newestId: string | undefined): ReactNode
   switch (entry.kind) {
     case "message": {
       const { message } = entry;
-      return <MessageItem key={key} message={message} isNewest={message.id === newestId} />;
+      const { id } = message;
+      const leftOut = view.context.leftOut.find(({ messageId }) => messageId === id)?.reason;
+      return (
+        <MessageItem key={key} message={message} isNewest={id === newestId} leftOut={leftOut} />
+      );
     }
     case "ending": {
       const { turn, hasReply, tries } = entry;
@@ -55,6 +75,8 @@ function draw(entry: Entry, view: View, newestId: string | undefined): ReactNode
         view.messages.some(({ id, remembered }) => remembered && id === turn.inputId);
       return <Ending key={key} turn={turn} hasReply={hasReply} tries={tries} isNewest={isNewest} />;
     }
+    case "cut":
+      return <Cut key={key} summary={entry.summary} />;
     case "continued":
       return <Continued key={key} />;
     case "snapshot": {

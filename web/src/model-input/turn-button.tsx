@@ -1,0 +1,79 @@
+import "./model-input.css";
+import { Info } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import type { Usage } from "stet/client";
+import { Fold } from "../content/fold.tsx";
+import { useControls, useView } from "../session/context.ts";
+import { Dialog } from "../ui/dialog.tsx";
+import { IconButton } from "../ui/icon-button.tsx";
+import { useRead } from "../ui/use-read.ts";
+import { Prompt } from "./prompt.tsx";
+
+const TITLE = "What the model was given";
+
+const COUNTS: [Exclude<keyof Usage, "estimated">, label: string][] = [
+  ["inputTokens", "Tokens in"],
+  ["cacheReadTokens", "Read from the cache"],
+  ["cacheWriteTokens", "Written to the cache"],
+  ["outputTokens", "Tokens out"],
+  ["reasoningTokens", "Spent on reasoning"],
+];
+
+/** Opens what a reply's turn was given, and what it cost. */
+export function TurnButton({ turnId }: { turnId: string }): ReactNode {
+  const [isOpen, setOpen] = useState(false);
+  return (
+    <>
+      <IconButton icon={Info} label={TITLE} onClick={() => setOpen(true)} />
+      {isOpen && (
+        <Dialog title={TITLE} size="wide" onClose={() => setOpen(false)}>
+          <Cost turnId={turnId} />
+          <Given turnId={turnId} />
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+function Cost({ turnId }: { turnId: string }): ReactNode {
+  const { usage = {}, model } = useView().turns.find(({ id }) => id === turnId) ?? {};
+  const counts = COUNTS.filter(([field]) => usage[field]);
+  return (
+    <section className="stack tight" aria-label="Cost">
+      <dl className="figures">
+        {model && (
+          <div>
+            <dt>Model</dt>
+            <dd>{model}</dd>
+          </div>
+        )}
+        {counts.map(([field, label]) => (
+          <div key={field}>
+            <dt>{label}</dt>
+            <dd>{usage[field]?.toLocaleString()}</dd>
+          </div>
+        ))}
+      </dl>
+      {counts.length === 0 && <p className="muted">No cost was reported for this reply.</p>}
+      {usage.estimated && (
+        <p className="muted">The reply was cut off, so part of this is an estimate.</p>
+      )}
+    </section>
+  );
+}
+
+function Given({ turnId }: { turnId: string }): ReactNode {
+  const { query } = useControls();
+  const given = useRead(() => query({ type: "turn-context", turnId }), turnId);
+  if (!given) return null;
+  return (
+    <>
+      {given.instructions && (
+        <Fold label="Instructions">
+          <p className="plain given">{given.instructions}</p>
+        </Fold>
+      )}
+      <Prompt prompt={given.prompt} />
+    </>
+  );
+}
