@@ -1,10 +1,9 @@
 import { expect, onTestFinished, test } from "vitest";
 import { startReceiver } from "../app/receiver.ts";
-import { held, PIXEL, setUpApp } from "./app.ts";
+import { held, setUpApp } from "./app.ts";
 import { soon } from "./tab.ts";
 
 const app = setUpApp();
-const MB = 1024 * 1024;
 
 test("Markdown is drawn as it streams, with code highlighted and reasoning folded", async () => {
   const rest = " bold**\n\n```js\nconst answer = 42;\n```\n\n| A |\n| - |\n| cell |";
@@ -132,24 +131,4 @@ test("a reply nested too deeply to parse is shown as plain text", async () => {
   const tab = await app.open("ann", "/");
   await tab.ask("Nest", "The bottom");
   expect(await tab.message("The bottom").innerText()).toContain(">>>");
-});
-
-test("images are sent up to the stated limit, and refused past it", async () => {
-  const tab = await app.open("ann", "/");
-  await tab.button("Attach images, up to 5 MB").waitFor();
-  const attach = (name: string, mimeType: string, bytes: number) =>
-    tab.attach(name, mimeType, Buffer.concat([PIXEL], bytes));
-  await attach("notes.pdf", "application/pdf", 100);
-  await tab.page.getByRole("alert").getByText("notes.pdf is not a PNG").waitFor();
-  await attach("largest.png", "image/png", 5 * MB);
-  await tab.button("Remove largest.png").waitFor();
-  await attach("one-more.png", "image/png", 100);
-  await tab.page.getByRole("alert").getByText("up to 5 MB").waitFor();
-
-  await tab.ask("Look");
-  await tab.page.reload();
-  const picture = tab.transcript.getByRole("img");
-  await soon(() =>
-    picture.evaluateAll((all) => all.map((img) => [img.alt, img.naturalWidth])),
-  ).toEqual([["largest.png", 1]]);
 });

@@ -135,6 +135,60 @@ test("E2: the revert lists an effect of unknown outcome, which a person resolves
   expect(receiver.requests).toHaveLength(1);
 });
 
+test("S4: every receipt stays in place, so a queued input that a revert took can always be sent again", async () => {
+  const tab = await app.open(null, "/");
+  await tab.ask("Kept");
+  app.provider.on("Slow", held("Half"));
+  await tab.send("Slow");
+  await tab.send("Only ever queued");
+  await tab.button("Withdraw").waitFor();
+  await tab.button("Revert to here").last().click();
+  await confirm(tab, "Revert");
+  app.provider.on("Later", "First try.", "Second try.");
+  await tab.ask("Later", "First try.");
+  await tab.button("Regenerate").click();
+  await tab.message("Second try.").waitFor();
+
+  const inOrder = /Slow.*Only ever queued.*Later.*Second try/s;
+  expect(await tab.transcript.innerText()).toMatch(inOrder);
+  await tab.page.reload();
+  await soon(() => tab.transcript.innerText()).toMatch(inOrder);
+  await tab.button("Send again", tab.region("Receipt")).click();
+  await tab.message("Only ever queued").waitFor();
+});
+
+test("E10: an effect that is settled during a reply shows at once, and leads a revert of 38 inputs", async () => {
+  const { page, path } = await app.session(null);
+  const before = receiver.requests.length;
+  app.provider.on("Announce", [{ call: "notify", input: { text: "Hear ye" } }]);
+  const tab = await app.open(null, page);
+  await tab.send("Announce");
+  await tab.button("Approve").click();
+  await soon(() => receiver.requests).toHaveLength(before + 1);
+  await tab.button("Stop").click();
+  await tab.button("It happened").waitFor();
+  app.provider.on("Go on", held("Half"));
+  await tab.send("Go on");
+  await tab.message("Half").waitFor();
+  await tab.button("State and effects").click();
+  await tab.button("It happened", tab.region("Effects")).click();
+  for (const name of ["Effects", "Tool notify"]) {
+    await tab.region(name).getByText("You said that it happened.").waitFor();
+  }
+
+  for (let index = 0; index < 36; index++) {
+    await app.server.as(null).post(`${path}/messages`, { text: `Note ${index}`, reply: false });
+  }
+  await tab.message("Note 35").waitFor();
+  await tab.button("Revert to here", tab.page.getByRole("group", { name: "Start" })).click();
+  await soon(() => tab.region("Inputs to be discarded").getByRole("listitem").count()).toBe(38);
+  const isOnTop = await tab.dialog.getByText("Hear ye").evaluate((effect) => {
+    const { x, y } = effect.getBoundingClientRect();
+    return document.elementFromPoint(x + 2, y + 2) === effect;
+  });
+  expect(isOnTop).toBe(true);
+});
+
 test("S4, S5: a revert is held to its preview, and going to a later snapshot undoes it", async () => {
   const { page, path } = await app.session(null);
   const tab = await app.open(null, page);
@@ -193,7 +247,7 @@ test("S6: a divider forks a crashed session into one that goes on", async () => 
   expect(tab.page.url()).not.toBe(parent);
   await tab.row("Fork of The trunk").waitFor();
   await tab.ask("A new branch");
-  await tab.page.goBack();
+  await tab.transcript.getByRole("link", { name: "another session" }).click();
   await tab.banner.waitFor();
   expect(await tab.lines()).not.toContain("A new branch");
 });

@@ -103,3 +103,14 @@ test("a page that was refused opens once its user is added, and an open Share di
   await app.server.as("ann").delete(`${path}/members/late`);
   await owner.button("Remove late").waitFor({ state: "detached" });
 });
+
+test("another person's message is named, and on the other side from one's own", async () => {
+  const { page, path } = await app.session("ann", { bob: "writer" });
+  for (const user of ["ann", "bob"]) {
+    await app.server.as(user).post(`${path}/messages`, { text: `By ${user}`, reply: false });
+  }
+  const tab = await app.open("ann", page);
+  const left = async (name: string) =>
+    (await tab.transcript.getByRole("article", { name }).locator(".body").boundingBox()).x;
+  expect(await left("You")).toBeGreaterThan((await left("bob")) + 200);
+});
