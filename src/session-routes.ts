@@ -12,6 +12,7 @@ import { addCommandRoutes } from "./routes/commands.ts";
 import { addDirectoryRoutes } from "./routes/directory.ts";
 import { addEventsRoute } from "./routes/events.ts";
 import { addExportRoute } from "./routes/export.ts";
+import { addFileRoutes } from "./routes/files.ts";
 import { addOpenApiRoute } from "./routes/openapi.ts";
 import { addRunnerRoutes } from "./routes/runner.ts";
 import { addSocketRoutes } from "./routes/sockets.ts";
@@ -68,6 +69,7 @@ export function sessionRoutes<Env extends object>(
   addEventsRoute(api);
   addRunnerRoutes(api);
   addExportRoute(api);
+  addFileRoutes(api);
   addOpenApiRoute(api);
   addImportRoute(api);
   addChatRoutes(api);

@@ -9,6 +9,8 @@ import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { parse } from "../core/protocol/parse.ts";
 import type { TurnAnswer, User } from "../core/protocol/types.ts";
 import type { Caller } from "../core/session/access.ts";
+import { streamOf } from "../engine/byte-streams.ts";
+import type { StoredFile, UploadDetails } from "../engine/files.ts";
 import type { Namespace } from "../engine/options.ts";
 import { type RpcText, unpack } from "./rpc.ts";
 import { type SessionStub, stubOf } from "./stubs.ts";
@@ -76,6 +78,17 @@ export class SessionCaller {
 
   query(query: object): Promise<string> {
     return this.text((stub) => stub.stetQuery(this.caller, JSON.stringify(query)));
+  }
+
+  /** A stream can be read only once, so this is not tried again. */
+  async upload(details: UploadDetails, body: ReadableStream<Uint8Array>): Promise<StoredFile> {
+    const stub = stubOf(this.#sessions, this.sessionId);
+    return unwrap(await stub.stetUpload(this.caller, details, body));
+  }
+
+  async file(fileId: string): Promise<{ mediaType: string; body: ReadableStream<Uint8Array> }> {
+    const { mediaType, nextPiece } = await this.ask((stub) => stub.stetFile(this.caller, fileId));
+    return { mediaType, body: streamOf(async () => unwrap(await nextPiece())) };
   }
 
   socket(cursor: string | null, caller = this.caller): Promise<WebSocket> {

@@ -1,4 +1,5 @@
 import { type Answer, unwrap } from "../core/protocol/errors.ts";
+import { streamOf } from "../engine/byte-streams.ts";
 import { errorBodyOf } from "../engine/faults.ts";
 import type { Log } from "../runners/log.ts";
 
@@ -9,8 +10,17 @@ export type RpcText = string | ReadableStream<Uint8Array>;
 const INLINE_CHARS = 4_000_000;
 
 export function pack(value: unknown): RpcText {
-  const text = JSON.stringify(value) ?? "null";
-  return text.length <= INLINE_CHARS ? text : new Blob([text]).stream();
+  return packText(JSON.stringify(value) ?? "null");
+}
+
+/** Takes JSON text, whole or piece by piece. */
+export function packText(text: string | Iterator<string, void>): RpcText {
+  if (typeof text === "string")
+    return text.length <= INLINE_CHARS ? text : new Blob([text]).stream();
+  return streamOf(() => {
+    const { done, value } = text.next();
+    return done ? null : new TextEncoder().encode(value);
+  });
 }
 
 export async function unpack(text: RpcText): Promise<string> {

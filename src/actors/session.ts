@@ -7,15 +7,17 @@ import type { Caller } from "../core/session/access.ts";
 import type { Configuration } from "../engine/configuration.ts";
 import { configure } from "../engine/configuration.ts";
 import { Engine } from "../engine/engine.ts";
+import { openFile, upload } from "../engine/files.ts";
 import { join, leave, receive, requireCommandSize } from "../engine/frames.ts";
 import type { SessionDefinition } from "../engine/options.ts";
 import { checkSessionOptions } from "../engine/options.ts";
+import { answerReport } from "../engine/run-files.ts";
 import { closeSocket } from "../engine/sockets.ts";
 import { fillSession, startExport } from "../engine/transfer.ts";
 import { logOf } from "../runners/log.ts";
 import { durablePlatform } from "./durable-platform.ts";
 import type { RpcText } from "./rpc.ts";
-import { answerOf, textOf, toAnswer, unpack } from "./rpc.ts";
+import { answerOf, packText, textOf, toAnswer, unpack } from "./rpc.ts";
 import type { SessionRpc } from "./stubs.ts";
 import { answerPings, answerUpgrade, openSockets } from "./upgrade.ts";
 
@@ -68,10 +70,10 @@ export function defineSession<Env = unknown, State = unknown, M extends UIMessag
     }
 
     stetReport(token: string, report: RpcText): Promise<Answer<RpcText>> {
-      return toAnswer(
-        async () => this.#engine.report(token, parseJson(await unpack(report))),
-        this.#log,
-      );
+      return answerOf(async () => {
+        const given = parseJson(await unpack(report));
+        return packText(await answerReport(this.#engine, token, given));
+      }, this.#log);
     }
 
     stetFill(...[source, next]: Parameters<SessionRpc["stetFill"]>): Promise<Answer<RpcText>> {
@@ -83,6 +85,19 @@ export function defineSession<Env = unknown, State = unknown, M extends UIMessag
       return answerOf(() => {
         const nextPiece = startExport(this.#engine, caller);
         return () => answerOf(nextPiece, this.#log);
+      }, this.#log);
+    }
+
+    stetUpload(
+      ...given: Parameters<SessionRpc["stetUpload"]>
+    ): ReturnType<SessionRpc["stetUpload"]> {
+      return answerOf(() => upload(this.#engine, ...given), this.#log);
+    }
+
+    stetFile(caller: Caller, fileId: string): ReturnType<SessionRpc["stetFile"]> {
+      return answerOf(() => {
+        const { mediaType, nextPiece } = openFile(this.#engine, caller, fileId);
+        return { mediaType, nextPiece: () => answerOf(nextPiece, this.#log) };
       }, this.#log);
     }
 

@@ -3,6 +3,7 @@ import type { Limits } from "../core/protocol/limits.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Caller } from "../core/session/access.ts";
 import type { ListOwner } from "../core/session/jobs.ts";
+import type { StoredFile, UploadDetails } from "../engine/files.ts";
 import type { Namespace } from "../engine/options.ts";
 import type { ArchiveSource } from "../engine/transfer.ts";
 import type { RpcText } from "./rpc.ts";
@@ -17,9 +18,20 @@ export interface SessionRpc {
     source: Omit<ArchiveSource, "nextPage">,
     nextPage: (limits: Limits) => Promise<Answer<RpcText>>,
   ): Promise<Answer<RpcText>>;
-  /** Answers with a function that gives the export piece by piece, and then null. */
-  stetExport(caller: Caller): Promise<Answer<() => Promise<Answer<Uint8Array | null>>>>;
+  stetExport(caller: Caller): Promise<Answer<NextPiece>>;
+  stetUpload(
+    caller: Caller,
+    details: UploadDetails,
+    body: ReadableStream<Uint8Array>,
+  ): Promise<Answer<StoredFile>>;
+  stetFile(
+    caller: Caller,
+    fileId: string,
+  ): Promise<Answer<{ mediaType: string; nextPiece: NextPiece }>>;
 }
+
+/** Gives some bytes piece by piece, and then null. */
+export type NextPiece = () => Promise<Answer<Uint8Array | null>>;
 
 export type SessionStub = SessionRpc & Pick<Fetcher, "fetch">;
 

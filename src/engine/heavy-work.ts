@@ -25,6 +25,8 @@ export class HeavyWork {
   /** Those that hold their bytes, and then those that wait. */
   readonly #claims = new Set<Claim>();
 
+  #uploads: HeavyWork | undefined;
+
   constructor(limitBytes: number = FIXED_LIMITS.heavyBytes) {
     this.#limitBytes = limitBytes;
   }
@@ -63,6 +65,13 @@ export class HeavyWork {
       signal?.throwIfAborted();
     }
     return release;
+  }
+
+  /** Uploads hold little memory for a long time, so they have a line of their own. */
+  claimUpload(clock: Clock): Promise<() => void> {
+    const { uploads, lightBytes, requestWaitMs } = FIXED_LIMITS;
+    this.#uploads ??= new HeavyWork(uploads * (lightBytes + 1));
+    return this.#uploads.claim(clock, lightBytes + 1, { waitMs: requestWaitMs });
   }
 
   /** Runs `work` with `bytes` claimed. */

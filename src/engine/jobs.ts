@@ -1,6 +1,7 @@
 import { Fault, StetError } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { expireApproval } from "../core/rules/answers.ts";
+import { sweepFiles } from "../core/rules/files.ts";
 import { failJob, finishJob, startDueJobs, startJob } from "../core/rules/jobs.ts";
 import { expireIfIdle } from "../core/rules/lifecycle.ts";
 import { fireSchedule, firingId, readyToFire, removeSchedule } from "../core/rules/schedules.ts";
@@ -53,6 +54,7 @@ const JOB_KINDS: { [Kind in Job["kind"]]: JobKind<Kind> } = {
     run: (_, { engine }) => engine.enterInOrder(async () => engine.path.commit(expireIfIdle)),
     mayGiveUp: false,
   },
+  "sweep-files": { run: (_, { engine }) => engine.path.commit(sweepFiles), mayGiveUp: false },
   onTurnEnd: { run: ({ ending }, { hooks }) => hooks.onTurnEnd?.(ending), mayGiveUp: true },
 };
 

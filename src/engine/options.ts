@@ -54,7 +54,7 @@ export type Admission = {
   | Command<"create" | "send" | "edit" | "regenerate" | "continue" | "fork" | "summarize">
   /** A send with `reply: false`. */
   | ({ type: "store" } & Omit<Command<"send">, "type">)
-  | { type: "import"; bytes: number }
+  | { type: "import" | "upload"; bytes: number }
 );
 
 export interface SessionOptions<Env = unknown, State = unknown, M extends UIMessage = UIMessage> {
@@ -91,7 +91,7 @@ export interface SessionOptions<Env = unknown, State = unknown, M extends UIMess
   /** Narrows what each role may do: return false, or throw a `StetError`, to refuse a command. */
   authorize?: (
     user: User,
-    command: Command & { sessionId: string },
+    command: (Command | { type: "upload" }) & { sessionId: string },
     role: Role,
     env: Env,
   ) => boolean;

@@ -1,4 +1,6 @@
 import { applyReport } from "../core/commands/reports.ts";
+import type { Base64Source } from "../core/files/nested.ts";
+import { withFiles } from "../core/prompt/load-files.ts";
 import { workOf } from "../core/prompt/work.ts";
 import type { Report, Work } from "../core/protocol/reports.ts";
 import { endSummaryWait, SUMMARY_JOB, summaryWaitMs } from "../core/rules/summaries.ts";
@@ -11,6 +13,7 @@ import type { CommitPath } from "./commit-path.ts";
 import type { RunSettings } from "./configuration.ts";
 import type { Jobs } from "./jobs.ts";
 import type { Platform } from "./platform.ts";
+import { answerWithFiles, loadingOnce } from "./run-files.ts";
 
 /** Starts and stops whatever produces the reply, so that it matches the stored state. */
 export class Runs {
@@ -85,7 +88,11 @@ export class Runs {
   #start(epoch: number): void {
     const path = this.#path;
     const { reply, env, commitIntervalMs, unwatchedCommitIntervalMs } = this.#options;
-    const report = (given: Report) => path.commit((change) => applyReport(change, null, given));
+    const base64Of = loadingOnce(path.session);
+    const report = (given: Report): unknown => {
+      const answer = path.commit((change) => applyReport(change, null, given));
+      return answerWithFiles(path.session, given.type, answer, base64Of);
+    };
     const run = new Run(epoch, {
       report: report as Reporter,
       clock: this.#platform,
@@ -95,13 +102,13 @@ export class Runs {
     this.#startedEpoch = epoch;
     this.#run = run;
     void run
-      .play(reply as Reply, (signal) => this.#load(signal), env)
+      .play(reply as Reply, (signal) => this.#load(signal, base64Of), env)
       .finally(() => {
         if (this.#run === run) this.#run = null;
       });
   }
 
-  async #load(signal: AbortSignal): Promise<Work> {
+  async #load(signal: AbortSignal, base64Of: Base64Source): Promise<Work> {
     const path = this.#path;
     // C5. workerd writes a commit only once the code yields, and a run may die before it ever does.
     await this.#platform.whenDurable();
@@ -111,7 +118,7 @@ export class Runs {
       signal.throwIfAborted();
       path.commit(endSummaryWait);
     }
-    return workOf(path.session);
+    return withFiles(path.session, workOf(path.session), base64Of);
   }
 
   /** The alarm repeats while a turn is running, and so repeats this until the turn is claimed. */

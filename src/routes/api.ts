@@ -39,8 +39,10 @@ export interface RouteDescription {
   summary: string;
   /** The body of a request or, for a GET, its query. Either may include the path's parameters. */
   takes?: z.ZodType;
+  /** The body is a file of any type, and `takes` is the query. */
+  takesBytes?: true;
   /** The answer: JSON of that shape, or what the words describe. */
-  gives: z.ZodType | { json: string } | { events: string } | { socket: string };
+  gives: z.ZodType | { json: string } | { bytes: string } | { events: string } | { socket: string };
   /** The name of an optional request header. */
   header?: string;
   /** When it answers 204. */
@@ -138,7 +140,7 @@ export class Api {
   }
 }
 
-export function jsonText(c: Context, text: string): Response {
+export function jsonText(c: Context, text: string | ReadableStream): Response {
   return c.body(text, 200, { "Content-Type": "application/json", "Cache-Control": "no-store" });
 }
 

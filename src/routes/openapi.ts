@@ -6,6 +6,8 @@ import type { Api, RouteDescription } from "./api.ts";
 
 type JsonSchema = z.core.JSONSchema.BaseSchema;
 
+const BYTES = { "*/*": { schema: { type: "string", format: "binary" } } };
+
 /** Describes every route that was added, before or after this one. */
 export function addOpenApiRoute(api: Api): void {
   let document: object | undefined;
@@ -56,12 +58,24 @@ function describe(descriptions: RouteDescription[]): object {
 }
 
 function operationOf(description: RouteDescription, method: string): object {
-  const { name, route, summary, takes, header, noContent, bearer = "user" } = description;
+  const {
+    name,
+    route,
+    summary,
+    takes,
+    takesBytes,
+    header,
+    noContent,
+    bearer = "user",
+  } = description;
   const inPath = [...route.matchAll(/:(\w+)/g)].map(([, parameter = ""]) => parameter);
   // `:id` is the session. A body's own `id` is its command's.
   const schema = takes && without(jsonSchemaOf(takes), inPath.slice(1));
-  const query = method === "GET" ? Object.entries(schema?.properties ?? {}) : [];
+  const query = method === "GET" || takesBytes ? Object.entries(schema?.properties ?? {}) : [];
   const hasBody = schema && method !== "GET" && method !== "DELETE";
+  const jsonBody = hasBody
+    ? { required: Boolean(schema.anyOf ?? schema.required?.length), content: jsonOf(schema) }
+    : undefined;
   return {
     operationId: name,
     summary,
@@ -71,9 +85,7 @@ function operationOf(description: RouteDescription, method: string): object {
       ...query.map(([name, schema]) => ({ name, in: "query", schema })),
       ...(header ? [{ name: header, in: "header", schema: { type: "string" } }] : []),
     ],
-    requestBody: hasBody
-      ? { required: Boolean(schema.anyOf ?? schema.required?.length), content: jsonOf(schema) }
-      : undefined,
+    requestBody: takesBytes ? { required: true, content: BYTES } : jsonBody,
     responses: {
       ...successOf(description),
       ...(noContent && { 204: { description: noContent } }),
@@ -92,6 +104,7 @@ function successOf({ gives }: RouteDescription): object {
     const content = { "text/event-stream": { schema: { type: "string" } } };
     return { 200: { description: gives.events, content } };
   }
+  if ("bytes" in gives) return { 200: { description: gives.bytes, content: BYTES } };
   if ("json" in gives)
     return { 200: { description: gives.json, content: jsonOf({ type: "object" }) } };
   return { 200: { description: "The answer", content: jsonOf(jsonSchemaOf(gives)) } };

@@ -1,9 +1,9 @@
 import type { Context } from "hono";
 import * as z from "zod";
 import { withRetries } from "../actors/handle.ts";
-import { pack, textOf } from "../actors/rpc.ts";
+import { pack, type RpcText } from "../actors/rpc.ts";
 import { stubOf } from "../actors/stubs.ts";
-import { refuse } from "../core/protocol/errors.ts";
+import { refuse, unwrap } from "../core/protocol/errors.ts";
 import { idSchema, userSchema } from "../core/protocol/fields.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { parse } from "../core/protocol/parse.ts";
@@ -15,7 +15,7 @@ import { type Api, jsonText } from "./api.ts";
 import { bearerToken } from "./auth.ts";
 
 /** Gives one report to the session, and returns its answer as JSON text. */
-type Reporter = (report: object) => Promise<string>;
+type Reporter = (report: object) => Promise<RpcText>;
 
 const [text, number, json] = [z.string(), z.number(), z.unknown()];
 const messages = z.array(z.looseObject({ role: text })) as z.ZodType as z.ZodType<never>;
@@ -90,7 +90,7 @@ function reporter(c: Context, api: Api): Reporter {
   const sessionId = parse(idSchema, c.req.param("id"));
   const sessions = api.options.sessions(c.env);
   return async (report) =>
-    textOf(await withRetries(() => stubOf(sessions, sessionId).stetReport(token, pack(report))));
+    unwrap(await withRetries(() => stubOf(sessions, sessionId).stetReport(token, pack(report))));
 }
 
 /**

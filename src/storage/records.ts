@@ -13,6 +13,7 @@ import { contextStore, instructionStore } from "./contexts.ts";
 import { effectStore } from "./effects.ts";
 import { entryStore } from "./entries.ts";
 import { feedbackStore } from "./feedback.ts";
+import { fileStore } from "./files.ts";
 import { Rows } from "./rows.ts";
 import { resetTables } from "./schema.ts";
 import { LIST, type Sql, type SqlValue } from "./sql.ts";
@@ -29,6 +30,7 @@ export function sqlRecords(sql: Sql): Records {
   const schedules = new Rows<ScheduleRecord>(sql, "schedules", "id");
   return {
     feedback: feedbackStore(sql),
+    files: fileStore(sql),
     approvals: {
       get: (id) => approvals.get(id),
       put: (approval) => approvals.put(approval.id, json(approval)),

@@ -1,3 +1,4 @@
+import { fileIdsInJson } from "../core/files/reference.ts";
 import type { Sql, SqlValue } from "./sql.ts";
 
 /** A row holds 2 MB, and a UTF-16 unit takes at most three bytes of it. */
@@ -5,6 +6,9 @@ const PIECE_CHARS = 500_000;
 
 /** No JSON starts with this. A body that does goes on in `pieces`. */
 const CONTINUED = "+";
+
+/** F3. A file is kept for as long as a row of one of these refers to it. */
+const HOLD_FILES = new Set(["entries", "inputs", "effects", "approvals"]);
 
 /** One table's rows by key, each with a JSON body of any size (L6). */
 export class Rows<Body> {
@@ -79,8 +83,16 @@ export class Rows<Body> {
     return `${this.#table}:${key}`;
   }
 
+  #noteFiles(owner: string, json: string): void {
+    this.#sql.all("DELETE FROM file_holders WHERE holder = ?", owner);
+    for (const id of fileIdsInJson(json)) {
+      this.#sql.all("INSERT INTO file_holders VALUES (?, ?, NULL)", id, owner);
+    }
+  }
+
   #spill(key: SqlValue, json: string): string {
     const owner = this.#owner(key);
+    if (HOLD_FILES.has(this.#table)) this.#noteFiles(owner, json);
     this.#sql.all("DELETE FROM pieces WHERE owner = ?", owner);
     if (json.length <= PIECE_CHARS) return json;
     for (let start = 0, number = 0; start < json.length; number++) {

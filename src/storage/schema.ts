@@ -78,6 +78,17 @@ const SCHEMAS = {
         PRIMARY KEY (message_id, user_id)) WITHOUT ROWID`,
     },
   },
+  files: {
+    tables: {
+      files: `(id TEXT PRIMARY KEY, first_id TEXT NOT NULL, media_type TEXT NOT NULL)
+        WITHOUT ROWID`,
+      file_pieces: `(first_id TEXT NOT NULL, number INTEGER NOT NULL, bytes BLOB NOT NULL,
+        PRIMARY KEY (first_id, number))`,
+      file_holders: `(file_id TEXT NOT NULL, holder TEXT NOT NULL, until INTEGER,
+        PRIMARY KEY (file_id, holder)) WITHOUT ROWID`,
+    },
+    indexes: { file_holders_holder: "file_holders (holder)" },
+  },
   jobs: {
     tables: {
       jobs: "(key TEXT PRIMARY KEY, due_at INTEGER NOT NULL, body TEXT NOT NULL) WITHOUT ROWID",

@@ -1,4 +1,4 @@
-export type SqlValue = string | number | null;
+export type SqlValue = string | number | null | Uint8Array;
 
 /**
  * The little of SQLite that a session needs. A Durable Object has it, and so has `node:sqlite`.

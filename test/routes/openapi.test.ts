@@ -24,7 +24,7 @@ beforeAll(async () => {
 afterAll(() => server.stop());
 
 const named = (id: string) => operations.find(({ operationId }) => operationId === id);
-const bodyOf = ({ requestBody }) => requestBody?.content["application/json"].schema;
+const bodyOf = ({ requestBody }) => requestBody?.content["application/json"]?.schema;
 
 test("the description needs no token, and lists exactly the routes of the Hono app", async () => {
   const routes = await (await fetch(`${server.url}/routes`)).json();

@@ -1,5 +1,7 @@
+import { fileIdsIn } from "../files/reference.ts";
 import type { User } from "../protocol/types.ts";
 import { findContext, fitContext } from "../rules/context.ts";
+import { sweepFiles } from "../rules/files.ts";
 import { initializeSession } from "../rules/lifecycle.ts";
 import { setBase, takeSnapshot } from "../rules/snapshots.ts";
 import type { Change, SessionData } from "../session/change.ts";
@@ -13,7 +15,10 @@ import { forkSourceOf } from "./sources.ts";
 export function* forkItems(session: SessionData, snapshotId: string): Generator<ArchiveItem, void> {
   const source = forkSourceOf(session, snapshotId);
   for (const [kind, { fork }] of Object.entries(RECORD_KINDS)) {
-    for (const value of fork?.(source) ?? []) yield { kind, value } as ArchiveItem;
+    for (const value of fork?.(source) ?? []) {
+      if (kind !== "files") for (const id of fileIdsIn(value)) source.fileIds.add(id);
+      yield { kind, value } as ArchiveItem;
+    }
   }
   yield source.end;
 }
@@ -44,6 +49,7 @@ export function finishArchive(
   if (!records.states.has(memory.stateId)) {
     head.stateBytes += records.states.put(memory.stateId, settings.initialState);
   }
+  sweepFiles(change);
   findContext(change);
   fitContext(change);
   const base = records.snapshots.get(baseSnapshotId);

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { FILE_ID } from "../files/reference.ts";
 import { idSchema } from "../protocol/fields.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import { usageSchema } from "../protocol/usage.ts";
@@ -139,6 +140,13 @@ export const exportItems = {
     late: z.boolean().optional(),
     signature: z.string().max(FIXED_LIMITS.idChars).optional(),
     stateChange: stateChange.optional(),
+  }),
+  /** The pieces of each stored file, in order. Version 1 has none. */
+  files: z.object({
+    id: z.string().regex(FILE_ID),
+    mediaType: z.string().max(255),
+    number: count,
+    base64: z.string(),
   }),
 };
 

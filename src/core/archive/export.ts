@@ -1,3 +1,4 @@
+import { fileIdsInJson } from "../files/reference.ts";
 import { EXPORT_HEADER } from "./export-schema.ts";
 import { RECORD_KINDS } from "./record-kinds.ts";
 import type { ExportSource } from "./sources.ts";
@@ -8,17 +9,32 @@ export function* exportTexts(source: ExportSource): Generator<string, void> {
   const { id, title, memory, effectsUntold, untoldResults } = head;
   const baseSnapshotId = head.base.snapshotId;
   const top = { id, title, state, memory, baseSnapshotId, effectsUntold, untoldResults, queue };
-  yield JSON.stringify({ ...EXPORT_HEADER, ...top }).slice(0, -1);
+  yield jsonOf(source, { ...EXPORT_HEADER, ...top }).slice(0, -1);
   for (const kind of Object.values(RECORD_KINDS)) {
     for (const [name, itemsOf] of Object.entries(kind.export ?? {})) {
-      let separator = "";
-      yield `,\n"${name}":[`;
-      for (const item of itemsOf(source)) {
-        yield `${separator}\n${JSON.stringify(item)}`;
-        separator = ",";
-      }
-      yield "]";
+      yield* listTexts(source, name, itemsOf(source));
     }
   }
   yield "}\n";
+}
+
+/** One more field of an export. */
+export function* listTexts(
+  source: ExportSource,
+  name: string,
+  items: Iterable<object>,
+): Generator<string, void> {
+  let separator = "";
+  yield `,\n"${name}":[`;
+  for (const item of items) {
+    yield `${separator}\n${jsonOf(source, item)}`;
+    separator = ",";
+  }
+  yield "]";
+}
+
+function jsonOf({ fileIds }: ExportSource, value: object): string {
+  const json = JSON.stringify(value);
+  for (const id of fileIdsInJson(json)) fileIds.add(id);
+  return json;
 }

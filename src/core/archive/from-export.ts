@@ -184,7 +184,7 @@ function checkContexts(
 }
 
 /** Version 1 has neither. */
-const OPTIONAL_LISTS = new Set(["contexts", "feedback"]);
+const OPTIONAL_LISTS = new Set(["contexts", "feedback", "files"]);
 
 function mark(message: Message, remembered: boolean): void {
   message.remembered = remembered;
@@ -195,6 +195,7 @@ function recordsOf(lists: ExportLists, { owner }: ImportContext): ArchiveItem[] 
   return [
     ...lists.contexts.map((value): ArchiveItem => ({ kind: "contexts", value })),
     ...lists.feedback.map((value): ArchiveItem => ({ kind: "feedback", value })),
+    ...lists.files.map((value): ArchiveItem => ({ kind: "files", value })),
     ...lists.states.map((state): ArchiveItem => ({ kind: "states", value: state })),
     ...lists.turns.map(
       ({ before, given, ...turn }): ArchiveItem => ({

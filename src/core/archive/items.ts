@@ -4,6 +4,7 @@ import type { ContextRecord } from "../session/context.ts";
 import type { Entry } from "../session/entries.ts";
 import type { Head, Memory } from "../session/head.ts";
 import type { EffectRecord, SnapshotRecord, TurnRecord } from "../session/records.ts";
+import type { FilePiece } from "./file-pieces.ts";
 
 /** The kinds of record that a fork or an import brings, as they travel. */
 export interface ArchiveValues {
@@ -14,6 +15,7 @@ export interface ArchiveValues {
   states: { id: number; state: unknown };
   snapshots: SnapshotRecord;
   feedback: Feedback;
+  files: FilePiece;
   effects: { record: EffectRecord; remembered: boolean };
 }
 

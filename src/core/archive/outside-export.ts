@@ -1,7 +1,9 @@
 import type { Message } from "../protocol/types.ts";
 import type { Outsider } from "../view/outside.ts";
 import { isShown, outsideMessage } from "../view/outside.ts";
+import { listTexts } from "./export.ts";
 import { exportMessages } from "./export-lists.ts";
+import { filePieces } from "./file-pieces.ts";
 import type { ExportSource } from "./sources.ts";
 
 /** O1. A customer's export is the conversation as they see it, in a form that import takes. */
@@ -10,12 +12,16 @@ export function* outsideExportTexts(
   outsider: Outsider,
 ): Generator<string, void> {
   const { id, title } = source.head;
-  let separator = "";
-  yield `${JSON.stringify({ id, title }).slice(0, -1)},\n"messages":[`;
-  for (const message of exportMessages(source) as Iterable<Message>) {
-    if (!isShown(message, outsider)) continue;
-    yield `${separator}\n${JSON.stringify(outsideMessage(message, outsider))}`;
-    separator = ",";
+  yield JSON.stringify({ id, title }).slice(0, -1);
+  yield* listTexts(source, "messages", shownMessages(source, outsider));
+  if (source.fileIds.size > 0) {
+    yield* listTexts(source, "files", filePieces(source.records, source.fileIds));
   }
-  yield "]}\n";
+  yield "}\n";
+}
+
+function* shownMessages(source: ExportSource, outsider: Outsider): Generator<Message, void> {
+  for (const message of exportMessages(source) as Iterable<Message>) {
+    if (isShown(message, outsider)) yield outsideMessage(message, outsider);
+  }
 }

@@ -1,6 +1,7 @@
 import * as z from "zod";
 import { chunkSchema } from "../protocol/chunk-schema.ts";
 import { refuse } from "../protocol/errors.ts";
+import { FILE_PART_URL, FILE_PART_URLS } from "../protocol/fields.ts";
 import { requireDepth, requireSize } from "../protocol/json.ts";
 import { FIXED_LIMITS, type Limits } from "../protocol/limits.ts";
 import type { Chunk, Message, Part } from "../protocol/types.ts";
@@ -125,8 +126,8 @@ function readPart(path: string, role: Message["role"], raw: unknown): Part {
   const part = parseAt(path, schema, Object.fromEntries(fields)) as Part;
   if (role === "assistant") return part;
   if (isToolPart(part)) refuse("invalid", `${path}: only an assistant message holds tool calls.`);
-  if (part.type === "file" && !/^(data:|https?:\/\/)/i.test(part.url)) {
-    refuse("invalid", `${path}.url: a file's url is data:, http: or https:`);
+  if (part.type === "file" && !FILE_PART_URL.test(part.url)) {
+    refuse("invalid", `${path}.url: ${FILE_PART_URLS}`);
   }
   return part;
 }

@@ -9,6 +9,7 @@ import {
   eraseInJobs,
   eraseInTurns,
 } from "../rules/erasure.ts";
+import { eraseInFiles } from "../rules/files.ts";
 import { turnRecord } from "../rules/open-turn.ts";
 import type { Change } from "../session/change.ts";
 import type { Entry } from "../session/entries.ts";
@@ -22,6 +23,7 @@ import {
   exportStates,
   exportTurns,
 } from "./export-lists.ts";
+import { filePieces, storePiece } from "./file-pieces.ts";
 import { forkEffects } from "./fork-effects.ts";
 import type { ArchiveRecord, ArchiveTotals, ArchiveValues } from "./items.ts";
 import { countUpTo } from "./items.ts";
@@ -152,6 +154,14 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
   // A receipt, and an answer that holds one, only refer to what they list.
   receipts: { onDelete: "dropped", erase: null, fork: null, export: null },
   commands: { onDelete: "dropped", erase: eraseInCommands, fork: null, export: null },
+  // These follow every kind that can refer to one.
+  files: {
+    erase: eraseInFiles,
+    onDelete: "dropped",
+    fork: ({ session, fileIds }) => filePieces(session.records, fileIds),
+    export: { files: ({ records, fileIds }) => filePieces(records, fileIds) },
+    store: storePiece,
+  },
   // Directories and hooks have yet to hear of the delete.
   jobs: { onDelete: "kept", erase: eraseInJobs, fork: null, export: null },
 };

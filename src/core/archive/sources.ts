@@ -18,6 +18,8 @@ export interface ForkSource {
   /** The chain, oldest first. */
   links: Link[];
   turnIds: string[];
+  /** The files that its records so far refer to. */
+  fileIds: Set<string>;
   /** The fork's last item. A kind of record may add to it. */
   end: ArchiveEnd;
 }
@@ -40,6 +42,8 @@ export interface ExportSource {
   effects: EffectRow[];
   /** The states that the file holds so far. One may be pruned before it is reached. */
   stateIds: Set<number>;
+  /** The stored files that it refers to so far. */
+  fileIds: Set<string>;
 }
 
 export function forkSourceOf(session: SessionData, snapshotId: string): ForkSource {
@@ -54,6 +58,7 @@ export function forkSourceOf(session: SessionData, snapshotId: string): ForkSour
     session,
     links,
     turnIds,
+    fileIds: new Set(),
     end: { kind: "end", title: session.head.title, memory, forkedFrom: session.head.id },
   };
 }
@@ -84,5 +89,6 @@ export function exportSourceOf(change: Change): ExportSource {
     lastContextId: records.contexts.lastId(),
     effects: records.effects.all(),
     stateIds: new Set([head.memory.stateId]),
+    fileIds: new Set(),
   };
 }

@@ -11,6 +11,19 @@ export function fileIdOf(url: string): string | null {
   return FILE_ID.test(id) ? id : null;
 }
 
+/** Text is only ever text, whatever it reads like. */
+const REFERENCE_IN_JSON = /(?<!\\|"text":)"stet-file:([0-9a-f]{64}-\d{1,10})[#"]/g;
+
+/** The stored files that some JSON text refers to, by any string in it that is a file's URL. */
+export function fileIdsInJson(json: string): string[] {
+  if (!json.includes(FILE_URL_PREFIX)) return [];
+  return [...new Set(Array.from(json.matchAll(REFERENCE_IN_JSON), ([, id = ""]) => id))];
+}
+
+export function fileIdsIn(value: unknown): string[] {
+  return fileIdsInJson(JSON.stringify(value) ?? "");
+}
+
 export function bytesOfFile(fileId: string): number {
   return Number(FILE_ID.exec(fileId)?.[1] ?? 0);
 }

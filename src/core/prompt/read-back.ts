@@ -9,7 +9,7 @@ import { promptTokens } from "./tokens.ts";
 import { currentPlan, roomOf, Window } from "./window.ts";
 import { remembered } from "./work.ts";
 
-/** What the model would be given of memory as it stands. Stored files are named, and not loaded. */
+/** What the model would be given of memory as it stands. Stored media are named, and not loaded. */
 export function presentContext(session: SessionData): ContextDetail {
   const plan = currentPlan(session);
   const window = new Window(session, plan).trim();
@@ -43,7 +43,7 @@ function detailOf(
 ): ContextDetail {
   const { ratio, overhead } = session.head.prompting;
   const turn = turnId === undefined ? undefined : { id: turnId, draft: null, clipTokens: 0 };
-  const messages = remembered(session, position, { plan, turn, load: (file) => file });
+  const messages = remembered(session, position, { plan, turn });
   const given = history(messages);
   return {
     ...contextOf(plan),

@@ -1,6 +1,5 @@
 import type { FileUIPart, UIMessage } from "ai";
 import { filesOf, kindOf, mapFiles } from "../files/file-parts.ts";
-import { bytesOfUrl } from "../files/reference.ts";
 import { isFiring } from "../protocol/firings.ts";
 import type { Message, Part } from "../protocol/types.ts";
 import type { ContextPlan, Omission } from "../session/context.ts";
@@ -20,6 +19,7 @@ import {
   noteText,
   SCHEDULED,
 } from "./notes.ts";
+import { loadedBytes } from "./tokens.ts";
 import { clipOf, keptFiles } from "./window.ts";
 
 /** What memory is read with. */
@@ -31,8 +31,8 @@ export interface Recollection {
   creator: { userId: string; isCustomer: boolean };
   /** Says whose each input is, even if this stretch has only one author. */
   namesAuthors?: boolean;
-  /** Gives a stored file its bytes. */
-  load(file: FileUIPart): Part;
+  /** Gives a text file its bytes, of which `tokens` will be kept. Other stored files are only named. */
+  load(file: FileUIPart, tokens: number): Part;
 }
 
 /**
@@ -73,16 +73,14 @@ function givenParts(message: Message, omissions: Omission[], load: Recollection[
     return [{ ...part, text: disarm(part.text) }];
   });
   const usable = filesOf(said).filter(({ mediaType }) => kindOf(mediaType) !== null);
-  const kept = keptFiles(
-    usable.map(({ url }) => bytesOfUrl(url)),
-    omissions,
-  );
+  const kept = keptFiles(usable.map(loadedBytes), omissions);
   const tokens = clipOf(omissions);
   const parts = mapFiles(said, (file) => {
     const kind = kindOf(file.mediaType);
     if (kind !== null && !kept.shift()) return fileNote(file);
-    const loaded = load(file) as FileUIPart;
-    const isClipped = kind === "text" && tokens < Infinity && loaded.url?.startsWith("data:");
+    if (kind !== "text") return file;
+    const loaded = load(file, tokens) as FileUIPart;
+    const isClipped = tokens < Infinity && loaded.url?.startsWith("data:");
     return isClipped ? fileAsText(loaded) : loaded;
   });
   return tokens < Infinity ? clipParts(parts, tokens) : parts;

@@ -1,8 +1,8 @@
 import type { ModelMessage } from "ai";
-import { kindOf } from "../files/file-parts.ts";
 import type { SessionData } from "../session/change.ts";
 import { type Omission, type Summary, WHOLE } from "../session/context.ts";
 import type { Link } from "../session/records.ts";
+import { loadText } from "./load-files.ts";
 import { history } from "./prompt.ts";
 import { recall } from "./recall.ts";
 import { MESSAGE_TOKENS, sum, textTokens } from "./tokens.ts";
@@ -58,7 +58,7 @@ export function nextSummary(
     plan: { ...WHOLE, omissions: [...omissions, ...clips] },
     creator: { userId, isCustomer: role !== "owner" },
     namesAuthors: head.members.length > 1 || role !== "owner",
-    load: (file) => (kindOf(file.mediaType) === "text" ? file : file),
+    load: (file, tokens) => loadText(session, file, tokens),
   });
   const words = Math.round(
     Math.min(Math.max(room * SUMMARY_SHARE, MIN_SUMMARY_WORDS), MAX_SUMMARY_WORDS),

@@ -23,6 +23,7 @@ const SAMPLE_CHARS = 128;
 /** Providers scale an image down to about this, whatever its bytes. */
 const IMAGE_TOKENS = 1_600;
 const MAX_DOCUMENT_TOKENS = 20_000;
+const LOADED_TEXT_BYTES = 2 ** 20;
 
 /** M4. A long text is judged by samples, so the cost of an estimate does not grow with it. */
 export function textTokens(text: string): number {
@@ -72,6 +73,11 @@ export function sizeOf({ message, note, during }: Entry): Size {
   return { ...size, tokens: size.tokens + MESSAGE_TOKENS, ...(during && { during }) };
 }
 
+/** What a file takes of a prompt's bytes. A long text is clipped, so most of it is never read. */
+export function loadedBytes({ url, mediaType }: FileUIPart): number {
+  return Math.min(bytesOfUrl(url), kindOf(mediaType) === "text" ? LOADED_TEXT_BYTES : Infinity);
+}
+
 export function sizeOfParts(parts: Part[]): Size {
   const all = filesOf(parts);
   const files = all.filter(({ mediaType }) => kindOf(mediaType) !== null);
@@ -79,7 +85,7 @@ export function sizeOfParts(parts: Part[]): Size {
     sum(files, (file) =>
       kindOf(file.mediaType) === kind ? fileTokens(file.mediaType, bytesOfUrl(file.url)) : 0,
     );
-  const bytes = files.map(({ url }: FileUIPart) => bytesOfUrl(url));
+  const bytes = files.map(loadedBytes);
   return {
     tokens: sum(parts, partTokens),
     ...(files.length > 0 && {

@@ -4,6 +4,7 @@ import type { SessionData } from "../session/change.ts";
 import type { ContextPlan } from "../session/context.ts";
 import { stored } from "../session/records.ts";
 import { planWith } from "./hidden-effects.ts";
+import { loadText } from "./load-files.ts";
 import { prompt } from "./prompt.ts";
 import { type Recollection, recall } from "./recall.ts";
 import { clipTokensOf, currentPlan, roomOf } from "./window.ts";
@@ -46,21 +47,22 @@ export function givenPrompt(session: SessionData): GivenPrompt {
   const messages = remembered(session, head.memory.position, {
     plan: planInUse(session),
     turn: { id, draft, clipTokens },
-    load: (file) => file,
   });
   return { messages, prompt: prompt(messages), budget: { tokens: room, clipTokens } };
 }
 
 /** The memory that ends at `position`, as a plan gives it. */
 export function remembered(
-  { head, records }: SessionData,
+  session: SessionData,
   position: number,
-  recollection: Omit<Recollection, "creator">,
+  recollection: Omit<Recollection, "creator" | "load">,
 ): UIMessage[] {
+  const { head, records } = session;
   const { userId = "", role = "owner" } = head.members[0] ?? {};
   const creator = { userId, isCustomer: role !== "owner" };
   return recall(records.entries.chain(position, recollection.plan.start), {
     ...recollection,
     creator,
+    load: (file, tokens) => loadText(session, file, tokens),
   });
 }

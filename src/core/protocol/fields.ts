@@ -15,14 +15,19 @@ export const titleSchema = z.string().trim().min(1).max(FIXED_LIMITS.titleChars)
 export const seqSchema = z.int().min(0);
 export const userSchema = z.looseObject({ id: userIdSchema });
 
+export const fileNameSchema = z.string().max(FIXED_LIMITS.fileNameChars);
+
+export const FILE_PART_URL = /^(data:|https?:\/\/|stet-file:[0-9a-f]{64}-\d{1,10}$)/i;
+export const FILE_PART_URLS = "A file's url is data:, http:, https: or one that an upload gave";
+
 const inputPart = z.union(
   [
     z.object({ type: z.literal("text"), text: z.string() }),
     z.object({
       type: z.literal("file"),
-      mediaType: z.string().min(1).max(255),
-      filename: z.string().max(1_024).optional(),
-      url: z.string().regex(/^(data:|https?:\/\/)/i, "A file's url is data:, http: or https:"),
+      mediaType: z.string().max(255),
+      filename: fileNameSchema.optional(),
+      url: z.string().regex(FILE_PART_URL, FILE_PART_URLS),
     }),
     z.object({
       type: z.templateLiteral(["data-", z.string().min(1).max(FIXED_LIMITS.idChars)]),

@@ -7,6 +7,8 @@ const MB = 1024 * KB;
 export const DEFAULT_LIMITS = {
   /** The parts of one input, files included. */
   inputBytes: 8 * MB,
+  /** One upload. */
+  fileBytes: 50 * MB,
   /** The `metadata` of one send. */
   metadataBytes: 64 * KB,
   stateBytes: 2 * MB,
@@ -103,6 +105,18 @@ export const FIXED_LIMITS = {
   lightBytes: 1 * MB,
   /** How long a run waits for its share of that. */
   heavyWaitMs: 120_000,
+  /** A `data:` URL of more bytes than this is moved to the store of files. */
+  inlineFileBytes: 256 * KB,
+  /** A file is stored and sent in pieces of this size. It divides by three, as base64 needs. */
+  filePieceBytes: 384 * KB,
+  fileNameChars: 1_024,
+  /** How long an upload is kept if no message uses it. */
+  unusedFileMs: 24 * 3_600_000,
+  /** Uploads that one isolate takes in at once. */
+  uploads: 24,
+  /** How long a request waits for its turn, and how long its body may then stand still. */
+  requestWaitMs: 45_000,
+  bodyStallMs: 30_000,
   /** What one run fetches of linked files in all, and how long each may take. */
   linkBytes: 10 * MB,
   linkMs: 30_000,

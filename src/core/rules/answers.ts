@@ -1,9 +1,10 @@
 import * as z from "zod";
 import type { Giver } from "../commands/row.ts";
+import { nestedFiles } from "../files/nested.ts";
 import { missing, refuse } from "../protocol/errors.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import { parse } from "../protocol/parse.ts";
-import type { Empty, Part, Role, ToolCall } from "../protocol/types.ts";
+import type { Chunk, Empty, Part, Role, ToolCall } from "../protocol/types.ts";
 import { mayDecide } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import type { ParkedApproval } from "../session/records.ts";
@@ -17,6 +18,7 @@ import {
   toolCallOf,
 } from "../view/tool-parts.ts";
 import { denial } from "./closing.ts";
+import { acceptFiles } from "./files.ts";
 import { startNext, yieldIfBlocking } from "./inputs.ts";
 import { emitOutput, findCall, openTurn, toolPartsOf, turnRecord } from "./open-turn.ts";
 import { appendChunks } from "./output.ts";
@@ -119,7 +121,7 @@ function decideParked(change: Change, parked: ParkedApproval, decision: Decision
 export function answerClientTool(
   change: Change,
   body: { toolCallId: string; output?: unknown; errorText?: string },
-  { role }: Giver,
+  { user, role }: Giver,
 ): Empty {
   const { toolCallId, output, errorText } = body;
   if ((output === undefined) === (errorText === undefined)) {
@@ -145,11 +147,20 @@ export function answerClientTool(
   }
   appendChunks(change, [
     errorText === undefined
-      ? { type: "tool-output-available", toolCallId, output }
+      ? clientResult(toolCallId, acceptFiles(change, output, user))
       : { type: "tool-output-error", toolCallId, errorText },
   ]);
   answered(change);
   return {};
+}
+
+/** F2. A stored file is only a name in the output, so the model is given it beside that. */
+function clientResult(toolCallId: string, output: unknown): Chunk {
+  const files = nestedFiles(output).map((file) => ({ ...file, type: "file-url" }));
+  if (files.length === 0) return { type: "tool-output-available", toolCallId, output };
+  const value = [{ type: "text", text: JSON.stringify(output) }, ...files];
+  const providerMetadata = { stet: { modelOutput: { type: "content", value } } };
+  return { type: "tool-output-available", toolCallId, output, providerMetadata };
 }
 
 /** O2. */

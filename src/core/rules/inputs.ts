@@ -8,6 +8,7 @@ import type { Change } from "../session/change.ts";
 import { type QueuedInput, type Sender, stored } from "../session/records.ts";
 import { pick } from "../view/outside.ts";
 import { isOwed, toolCallOf } from "../view/tool-parts.ts";
+import { acceptFiles, holdFile, requireReadable } from "./files.ts";
 import { addStaffNote } from "./memory.ts";
 import { toolPartsOf } from "./open-turn.ts";
 import { interruptTurn, removeParked, startDecidedTurn } from "./parking.ts";
@@ -121,7 +122,9 @@ export function acceptInput(change: Change, body: InputBody, user: User, id: str
   if ((body.text === undefined) === (body.parts === undefined)) {
     refuse("invalid", "Give either text or parts.");
   }
-  const parts = (body.parts ?? [{ type: "text", text: body.text }]) as Part[];
+  const parts = (
+    body.parts ? acceptFiles(change, body.parts, user) : [{ type: "text", text: body.text }]
+  ) as Part[];
   if (parts.every((part) => part.type === "text" && part.text.trim() === "")) {
     refuse("invalid", "The input is empty.");
   }
@@ -135,6 +138,7 @@ export function acceptInput(change: Change, body: InputBody, user: User, id: str
   if (title) setTitle(change, title);
   const { messageMetadata: metadata } = body;
   requireSize("The message's metadata", metadata, change.settings.limits.metadataBytes);
+  requireReadable(change, metadata, user);
   return {
     id,
     turnId: null,
@@ -202,8 +206,13 @@ export function withdrawInputsOf(change: Change, userId: string): void {
 }
 
 export function withdraw(change: Change, inputId: string): void {
+  const { files, inputs } = change.records;
+  // Its author may send it again.
+  for (const id of files.heldBy(`inputs:${inputId}`)) {
+    holdFile(change, id, stored(inputs.get(inputId), "a queued input").user.id);
+  }
   dequeue(change, inputId);
-  change.records.inputs.delete(inputId);
+  inputs.delete(inputId);
 }
 
 export function dequeue(change: Change, inputId: string): void {

@@ -1,3 +1,4 @@
+import type { InlineFiles } from "../files/inline.ts";
 import { sum } from "../prompt/tokens.ts";
 import { refuse } from "../protocol/errors.ts";
 import { jsonBytes, requireDepth } from "../protocol/json.ts";
@@ -12,6 +13,7 @@ import { stored } from "../session/records.ts";
 import { isVisible } from "../view/fold.ts";
 import { isSettled, toolCallOf } from "../view/tool-parts.ts";
 import { putEffect, REPEAT_WARNING, repeatedEffect } from "./effects.ts";
+import { storingFiles } from "./files.ts";
 import { setState } from "./memory.ts";
 import { noteModel } from "./model-use.ts";
 import { emitOutput, findCall, openTurn } from "./open-turn.ts";
@@ -48,11 +50,14 @@ function textChars({ draft }: Change): number {
   return sum(draft?.parts ?? [], (part) => (part.type === "text" ? part.text.length : 0));
 }
 
-export function appendChunks(change: Change, chunks: Chunk[]): void {
-  if (chunks.length === 0) return;
+export function appendChunks(change: Change, given: Chunk[]): void {
+  if (given.length === 0) return;
   const { replyBytes, replyParts, jsonDepth } = change.settings.limits;
-  for (const chunk of chunks)
+  for (const chunk of given)
     for (const value of Object.values(chunk)) requireDepth(value, jsonDepth);
+  const chunks = storeReplyFiles(change, (inline) =>
+    given.map((chunk) => (mayHoldFiles(chunk) ? inline.fromPart(chunk) : chunk)),
+  );
   const bytes = jsonBytes(chunks);
   if (!hasRoom(change, bytes)) {
     refuse("too_large", `The reply is over the limit of ${replyBytes} bytes.`);
@@ -73,6 +78,22 @@ export function appendChunks(change: Change, chunks: Chunk[]): void {
     refuse("too_large", `The reply has more than ${replyParts} parts.`);
   }
   trackUnaskedCalls(change, chunks);
+}
+
+/** A call's input stays as the model wrote it, and a transient part is not kept. */
+function mayHoldFiles(chunk: Chunk): boolean {
+  if ("data" in chunk) return !chunk.transient;
+  return /^(file|reasoning-file|steering-message|tool-output-available)$/.test(chunk.type);
+}
+
+/** F1. The runner holds a reply's files until it ends, so they count against its limit. */
+export function storeReplyFiles<T>(change: Change, take: (inline: InlineFiles) => T): T {
+  return storingFiles(change, (inline) => {
+    const taken = take(inline);
+    const attempt = change.head.turn?.attempt;
+    if (attempt && inline.bytes > 0) attempt.fileBytes = (attempt.fileBytes ?? 0) + inline.bytes;
+    return taken;
+  });
 }
 
 /** O3. The model runs again to read that answer, but not for ever if it only asks again. */
@@ -104,7 +125,8 @@ function requestApproval(change: Change, chunk: Chunk & { type: "tool-approval-r
 /** The running count includes what has since been replaced, so it is checked before it refuses. */
 export function hasRoom(change: Change, bytes: number): boolean {
   const { parts, metadata } = change.draft ?? {};
-  const room = change.settings.limits.replyBytes - bytes;
+  const fileBytes = change.head.turn?.attempt.fileBytes ?? 0;
+  const room = change.settings.limits.replyBytes - fileBytes - bytes;
   if (change.draftBytes > room) change.draftBytes = jsonBytes([parts, metadata]);
   return change.draftBytes <= room;
 }

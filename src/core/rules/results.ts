@@ -12,7 +12,7 @@ import { resolveLate } from "./effect-notes.ts";
 import { INTERRUPTED, inDoubt, putEffect, withStatus } from "./effects.ts";
 import { currentState, setState, stateRefusal } from "./memory.ts";
 import { emitOutput, findCall, openTurn } from "./open-turn.ts";
-import { hasRoom } from "./output.ts";
+import { hasRoom, storeReplyFiles } from "./output.ts";
 import { removeSchedules } from "./schedules.ts";
 
 type Result = Report<"result">;
@@ -41,7 +41,9 @@ export function storeResult(change: Change, report: Result): ReportResults["resu
   emitOutput(change, [chunk]);
   if (state !== undefined) setState(change, state);
   if (chunk.type === "tool-output-error") return { errorText: chunk.errorText };
-  return fitted === report ? {} : { output: result.output };
+  // With no conversion the model reads the output itself, and base64 would only crowd its prompt.
+  const isAsGiven = fitted.output === report.output || fitted.modelOutput !== undefined;
+  return isAsGiven ? {} : { output: result.output };
 }
 
 /** An effect that is not running was done before this call, or by an earlier run's late result. */
@@ -91,8 +93,15 @@ export function storeLateResult(change: Change, record: EffectRecord, report: Re
 /** The tool has run, so a result that cannot be kept is replaced rather than refused. */
 function fitResult(change: Change, result: Result): Result {
   const { replyBytes, jsonDepth } = change.settings.limits;
-  const bytes = jsonBytes([result.output, result.modelOutput]);
-  if (hasRoom(change, bytes) && !isDeeper(result.output, jsonDepth)) return result;
+  const { output, modelOutput } = result;
+  const isShallow = !isDeeper(output, jsonDepth);
+  if (isShallow && hasRoom(change, jsonBytes([output, modelOutput]))) {
+    return storeReplyFiles(change, (inline) => ({
+      ...result,
+      modelOutput: inline.fromModelOutput(modelOutput),
+      output: inline.from(output),
+    }));
+  }
   const message = `The tool ran, but its result is too large to keep: a reply holds ${replyBytes} bytes and ${jsonDepth} levels of JSON.`;
   return { ...result, output: { error: { code: "too_large", message } }, modelOutput: undefined };
 }

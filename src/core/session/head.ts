@@ -82,6 +82,8 @@ export interface Attempt {
   pendingAnswers?: number;
   /** The announced calls that are running, whose time is not a stall (T6). */
   runningCalls: string[];
+  /** The size of the files that its output has put in the store. */
+  fileBytes?: number;
   /** Client tool calls that one page has claimed. */
   claims?: { toolCallId: string; until: number }[];
   finishReason?: FinishReason;

@@ -14,6 +14,7 @@ export type JobContent =
   | { kind: "schedule"; scheduleId: string }
   | { kind: "approval-timeout"; approvalId: string }
   | { kind: "expiry" }
+  | { kind: "sweep-files" }
   | { kind: "onTurnEnd"; ending: TurnEnding };
 
 /** J1. Work that must happen later, stored with the commit that causes it. */

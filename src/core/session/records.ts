@@ -277,6 +277,26 @@ export interface RecordStores {
     /** One person's, or everyone's. */
     delete(messageId: string, by?: string): void;
   };
+  /** F1. An upload has an id of its own until it is whole, and then takes the one that its bytes give. */
+  files: {
+    /** Its media type, or undefined if there is no such file. */
+    typeOf(id: string): string | undefined;
+    begin(id: string, mediaType: string): void;
+    /** Takes the id that the file began with. */
+    addPiece(id: string, number: number, bytes: Uint8Array): void;
+    rename(from: string, id: string): void;
+    piece(id: string, number: number): Uint8Array | undefined;
+    delete(id: string): void;
+    /** Each record that refers to it, as `<kind>:<key>`, and each holder given to `hold`. */
+    holdersOf(id: string): string[];
+    heldBy(holder: string): string[];
+    hold(id: string, holder: string, until: number): void;
+    /** Ends every `hold` on it. */
+    release(id: string): void;
+    /** Ends the holds that have run out, and returns when the next one does. */
+    endHolds(now: number): number | null;
+    unheld(): string[];
+  };
   jobs: {
     /** The keys of the jobs that are of none of these kinds. */
     keysExcept(kinds: string[]): string[];

@@ -1,0 +1,72 @@
+import { fileTypeFromBuffer } from "file-type";
+import mime from "mime";
+import { essenceOf } from "./data-url.ts";
+import { kindOf } from "./file-parts.ts";
+
+/** How much of a file's start tells its type. */
+export const SNIFFED_BYTES = 4_200;
+
+export const UNKNOWN_TYPE = "application/octet-stream";
+
+const WELL_FORMED = /^[\w.+-]+\/[\w.+-]+$/;
+
+/** A browser runs no script in these. */
+const INERT = /^(image\/(png|jpeg|gif|webp|avif|bmp)|(audio|video)\/[\w.-]+|application\/pdf)$/;
+
+/**
+ * F2. Browsers and programs guess a type from a name, and often badly. So a signature in the bytes
+ * comes first. Bytes that have none and are text take the first textual type among the given one
+ * and the name's.
+ */
+export async function settleType(start: Uint8Array, given: string, name = ""): Promise<string> {
+  const essence = essenceOf(given).trim();
+  const claimed = [essence, mime.getType(name) ?? ""].filter(
+    (type) => WELL_FORMED.test(type) && type !== UNKNOWN_TYPE,
+  );
+  const head = start.subarray(0, SNIFFED_BYTES);
+  const textual = claimed.find((type) => kindOf(type) === "text");
+  const isText = looksLikeText(head);
+  // Short signatures, such as `BM` and `MZ`, also begin words.
+  const found = isText && textual ? undefined : (await fileTypeFromBuffer(head))?.mime;
+  if (found && (!isText || kindOf(found) === "file")) return refined(essenceOf(found), claimed);
+  if (!isText || (!textual && kindOf(essence) === "file")) return claimed[0] ?? UNKNOWN_TYPE;
+  const type = textual ?? claimed.find((each) => each.endsWith("+xml")) ?? "text/plain";
+  const charset = /;\s*charset="?([\w.:-]{1,40})/i.exec(given)?.[1] ?? legacyCharset(head);
+  return charset ? `${type}; charset=${charset}` : type;
+}
+
+/** A container's signature says less than the name of what it contains. */
+function refined(found: string, claimed: string[]): string {
+  const isContainer = found === "application/zip" || found === "application/x-cfb";
+  const named = claimed.find((type) => kindOf(type) === null);
+  return (isContainer && named) || found.replace("image/apng", "image/png");
+}
+
+/** The WHATWG's rule for telling text from binary data. */
+function looksLikeText(head: Uint8Array): boolean {
+  const isBinary = (byte: number): boolean => byte < 32 && ![9, 10, 12, 13, 27].includes(byte);
+  return head.length > 0 && (hasUtf16Bom(head) || !head.some(isBinary));
+}
+
+function hasUtf16Bom([first, second]: Uint8Array): boolean {
+  return (first === 0xff && second === 0xfe) || (first === 0xfe && second === 0xff);
+}
+
+/** Text that names no charset and is not UTF-8 is read as a browser reads it. */
+function legacyCharset(head: Uint8Array): string | undefined {
+  try {
+    if (!hasUtf16Bom(head))
+      new TextDecoder("utf-8", { fatal: true, ignoreBOM: false }).decode(head, { stream: true });
+    return undefined;
+  } catch {
+    return "windows-1252";
+  }
+}
+
+/** F3. The type to serve a file under, so that it can never become a page of ours. */
+export function servedType(mediaType: string): string {
+  const essence = essenceOf(mediaType);
+  if (INERT.test(essence)) return essence;
+  if (kindOf(essence) !== "text") return UNKNOWN_TYPE;
+  return `text/plain; charset=${/;\s*charset="?([\w.:-]{1,40})/i.exec(mediaType)?.[1] ?? "utf-8"}`;
+}

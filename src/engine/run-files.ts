@@ -1,0 +1,59 @@
+import { type Base64Source, withNestedBytes } from "../core/files/nested.ts";
+import { base64PiecesOf } from "../core/files/pieces.ts";
+import { Placeholders } from "../core/files/placeholders.ts";
+import { withFiles } from "../core/prompt/load-files.ts";
+import type { GivenPrompt, Report, ReportResults } from "../core/protocol/reports.ts";
+import type { SessionData } from "../core/session/change.ts";
+import type { Engine } from "./engine.ts";
+
+/** F1. The rules name stored files, and a runner gets their bytes: this makes an answer of the second kind. */
+export function answerWithFiles(
+  session: SessionData,
+  type: Report["type"],
+  answer: unknown,
+  source: Base64Source,
+): unknown {
+  if (type === "claim") return answer && withFiles(session, answer as GivenPrompt, source);
+  if (type === "reduce") {
+    const { given } = answer as ReportResults["reduce"];
+    return { given: given && withFiles(session, given, source) };
+  }
+  const verdict = answer as ReportResults["call"];
+  if (type !== "call" || verdict.verdict !== "done") return answer;
+  const { files } = session.records;
+  const base64Of: Base64Source = (id) => (files.typeOf(id) === undefined ? undefined : source(id));
+  return { ...verdict, output: withNestedBytes(verdict.output, base64Of) };
+}
+
+/** For a run inside the object. Each file is read once, however often the prompt is made again. */
+export function loadingOnce({ records }: SessionData): Base64Source {
+  const loaded = new Map<string, string>();
+  return (id) => {
+    if (!loaded.has(id)) loaded.set(id, [...base64PiecesOf(records, id)].join(""));
+    return loaded.get(id);
+  };
+}
+
+/** Takes a remote runner's report, and gives its answer's JSON piece by piece, with no file ever whole. */
+export async function answerReport(
+  engine: Engine,
+  token: string,
+  report: unknown,
+): Promise<string | Iterator<string, void>> {
+  const answer = await engine.report(token, report);
+  const { session } = engine.path;
+  const placeholders = new Placeholders(engine.platform.newId());
+  const { type } = report as Report;
+  const json = JSON.stringify(answerWithFiles(session, type, answer, placeholders.base64Of));
+  return placeholders.areIn(json) ? textsOf(session, placeholders.split(json)) : json;
+}
+
+function* textsOf(
+  session: SessionData,
+  items: ReturnType<Placeholders["split"]>,
+): Generator<string, void> {
+  for (const item of items) {
+    if (typeof item === "string") yield item;
+    else yield* base64PiecesOf(session.records, item.fileId);
+  }
+}

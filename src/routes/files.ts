@@ -1,0 +1,61 @@
+import * as z from "zod";
+import { bytesOfFile } from "../core/files/reference.ts";
+import { fileNameSchema } from "../core/protocol/fields.ts";
+import { parse } from "../core/protocol/parse.ts";
+import type { Api, RouteDescription } from "./api.ts";
+import { lengthOf, withBody } from "./body.ts";
+
+const querySchema = z.object({ name: fileNameSchema.optional() });
+
+const UPLOAD: RouteDescription = {
+  route: "POST /sessions/:id/files",
+  name: "upload",
+  summary: "Store a file, and get the part that sends it",
+  takes: querySchema,
+  takesBytes: true,
+  gives: z.object({
+    id: z.string(),
+    part: z.object({
+      type: z.literal("file"),
+      mediaType: z.string(),
+      url: z.string(),
+      filename: z.string().optional(),
+    }),
+  }),
+};
+
+const DOWNLOAD: RouteDescription = {
+  route: "GET /sessions/:id/files/:fileId",
+  name: "get-file",
+  summary: "Read a stored file",
+  gives: { bytes: "The file" },
+};
+
+/** F3. Each of these alone keeps a browser from running a file as a page of this origin. */
+const NEVER_A_PAGE = {
+  "Content-Disposition": "attachment",
+  "Content-Security-Policy": "sandbox; default-src 'none'",
+  "X-Content-Type-Options": "nosniff",
+};
+
+export function addFileRoutes(api: Api): void {
+  api.add(UPLOAD, async (c) => {
+    const session = api.session(c, await api.caller(c));
+    const stored = await withBody(c, (body) => {
+      const { name } = parse(querySchema, c.req.query());
+      const mediaType = c.req.header("Content-Type") ?? "";
+      return session.upload({ name: name?.toWellFormed(), mediaType, bytes: lengthOf(c) }, body);
+    });
+    return c.json(stored, 200, { "Cache-Control": "no-store" });
+  });
+
+  api.add(DOWNLOAD, async (c) => {
+    const fileId = c.req.param("fileId") ?? "";
+    const { mediaType, body } = await api.session(c, await api.caller(c)).file(fileId);
+    // No cache may keep it: access can end, and the file can be erased.
+    const headers = { ...NEVER_A_PAGE, "Content-Type": mediaType, "Cache-Control": "no-store" };
+    if (c.req.raw.method === "HEAD") return c.body(null, 200, headers);
+    // With its length stated, a download that breaks off cannot pass for a whole one.
+    return c.body(body.pipeThrough(new FixedLengthStream(bytesOfFile(fileId))), 200, headers);
+  });
+}
