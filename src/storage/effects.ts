@@ -28,6 +28,8 @@ export function effectStore(sql: Sql): Records["effects"] {
 
   return {
     get: (id) => rows.get(id),
+    sizes: (ids) =>
+      new Map(select(`id IN ${LIST}`, JSON.stringify(ids)).map(({ id, bytes }) => [id, bytes])),
     put(record, remembered) {
       const { id, turnId, status, tool, input, settledBy = null } = record.effect;
       const text = JSON.stringify(record);

@@ -6,6 +6,7 @@ import type { Entry } from "../core/session/entries.ts";
 import type { Head, OpenTurn } from "../core/session/head.ts";
 import { emptyHead } from "../core/session/head.ts";
 import { type Records, stored } from "../core/session/records.ts";
+import { withQueued } from "../core/view/queue.ts";
 import { sqlRecords } from "./records.ts";
 import { Rows } from "./rows.ts";
 import { createTables, FORMAT, writeFormat } from "./schema.ts";
@@ -39,6 +40,9 @@ function fromFormat1(sql: Sql): void {
   sql.all("ALTER TABLE states ADD COLUMN copy INTEGER");
   sql.all("ALTER TABLE states ADD COLUMN step INTEGER");
   sql.all("DROP INDEX effects_turn");
+  sql.all("DROP INDEX turns_after");
+  sql.all("ALTER TABLE turns ADD COLUMN number INTEGER");
+  numberTurns(sql);
   sql.all("ALTER TABLE entries ADD COLUMN addressed INTEGER NOT NULL DEFAULT 0");
   sql.all("UPDATE entries SET addressed = 1 WHERE role = 'system'");
   createTables(sql);
@@ -76,6 +80,7 @@ function upgradeHead(sql: Sql): void {
     ...emptyHead(),
     ...rest,
     prompting: emptyPrompting(),
+    queue: rest.queue.reduce(withQueued, []),
     counts: { ...counts, jobs: letters },
     jobsDueAt: outboxDueAt,
     crash: crashReason === null ? null : { reason: crashReason, turn: progress },
@@ -85,6 +90,14 @@ function upgradeHead(sql: Sql): void {
         : null,
   };
   meta.put("head", JSON.stringify({ ...saved, head }));
+}
+
+/** Only a raised limit on `metadata` made a turn too long for its row. */
+function numberTurns(sql: Sql): void {
+  sql.all("UPDATE turns SET number = body ->> '$.turn.number' WHERE json_valid(body)");
+  const { turns } = sqlRecords(sql);
+  for (const { id } of sql.all<{ id: string }>("SELECT id FROM turns WHERE number IS NULL"))
+    turns.put(stored(turns.get(id), "a turn"));
 }
 
 function upgradeEffects(sql: Sql, records: Records): void {

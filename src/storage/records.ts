@@ -9,6 +9,7 @@ import type {
   SnapshotRecord,
   TurnRecord,
 } from "../core/session/records.ts";
+import { PER_MESSAGE } from "../core/view/reduce.ts";
 import { contextStore, instructionStore } from "./contexts.ts";
 import { effectStore } from "./effects.ts";
 import { entryStore } from "./entries.ts";
@@ -71,18 +72,23 @@ export function sqlRecords(sql: Sql): Records {
   };
 }
 
+/** F5. Selects the keys of the newest rows after each message of a list. `newestPerMessage` agrees. */
+function newestAfter(table: string, key: string): string {
+  return `SELECT own.${key} FROM json_each(?) AS message CROSS JOIN ${table} AS own
+    ON own.${key} IN (SELECT ${key} FROM ${table} WHERE after_id = message.value
+      ORDER BY number DESC LIMIT ${PER_MESSAGE})`;
+}
+
 function turnStore(sql: Sql): Records["turns"] {
   const rows = new Rows<TurnRecord>(sql, "turns", "id");
   return {
     get: (id) => rows.get(id),
     put: (record) =>
-      rows.put(record.turn.id, json(record), { after_id: record.turn.afterMessageId }),
-    ids: () =>
-      sql
-        .all<{ id: string }>("SELECT id FROM turns")
-        .map(({ id }) => ({ id, number: rows.get(id)?.turn.number ?? 0 }))
-        .sort((a, b) => a.number - b.number)
-        .map(({ id }) => id),
+      rows.put(record.turn.id, json(record), {
+        after_id: record.turn.afterMessageId,
+        number: record.turn.number,
+      }),
+    ids: () => sql.all<{ id: string }>("SELECT id FROM turns ORDER BY number").map(({ id }) => id),
     idsOfInput: (inputId) =>
       sql
         .all<{ id: string; body: string }>(
@@ -93,7 +99,7 @@ function turnStore(sql: Sql): Records["turns"] {
     of: (messages) =>
       sql
         .all<{ id: string; body: string }>(
-          `SELECT id, body FROM turns WHERE id IN ${LIST} OR after_id IN ${LIST}`,
+          `SELECT id, body FROM turns WHERE id IN ${LIST} OR id IN (${newestAfter("turns", "id")})`,
           json(messages.flatMap(({ turnId }) => turnId ?? [])),
           json(messages.map(({ id }) => id)),
         )
@@ -126,7 +132,7 @@ function snapshotStore(sql: Sql): Records["snapshots"] {
         named: snapshot.name === null ? 0 : 1,
       }),
     after: (ids) =>
-      select(`after_id IN ${LIST}`, json(ids.map((id) => id ?? "")))
+      select(`number IN (${newestAfter("snapshots", "number")})`, json(ids.map((id) => id ?? "")))
         .map(({ snapshot }) => snapshot)
         .sort((a, b) => a.number - b.number),
     before: (number, limit) =>

@@ -30,9 +30,10 @@ const SCHEMAS = {
   instructions: { tables: { instructions: KEYED } },
   turns: {
     tables: {
-      turns: "(id TEXT PRIMARY KEY, after_id TEXT NOT NULL, body TEXT NOT NULL) WITHOUT ROWID",
+      turns: `(id TEXT PRIMARY KEY, after_id TEXT NOT NULL, body TEXT NOT NULL, number INTEGER)
+        WITHOUT ROWID`,
     },
-    indexes: { turns_after: "turns (after_id)" },
+    indexes: { turns_after: "turns (after_id, number)" },
   },
   states: {
     tables: {

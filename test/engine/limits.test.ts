@@ -114,11 +114,9 @@ describe("the default limits", () => {
     stage.model.script = () => held("Busy");
     for (let n = 0; n < 3; n++) await chat.send(text);
     const view = await chat.get();
-    expect([view.messages[0], ...view.queue].map(({ parts }) => parts[0].text === text)).toEqual([
-      true,
-      true,
-      true,
-    ]);
+    const queued = await Promise.all(view.queue.map(({ id }) => chat.get(`/queue/${id}`)));
+    const inputs = [view.messages[0], ...queued];
+    expect(inputs.map(({ parts }) => parts[0].text === text)).toEqual([true, true, true]);
     await chat.owner.delete(chat.path);
   });
 

@@ -5,3 +5,5 @@ import { FIXED_LIMITS } from "../../src/core/protocol/limits.ts";
 Object.assign(FIXED_LIMITS, { logCommits: 12, pageMessages: 5, maxPageMessages: 4, pageItems: 4 });
 // Its small states must go as edits too.
 Object.assign(FIXED_LIMITS, { wholeStateChars: 20, stateSteps: 3 });
+// And its views must clip the queue and the last receipt.
+Object.assign(FIXED_LIMITS, { viewQueueBytes: 80, viewReceiptBytes: 900 });

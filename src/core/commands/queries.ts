@@ -4,6 +4,7 @@ import { referenceSchema } from "../protocol/fields.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import {
   effectShape,
+  inputShape,
   memberShape,
   messageShape,
   pageShape,
@@ -17,7 +18,14 @@ import {
   viewShape,
 } from "../protocol/shapes.ts";
 import type { TurnAnswer } from "../protocol/types.ts";
-import { isShown, outsideMessage, outsidePage, outsideTurn } from "../view/outside.ts";
+import {
+  isShown,
+  outsideInput,
+  outsideMessage,
+  outsidePage,
+  outsideTurn,
+} from "../view/outside.ts";
+import { queuedInputOf } from "../view/queue.ts";
 import { effectsOf, pageOf, schedulesOf, snapshotsOf, turnAnswerOf, viewOf } from "../view/read.ts";
 import { receiptPage, receiptsOf } from "../view/receipts.ts";
 import { search } from "../view/search.ts";
@@ -52,6 +60,15 @@ export const QUERIES = {
     outside: outsidePage,
     read: (session, body, caller) => pageOf(session, caller, body.before, body.limit),
   }),
+  "queued-input": query({
+    summary: "Read the whole of a queued input, which a view may have clipped",
+    body: z.strictObject({ inputId: referenceSchema }),
+    answer: inputShape,
+    role: "viewer",
+    outside: (input, outsider) =>
+      input.to ? missing("queued input") : outsideInput(input, outsider),
+    read: (session, { inputId }) => queuedInputOf(session, inputId),
+  }),
   snapshots: query({
     summary: "List snapshots",
     body: z.strictObject({ before }),
@@ -79,7 +96,7 @@ export const QUERIES = {
   }),
   ...CONTEXT_QUERIES,
   receipts: query({
-    summary: "List the receipts, each with its first page",
+    summary: "List the receipts, each with its start",
     body: z.strictObject({ before }),
     answer: z.object({ receipts: z.array(receiptShape), hasMore }),
     role: "viewer",

@@ -37,6 +37,7 @@ export const COMMAND_ROUTES: Record<CommandType, [method: string, path: string]>
 export const QUERY_ROUTES: Record<QueryType, string> = {
   view: "",
   messages: "/messages",
+  "queued-input": "/queue/:inputId",
   snapshots: "/snapshots",
   receipt: "/receipts/:receiptId",
   receipts: "/receipts",

@@ -81,6 +81,13 @@ export const FIXED_LIMITS = {
   pageBytes: 4 * MB,
   /** Effects and inputs in one page of a receipt, and effects in one page of the ledger. */
   pageItems: 200,
+  /** What a view holds of its last receipt, and of whole queued inputs. */
+  viewReceiptBytes: 128 * KB,
+  viewQueueBytes: 1 * MB,
+  /** The text that a view shows of a queued input past that. */
+  clippedInputChars: 1_000,
+  /** The calls of all parked approvals together. */
+  parkedBytes: 2 * MB,
   /** A larger state is sent and stored as edits, unless a change takes more of them than this. */
   wholeStateChars: 2 * KB,
   stateEdits: 2_000,

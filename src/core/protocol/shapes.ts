@@ -115,12 +115,13 @@ export const snapshotShape = shapeOf<Snapshot>({
   createdAt: number,
 });
 
-const inputShape = shapeOf<Input>({
+export const inputShape = shapeOf<Input>({
   id: text,
   turnId: text.nullable(),
   author: text,
   parts,
   metadata: json.optional(),
+  clipped: z.literal(true).optional(),
   ...addressed,
 });
 

@@ -110,6 +110,8 @@ export interface Input {
   metadata?: unknown;
   to?: "staff" | "agent";
   erased?: true;
+  /** In a view's queue: `parts` is only the start of its text. The `queued-input` query has it all. */
+  clipped?: true;
 }
 
 /** A tool call that may have changed the world outside the session. */
@@ -230,6 +232,7 @@ export interface Recovery {
   snapshotId?: string;
   /** The turn that `continue` would resume. Absent when a resident runner died while idle. */
   turnId?: string;
+  /** As much of its receipt as keeps the view small, which may be nothing but `hasMore`. */
   lastRevert?: Receipt;
 }
 

@@ -7,6 +7,7 @@ import { mayDecide } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
 import { type QueuedInput, type Sender, stored } from "../session/records.ts";
 import { pick } from "../view/outside.ts";
+import { clipInput, withQueued } from "../view/queue.ts";
 import { isOwed, toolCallOf } from "../view/tool-parts.ts";
 import { acceptFiles, holdFile, requireReadable } from "./files.ts";
 import { addStaffNote } from "./memory.ts";
@@ -222,9 +223,10 @@ export function dequeue(change: Change, inputId: string): void {
 
 function enqueue(change: Change, queued: QueuedInput): void {
   const { input } = queued;
-  const { queue } = change.head;
   const { queuedInputs, queueBytes } = change.settings.limits;
-  queue.push({ inputId: input.id, turnId: input.turnId, bytes: jsonBytes(input.parts) });
+  const bytes = jsonBytes(input.parts) + jsonBytes(input.metadata);
+  const queue = withQueued(change.head.queue, { inputId: input.id, turnId: input.turnId, bytes });
+  change.head.queue = queue;
   if (
     queue.length > queuedInputs ||
     queue.reduce((sum, { bytes }) => sum + bytes, 0) > queueBytes
@@ -232,5 +234,5 @@ function enqueue(change: Change, queued: QueuedInput): void {
     refuse("busy", `The queue is full: it holds ${queuedInputs} inputs or ${queueBytes} bytes.`);
   }
   change.records.inputs.put(queued);
-  change.emit({ type: "queued", input });
+  change.emit({ type: "queued", input: queue.at(-1)?.isClipped ? clipInput(input) : input });
 }

@@ -1,4 +1,7 @@
+import { sum } from "../prompt/tokens.ts";
 import { fingerprint } from "../protocol/fingerprint.ts";
+import { jsonBytes } from "../protocol/json.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Chunk, User } from "../protocol/types.ts";
 import { mayDecide } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
@@ -53,7 +56,7 @@ export function interruptTurn(change: Change, by: User | null): void {
     ...runningEffects(change).map(({ toolCallId }) => toolCallId),
   ];
   const room = change.settings.limits.parkedApprovals - change.head.parked.length;
-  const parts = toolPartsOf(change)
+  const asked = toolPartsOf(change)
     .filter(
       (part) =>
         part.state === "approval-requested" ||
@@ -61,10 +64,22 @@ export function interruptTurn(change: Change, by: User | null): void {
     )
     .filter((part) => !by || !mayDecide(change, { user: by }, toolCallOf(part)))
     .slice(0, room);
+  const parts = fittingParts(change, asked);
   for (const part of parts) park(change, part);
   // A reply that only waited for those has said all that it had to.
   const isWhole = phase === "waiting" && parts.length > 0 && toolPartsOf(change).every(isSettled);
   endTurn(change, isWhole ? "completed" : "stopped");
+}
+
+/** F5. Every view holds the parked calls. One that would make them too heavy is denied. */
+function fittingParts(session: SessionData, parts: ToolPart[]): ToolPart[] {
+  if (parts.length === 0) return [];
+  let bytes = sum(parkedApprovals(session), ({ part }) => jsonBytes(part));
+  return parts.filter((part) => {
+    const total = bytes + jsonBytes(part);
+    if (total <= FIXED_LIMITS.parkedBytes) bytes = total;
+    return bytes === total;
+  });
 }
 
 export function isApprovedByPerson(part: ToolPart): boolean {

@@ -3,7 +3,7 @@ import type { Receipt } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
 import type { Memory } from "../session/head.ts";
 import type { Link, ReceiptRecord } from "../session/records.ts";
-import { receiptId, receiptPage } from "../view/receipts.ts";
+import { briefReceipt, receiptId, receiptPage } from "../view/receipts.ts";
 import { markUntold } from "./effect-notes.ts";
 import { dequeue, startNext } from "./inputs.ts";
 import { currentState, emitState } from "./memory.ts";
@@ -81,7 +81,7 @@ function restore(change: Change, memory: Memory, snapshotId: string | null): Rec
   head.changedSeq = change.seq;
   if (stateId !== memory.stateId)
     emitState(change, records.states.get(stateId), currentState(change));
-  const receipt = receiptPage(change, record);
+  const receipt = briefReceipt(change, record);
   change.emit({ type: "reverted", cause, keptThrough, restored: rangesOf(restored), receipt });
 
   const effects = record.items.filter(({ kind }) => kind === "effect").length;

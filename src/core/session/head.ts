@@ -109,6 +109,14 @@ export interface Attempt {
   countedParts?: number;
 }
 
+export interface QueueItem {
+  inputId: string;
+  turnId: string;
+  bytes: number;
+  /** The queue was too heavy for a view to show it whole (F5). */
+  isClipped?: boolean;
+}
+
 /** The right of a process outside the object to answer turns (A6). */
 export interface Lease {
   token: string;
@@ -168,7 +176,7 @@ export interface Head {
   >;
 
   turn: OpenTurn | null;
-  queue: { inputId: string; turnId: string; bytes: number }[];
+  queue: QueueItem[];
   /** Counts runs. Only the newest may write, and only while its turn is running (T5). */
   epoch: number;
   lease: Lease | null;

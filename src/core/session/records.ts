@@ -195,7 +195,7 @@ export interface RecordStores {
   turns: {
     get(id: string): TurnRecord | undefined;
     put(record: TurnRecord): void;
-    /** Those that these messages belong to, and those that started right after one of them. */
+    /** Those that these messages belong to, and the newest few that started right after each. */
     of(messages: Message[]): Turn[];
     /** Oldest first. */
     ids(): string[];
@@ -204,7 +204,7 @@ export interface RecordStores {
   snapshots: {
     get(id: string): SnapshotRecord | undefined;
     add(record: SnapshotRecord): void;
-    /** Those that follow one of these messages. Null stands for the start of the session. */
+    /** The newest few that follow each of these messages. Null stands for the start of the session. */
     after(messageIds: (string | null)[]): Snapshot[];
     /** Those numbered below `number`, newest first. */
     before(number: number, limit: number): Snapshot[];
@@ -235,6 +235,8 @@ export interface RecordStores {
     delete(id: string): void;
     /** In the order asked for. An id that names no effect is left out. */
     statuses(ids: string[]): EffectStatus[];
+    /** The bytes of each, by its id. */
+    sizes(ids: string[]): Map<string, number>;
     /** Those that a turn has used. Every list here is in the order that its effects began. */
     ofTurn(turnId: string): EffectRow[];
     /** Those used by any turn that answered one of these inputs; with `signature`, by that call. */

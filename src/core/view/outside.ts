@@ -131,7 +131,7 @@ export function outsideMessage(message: Message, outsider: Outsider): Message {
 
 export function outsideInput(input: Input, outsider: Outsider): Input {
   return {
-    ...pick(input, "id", "turnId", "author", "erased"),
+    ...pick(input, "id", "turnId", "author", "erased", "clipped"),
     ...(outsider.expose.has("metadata") && pick(input, "metadata")),
     parts: outsideParts(input.parts, outsider),
   };

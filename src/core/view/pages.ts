@@ -5,11 +5,21 @@ export function fitPage<T extends { bytes: number }>(
   candidates: T[],
   limit: number,
 ): { items: T[]; hasMore: boolean } {
+  const roomBytes = Math.max(FIXED_LIMITS.pageBytes, candidates[0]?.bytes ?? 0);
+  return fitRoom(candidates, limit, roomBytes);
+}
+
+/** The same for a given room, which may hold none. */
+export function fitRoom<T extends { bytes: number }>(
+  candidates: T[],
+  limit: number,
+  roomBytes: number,
+): { items: T[]; hasMore: boolean } {
   const items: T[] = [];
   let bytes = 0;
   for (const candidate of candidates) {
     bytes += candidate.bytes;
-    if (items.length === limit || (items.length > 0 && bytes > FIXED_LIMITS.pageBytes)) break;
+    if (items.length === limit || bytes > roomBytes) break;
     items.push(candidate);
   }
   return { items, hasMore: items.length < candidates.length };

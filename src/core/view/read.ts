@@ -19,12 +19,13 @@ import { statusOf } from "../session/head.ts";
 import { stored } from "../session/records.ts";
 import { contextOf } from "./context.ts";
 import { outsiderOf, outsideView } from "./outside.ts";
-import { fitPage } from "./pages.ts";
-import { inputOf, receiptId, receiptPage } from "./receipts.ts";
+import { fitPage, fitRoom } from "./pages.ts";
+import { queueOf } from "./queue.ts";
+import { briefReceipt, receiptId } from "./receipts.ts";
 import { sortFeedback, sortSchedules } from "./reduce.ts";
 import { approvalsOf, effectIdsOf } from "./tool-parts.ts";
 
-const { pageItems, pageMessages } = FIXED_LIMITS;
+const { pageBytes, pageItems, pageMessages } = FIXED_LIMITS;
 const END = Number.MAX_SAFE_INTEGER;
 
 /** The view that this caller gets: the full one, or the outside one. */
@@ -53,7 +54,7 @@ function unfilteredView(session: SessionData, caller: Caller, role: Role): View 
     hold: head.hold,
     schedules: schedulesOf(session),
     forkedFrom: head.forkedFrom,
-    queue: head.queue.map(({ inputId }) => inputOf(session, inputId)),
+    queue: queueOf(session),
     state: records.states.get(head.memory.stateId),
     baseSnapshotId: base.id,
     recovery: recoveryOf(session),
@@ -72,10 +73,10 @@ export function pageOf(
   const newest = before === undefined || before === draft?.id;
   const end = newest ? END : (records.entries.find(before) ?? missing("message"));
   const room = limit - drafts.length;
-  const { items, hasMore } = fitPage(
-    records.entries.before(end, room + 1, authorizeReader(session, caller).kind),
-    room,
-  );
+  const links = records.entries.before(end, room + 1, authorizeReader(session, caller).kind);
+  // F5. A draft that is larger than a page is the one item of any size that a page may hold.
+  const isLarge = drafts.length > 0 && session.draftBytes > pageBytes;
+  const { items, hasMore } = isLarge ? fitRoom(links, room, pageBytes) : fitPage(links, room);
   const settled = items.map(({ position }) =>
     stored(records.entries.get(position).message, "a message"),
   );
@@ -128,7 +129,7 @@ function recoveryOf(session: SessionData): Recovery {
     needed: crash !== null,
     ...(crash && { reason: crash.reason, snapshotId: base.snapshotId }),
     ...(crash?.turn && { turnId: crash.turn.id }),
-    ...(last && { lastRevert: receiptPage(session, last) }),
+    ...(last && { lastRevert: briefReceipt(session, last) }),
   };
 }
 

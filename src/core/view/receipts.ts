@@ -5,7 +5,10 @@ import type { Input, Receipt } from "../protocol/types.ts";
 import type { SessionData } from "../session/change.ts";
 import { type ReceiptRecord, stored } from "../session/records.ts";
 import { pick } from "./outside.ts";
-import { fitPage } from "./pages.ts";
+import { fitPage, fitRoom } from "./pages.ts";
+
+/** The `after` that fetches a receipt's first page. No effect or input can have it as its id. */
+const START = "@start";
 
 /** Counted rather than random, so that a dry run names the receipt that the real revert gives. */
 export function receiptId(number: number): string {
@@ -14,10 +17,37 @@ export function receiptId(number: number): string {
 
 /** S4. `after` is the id of the last effect or input of the page before. */
 export function receiptPage(session: SessionData, record: ReceiptRecord, after?: string): Receipt {
-  const start = after === undefined ? 0 : record.items.findIndex(({ id }) => id === after) + 1;
-  if (after !== undefined && start === 0)
-    refuse("not_found", "The receipt lists nothing with that id.");
-  const { items, hasMore } = fitPage(record.items.slice(start), FIXED_LIMITS.pageItems);
+  const isFirst = after === undefined || after === START;
+  const start = isFirst ? 0 : record.items.findIndex(({ id }) => id === after) + 1;
+  if (!isFirst && start === 0) refuse("not_found", "The receipt lists nothing with that id.");
+  return receiptWith(session, record, start, FIXED_LIMITS.pageItems);
+}
+
+/** F5. What a view holds of a receipt. */
+export function briefReceipt(session: SessionData, record: ReceiptRecord): Receipt {
+  const { pageItems, viewReceiptBytes } = FIXED_LIMITS;
+  return receiptWith(
+    session,
+    record,
+    0,
+    fitRoom(record.items, pageItems, viewReceiptBytes).items.length,
+  );
+}
+
+/** An effect's result may have come since the receipt was made, so effects are weighed again. */
+function receiptWith(
+  session: SessionData,
+  record: ReceiptRecord,
+  start: number,
+  limit: number,
+): Receipt {
+  const candidates = record.items.slice(start, start + limit);
+  const sizes = session.records.effects.sizes(candidates.map(({ id }) => id));
+  const { items } = fitPage(
+    candidates.map((item) => ({ ...item, bytes: Math.max(item.bytes, sizes.get(item.id) ?? 0) })),
+    limit,
+  );
+  const hasMore = start + items.length < record.items.length;
   const idsOf = (wanted: string): string[] =>
     items.flatMap(({ kind, id }) => (kind === wanted ? id : []));
   return {
@@ -29,11 +59,11 @@ export function receiptPage(session: SessionData, record: ReceiptRecord, after?:
       (id) => stored(session.records.effects.get(id), "an effect").effect,
     ),
     hasMore,
-    ...(hasMore ? { next: items.at(-1)?.id } : {}),
+    ...(hasMore ? { next: items.at(-1)?.id ?? START } : {}),
   };
 }
 
-/** The first page of each receipt, newest last. `before` is the id of a page's first. */
+/** Each receipt as a view would hold it, newest last. `before` is the id of a page's first. */
 export function receiptsOf(
   session: SessionData,
   before?: string,
@@ -47,7 +77,7 @@ export function receiptsOf(
     number > 0 && receipts.length < FIXED_LIMITS.pageMessages && bytes < FIXED_LIMITS.pageBytes / 4;
     number--
   ) {
-    const receipt = receiptPage(
+    const receipt = briefReceipt(
       session,
       stored(records.receipts.get(receiptId(number)), "a receipt"),
     );

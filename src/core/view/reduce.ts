@@ -14,6 +14,12 @@ import { applyEdits } from "./patch.ts";
 import { approvalsOf, effectIdsOf } from "./tool-parts.ts";
 
 /**
+ * The snapshots that a page lists after one message, and the turns that started there. It is not
+ * among the other limits, because a client would then carry them all.
+ */
+export const PER_MESSAGE = 20;
+
+/**
  * The view after a commit. A commit that it already holds changes nothing. Null means that the
  * commit cannot be applied, because of a gap or an event from a newer release: fetch a view.
  * Whatever the commit does not touch keeps its identity.
@@ -197,14 +203,17 @@ function tidy(view: View): View {
   const shown = new Set<string | null>(view.messages.map(({ id }) => id));
   if (!view.hasMore) shown.add(null);
   const owners = new Set(view.messages.map(({ turnId }) => turnId));
+  const isBase = ({ id }: { id: string }): boolean => id === view.baseSnapshotId;
   const mine = new Set(view.approvals.filter(({ canDecide }) => canDecide).map(({ id }) => id));
   return {
     ...view,
-    turns: view.turns.filter(
-      ({ id, afterMessageId }) => owners.has(id) || shown.has(afterMessageId),
+    turns: newestPerMessage(
+      view.turns.filter(({ id, afterMessageId }) => owners.has(id) || shown.has(afterMessageId)),
+      ({ id }) => owners.has(id),
     ),
-    snapshots: view.snapshots.filter(
-      ({ id, afterMessageId }) => id === view.baseSnapshotId || shown.has(afterMessageId),
+    snapshots: newestPerMessage(
+      view.snapshots.filter((snapshot) => isBase(snapshot) || shown.has(snapshot.afterMessageId)),
+      isBase,
     ),
     approvals: [
       ...approvalsOf(view.messages, (id) => mine.has(id)),
@@ -218,4 +227,18 @@ function tidy(view: View): View {
 function upsert<T extends { id: string; number: number }>(old: T[], fresh: T[]): T[] {
   const byId = new Map([...old, ...fresh].map((item) => [item.id, item]));
   return [...byId.values()].sort((a, b) => a.number - b.number);
+}
+
+/** F5. Of a list that is oldest first, the newest few after each message, and those that must stay. */
+function newestPerMessage<T extends { afterMessageId: string | null }>(
+  items: T[],
+  mustStay: (item: T) => boolean,
+): T[] {
+  const counts = new Map<string | null, number>();
+  const isKept = (item: T): boolean => {
+    const newer = counts.get(item.afterMessageId) ?? 0;
+    counts.set(item.afterMessageId, newer + 1);
+    return newer < PER_MESSAGE || mustStay(item);
+  };
+  return [...items].reverse().filter(isKept).reverse();
 }

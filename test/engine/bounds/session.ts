@@ -37,7 +37,7 @@ function sessionIn(world, id) {
     other: (otherId) => sessionIn(world, otherId),
     crash: () => object.crash(),
     command: (command) => object.enter((engine) => engine.command(id, caller, command)),
-    query: (query) => object.enter((engine) => engine.query(caller, query)),
+    query: (query, as = caller) => object.enter((engine) => engine.query(as, query)),
     view: () => session.query({ type: "view" }),
     sql: (query) => object.enter((engine) => engine.platform.sql.all(query)),
     async say(text, metadata?) {

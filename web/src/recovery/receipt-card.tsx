@@ -18,7 +18,7 @@ export function ReceiptCard({ receipt }: { receipt: Receipt }): ReactNode {
   const shown = new Set(messages.map(({ id }) => id));
   const unseen = discardedInputs.filter(({ id }) => !shown.has(id));
   const isEdit = receipt.snapshotId === null;
-  if (effects.length + (isEdit ? unseen : discardedInputs).length === 0) return null;
+  if (effects.length + (isEdit ? unseen : discardedInputs).length === 0 && !hasMore) return null;
 
   const atLeast = hasMore ? "at least " : "";
   return (

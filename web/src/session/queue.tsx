@@ -7,18 +7,21 @@ import { useControls, useNameOf, useView } from "./context.ts";
 
 export function Queue(): ReactNode {
   const { queue } = useView();
-  const { id: sessionId, userId, canWrite, command } = useControls();
+  const { id: sessionId, userId, canWrite, command, query } = useControls();
   const nameOf = useNameOf();
   if (queue.length === 0) return null;
 
-  async function withdraw(turnId: string, author: string, parts: Input["parts"]): Promise<void> {
+  async function withdraw(turnId: string, input: Input): Promise<void> {
+    const isOwn = input.author === userId;
+    const { parts } =
+      isOwn && input.clipped ? await query({ type: "queued-input", inputId: input.id }) : input;
     const { stopped } = await command({ type: "stop", turnId });
-    if (stopped && author === userId) handBack(sessionId, parts);
+    if (stopped && isOwn) handBack(sessionId, parts);
   }
 
   return (
     <ol className="queue" aria-label="Queued messages">
-      {queue.map(({ id, turnId, author, parts }) => (
+      {queue.map(({ id, turnId, author, parts, clipped }) => (
         <li key={id} className="row">
           <span className="badge">Queued</span>
           <span className="clip grow">{excerptOf(parts)}</span>
@@ -27,7 +30,7 @@ export function Queue(): ReactNode {
             <TaskButton
               className="button quiet"
               waiting="Withdrawing…"
-              task={() => withdraw(turnId, author, parts)}
+              task={() => withdraw(turnId, { id, turnId, author, parts, clipped })}
             >
               Withdraw
             </TaskButton>

@@ -1,0 +1,35 @@
+import { missing } from "../protocol/errors.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
+import type { Input } from "../protocol/types.ts";
+import type { SessionData } from "../session/change.ts";
+import type { QueueItem } from "../session/head.ts";
+import { pick } from "./outside.ts";
+import { inputOf } from "./receipts.ts";
+
+/** F5. Decided once, as an input joins the queue, so that live and loaded views agree. */
+export function withQueued(queue: QueueItem[], item: QueueItem): QueueItem[] {
+  const shown = queue.reduce((sum, { bytes, isClipped }) => sum + (isClipped ? 0 : bytes), 0);
+  const fits = shown + item.bytes <= FIXED_LIMITS.viewQueueBytes;
+  return [...queue, fits ? item : { ...item, isClipped: true }];
+}
+
+/** The queue as a view holds it. */
+export function queueOf(session: SessionData): Input[] {
+  return session.head.queue.map(({ inputId, isClipped }) =>
+    isClipped ? clipInput(inputOf(session, inputId)) : inputOf(session, inputId),
+  );
+}
+
+export function queuedInputOf(session: SessionData, inputId: string): Input {
+  const isQueued = session.head.queue.some((item) => item.inputId === inputId);
+  return isQueued ? inputOf(session, inputId) : missing("queued input");
+}
+
+export function clipInput(input: Input): Input {
+  const { clippedInputChars } = FIXED_LIMITS;
+  const whole = input.parts.find((part) => part.type === "text")?.text ?? "";
+  // A slice would keep the whole text alive, and a joined string does not.
+  const text = [...whole.slice(0, 2 * clippedInputChars)].slice(0, clippedInputChars).join("");
+  const parts = text ? [{ type: "text" as const, text }] : [];
+  return { ...pick(input, "id", "turnId", "author", "to"), parts, clipped: true };
+}
