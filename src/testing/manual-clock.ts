@@ -39,7 +39,7 @@ export class ManualClock implements Clock {
   /** Runs the next timer. False if none falls due within `ms`, and then that much time has passed. */
   tick(ms: number): boolean {
     const timer = this.nextInMs <= ms ? this.#timers.pop() : undefined;
-    this.elapsed = timer?.at ?? this.elapsed + ms;
+    this.elapsed = timer ? Math.max(timer.at, this.elapsed) : this.elapsed + ms;
     timer?.task?.();
     return timer !== undefined;
   }

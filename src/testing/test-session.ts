@@ -37,8 +37,11 @@ export interface TestSession<State = unknown, M extends UIMessage = UIMessage>
   as(user: User): TestSession<State, M>;
   /** Another session in the same world, such as a fork. It is not created for you. */
   other(sessionId: string): TestSession<State, M>;
-  /** Loses all that is not stored. Code that was running can no longer reach the session. */
-  crash(): Promise<void>;
+  /**
+   * Loses all that is not stored. Code that was running can no longer reach the session. With
+   * `downMs`, that long then passes in which nothing runs, as in an outage.
+   */
+  crash(options?: { downMs?: number }): Promise<void>;
   /** Moves the clock, and lets replies, timers, the alarm and jobs run meanwhile. */
   advance(ms: number): Promise<void>;
   /** Moves the clock until a view passes the test, and returns that view. It throws after 4 s. */
@@ -89,7 +92,10 @@ function sessionIn<State, M extends UIMessage>(
     },
     as: (other) => sessionIn(world, sessionId, other),
     other: (id) => sessionIn(world, id, user),
-    crash: async () => object.crash(),
+    async crash({ downMs = 0 } = {}) {
+      object.crash();
+      world.clock.elapsed += downMs;
+    },
     advance: (ms) => world.advance(ms),
     async until(test) {
       for (const end = performance.now() + UNTIL_MS; ; await world.advance(QUIET_MS)) {

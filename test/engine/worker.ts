@@ -105,7 +105,11 @@ async function* perform(turn) {
   }
 }
 
+const teamsIn = (env) =>
+  env.TEAMS && ((user) => ({ team: user.org ?? null, operator: user.staff === true }));
+
 export class Session extends defineSession((env) => ({
+  teams: teamsIn(env),
   initialState: { notes: [] },
   directory: () => env.DIRECTORY,
   canApprove: (user, call) => call.toolName !== "wipe" || user.admin === true,
@@ -179,6 +183,7 @@ function routes(env) {
   return sessionRoutes({
     sessions: () => env.SESSIONS,
     directory: () => env.DIRECTORY,
+    teams: teamsIn(env),
     allowedOrigins: ["https://allowed.example"],
     limits: JSON.parse(env.OPTIONS).limits,
     authenticate(c) {
@@ -195,6 +200,11 @@ function routes(env) {
           (error) => error.message,
         ),
       );
+    })
+    .post("/as/:id", async (c) => {
+      const session = sessionHandle(env.SESSIONS, c.req.param("id"), await byToken(c));
+      const refusal = (error) => ({ error: error.toJSON() });
+      return c.json(await session.command(await c.req.json()).catch(refusal));
     })
     .post("/handle/:id", async (c) => {
       const session = sessionHandle(env.SESSIONS, c.req.param("id"), { id: "cron" });

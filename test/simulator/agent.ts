@@ -92,9 +92,10 @@ export class Agent {
     const { random, newId } = this.#world;
     // Some providers number their calls afresh in each step.
     const reusesIds = random.chance(0.3);
+    const wire = this.#world.setup.hasTeams ? 15 : 3;
     const calls = Array.from({ length: random.pick([1, 1, 2, 3]) }, (_, index) => ({
       toolCallId: reusesIds ? `call${index}` : newId("call"),
-      toolName: random.weighted({ charge: 5, note: 3, sync: 1, wire: 3, ask: 2, outside: 0.7 }),
+      toolName: random.weighted({ charge: 5, note: 3, sync: 1, wire, ask: 2, outside: 0.7 }),
       input: { order: `${turn.id}-${random.pick([1, 1, 2])}` },
     }));
     const again = this.#lastCalls;

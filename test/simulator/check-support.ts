@@ -24,9 +24,11 @@ interface Step {
   userId: string | undefined;
 }
 
-/** The audited view is that of someone who may decide every approval. */
-function openIn({ approvals }: View): Approval[] {
-  return approvals.filter(({ canDecide }) => canDecide);
+export function openIn({ approvals, messages }: View): Approval[] {
+  const parts: Json[] = messages.at(-1)?.parts ?? [];
+  const isAsked = (id: string) =>
+    parts.some(({ state, approval }) => state === "approval-requested" && approval?.id === id);
+  return approvals.filter(({ id, parked }) => parked || isAsked(id));
 }
 
 function checkApprovals(world: World, { before, after, commit, command, userId }: Step): void {

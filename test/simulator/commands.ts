@@ -2,19 +2,21 @@ import type { CommandType } from "../../src/core/commands/table.ts";
 import type { View } from "../../src/core/protocol/types.ts";
 import type { Json } from "../support/caller.ts";
 import { ASIDE } from "./check-secrets.ts";
+import { openIn } from "./check-support.ts";
 import type { Cluster } from "./cluster.ts";
 import type { Machine } from "./machine.ts";
 import type { World } from "./world.ts";
 
 /** Mostly what a person would do next, but every command is sometimes given at a bad moment. */
 function weightsOf(
-  { status, queue, approvals, hold, schedules }: View,
+  view: View,
   hasUnknown: boolean,
   staffAreSlow: boolean,
 ): Record<CommandType, number> {
+  const { status, queue, hold, schedules } = view;
   const when = (wanted: string, weight: number, otherwise: number) =>
     status === wanted ? weight : otherwise;
-  const mayApprove = approvals.some(({ canDecide }) => canDecide);
+  const mayApprove = openIn(view).length > 0;
   return {
     send: when("idle", 30, queue.length > 1 ? 2 : when("waiting", staffAreSlow ? 40 : 8, 8)),
     stop: when("idle", 1, 4),
@@ -65,10 +67,7 @@ export function chooseCommand(world: World, cluster: Cluster, machine: Machine, 
       view.messages.slice(-8).filter((message) => message.role === (role ?? message.role)),
     );
   const snapshotId = () => random.pick([...model.snapshots.keys()].slice(-6));
-  const approvalId = () =>
-    random.pick(view.approvals.filter(({ canDecide }) => canDecide))?.id ??
-    view.approvals.at(-1)?.id ??
-    "none";
+  const approvalId = () => random.pick(openIn(view))?.id ?? view.approvals.at(-1)?.id ?? "none";
   const to = sometimes(0.08, random.pick(["staff", "agent"]));
 
   const bodies: Partial<Record<CommandType, () => object>> = {

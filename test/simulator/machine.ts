@@ -9,6 +9,7 @@ import type { Platform } from "../../src/engine/platform.ts";
 import type { Socket } from "../../src/engine/sockets.ts";
 import type { Json } from "../support/caller.ts";
 import { Auditor, type Given } from "./auditor.ts";
+import { openIn } from "./check-support.ts";
 import { Disk } from "./disk.ts";
 import { summarize } from "./provider.ts";
 import { INJECTED, type World } from "./world.ts";
@@ -116,9 +117,7 @@ export class Machine {
     const { setup, clock } = this.#world;
     const idleMs = clock.latest - (view?.messages.at(-1)?.createdAt ?? 0);
     const isInUse =
-      view?.status === "running" ||
-      view?.schedules.length ||
-      view?.approvals.some(({ canDecide }) => canDecide);
+      view?.status === "running" || view?.schedules.length || (view && openIn(view).length > 0);
     const isOld = idleMs >= (setup.retentionMs ?? Infinity) || setup.clockFaults;
     const mayExpire = isOld && !isInUse;
     this.#world.check(mayExpire, "D2: a session in use expired.");

@@ -107,7 +107,7 @@ function inTurnOrder(entries: Entry[]): Entry[] {
 /** M6. With a `creator`, several people write, and each input says whose it is. */
 function entryMessage(entry: Entry, creator: Recollection["creator"] | null): UIMessage {
   const { message, note, position } = entry;
-  if (!message) return noteMessage(`note-${position}`, noteText(note));
+  if (!message) return noteMessage(noteId(position), noteText(note));
   const { author, role, parts } = message;
   if (message.erased) return noteMessage(message.id, ERASED);
   if (isFiring(message)) return plain(message, [{ type: "text", text: SCHEDULED }, ...parts]);
@@ -116,6 +116,10 @@ function entryMessage(entry: Entry, creator: Recollection["creator"] | null): UI
   const unseen = message.to ? ", to you alone: the customer does not see it" : "";
   const text = authorNote(author, creator.isCustomer ? side + unseen : null);
   return plain(message, [{ type: "text", text }, ...parts]);
+}
+
+export function noteId(position: number): string {
+  return `note-${position}`;
 }
 
 function noteMessage(id: string, text: string): UIMessage {

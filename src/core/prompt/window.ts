@@ -56,8 +56,9 @@ export class Window {
     const room = roomOf(session);
     // More links than this cannot fit, so a long backlog is never walked (L6).
     const most = Math.ceil(room / MESSAGE_TOKENS) + FIXED_LIMITS.pageItems;
-    const input = head.turn && records.turns.get(head.turn.id)?.turn.inputId;
-    const own = (input && records.entries.find(input)) || head.memory.position;
+    const open = head.turn && records.turns.get(head.turn.id);
+    const request = open && (open.decided?.notePosition ?? records.entries.find(open.turn.inputId));
+    const own = request || head.memory.position;
     const later = records.entries.links(head.memory.position, own + 1, Number.MAX_SAFE_INTEGER);
     this.links = [...records.entries.links(own, Math.min(plan.start, own), most), ...later].filter(
       ({ size }) => !head.turn || size.during !== head.turn.id,

@@ -6,20 +6,20 @@ import { stored } from "../session/records.ts";
 import { planWith } from "./hidden-effects.ts";
 import { loadText } from "./load-files.ts";
 import { prompt } from "./prompt.ts";
-import { type Recollection, recall } from "./recall.ts";
+import { noteId, type Recollection, recall } from "./recall.ts";
 import { clipTokensOf, currentPlan, roomOf } from "./window.ts";
 
 /** What the live run needs. Only the stretch of memory that the context names is read (M1, L6). */
 export function workOf(session: SessionData): Work {
   const { head, records, draft, settings } = session;
   const { id } = stored(head.turn, "an open turn");
-  const { turn, user, metadata } = stored(records.turns.get(id), `turn ${id}`);
+  const { turn, user, metadata, decided } = stored(records.turns.get(id), `turn ${id}`);
   return {
     epoch: head.epoch,
     sessionId: head.id,
     threadId: head.counts.reverts === 0 ? head.id : `${head.id}~${head.counts.reverts}`,
     turnId: id,
-    inputId: turn.inputId,
+    inputId: decided?.notePosition ? noteId(decided.notePosition) : turn.inputId,
     messageId: stored(draft, "the draft").id,
     attempt: turn.attempts,
     user,

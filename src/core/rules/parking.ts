@@ -145,7 +145,8 @@ export function startDecidedTurn(change: Change, decided: ParkedApproval): strin
   const before = { ...change.head.memory };
   tellForgottenEffects(change);
   addNote(change, { kind: "approval", tool: toolName, outcome: "decided" }, null);
-  answerInput(change, { turnId, inputId, before, decided }, { user, metadata });
+  const told = { ...decided, notePosition: change.head.memory.position };
+  answerInput(change, { turnId, inputId, before, decided: told }, { user, metadata });
 
   const { inputSchemaInput, requestReason } = part.approval ?? {};
   const call = {

@@ -57,6 +57,8 @@ export interface ParkedApproval extends Sender {
   part: ToolPart;
   /** Its turn is being regenerated. The approval was for one run, so it covers no repeat. */
   isRedone?: boolean;
+  /** Where its turn began in memory. That note, and not the old input, is what the turn answers. */
+  notePosition?: number;
   /** `decidedBy` is absent if it expired. */
   decision?: { approved: boolean; reason?: string; decidedBy?: string };
 }

@@ -7,6 +7,7 @@ import type { Outsider } from "./outside.ts";
 import {
   isShown,
   outsideApproval,
+  outsideFeedback,
   outsideInput,
   outsideMessage,
   outsideParts,
@@ -89,8 +90,11 @@ function outsideEvent(event: SessionEvent, drafts: Drafts, outsider: Outsider): 
       return [{ type }];
     case "reverted":
       return [pick(event, "type", "cause", "keptThrough", "restored")];
-    case "feedback":
-      return event.by === outsider.customerId ? [event] : [];
+    case "feedback": {
+      if (event.by !== outsider.customerId) return [];
+      const feedback = event.feedback && outsideFeedback(event.feedback);
+      return [{ ...pick(event, "type", "messageId", "by"), feedback }];
+    }
     case "state":
     case "state-edited":
       return expose.has("state") ? [event] : [];
@@ -107,7 +111,7 @@ function outsideEvent(event: SessionEvent, drafts: Drafts, outsider: Outsider): 
     case "title":
       return [pick(event, "type", "title")];
     case "hold":
-      return [pick(event, "type", "hold")];
+      return [{ type, hold: event.hold && { by: event.hold.by } }];
     case "recovered":
       return [{ type }];
     case "approval-decided":

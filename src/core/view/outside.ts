@@ -1,6 +1,7 @@
 import type {
   Approval,
   EffectStatus,
+  Feedback,
   Input,
   Message,
   Page,
@@ -170,6 +171,10 @@ export function outsideEffect({ id, status }: EffectStatus): EffectStatus {
   return { id, status };
 }
 
+export function outsideFeedback(feedback: Feedback): Feedback {
+  return pick(feedback, "messageId", "by", "rating", "comment");
+}
+
 /** It takes a page that holds only messages that `isShown` passes. */
 export function outsidePage(page: Page, outsider: Outsider): Page {
   const messages = page.messages.map((message) => outsideMessage(message, outsider));
@@ -181,7 +186,7 @@ export function outsidePage(page: Page, outsider: Outsider): Page {
     snapshots: [],
     approvals: approvalsOf(messages, (id) => mine.has(id)),
     effects: page.effects.filter(({ id }) => named.has(id)).map(outsideEffect),
-    feedback: page.feedback.filter(({ by }) => by === outsider.customerId),
+    feedback: page.feedback.filter(({ by }) => by === outsider.customerId).map(outsideFeedback),
     hasMore: page.hasMore,
   };
 }
@@ -191,7 +196,8 @@ export function outsideView(view: View, outsider: Outsider): View {
   const page = outsidePage(view, outsider);
   const parked = view.approvals.filter((approval) => approval.parked);
   return {
-    ...pick(view, "id", "log", "seq", "title", "role", "status", "hold"),
+    ...pick(view, "id", "log", "seq", "title", "role", "status"),
+    hold: view.hold && { by: view.hold.by },
     ...page,
     approvals: [
       ...page.approvals,
