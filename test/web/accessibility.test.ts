@@ -1,0 +1,114 @@
+import { afterAll, beforeAll, describe, test } from "vitest";
+import { type Receiver, startReceiver } from "../app/receiver.ts";
+import { DEV, held, setUpApp } from "./app.ts";
+import { DEVICES, type Device, Tour } from "./tour.ts";
+
+// It never answers, so a notification is still in flight when the session crashes.
+let receiver: Receiver;
+beforeAll(async () => {
+  receiver = await startReceiver(() => {});
+});
+afterAll(() => receiver.stop());
+const app = setUpApp(() => ({ ...DEV, NOTIFY_URL: receiver.url, SUMMARY_MODEL: "demo" }));
+
+const RICH = [
+  "## The area\n\nIt is $\\pi r^2$, and [here is why](https://example.com).",
+  "\\[ \\int_0^r 2 \\pi t \\, dt = \\pi r^2 \\]",
+  `\`\`\`ts\n// ${"A comment that runs on. ".repeat(6)}\nconst area = (r: number) => 3.14 * r ** 2;\n\`\`\``,
+  `| Radius | Area |\n|---|---|\n| 1 | ${"3.14159265".repeat(8)} |`,
+  "- [x] Derived\n- [ ] Checked",
+].join("\n\n");
+
+describe.each(Object.keys(DEVICES) as Device[])("on a %s", (device) => {
+  const start = async () => new Tour(await app.open(null, "/", DEVICES[device]), device);
+
+  test("writing, files and what the model gets can all be reached and read", async () => {
+    const tour = await start();
+    const { tab } = tour;
+    await tab.composer.waitFor();
+    await tour.inspect("new");
+    const chosen = tab.page.waitForEvent("filechooser");
+    await tour.press("Attach files, up to 50 MB each");
+    await (await chosen).setFiles([
+      { name: "screen.png", mimeType: "image/png", buffer: await tab.page.screenshot() },
+      {
+        name: "Measurements of every circle.csv",
+        mimeType: "text/csv",
+        buffer: Buffer.from("1,3"),
+      },
+      { name: "empty.txt", mimeType: "text/plain", buffer: Buffer.alloc(0) },
+    ]);
+    await tab.page.getByRole("alert").waitFor();
+    await tour.inspect("attached");
+    await tour.press("Dismiss");
+
+    app.provider.script = () => [{ reasoning: "Rings add up." }, { text: RICH }];
+    await tour.send("How large is a circle?");
+    await tab.transcript.locator(".katex").first().waitFor();
+    await tab.button("Regenerate").waitFor();
+    app.provider.script = () => "Done.";
+    await tour.inspect("reply");
+    await tour.press("Open screen.png");
+    await tab.dialog.getByRole("img").waitFor();
+    await tour.inspect("picture");
+    await tour.close();
+
+    const refusal = { status: 400, message: "Could not process image" };
+    app.provider.on("And a square?", refusal, refusal);
+    await tour.send("And a square?");
+    await tab.button("Give it to the model again").first().scrollIntoViewIfNeeded();
+    await tour.inspect("left-out");
+    await tour.press("What the model was given");
+    await tab.region("Prompt").waitFor();
+    await tour.inspect("given");
+    await tour.close();
+    await tour.pressTool("What the model gets");
+    await tour.press("Summarise now");
+    await tab.dialog.getByText("a summary of older messages").waitFor();
+    await tour.inspect("context");
+    await tour.close();
+    await tour.press(tab.transcript.getByText("The model gets a summary"));
+    await tour.inspect("summary");
+    await tour.press("Edit");
+    await tour.inspect("edit");
+  });
+
+  test("approving, recovering, sharing and the list can all be reached and read", async () => {
+    const tour = await start();
+    const { tab } = tour;
+    app.provider.on("Tell the team", [{ call: "notify", input: { text: "We shipped" } }]);
+    await tour.send("Tell the team");
+    await tab.button("Approve").waitFor();
+    await tour.inspect("approval");
+    await tour.press("Approve");
+    await tab.region("Tool notify").getByText("Running").waitFor();
+    await tour.send("Then take the day off");
+    await tab.button("Withdraw").waitFor();
+    await tour.inspect("queued");
+    await tour.pressTool("Simulate a crash");
+    await tab.banner.waitFor();
+    await tour.inspect("crashed");
+    await tour.press(tab.button("Revert", tab.banner));
+    await tab.region("Inputs to be discarded").waitFor();
+    await tour.inspect("revert");
+    await tour.press(tab.button("Revert", tab.dialog));
+    await tour.press(tab.button("It happened", tab.region("Receipt")));
+    await tab.region("Receipt").getByText("You said").waitFor();
+    await tour.inspect("receipt");
+
+    app.provider.on("Once more", { ...held("Half"), andThen: "fail" });
+    await tour.send("Once more");
+    await tab.button("Try again").waitFor();
+    await tour.press("State and effects");
+    await tab.region("Effects").getByText("notify").waitFor();
+    await tour.inspect("details");
+    await tour.press("Close");
+    await tour.pressTool("Share");
+    await tour.press("Create a link");
+    await tab.button("Revoke").waitFor();
+    await tour.inspect("share");
+    await tour.close();
+    if (tour.isPhone) await tour.press("Show sessions");
+    await tour.inspect("list");
+  });
+});
