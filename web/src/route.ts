@@ -6,7 +6,12 @@ export interface Route {
   shareToken: string | null;
 }
 
-const PATH = /^\/(s|shared)\/([\w.:~-]+)\/?$/;
+/** Under `npm start`, a tab whose address begins so is the customer's. */
+export const CUSTOMER_HOME = "/customer";
+export const IS_CUSTOMER_TAB = `${location.pathname}/`.startsWith(`${CUSTOMER_HOME}/`);
+export const HOME = IS_CUSTOMER_TAB ? CUSTOMER_HOME : "/";
+
+const PATH = /^(?:\/customer)?\/(s|shared)\/([\w.:~-]+)\/?$/;
 
 export function useRoute(): Route {
   const { pathname, hash } = new URL(useSyncExternalStore(onNavigate, () => location.href));
@@ -16,7 +21,7 @@ export function useRoute(): Route {
 
 /** An id needs no escaping in a path. */
 export function sessionPath(sessionId: string): string {
-  return `/s/${sessionId}`;
+  return `${IS_CUSTOMER_TAB ? CUSTOMER_HOME : ""}/s/${sessionId}`;
 }
 
 /** The token is in the fragment, which a browser sends to no server, so it stays out of logs. */

@@ -39,6 +39,7 @@ export function textOf(parts: Part[]): string {
 
 /** One line that stands for an input in a list. */
 export function excerptOf(parts: Part[]): string {
+  if (parts.length === 0) return "(Erased)";
   const text = textOf(parts);
   const files = parts.filter(({ type }) => type === "file").length;
   const start = text.length > EXCERPT_CHARS ? `${text.slice(0, EXCERPT_CHARS)}…` : text;

@@ -1,32 +1,43 @@
 import { type Client, createClient, type ErrorBody, type ErrorCode, StetError } from "stet/client";
 import { closeDrafts, openDrafts } from "../composer/drafts.ts";
+import { IS_CUSTOMER_TAB } from "../route.ts";
 
 export const API_URL = "/api";
 const TOKEN_KEY = "stet.token";
+/** The bearer that `npm start` takes for a customer. */
+const DEV_CUSTOMER = "dev-customer";
 
 export interface Account {
   id: string;
   model: string;
   /** True only under `npm start`, where no token is needed and a crash can be simulated. */
   dev: boolean;
+  /** Absent while teams are off. */
+  side?: "operator" | "customer";
   client: Client;
 }
 
 /** Asks the Worker who this token names, and keeps the token if it names anyone. */
 export async function signIn(token: string | null): Promise<Account> {
   const me = await callApp<Omit<Account, "client">>("GET", "/me", token);
-  if (token) localStorage.setItem(TOKEN_KEY, token);
+  // Were it kept, it would make a customer of every tab.
+  if (token && token !== DEV_CUSTOMER) localStorage.setItem(TOKEN_KEY, token);
   await openDrafts(me.id);
-  return { ...me, client: createClient({ url: API_URL, token, user: me.id }) };
+  const side = me.side ?? (me.dev ? "operator" : undefined);
+  return { ...me, side, client: createClient({ url: API_URL, token, user: me.id }) };
 }
 
 /** Null if a token must be asked for. A stale one is dropped, since none may be needed. */
 export async function resume(): Promise<Account | null> {
-  const token = localStorage.getItem(TOKEN_KEY);
+  const token = IS_CUSTOMER_TAB ? DEV_CUSTOMER : localStorage.getItem(TOKEN_KEY);
   try {
     return await signIn(token);
   } catch (error) {
     if ((error as StetError).code !== "unauthenticated") throw error;
+    if (IS_CUSTOMER_TAB) {
+      location.replace("/");
+      return null;
+    }
     // Another tab may have signed in while this one was asking.
     if (localStorage.getItem(TOKEN_KEY) === token) localStorage.removeItem(TOKEN_KEY);
     return token ? resume() : null;

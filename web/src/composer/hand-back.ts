@@ -1,14 +1,16 @@
+import type { Message } from "stet/client";
 import { textOf } from "../wording.ts";
 import { attachmentOf, isUploaded, type UnsentPart } from "./attachments.ts";
 import { readDraft, writeDraft } from "./drafts.ts";
 
-export function draftOf(sessionId: string): string {
-  return `session ${sessionId}`;
+/** O4. Each audience has a draft of its own, so that a note never becomes a reply. */
+export function draftOf(sessionId: string, to?: Message["to"]): string {
+  return `${to ?? "session"} ${sessionId}`;
 }
 
 /** Returns an input to its session's composer, after whatever is being written there. */
-export function handBack(sessionId: string, parts: UnsentPart[]): void {
-  const name = draftOf(sessionId);
+export function handBack(sessionId: string, parts: UnsentPart[], to: Message["to"]): void {
+  const name = draftOf(sessionId, to);
   const text = [readDraft(name, "text"), textOf(parts.filter(isUploaded))]
     .filter(Boolean)
     .join("\n\n");

@@ -1,14 +1,12 @@
 import "./tool-card.css";
 import { ShieldQuestion, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
-import type { Part } from "stet/client";
+import { type ToolPart, toolNameOf } from "../desk/approval-requests.ts";
 import { EFFECT_LABELS, Verdict } from "../details/verdict.tsx";
 import { useControls, useNameOf, useView } from "../session/context.ts";
 import { TaskButton } from "../ui/task-button.tsx";
 import { Fold } from "./fold.tsx";
 import { Json } from "./json.tsx";
-
-type ToolPart = Extract<Part, { toolCallId: string }>;
 
 const STATES: Record<ToolPart["state"], [label: string, tone: string]> = {
   "input-streaming": ["Preparing", "busy"],
@@ -21,11 +19,12 @@ const STATES: Record<ToolPart["state"], [label: string, tone: string]> = {
 };
 
 export function ToolCard({ part }: { part: ToolPart }): ReactNode {
-  const name = part.type === "dynamic-tool" ? part.toolName : part.type.slice("tool-".length);
-  const isAsking = part.state === "approval-requested";
+  const name = toolNameOf(part);
+  const isAsking = part.state === "approval-requested" && !isParked(part);
+  const output = isParked(part) ? undefined : part.output;
   const named = useView().effects.find(({ id }) => id === part.effectId);
   // A call that awaits or lacks an approval names only the earlier effect that it would repeat.
-  const effect = part.approval && !part.approval.approved ? undefined : named;
+  const effect = isParked(part) || (part.approval && !part.approval.approved) ? undefined : named;
   const [label, tone] = effect ? EFFECT_LABELS[effect.status] : stateOf(part);
   // An error is what the agent was told then. The effect may have been settled since.
   const isOutdated = effect !== undefined && (effect.status !== "failed" || effect.settledBy);
@@ -40,10 +39,10 @@ export function ToolCard({ part }: { part: ToolPart }): ReactNode {
         </span>
       </header>
       {hasInput && isAsking && <Json value={part.input} whole />}
-      {!isAsking && (hasInput || part.output !== undefined) && (
-        <Fold label={part.output === undefined ? "Input" : "Input and result"}>
+      {!isAsking && (hasInput || output !== undefined) && (
+        <Fold label={output === undefined ? "Input" : "Input and result"}>
           <Json value={part.input} />
-          {part.output !== undefined && <Json value={part.output} />}
+          {output !== undefined && <Json value={output} />}
         </Fold>
       )}
       {isAsking && part.approval.requestReason && (
@@ -61,8 +60,18 @@ export function ToolCard({ part }: { part: ToolPart }): ReactNode {
   );
 }
 
+/** O3. Such a call never ran. If it is approved, it runs as a new call in a later reply. */
+function isParked(part: ToolPart): boolean {
+  // An outside reader gets no result, and no `approval` either.
+  if (part.state === "approval-requested") return !part.approval;
+  return (
+    part.state === "output-available" && !!part.resultProviderMetadata?.stet?.pendingApprovalId
+  );
+}
+
 /** A call that was cut off may have taken effect, so it must not read as one that failed. */
 function stateOf(part: ToolPart): [label: string, tone: string] {
+  if (isParked(part)) return ["Left for a later decision", "plain"];
   if (part.state === "output-error" && part.resultProviderMetadata?.stet?.interrupted) {
     return ["Interrupted", "warning"];
   }

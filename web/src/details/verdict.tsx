@@ -14,11 +14,11 @@ export const EFFECT_LABELS: Record<EffectStatus["status"], [label: string, tone:
 /** Asks what became of an unknown effect, or shows who said, with a way to correct it. */
 export function Verdict(props: { effect: EffectStatus; onSettled?(): unknown }): ReactNode {
   const { id: effectId, status, settledBy } = props.effect;
-  const { command, canWrite } = useControls();
+  const { command, canWrite, isOutside } = useControls();
   const nameOf = useNameOf();
   const settle = (status: "done" | "failed") => () =>
     command({ type: "resolve-effect", effectId, status }).then(props.onSettled);
-  if (status !== "unknown" && settledBy === undefined) return null;
+  if (isOutside || (status !== "unknown" && settledBy === undefined)) return null;
   return (
     <footer className="verdict">
       <p className="muted">

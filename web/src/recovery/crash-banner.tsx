@@ -2,6 +2,7 @@ import "./recovery.css";
 import { TriangleAlert } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { View } from "stet/client";
+import { toolNameOf } from "../desk/approval-requests.ts";
 import { briefly } from "../details/effect-list.tsx";
 import { useControls, useView } from "../session/context.ts";
 import { canFork } from "../transcript/timeline.ts";
@@ -11,8 +12,19 @@ import { RevertDialog } from "./revert-dialog.tsx";
 export function CrashBanner(): ReactNode {
   const view = useView();
   const { recovery, snapshots } = view;
-  const { command, canWrite, isOwner } = useControls();
+  const { command, canWrite, isOwner, role } = useControls();
   const [isReverting, setReverting] = useState(false);
+  if (role === "customer") {
+    return (
+      <section className="crash-banner" aria-label="Recovery">
+        <TriangleAlert />
+        <div role="alert">
+          <h2>Something went wrong on our side</h2>
+          <p>Everything above is saved. Send a message to go on.</p>
+        </div>
+      </section>
+    );
+  }
   return (
     <section className="crash-banner" aria-label="Recovery">
       <TriangleAlert />
@@ -62,7 +74,6 @@ function unknownCalls({ messages, effects, recovery }: View) {
   return effects.flatMap(({ id, status }) => {
     const part = status === "unknown" ? calls.find(({ effectId }) => effectId === id) : undefined;
     if (!part) return [];
-    const tool = part.type === "dynamic-tool" ? part.toolName : part.type.slice("tool-".length);
-    return { id, tool, input: part.input };
+    return { id, tool: toolNameOf(part), input: part.input };
   });
 }

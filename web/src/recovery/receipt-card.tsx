@@ -35,10 +35,10 @@ export function ReceiptCard({ receipt }: { receipt: Receipt }): ReactNode {
       <EffectList effects={effects} onResolved={refresh} />
       {unseen.length > 0 && <h3>Discarded, and not shown above</h3>}
       <ol className="rows">
-        {unseen.map(({ id, parts }) => (
-          <li key={id} className="row">
-            <span className="clip grow">{excerptOf(parts)}</span>
-            <SendAgain parts={parts} />
+        {unseen.map((input) => (
+          <li key={input.id} className="row">
+            <span className="clip grow">{excerptOf(input.parts)}</span>
+            <SendAgain input={input} />
           </li>
         ))}
       </ol>

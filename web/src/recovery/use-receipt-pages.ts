@@ -1,5 +1,6 @@
-import { useState } from "react";
+import { use, useState } from "react";
 import type { Receipt } from "stet/client";
+import { RereadContext } from "../ui/use-read.ts";
 
 type Pages = Pick<Receipt, "discardedInputs" | "effects" | "hasMore"> & {
   more(): Promise<void>;
@@ -9,7 +10,10 @@ type Pages = Pick<Receipt, "discardedInputs" | "effects" | "hasMore"> & {
 
 /** As much of a receipt as has been asked for. */
 export function useReceiptPages(first: Receipt, read: (after?: string) => Promise<Receipt>): Pages {
-  const [later, setLater] = useState<Receipt[]>([]);
+  const reread = use(RereadContext);
+  const [kept, keep] = useState({ reread, later: [] as Receipt[] });
+  const later = kept.reread === reread ? kept.later : [];
+  const setLater = (later: Receipt[]): void => keep({ reread, later });
   const pages = [first, ...later];
   const { hasMore, next } = later.at(-1) ?? first;
   return {

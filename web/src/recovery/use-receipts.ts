@@ -9,11 +9,10 @@ export function useReceipts({ recovery, messages, effects }: View): Receipt[] {
   const version = [
     lastRevert?.id,
     messages[0]?.id,
-    // An effect's status is in its receipts too, and so are the words of what is erased.
+    // An effect's status is in its receipts too.
     effects
       .filter(({ status, settledBy }) => status === "unknown" || settledBy)
       .map(({ status }) => status),
-    messages.filter(({ erased }) => erased).length,
   ].join();
   const loaded = new Set(messages.map(({ id }) => id));
   const earlier = useRead(async () => (lastRevert ? readBack(query, loaded) : []), version) ?? [];

@@ -8,7 +8,11 @@ export interface Controls extends SessionActions {
   /** Null for the holder of a share link. */
   userId: string | null;
   status: View["status"];
+  role: View["role"];
+  /** An operator may do all that the owner may. */
   isOwner: boolean;
+  /** Whether a person has taken over from the agent, or has been asked to. */
+  isHeld: boolean;
   canWrite: boolean;
   /** Whether this reader gets the outside view: a customer, or the holder of a share link. */
   isOutside: boolean;

@@ -3,10 +3,10 @@ import type { StetError } from "stet/client";
 import { TaskButton } from "../ui/task-button.tsx";
 import { useControls, useView } from "./context.ts";
 
-/** Answers, with one click, all the approvals that were on screen when it was made. */
+/** Answers, with one click, all of the open turn's approvals that were on screen when it was made. */
 export function OpenApprovals(): ReactNode {
   const { command } = useControls();
-  const open = useView().approvals.filter(({ canDecide }) => canDecide);
+  const open = useView().approvals.filter(({ canDecide, parked }) => canDecide && !parked);
   if (open.length < 2) return null;
 
   const decideAll = (approved: boolean): Promise<unknown> =>

@@ -1,9 +1,12 @@
-import { Ellipsis, PanelRight } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { Ellipsis, PanelRight, Search } from "lucide-react";
+import { type ReactNode, use, useRef, useState } from "react";
 import type { ConnectionStatus, PendingSend } from "stet/client";
+import { LeaveButton } from "../desk/leave-button.tsx";
 import { Details } from "../details/details.tsx";
 import { ContextButton } from "../model-input/context-button.tsx";
 import { CrashButton } from "../recovery/crash-button.tsx";
+import { SchedulesButton } from "../schedules/schedules.tsx";
+import { FindBar, ListSearchContext } from "../search/find-bar.tsx";
 import { ShareButton } from "../sharing/share-button.tsx";
 import { Transcript } from "../transcript/transcript.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
@@ -31,7 +34,10 @@ const ANNOUNCEMENTS = {
 };
 
 export function OpenSession({ lead, pending, connection, dev }: Props): ReactNode {
-  const { isOwner, canWrite, isOutside, status } = useControls();
+  const { isOwner, canWrite, isOutside, status, role, userId } = useControls();
+  const listSearch = use(ListSearchContext);
+  const [search, setSearch] = useState(listSearch || null);
+  const searchButton = useRef<HTMLButtonElement>(null);
   const [showsDetails, setShowsDetails] = useState(false);
   const [showsTools, setShowsTools] = useState(false);
   const isNarrow = useMedia("(max-width: 40rem)");
@@ -39,9 +45,11 @@ export function OpenSession({ lead, pending, connection, dev }: Props): ReactNod
     <div className="tools">
       {dev && isOwner && <CrashButton />}
       {!isOutside && <ContextButton />}
-      {canWrite && <SnapshotButton />}
+      {!isOutside && <SchedulesButton />}
+      {canWrite && !isOutside && <SnapshotButton />}
       {isOwner && <ShareButton />}
-      {isOwner && <ExportButton />}
+      {(isOwner || role === "customer") && <ExportButton />}
+      {!isOwner && !isOutside && userId && <LeaveButton userId={userId} />}
     </div>
   );
   return (
@@ -51,7 +59,14 @@ export function OpenSession({ lead, pending, connection, dev }: Props): ReactNod
           {lead}
           <h1 className="clip">{titleOf(useView())}</h1>
           <Connection status={connection} />
-          {isNarrow ? (
+          <IconButton
+            ref={searchButton}
+            icon={Search}
+            label="Search this session"
+            aria-expanded={search !== null}
+            onClick={() => setSearch(search === null ? "" : null)}
+          />
+          {isNarrow && !isOutside ? (
             <IconButton
               icon={Ellipsis}
               label="More"
@@ -61,21 +76,32 @@ export function OpenSession({ lead, pending, connection, dev }: Props): ReactNod
           ) : (
             tools
           )}
-          <IconButton
-            icon={PanelRight}
-            label="State and effects"
-            aria-expanded={showsDetails}
-            onClick={() => setShowsDetails(!showsDetails)}
-          />
+          {!isOutside && (
+            <IconButton
+              icon={PanelRight}
+              label="State and effects"
+              aria-expanded={showsDetails}
+              onClick={() => setShowsDetails(!showsDetails)}
+            />
+          )}
         </header>
         {isNarrow && showsTools && tools}
+        {search !== null && (
+          <FindBar
+            initial={search}
+            onClose={() => {
+              setSearch(null);
+              searchButton.current?.focus();
+            }}
+          />
+        )}
         <Transcript pending={pending} />
         <Dock isOffline={connection !== "live"} />
         <p className="unseen" aria-live="polite">
           {ANNOUNCEMENTS[status]}
         </p>
       </main>
-      {showsDetails && <Details onClose={() => setShowsDetails(false)} />}
+      {showsDetails && !isOutside && <Details onClose={() => setShowsDetails(false)} />}
     </>
   );
 }

@@ -7,7 +7,7 @@ import { useControls, useNameOf, useView } from "./context.ts";
 
 export function Queue(): ReactNode {
   const { queue } = useView();
-  const { id: sessionId, userId, canWrite, command, query } = useControls();
+  const { id: sessionId, userId, role, canWrite, command, query } = useControls();
   const nameOf = useNameOf();
   if (queue.length === 0) return null;
 
@@ -16,21 +16,21 @@ export function Queue(): ReactNode {
     const { parts } =
       isOwn && input.clipped ? await query({ type: "queued-input", inputId: input.id }) : input;
     const { stopped } = await command({ type: "stop", turnId });
-    if (stopped && isOwn) handBack(sessionId, parts);
+    if (stopped && isOwn) handBack(sessionId, parts, input.to);
   }
 
   return (
     <ol className="queue" aria-label="Queued messages">
-      {queue.map(({ id, turnId, author, parts, clipped }) => (
-        <li key={id} className="row">
+      {queue.map(({ turnId, ...input }) => (
+        <li key={input.id} className="row">
           <span className="badge">Queued</span>
-          <span className="clip grow">{excerptOf(parts)}</span>
-          <span className="clip muted small">{nameOf(author)}</span>
-          {canWrite && turnId !== null && (
+          <span className="clip grow">{excerptOf(input.parts)}</span>
+          <span className="clip muted small">{nameOf(input.author)}</span>
+          {canWrite && turnId !== null && (role !== "customer" || input.author === userId) && (
             <TaskButton
               className="button quiet"
               waiting="Withdrawing…"
-              task={() => withdraw(turnId, { id, turnId, author, parts, clipped })}
+              task={() => withdraw(turnId, { ...input, turnId })}
             >
               Withdraw
             </TaskButton>

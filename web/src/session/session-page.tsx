@@ -4,8 +4,10 @@ import type { Client, SessionSummary, StetError } from "stet/client";
 import { useSession } from "stet/react";
 import type { Account } from "../account/account.ts";
 import { useOutgoing } from "../composer/outgoing.ts";
+import { FeedbackContext } from "../desk/feedback.tsx";
 import { Unsent } from "../transcript/pending.tsx";
 import { Splash } from "../ui/splash.tsx";
+import { RereadContext } from "../ui/use-read.ts";
 import { useTitle } from "../ui/use-title.ts";
 import { wordsOf } from "../wording.ts";
 import { Connection } from "./connection.tsx";
@@ -31,6 +33,7 @@ export function SessionPage({ id, client, account, lead, listed }: Props): React
   const { view, pending, connection, error } = session;
   const { send, command, query, loadOlder, retry, dismiss } = session;
   const { role = "viewer", status = "idle" } = view ?? {};
+  const isHeld = Boolean(view?.hold);
   const userId = account?.id ?? null;
   const controls = useMemo<Controls>(
     () => ({
@@ -44,21 +47,37 @@ export function SessionPage({ id, client, account, lead, listed }: Props): React
       client,
       userId,
       status,
-      isOwner: role === "owner",
+      role,
+      isOwner: role === "owner" || role === "operator",
+      isHeld,
       canWrite: role !== "viewer",
       isOutside: role === "customer" || userId === null,
     }),
-    [send, command, query, loadOlder, retry, dismiss, id, client, userId, status, role],
+    [send, command, query, loadOlder, retry, dismiss, id, client, userId, status, role, isHeld],
   );
   useTitle(error ? null : view?.title);
-  useReadMark(session, account !== null && listed?.unread !== false);
+  // The team's list has a mark of its own, which `listed` does not tell of.
+  useReadMark(
+    session,
+    account !== null && (account.side === "operator" || listed?.unread !== false),
+  );
   useSecondTry(error?.code === "not_found", listed !== undefined, setAttempt);
 
   return (
     <ControlsContext value={controls}>
       {view && !error ? (
         <ViewContext value={view}>
-          <OpenSession lead={lead} pending={pending} connection={connection} dev={account?.dev} />
+          {/* An erasure comes as a whole view. Little else gives `schedules` a new identity. */}
+          <RereadContext value={view.schedules}>
+            <FeedbackContext value={view.feedback}>
+              <OpenSession
+                lead={lead}
+                pending={pending}
+                connection={connection}
+                dev={account?.dev}
+              />
+            </FeedbackContext>
+          </RereadContext>
         </ViewContext>
       ) : (
         <main className="page">

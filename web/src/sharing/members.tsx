@@ -20,8 +20,8 @@ export function Members(): ReactNode {
         {list?.members.map(({ userId, role }) => (
           <li key={userId} className="row">
             <span className="clip grow">{userId}</span>
-            {role === "owner" ? (
-              <span className="muted">Owner</span>
+            {role === "owner" || role === "customer" ? (
+              <span className="muted">{role === "owner" ? "Owner" : "Customer"}</span>
             ) : (
               <>
                 <RoleSelect

@@ -1,5 +1,5 @@
 import "./new-session.css";
-import { BookOpen, ShieldCheck, StickyNote } from "lucide-react";
+import { AlarmClock, BookOpen, Headset, ShieldCheck, StickyNote } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Account } from "../account/account.ts";
 import type { UnsentPart } from "../composer/attachments.ts";
@@ -16,16 +16,18 @@ interface Props {
 /** Nothing is created until the first send, so the list never fills with empty sessions. */
 export function NewSession({ account, lead, onStart }: Props): ReactNode {
   useTitle(null);
+  const isCustomer = account.side === "customer";
   return (
     <main className="page">
       <header className="page-header">
         {lead}
         <h1>New session</h1>
       </header>
-      <Splash title="What you see is already saved">
+      <Splash title={isCustomer ? "How can we help?" : "What you see is already saved"}>
         <p>
-          Stop a reply, reload the page or lose the connection: the session carries on from exactly
-          where it was.
+          {isCustomer
+            ? "An assistant answers at once, and a member of staff can join."
+            : "Stop a reply, reload the page or lose the connection: the session carries on from exactly where it was."}
         </p>
         <ul className="suggestions" aria-label="Suggestions">
           {suggestionsFor(account).map(({ icon: Icon, text, hint }) => (
@@ -52,7 +54,23 @@ export function NewSession({ account, lead, onStart }: Props): ReactNode {
 }
 
 /** Each text starts one of the demo model's scripts, and makes sense to a real model too. */
-function suggestionsFor({ dev }: Account) {
+function suggestionsFor({ dev, side }: Account) {
+  const reminder = {
+    icon: AlarmClock,
+    text: "Remind me in 10 seconds to stretch",
+    hint: "It comes even if this page is closed.",
+  };
+  if (side === "customer") {
+    return [
+      {
+        icon: Headset,
+        text: "I would like to talk to a human",
+        hint: "A member of staff takes over.",
+      },
+      { icon: ShieldCheck, text: "Forget my notes", hint: "Staff have to approve this first." },
+      reminder,
+    ];
+  }
   return [
     {
       icon: BookOpen,
@@ -69,5 +87,6 @@ function suggestionsFor({ dev }: Account) {
       text: "Forget my notes",
       hint: "A tool waits for your approval before it runs.",
     },
+    reminder,
   ];
 }

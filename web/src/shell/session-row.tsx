@@ -1,7 +1,7 @@
 import { Pencil, Trash2 } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import type { Client, SessionSummary } from "stet/client";
-import { follow, navigate, sessionPath } from "../route.ts";
+import { follow, HOME, navigate, sessionPath } from "../route.ts";
 import { Confirm } from "../ui/confirm.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
 import { NameDialog } from "../ui/name-dialog.tsx";
@@ -14,16 +14,17 @@ interface Props {
 }
 
 const STATUSES = { running: "Replying…", waiting: "Waiting for an answer", crashed: "Crashed" };
+const TO_CUSTOMERS = { ...STATUSES, waiting: "Waiting", crashed: "Interrupted" };
 
 export function SessionRow({ client, session, isOpen }: Props): ReactNode {
-  const { id, status, role, updatedAt } = session;
+  const { id, status, role, updatedAt, user, needsAttention } = session;
   const [dialog, setDialog] = useState<"rename" | "delete" | null>(null);
   const close = (): void => setDialog(null);
   const title = titleOf(session);
 
   async function remove(): Promise<void> {
     await client.command(id, { type: "delete" });
-    if (location.pathname === sessionPath(id)) navigate("/");
+    if (location.pathname === sessionPath(id)) navigate(HOME);
   }
 
   return (
@@ -31,12 +32,14 @@ export function SessionRow({ client, session, isOpen }: Props): ReactNode {
       <a href={sessionPath(id)} aria-current={isOpen ? "page" : undefined} onClick={follow}>
         <span className="clip">{title}</span>
         {session.unread && !isOpen && <span className="unread" role="img" aria-label="Unread" />}
-        <small className="clip" data-status={status}>
-          {status === "idle" ? timeOf(updatedAt) : STATUSES[status]}
-          {role !== "owner" && " · Shared with you"}
+        <small className="clip" data-status={needsAttention ? "waiting" : status}>
+          {status !== "idle" && (role === "customer" ? TO_CUSTOMERS : STATUSES)[status]}
+          {status === "idle" && (needsAttention ? "Needs attention" : timeOf(updatedAt))}
+          {(role === "writer" || role === "viewer") && " · Shared with you"}
+          {user && <span className="muted"> · {user}</span>}
         </small>
       </a>
-      {role === "owner" && (
+      {(role === "owner" || role === "operator") && (
         <span className="on-hover">
           <IconButton icon={Pencil} label={`Rename ${title}`} onClick={() => setDialog("rename")} />
           <IconButton icon={Trash2} label={`Delete ${title}`} onClick={() => setDialog("delete")} />

@@ -6,8 +6,10 @@ import type { Account } from "../account/account.ts";
 import { useSignInAgain } from "../account/signed-in.tsx";
 import type { UnsentPart } from "../composer/attachments.ts";
 import { addOutgoing } from "../composer/outgoing.ts";
+import { AttentionCount, listOptionsOf, useListChoice } from "../desk/inbox.tsx";
 import { newId } from "../new-id.ts";
 import { navigate, onNavigate, sessionPath } from "../route.ts";
+import { ListSearchContext } from "../search/find-bar.tsx";
 import { SessionPage } from "../session/session-page.tsx";
 import { Dialog } from "../ui/dialog.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
@@ -24,6 +26,8 @@ interface Props {
 /** The list of sessions beside the open one. On a narrow screen the list is a drawer. */
 export function Workspace({ account, sessionId }: Props): ReactNode {
   const list = useSessions(account.client);
+  const [choice, choose] = useListChoice(account);
+  const shown = useSessions(account.client, listOptionsOf(choice));
   const isWide = useMedia("(min-width: 52rem)");
   const [isDrawerOpen, setDrawerOpen] = useState(false);
   useSignInAgain(list.error);
@@ -35,13 +39,16 @@ export function Workspace({ account, sessionId }: Props): ReactNode {
     navigate(sessionPath(id));
   }
 
-  const sidebar = <Sidebar account={account} list={list} openId={sessionId} />;
+  const sidebar = (
+    <Sidebar account={account} list={shown} choice={choice} choose={choose} openId={sessionId} />
+  );
   const menu = !isWide && (
     <span className="menu">
       <IconButton icon={Menu} label="Show sessions" onClick={() => setDrawerOpen(true)} />
       {list.sessions?.some(({ id, unread }) => unread && id !== sessionId) && (
         <span className="unread" role="img" aria-label="Unread sessions" />
       )}
+      {account.side === "operator" && <AttentionCount client={account.client} />}
     </span>
   );
   return (
@@ -62,14 +69,16 @@ export function Workspace({ account, sessionId }: Props): ReactNode {
       {sessionId === null ? (
         <NewSession account={account} lead={menu} onStart={start} />
       ) : (
-        <SessionPage
-          key={sessionId}
-          id={sessionId}
-          client={account.client}
-          account={account}
-          lead={menu}
-          listed={list.sessions?.find(({ id }) => id === sessionId)}
-        />
+        <ListSearchContext value={choice.q}>
+          <SessionPage
+            key={sessionId}
+            id={sessionId}
+            client={account.client}
+            account={account}
+            lead={menu}
+            listed={list.sessions?.find(({ id }) => id === sessionId)}
+          />
+        </ListSearchContext>
       )}
     </div>
   );

@@ -16,11 +16,14 @@ interface Props {
 
 /** Says how a turn ended, where its reply does not. */
 export function Ending({ turn, hasReply, tries, isNewest }: Props): ReactNode {
-  const { command, isOwner, status } = useControls();
-  const ending = endingOf(turn, hasReply);
+  const { command, isOwner, isHeld, isOutside, role, status } = useControls();
+  const ending = endingOf(turn, hasReply, isOutside);
   if (!ending) return null;
   const { icon: Icon, text } = ending;
-  const canRetry = isOwner && isNewest && status === "idle" && (!hasReply || turn.error);
+  const mayRetry = isOwner
+    ? !hasReply || turn.error
+    : role === "customer" && turn.outcome === "failed";
+  const canRetry = mayRetry && isNewest && status === "idle" && !isHeld;
   return (
     <div className="ending" data-outcome={turn.outcome} data-newest={isNewest}>
       <Icon />
@@ -49,13 +52,15 @@ export function Continued(): ReactNode {
   );
 }
 
-function endingOf({ outcome, error, finishReason }: Turn, hasReply: boolean) {
+function endingOf({ outcome, error, finishReason }: Turn, hasReply: boolean, isOutside: boolean) {
   if (outcome === null) return null;
   if (outcome === "crashed") {
     return { icon: Zap, text: `The session crashed ${hasReply ? "here" : "before any reply"}.` };
   }
   if (outcome === "failed") {
-    return { icon: CircleAlert, text: `The reply failed. ${error?.message ?? ""}` };
+    // An outside reader is given a whole sentence in place of the error's words.
+    const text = isOutside && error ? error.message : `The reply failed. ${error?.message ?? ""}`;
+    return { icon: CircleAlert, text };
   }
   if (finishReason === "length") {
     return { icon: Scissors, text: "Cut short: the model reached its length limit." };

@@ -1,12 +1,17 @@
 import "./message.css";
 import { EyeOff, Pencil, RefreshCw } from "lucide-react";
-import { memo, type ReactNode } from "react";
+import { memo, type ReactNode, useEffect } from "react";
 import type { LeftOutReason, Message } from "stet/client";
 import { useDraft, writeDraft } from "../composer/drafts.ts";
 import { Parts } from "../content/parts.tsx";
+import { Address } from "../desk/address.tsx";
+import { isExposed } from "../desk/approval-requests.ts";
+import { EraseButton } from "../desk/erase-button.tsx";
+import { Ratings, Thumbs } from "../desk/feedback.tsx";
 import { LeftOut } from "../model-input/left-out.tsx";
 import { TurnButton } from "../model-input/turn-button.tsx";
 import { SendAgain } from "../recovery/send-again.tsx";
+import { elementIdOf } from "../search/use-jump.ts";
 import { useControls, useNameOf } from "../session/context.ts";
 import { CopyButton } from "../ui/copy-button.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
@@ -28,14 +33,32 @@ const FORGOTTEN = { revert: "Not remembered after recovery", edit: "Replaced, no
 
 export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
   const { message, isNewest, leftOut } = props;
-  const { role, author, parts, status, remembered, forgottenBy, createdAt } = message;
+  const { role, author, parts, status, forgottenBy, createdAt, to, erased } = message;
   const nameOf = useNameOf();
-  const { id: sessionId, userId } = useControls();
-  const isEditing =
-    useDraft(editDraftOf(sessionId, message.id), "text") !== undefined && remembered;
-  const name = author === null ? ROLES[role] : nameOf(author);
+  const { id: sessionId, userId, role: reader, status: sessionStatus } = useControls();
+  // A note was never the agent's to remember, so it has not been forgotten.
+  const remembered = message.remembered || to === "staff";
+  const editDraft = editDraftOf(sessionId, message.id);
+  const isEditing = useDraft(editDraft, "text") !== undefined && remembered && !erased;
+  useEffect(() => {
+    if (erased) writeDraft(editDraft, "text");
+  }, [erased, editDraft]);
+
+  const isCustomer = reader === "customer";
+  const shown = isCustomer
+    ? parts.filter((part) => !("toolCallId" in part) || isExposed(part))
+    : parts;
+  const isWorking = status === "draft" && sessionStatus === "running";
+  if (isCustomer && !erased && !isWorking && shown.every(({ type }) => type === "step-start")) {
+    return null;
+  }
+  // The one note with no author is the agent's reason for asking for a person.
+  const name = author === null ? ROLES[to ? "assistant" : role] : nameOf(author);
   return (
     <article
+      id={elementIdOf(message.id)}
+      tabIndex={-1}
+      data-to={to}
       className="message"
       data-role={role}
       data-own={role === "user" && author === userId && userId !== null}
@@ -45,6 +68,8 @@ export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
     >
       <header>
         <strong className="clip">{name}</strong>
+        {isCustomer && author !== null && author !== userId && <span className="badge">Staff</span>}
+        <Address to={to} />
         <time>{timeOf(createdAt)}</time>
         {message.editOf && <span>Edited</span>}
         <Actions message={message} isNewest={isNewest} />
@@ -53,7 +78,8 @@ export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
         <EditForm message={message} />
       ) : (
         <div className="body">
-          <Parts parts={parts} isReply={role === "assistant"} isPartial={status !== "complete"} />
+          {erased && <p className="erased">This message was erased.</p>}
+          <Parts parts={shown} isReply={role === "assistant"} isPartial={status !== "complete"} />
           {status === "draft" && <Working parts={parts} />}
         </div>
       )}
@@ -69,7 +95,8 @@ export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
           </span>
         )}
         {leftOut && remembered && <LeftOut messageId={message.id} reason={leftOut} />}
-        {role === "user" && forgottenBy === "revert" && <SendAgain parts={parts} />}
+        {role === "user" && forgottenBy === "revert" && <SendAgain input={message} />}
+        {role === "assistant" && <Ratings messageId={message.id} />}
       </footer>
     </article>
   );
@@ -77,13 +104,14 @@ export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
 
 function Actions({ message, isNewest }: Props): ReactNode {
   const { id: messageId, role, parts, turnId, remembered } = message;
-  const { id, command, isOwner, isOutside, status } = useControls();
-  if (message.status === "draft") return null;
-  const canRedo = isOwner && status === "idle" && remembered && turnId !== null;
+  const { id, command, isOwner, isOutside, isHeld, canWrite, status } = useControls();
+  if (message.status === "draft" || message.erased) return null;
+  const canRedo = isOwner && status === "idle" && !isHeld && remembered && turnId !== null;
   const text = textOf(parts);
   return (
     <span className="on-hover">
       {text && <CopyButton label="Copy message" text={text} />}
+      {role === "assistant" && canWrite && <Thumbs messageId={messageId} />}
       {role === "assistant" && turnId !== null && !isOutside && <TurnButton turnId={turnId} />}
       {canRedo && role === "user" && (
         <IconButton
@@ -99,6 +127,7 @@ function Actions({ message, isNewest }: Props): ReactNode {
           task={() => command({ type: "regenerate", messageId })}
         />
       )}
+      <EraseButton message={message} />
     </span>
   );
 }

@@ -6,6 +6,7 @@ import { type Outgoing, removeOutgoing, saveOutgoing, useOutgoing } from "../com
 import { Preview } from "../composer/previews.tsx";
 import { useProgress } from "../composer/senders.tsx";
 import { Parts } from "../content/parts.tsx";
+import { Address } from "../desk/address.tsx";
 import { useControls } from "../session/context.ts";
 import { wordsOf } from "../wording.ts";
 
@@ -15,10 +16,11 @@ export function Unsent({ pending }: { pending: PendingSend[] }): ReactNode {
   const outgoing = useOutgoing(sessionId).filter(({ id }) => !pending.some((one) => one.id === id));
   return (
     <>
-      {pending.map(({ id, parts, error }) => (
+      {pending.map(({ id, parts, to, error }) => (
         <UnsentItem
           key={id}
           parts={parts}
+          to={to}
           refusal={error ? wordsOf(error) : undefined}
           onRetry={() => retry(id)}
           onDiscard={() => dismiss(id)}
@@ -35,12 +37,13 @@ function OutgoingItem({ outgoing }: { outgoing: Outgoing }): ReactNode {
   const { input, sessionId, error } = outgoing;
   const sent = useProgress(outgoing);
   function cancel(): void {
-    handBack(sessionId, input.parts);
+    handBack(sessionId, input.parts, input.to);
     removeOutgoing(outgoing);
   }
   return (
     <UnsentItem
       parts={input.parts}
+      to={input.to}
       refusal={error}
       onRetry={() => saveOutgoing({ ...outgoing, error: undefined })}
       onDiscard={() => removeOutgoing(outgoing)}
@@ -56,6 +59,7 @@ function OutgoingItem({ outgoing }: { outgoing: Outgoing }): ReactNode {
 
 interface Props {
   parts: UnsentPart[];
+  to: PendingSend["to"];
   refusal?: string;
   onRetry(): void;
   onDiscard(): void;
@@ -63,16 +67,24 @@ interface Props {
   children?: ReactNode;
 }
 
-function UnsentItem({ parts, refusal, onRetry, onDiscard, children }: Props): ReactNode {
+function UnsentItem({ parts, to, refusal, onRetry, onDiscard, children }: Props): ReactNode {
   const { id: sessionId, canWrite } = useControls();
   function edit(): void {
-    handBack(sessionId, parts);
+    handBack(sessionId, parts, to);
     onDiscard();
   }
   return (
-    <article className="message" data-role="user" data-own data-status="pending" aria-label="You">
+    <article
+      className="message"
+      data-role="user"
+      data-own
+      data-to={to}
+      data-status="pending"
+      aria-label="You"
+    >
       <header>
         <strong>You</strong>
+        <Address to={to} />
         <span>{refusal ? "Not sent" : "Sending…"}</span>
       </header>
       <div className="body">

@@ -1,12 +1,13 @@
 import "./transcript.css";
 import { ArrowDown, GitFork } from "lucide-react";
 import type { ReactNode } from "react";
-import type { PendingSend, View } from "stet/client";
+import { isFiring, type PendingSend, type View } from "stet/client";
 import { useOutgoing } from "../composer/outgoing.ts";
 import { Cut } from "../model-input/cut.tsx";
 import { ReceiptCard } from "../recovery/receipt-card.tsx";
 import { useReceipts } from "../recovery/use-receipts.ts";
 import { follow, sessionPath } from "../route.ts";
+import { Firing } from "../schedules/firing.tsx";
 import { useControls, useView } from "../session/context.ts";
 import { IconButton } from "../ui/icon-button.tsx";
 import { Divider } from "./divider.tsx";
@@ -62,6 +63,7 @@ function draw(entry: Entry, view: View, newestId: string | undefined): ReactNode
   switch (entry.kind) {
     case "message": {
       const { message } = entry;
+      if (isFiring(message)) return <Firing key={key} message={message} />;
       const { id } = message;
       const leftOut = view.context.leftOut.find(({ messageId }) => messageId === id)?.reason;
       return (
@@ -72,7 +74,9 @@ function draw(entry: Entry, view: View, newestId: string | undefined): ReactNode
       const { turn, hasReply, tries } = entry;
       const isNewest =
         turn === view.turns.at(-1) &&
-        view.messages.some(({ id, remembered }) => remembered && id === turn.inputId);
+        view.messages.some(
+          ({ id, remembered, erased }) => remembered && !erased && id === turn.inputId,
+        );
       return <Ending key={key} turn={turn} hasReply={hasReply} tries={tries} isNewest={isNewest} />;
     }
     case "cut":

@@ -6,7 +6,7 @@ const QUIET_SECONDS = 10;
 
 /** Shows that a reply is on its way, and says so in words once it has been quiet for long. */
 export function Working({ parts }: { parts: Part[] }): ReactNode {
-  const { status } = useControls();
+  const { status, role } = useControls();
   const [quiet, setQuiet] = useState({ parts, seconds: 0 });
   useEffect(() => {
     const since = Date.now();
@@ -25,9 +25,11 @@ export function Working({ parts }: { parts: Part[] }): ReactNode {
     <p className="row muted small">
       <span className="working" role="img" aria-label="Replying" />
       {seconds >= QUIET_SECONDS &&
-        (isInTool
-          ? `A tool has been running for ${time}.`
-          : `No word from the model for ${time}. It may be busy. You can wait, or stop it.`)}
+        (role === "customer"
+          ? "Still working on it."
+          : isInTool
+            ? `A tool has been running for ${time}.`
+            : `No word from the model for ${time}. It may be busy. You can wait, or stop it.`)}
     </p>
   );
 }
