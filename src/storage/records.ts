@@ -83,11 +83,13 @@ function turnStore(sql: Sql): Records["turns"] {
   const rows = new Rows<TurnRecord>(sql, "turns", "id");
   return {
     get: (id) => rows.get(id),
-    put: (record) =>
-      rows.put(record.turn.id, json(record), {
-        after_id: record.turn.afterMessageId,
-        number: record.turn.number,
-      }),
+    put(record) {
+      const { id, afterMessageId, number } = record.turn;
+      // Setting an indexed column is billed as a row, even if its value stays.
+      const query = "SELECT 1 FROM turns WHERE id = ? AND after_id = ? AND number = ?";
+      if (sql.all(query, id, afterMessageId, number).length > 0) rows.rewrite(id, json(record));
+      else rows.put(id, json(record), { after_id: afterMessageId, number });
+    },
     ids: () => sql.all<{ id: string }>("SELECT id FROM turns ORDER BY number").map(({ id }) => id),
     idsOfInput: (inputId) =>
       sql
