@@ -19,7 +19,7 @@ export interface TestWorld {
   heavyWork: HeavyWork;
   objectOf(sessionId: string): TestObject;
   /** Called whenever an engine does something, which shows that its reply is not waiting. */
-  stirred(): void;
+  noteActivity(): void;
 }
 
 interface Instance {
@@ -73,7 +73,7 @@ export class TestObject {
   }
 
   #platform(isAlive: () => boolean): Platform {
-    const { clock, log, objectOf, stirred } = this.#world;
+    const { clock, log, objectOf, noteActivity } = this.#world;
     const sql = (): Sql => {
       if (!isAlive()) throw new Fault("This instance has crashed.");
       return this.#sql;
@@ -82,14 +82,14 @@ export class TestObject {
       sql: {
         all: (query, ...values) => sql().all(query, ...values),
         transaction(work) {
-          stirred();
+          noteActivity();
           return sql().transaction(work);
         },
       },
       whenDurable: async () => {},
       now: () => clock.now(),
       setTimer(ms, task) {
-        stirred();
+        noteActivity();
         return clock.setTimer(ms, () => isAlive() && task());
       },
       newId: () => crypto.randomUUID(),

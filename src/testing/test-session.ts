@@ -14,7 +14,7 @@ import { ManualClock } from "./manual-clock.ts";
 import type { TestWorld } from "./test-object.ts";
 import { TestObject } from "./test-object.ts";
 
-/** A reply or a hook that stirs nothing for this long, in real time, is taken to be waiting. */
+/** A reply or a hook that does nothing for this long, in real time, is taken to be waiting. */
 const QUIET_MS = 100;
 const UNTIL_MS = 4_000;
 
@@ -117,7 +117,7 @@ class World implements TestWorld {
   readonly logs: LogLine[] = [];
   readonly heavyWork = new HeavyWork();
   readonly #objects = new Map<string, TestObject>();
-  #stirredAt = 0;
+  #activeAt = 0;
 
   constructor(clock: ManualClock, configure: () => Configuration) {
     this.clock = clock;
@@ -126,8 +126,8 @@ class World implements TestWorld {
 
   readonly log = (line: LogLine): void => void this.logs.push(line);
 
-  readonly stirred = (): void => {
-    this.#stirredAt = performance.now();
+  readonly noteActivity = (): void => {
+    this.#activeAt = performance.now();
   };
 
   readonly objectOf = (sessionId: string): TestObject => {
@@ -148,7 +148,7 @@ class World implements TestWorld {
 
   async advance(ms: number): Promise<void> {
     const end = this.clock.elapsed + ms;
-    this.stirred();
+    this.noteActivity();
     do await this.#settle();
     while (this.clock.tick(end - this.clock.elapsed));
   }
@@ -162,7 +162,7 @@ class World implements TestWorld {
   }
 
   get #isBusy(): boolean {
-    const isRecent = performance.now() - this.#stirredAt < QUIET_MS;
+    const isRecent = performance.now() - this.#activeAt < QUIET_MS;
     return isRecent && [...this.#objects.values()].some(({ isBusy }) => isBusy);
   }
 }

@@ -4,7 +4,7 @@ import { type Omission, type Summary, WHOLE } from "../session/context.ts";
 import type { Link } from "../session/records.ts";
 import { loadText } from "./load-files.ts";
 import { history } from "./prompt.ts";
-import { recall } from "./recall.ts";
+import { givenMessages } from "./given-messages.ts";
 import { MESSAGE_TOKENS, sum, textTokens } from "./tokens.ts";
 import { clipTokensOf, currentPlan, roomOf, startsTurn } from "./window.ts";
 
@@ -54,7 +54,7 @@ export function nextSummary(
   if (!first || !last) return null;
   const clips = links.map(({ position }) => ({ position, tokens: clip }) as Omission);
   const { userId = "", role = "owner" } = head.members[0] ?? {};
-  const messages = recall(records.entries.chain(last.position, first.position), {
+  const messages = givenMessages(records.entries.chain(last.position, first.position), {
     plan: { ...WHOLE, omissions: [...omissions, ...clips] },
     creator: { userId, isCustomer: role !== "owner" },
     namesAuthors: head.members.length > 1 || role !== "owner",

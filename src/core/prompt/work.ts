@@ -6,7 +6,7 @@ import { stored } from "../session/records.ts";
 import { planWith } from "./hidden-effects.ts";
 import { loadText } from "./load-files.ts";
 import { prompt } from "./prompt.ts";
-import { noteId, type Recollection, recall } from "./recall.ts";
+import { givenMessages, type MemoryReading, noteId } from "./given-messages.ts";
 import { clipTokensOf, currentPlan, roomOf } from "./window.ts";
 
 /** What the live run needs. Only the stretch of memory that the context names is read (M1, L6). */
@@ -55,13 +55,13 @@ export function givenPrompt(session: SessionData): GivenPrompt {
 export function remembered(
   session: SessionData,
   position: number,
-  recollection: Omit<Recollection, "creator" | "load">,
+  reading: Omit<MemoryReading, "creator" | "load">,
 ): UIMessage[] {
   const { head, records } = session;
   const { userId = "", role = "owner" } = head.members[0] ?? {};
   const creator = { userId, isCustomer: role !== "owner" };
-  return recall(records.entries.chain(position, recollection.plan.start), {
-    ...recollection,
+  return givenMessages(records.entries.chain(position, reading.plan.start), {
+    ...reading,
     creator,
     load: (file, tokens) => loadText(session, file, tokens),
   });

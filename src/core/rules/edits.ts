@@ -8,7 +8,7 @@ import type { InputBody, WhenBusy } from "./inputs.ts";
 import { acceptInput, senderOf, titleOf } from "./inputs.ts";
 import { turnRecord } from "./open-turn.ts";
 import { startDecidedTurn } from "./parking.ts";
-import { rewind } from "./revert.ts";
+import { revertToMemory } from "./revert.ts";
 import { answerInput, startTurn } from "./turns.ts";
 
 interface Redo {
@@ -28,7 +28,7 @@ export function edit(change: Change, body: Redo & InputBody, { user, id }: Giver
   if (change.head.title === titleOf(parts)) change.head.title = null;
   const input = { ...acceptInput(change, { ...body, to }, user, id), turnId: change.newId() };
   if (change.head.title === null) change.emit({ type: "title", title: null });
-  const receipt = rewind(change, record.before);
+  const receipt = revertToMemory(change, record.before);
   startTurn(change, { input, ...senderOf(change, user, body) }, body.messageId);
   return { messageId: id, turnId: input.turnId, receipt };
 }
@@ -46,7 +46,7 @@ export function regenerate(change: Change, body: Redo, { user, role }: Giver): R
     stored(change.records.entries.find(inputId), "a turn's input"),
     before.position,
   );
-  const receipt = rewind(change, { position, stateId: before.stateId });
+  const receipt = revertToMemory(change, { position, stateId: before.stateId });
   if (role === "customer" && (!isRetry || receipt.hasMore || receipt.discardedInputs.length > 0)) {
     refuse("forbidden", "A customer may only retry a last turn that failed.");
   }

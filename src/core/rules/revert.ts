@@ -36,7 +36,7 @@ export function revert(
 }
 
 /** For an edit or a regeneration, which go back to a memory that no snapshot need hold. */
-export function rewind(change: Change, memory: Memory): Receipt {
+export function revertToMemory(change: Change, memory: Memory): Receipt {
   if (!change.records.states.has(memory.stateId)) {
     refuse("failed_precondition", "The state that this turn started with was pruned.");
   }

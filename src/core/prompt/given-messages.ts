@@ -23,7 +23,7 @@ import { loadedBytes } from "./tokens.ts";
 import { clipOf, keptFiles } from "./window.ts";
 
 /** What memory is read with. */
-export interface Recollection {
+export interface MemoryReading {
   plan: ContextPlan;
   /** The turn that is being answered. Its draft has parts only if it has already said something. */
   turn?: { id: string; draft: Message | null; clipTokens: number };
@@ -39,8 +39,8 @@ export interface Recollection {
  * What the agent remembers, as plain AI SDK messages (P1, M1). `entries` are memory from the plan's
  * start, oldest first. Each is cut down before the next is read, so only one huge body is held.
  */
-export function recall(entries: Iterable<Entry>, recollection: Recollection): UIMessage[] {
-  const { plan, turn, creator, load } = recollection;
+export function givenMessages(entries: Iterable<Entry>, reading: MemoryReading): UIMessage[] {
+  const { plan, turn, creator, load } = reading;
   const omissions = Map.groupBy(plan.omissions, ({ position }) => position);
   const given: Entry[] = [];
   for (const entry of entries) {
@@ -52,7 +52,7 @@ export function recall(entries: Iterable<Entry>, recollection: Recollection): UI
   const authors = new Set(given.flatMap(({ message }) => message?.author ?? []));
   // Once memory is cut, the one author that is left may not be the one that the summary is about.
   if (plan.start > 0) authors.add(creator.userId);
-  const names = recollection.namesAuthors || authors.size > 1;
+  const names = reading.namesAuthors || authors.size > 1;
   const told = inTurnOrder(given).map((entry) => entryMessage(entry, names ? creator : null));
   const hasGap = (given[0]?.parent ?? 0) > (plan.summary?.through ?? 0);
   const lead = plan.start > 0 ? [noteMessage("context", leadText(plan, hasGap))] : [];
@@ -63,7 +63,7 @@ export function recall(entries: Iterable<Entry>, recollection: Recollection): UI
   );
 }
 
-function givenParts(message: Message, omissions: Omission[], load: Recollection["load"]): Part[] {
+function givenParts(message: Message, omissions: Omission[], load: MemoryReading["load"]): Part[] {
   if (omissions.some(({ whole }) => whole)) return [{ type: "text", text: LEFT_OUT }];
   const dropsReasoning = omissions.some(({ reasoning }) => reasoning);
   const said = message.parts.flatMap((part): Part[] => {
@@ -105,7 +105,7 @@ function inTurnOrder(entries: Entry[]): Entry[] {
 }
 
 /** M6. With a `creator`, several people write, and each input says whose it is. */
-function entryMessage(entry: Entry, creator: Recollection["creator"] | null): UIMessage {
+function entryMessage(entry: Entry, creator: MemoryReading["creator"] | null): UIMessage {
   const { message, note, position } = entry;
   if (!message) return noteMessage(noteId(position), noteText(note));
   const { author, role, parts } = message;
