@@ -1,6 +1,8 @@
+import { tool } from "ai";
 import { MockLanguageModelV4, simulateReadableStream } from "ai/test";
 import { testSession } from "stet/testing";
 import { expect, test, vi } from "vitest";
+import * as z from "zod";
 import { type Env, shop } from "./agent.ts";
 
 const usage = {
@@ -57,3 +59,12 @@ test("after a crash in mid-charge, a retry warns before it charges again", async
   expect(call?.approval?.requestReason).toContain("may have happened");
   expect(charge).toHaveBeenCalledOnce();
 });
+
+/** The message type holds `reply` to its tools. The compiler checks this, and nothing runs it. */
+export function misfits(turn: Parameters<NonNullable<typeof shop.reply>>[0]) {
+  const inputSchema = z.object({ cents: z.int() });
+  // @ts-expect-error Its output is not a charge's.
+  turn.tools({ charge: tool({ inputSchema, execute: () => ({ id: 1 }) }) });
+  // @ts-expect-error There is no such tool.
+  turn.tools({ chrage: tool({ inputSchema, execute: () => ({ chargeId: "" }) }) });
+}

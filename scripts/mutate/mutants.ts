@@ -99,8 +99,8 @@ export const MUTANTS: Mutant[] = [
   {
     name: "hide an interruption from the model",
     file: `${RULES}/turns.ts`,
-    from: 'if (outcome !== "completed") {',
-    to: 'if (outcome === "failed") {',
+    from: 'if (outcome !== "completed") addNote(',
+    to: 'if (outcome === "failed") addNote(',
   },
   {
     name: "leave a call without a result",
@@ -168,8 +168,8 @@ export const MUTANTS: Mutant[] = [
   {
     name: "let a viewer write",
     file: "src/core/commands/turn-commands.ts",
-    from: 'role: "writer",\n    admitAs: ({ reply })',
-    to: 'role: "viewer",\n    admitAs: ({ reply })',
+    from: 'role: "writer",\n    customer: true,\n    admitAs: ({ reply',
+    to: 'role: "viewer",\n    customer: true,\n    admitAs: ({ reply',
   },
   {
     name: "keep a removed member's socket",
@@ -200,7 +200,7 @@ export const MUTANTS: Mutant[] = [
   {
     name: "repeat another turn's unknown call",
     file: `${RULES}/calls.ts`,
-    from: "own ?? repeatedEffect(change, part) ?? earlier",
+    from: "own ?? repeatedEffect(change, signatures) ?? earlier",
     to: "own ?? earlier",
     test: "test/engine/repeats.test.ts",
   },

@@ -107,5 +107,7 @@ function modelReply(config: Config, env: Env): Reply<Env, State> {
       toolApproval,
       stopWhen: isStepCount(MAX_STEPS),
       abortSignal: turn.signal,
+      // A7. The default prints the error whole. The session logs it without its words.
+      onError() {},
     });
 }

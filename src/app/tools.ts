@@ -37,7 +37,7 @@ export function agentTools(
       description: "Set a reminder. You are given its text when it is due, and then tell the user.",
       inputSchema: z.object({ text: z.string(), inSeconds: z.number().positive() }),
       execute: async (reminder, options) => {
-        const { id, nextAt } = await turn.call(options).schedule(reminder);
+        const { id, nextAt } = await turn.call(options).schedule(reminder).catch(nothingHappened);
         return { scheduleId: id, dueAt: new Date(nextAt).toISOString() };
       },
     }),
@@ -64,6 +64,11 @@ export function agentTools(
     forget_notes: "pure",
     ...(hasTeams && { ask_for_human: "pure" }),
   });
+}
+
+/** E8. The schedule is all that this tool does, so its refusal is the tool's own. */
+function nothingHappened(error: unknown): never {
+  throw error instanceof StetError ? new StetError(error.code, error.message) : error;
 }
 
 /** A stop does not abort the request, so that its answer can still resolve the effect (E2). */

@@ -1,6 +1,6 @@
 import type { Command } from "../core/commands/table.ts";
 import { ADMIT_MS, ENVELOPE_BYTES } from "../core/protocol/client-limits.ts";
-import { type ErrorBody, StetError, toError } from "../core/protocol/errors.ts";
+import { type ErrorBody, RaisedError, type StetError, toError } from "../core/protocol/errors.ts";
 import { toJson } from "./endpoint.ts";
 
 interface Transports {
@@ -115,7 +115,8 @@ export class CommandQueue {
 
   /** Fails every command, except that a request in flight still gets its own answer. */
   close(error: StetError | null): void {
-    this.#closed = error ?? new StetError("unavailable", "The session was closed with no answer.");
+    this.#closed =
+      error ?? new RaisedError("unavailable", "The session was closed with no answer.");
     this.interrupted();
     for (const queued of this.#commands) {
       if (queued.status === "waiting") this.#failed(queued, this.#closed);

@@ -1,6 +1,12 @@
 import { COMMAND_ROUTES, QUERY_ROUTES } from "../core/commands/routes.ts";
 import type { Command, Query } from "../core/commands/table.ts";
-import { type ErrorBody, refuse, StetError, toError } from "../core/protocol/errors.ts";
+import {
+  type ErrorBody,
+  RaisedError,
+  refuse,
+  StetError,
+  toError,
+} from "../core/protocol/errors.ts";
 import type { SendStorage } from "./outbox.ts";
 
 type Token = string | null | undefined;
@@ -178,12 +184,12 @@ async function refusalOf(response: Response): Promise<StetError> {
   const { status } = response;
   const body = (await response.json().catch(() => null)) as { error?: ErrorBody } | null;
   if (body?.error?.code) return toError(body.error);
-  return new StetError(status === 413 ? "too_large" : "unavailable", `HTTP ${status}.`);
+  return new RaisedError(status === 413 ? "too_large" : "unavailable", `HTTP ${status}.`);
 }
 
 function noAnswer(cause: unknown): Promise<never> {
   if (cause instanceof StetError) return Promise.reject(cause);
-  const error = new StetError("unavailable", `No answer: ${cause}`);
+  const error = new RaisedError("unavailable", `No answer: ${cause}`);
   return Promise.reject(Object.assign(error, { cause }));
 }
 

@@ -5,7 +5,7 @@ import { applyReport } from "../core/commands/reports.ts";
 import { columnOf } from "../core/commands/row.ts";
 import type { Command, Query } from "../core/commands/table.ts";
 import { COMMANDS, commandRow, queryRow } from "../core/commands/table.ts";
-import { StetError } from "../core/protocol/errors.ts";
+import { RaisedError } from "../core/protocol/errors.ts";
 import { TICKET_PREFIX } from "../core/protocol/events.ts";
 import { idSchema } from "../core/protocol/fields.ts";
 import { requireDepth } from "../core/protocol/json.ts";
@@ -132,7 +132,7 @@ export class Engine {
   ): Promise<unknown> {
     const limit = this.path.session.settings.limits.pendingCommands;
     if (this.#waiting.size >= limit)
-      throw new StetError("rate_limited", `${limit} reads are already waiting.`, 1);
+      throw new RaisedError("rate_limited", `${limit} reads are already waiting.`, 1);
     let isOver = false;
     let wake = (): void => {};
     const onCommit = (): void => wake();
@@ -194,7 +194,7 @@ export class Engine {
 
   /** A4. Call it in order. The time limit keeps a hung hook from blocking the queue for ever. */
   async admit(user: User, command: Admission): Promise<void> {
-    const late = (): Error => new StetError("unavailable", "Admission took too long.");
+    const late = (): Error => new RaisedError("unavailable", "Admission took too long.");
     await withTimeLimit(
       this.platform,
       FIXED_LIMITS.admitMs,

@@ -1,4 +1,4 @@
-import { StetError } from "../core/protocol/errors.ts";
+import { RaisedError } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Clock } from "../runners/clock.ts";
 
@@ -59,7 +59,7 @@ export class HeavyWork {
     for (const until = clock.now() + waitMs; !this.#admits(claim, clock.now()); ) {
       if (clock.now() >= until) {
         release();
-        throw new StetError("busy", "The server is busy with other large work. Try again.");
+        throw new RaisedError("busy", "The server is busy with other large work. Try again.");
       }
       await new Promise<void>((resolve) => clock.setTimer(POLL_MS, resolve));
       signal?.throwIfAborted();

@@ -1,4 +1,4 @@
-import { StetError } from "../core/protocol/errors.ts";
+import { RaisedError } from "../core/protocol/errors.ts";
 
 /** Runs tasks one at a time, in the order they arrived, though each may await. */
 export class SerialQueue {
@@ -12,7 +12,7 @@ export class SerialQueue {
 
   add<T>(task: () => Promise<T>): Promise<T> {
     if (this.#waiting >= this.#limit) {
-      throw new StetError("rate_limited", `${this.#limit} commands are already waiting.`, 1);
+      throw new RaisedError("rate_limited", `${this.#limit} commands are already waiting.`, 1);
     }
     this.#waiting++;
     const result = this.#last.then(task).finally(() => this.#waiting--);

@@ -72,6 +72,8 @@ async function* fromModel(
     const isResult = part.type === "tool-result" || part.type === "tool-error";
     if (isResult && tools.stored.delete(part.toolCallId)) continue;
     const chunk = toUIMessageChunk(part, { tools: tools.given, sendSources: true });
+    if (chunk?.type === "tool-input-available")
+      chunk.input = tools.inputs.stored(chunk.input).input;
     // A tool that did not go through `turn.tools` has thrown. An invalid call gives a string.
     const threw =
       part.type === "tool-error" && part.error instanceof Error && !tools.held.has(part.toolCallId);

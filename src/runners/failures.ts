@@ -1,4 +1,4 @@
-import { APICallError, StreamProviderError } from "ai";
+import { APICallError, InvalidToolApprovalSignatureError, StreamProviderError } from "ai";
 import { StetError } from "../core/protocol/errors.ts";
 import { redact } from "../core/protocol/redact.ts";
 import type { Failure, Refusal } from "../core/protocol/reports.ts";
@@ -102,9 +102,18 @@ export function withoutText(error: unknown, where: "call" | "stream"): Error {
   return replacement;
 }
 
+/** Only `streamText` can sign an approval, and the session asks for some and parks others. */
+const UNSIGNED_APPROVAL: Failure = {
+  code: "runner_error",
+  message:
+    "The approved call did not run, because the reply sets experimental_toolApprovalSecret. " +
+    "Remove it: the session holds each approval, so no client can forge one.",
+};
+
 /** T6. Readers may know what a provider said. */
 export function providerFailure(error: unknown, secrets: string[]): Failure {
   if (error instanceof RunFailure) return runnerFailure(error, secrets);
+  if (InvalidToolApprovalSignatureError.isInstance(error)) return UNSIGNED_APPROVAL;
   const { lastError: last = error } = Object(error) as { lastError?: unknown };
   const lastError = originals.get(Object(last)) ?? last;
   const message = redact(messageOf(lastError), secrets);

@@ -6,8 +6,10 @@ export type Log = (line: LogLine) => void;
 
 const CHAIN_LINKS = 4;
 const FRAMES = 6;
-const LABEL = /^[\w.-]{1,64}$/;
-const FRAME = /^\s+at (.*:\d+:\d+\)?)$/gm;
+const NAME = /^\w{0,48}(Error|Exception|Failure|Filter)$/;
+/** Words with few digits, or a short number. A card's or an account's number is neither. */
+const CODE = /^(?!(.*\d){6})[\w.-]{1,64}$/;
+const FRAME = /^ {4}at (.* \(\S*[a-z].*:\d+:\d+\)|(?:async )?\S*[a-z]\S*:\d+:\d+)$/gm;
 
 /** Writes one line of JSON, with the environment's secrets taken out of its cause. */
 export function logOf(env: unknown): Log {
@@ -30,15 +32,20 @@ export function causeOf(error: unknown): string {
 }
 
 function labelOf(error: unknown): string {
-  const { name = typeof error, code, statusCode, overloaded } = Object(error);
-  const labels: unknown[] = [name, code, statusCode, overloaded === true ? "overloaded" : null];
-  return labels.filter((label) => label != null && LABEL.test(`${label}`)).join(" ");
+  const { name, code, statusCode, overloaded } = Object(error);
+  const isCode = (value: unknown): boolean =>
+    (typeof value === "string" || typeof value === "number") && CODE.test(`${value}`);
+  const kind = typeof name === "string" && NAME.test(name) ? name : typeof error;
+  const labels = [code, statusCode, overloaded === true && "overloaded"].filter(isCode);
+  return [kind, ...labels].join(" ");
 }
 
 /** A stack begins with the error's words, which may look like frames. */
 function framesOf(error: unknown): string[] {
   if (!(error instanceof Error)) return [];
   const { stack = "", message } = error;
+  // If its words were changed since, nothing says where the old ones end.
+  if (!stack.includes(message)) return [];
   const rest = stack.slice(stack.indexOf(message) + message.length);
   return [...rest.matchAll(FRAME)].slice(0, FRAMES).map(([, frame = ""]) => frame);
 }

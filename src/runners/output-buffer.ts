@@ -145,17 +145,21 @@ export class OutputBuffer {
   settle(
     result: Omit<Report<"result">, "type" | "epoch">,
     updates: Update[],
+    wordsOf: (error: unknown) => string,
   ): Promise<ReportResults["result"]> {
     void this.pacer.flushNow();
     return this.#inOrder(async () => {
-      const state = updates.length > 0 ? this.#apply(updates) : undefined;
-      const stored = await this.#port.report({
-        type: "result",
-        epoch: this.epoch,
-        ...result,
-        state,
-      });
-      if (state !== undefined && stored.errorText === undefined) this.#storedState = state;
+      const changed: { state?: unknown; stateError?: string } = {};
+      try {
+        if (updates.length > 0) changed.state = this.#apply(updates);
+      } catch (error) {
+        // It passed when the tool gave it, but another call has changed the state since.
+        changed.stateError = wordsOf(error);
+      }
+      const { epoch } = this;
+      const stored = await this.#port.report({ type: "result", epoch, ...result, ...changed });
+      const isRefused = stored.errorText !== undefined || stored.note !== undefined;
+      if (changed.state !== undefined && !isRefused) this.#storedState = changed.state;
       return stored;
     });
   }

@@ -68,7 +68,7 @@ export class Run {
     const buffer = this.#buffer;
     const log: Log = (line) =>
       this.#log({ ...line, sessionId: work.sessionId, turnId: work.turnId });
-    const tools = new RecordedTools({ buffer, secrets, signal, log });
+    const tools = new RecordedTools({ buffer, secrets, signal, log, messages: work.messages });
     const calls = new ModelCalls(work, buffer, tools);
     buffer.storedState = work.state;
     const turn: ReplyTurn = {

@@ -1,6 +1,5 @@
 import { asSchema, type Tool, type ToolSet } from "ai";
 import { mapToolResultOutput } from "ai/internal";
-import { noted } from "../core/prompt/notes.ts";
 import { soundOutput } from "../core/prompt/results.ts";
 import { toJsonValue } from "../core/protocol/json.ts";
 import type { CallPart, CallPrompt } from "./model-types.ts";
@@ -26,21 +25,6 @@ export async function convertForModel(
   } catch {
     return undefined;
   }
-}
-
-/** What the model gets of a result whose tool has no conversion, as the AI SDK would make it. */
-export function plainForModel(value: unknown): { type: string; value: unknown } {
-  return { type: typeof value === "string" ? "text" : "json", value };
-}
-
-/** A result for the model, with a note from the session after it. */
-export function withNote(converted: unknown, note: string): unknown {
-  const { type, value } = converted as ReturnType<typeof plainForModel>;
-  if (type === "content") {
-    return { type, value: [...(value as unknown[]), { type: "text", text: noted(note) }] };
-  }
-  const text = typeof value === "string" ? value : JSON.stringify(value);
-  return { type: "text", value: `${text}\n${noted(note)}` };
 }
 
 /** A client's result is stored with no code at hand, so its tool's `toModelOutput` is applied here. */

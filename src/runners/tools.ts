@@ -1,32 +1,27 @@
-import type { Tool, ToolExecutionOptions, ToolSet } from "ai";
+import type { Tool, ToolExecutionOptions, ToolSet, UIMessage } from "ai";
 import * as z from "zod";
-import { Fault, StetError, toError } from "../core/protocol/errors.ts";
+import { plainOutput, soundOutput, withNote } from "../core/prompt/results.ts";
+import { Fault, RaisedError, StetError, toError } from "../core/protocol/errors.ts";
 import { scheduleFields } from "../core/protocol/fields.ts";
-import { toJsonValue } from "../core/protocol/json.ts";
 import { parse } from "../core/protocol/parse.ts";
 import { redact } from "../core/protocol/redact.ts";
 import type { Report } from "../core/protocol/reports.ts";
 import { messageOf } from "./failures.ts";
 import { causeOf, type Log } from "./log.ts";
 import type { OutputBuffer, Update } from "./output-buffer.ts";
-import {
-  convertForModel,
-  outputJsonSchema,
-  plainForModel,
-  storable,
-  withNote,
-} from "./tool-results.ts";
+import { ToolInputs } from "./tool-inputs.ts";
+import { convertForModel, outputJsonSchema, storable } from "./tool-results.ts";
 import type { RunningCall, ToolKind } from "./turn.ts";
 
 type Options = ToolExecutionOptions<unknown>;
 type Ending = Pick<Report<"result">, "status" | "output" | "errorText">;
-type ModelOutput = Awaited<ReturnType<NonNullable<Tool["toModelOutput"]>>>;
 
 interface RunContext {
   buffer: OutputBuffer;
   secrets: string[];
   signal: AbortSignal;
   log: Log;
+  messages: UIMessage[];
 }
 
 const HOW_TO_KNOW =
@@ -41,12 +36,14 @@ export class RecordedTools {
   readonly stored = new Set<string>();
   /** Calls that wait for a person, because they may have happened before (E6). */
   readonly held = new Set<string>();
+  readonly inputs: ToolInputs;
   readonly #run: RunContext;
   readonly #running = new Map<string, RunningCall<unknown>>();
   readonly #modelOutputs = new Map<string, unknown>();
 
   constructor(run: RunContext) {
     this.#run = run;
+    this.inputs = new ToolInputs(run.messages);
   }
 
   /** Whether the step that held a call is over, and with it the run. */
@@ -79,7 +76,7 @@ export class RecordedTools {
 
   /** E8. Logs what a tool threw, and returns whether it may have acted all the same. */
   threw(tool: string, error: unknown, kind: ToolKind = "effect"): boolean {
-    if (error instanceof StetError) return false;
+    if (error instanceof StetError && !(error instanceof RaisedError)) return false;
     const advice = kind === "pure" ? undefined : HOW_TO_KNOW;
     this.#run.log({ event: "tool-threw", tool, cause: causeOf(error), advice });
     return kind !== "pure";
@@ -102,8 +99,9 @@ export class RecordedTools {
       this.#execute(name, tool, kind, input, options);
     // The model gets what was stored, so that this prompt is a prefix of the later ones (P2).
     const toModelOutput = ({ toolCallId, output }: { toolCallId: string; output: unknown }) =>
-      (this.#modelOutputs.get(toolCallId) ?? plainForModel(output)) as ModelOutput;
-    return { ...tool, execute, toModelOutput } as Tool;
+      soundOutput(this.#modelOutputs.get(toolCallId)) ?? plainOutput(output);
+    const inputSchema = this.inputs.schemaOf(name, tool);
+    return { ...tool, inputSchema, execute, toModelOutput } as Tool;
   }
 
   /** A client's result arrives when this code may be long gone, so the session checks it. */
@@ -118,7 +116,7 @@ export class RecordedTools {
     toolName: string,
     tool: Tool,
     kind: ToolKind,
-    input: unknown,
+    given: unknown,
     options: Options,
   ): Promise<unknown> {
     const { toolCallId } = options;
@@ -127,9 +125,10 @@ export class RecordedTools {
     const clearance = await this.#run.buffer.announce({
       toolCallId,
       toolName,
-      input: toJsonValue(input),
+      ...this.inputs.stored(given),
       kind,
     });
+    const input = this.inputs.toRun(toolCallId, given);
     const { key } = clearance;
     if ("approvalId" in clearance) {
       this.held.add(toolCallId);
@@ -149,14 +148,21 @@ export class RecordedTools {
       ? await convertForModel(tool, { toolCallId, input, output: ending.output })
       : undefined;
     const note = "note" in clearance ? clearance.note : undefined;
-    const modelOutput = note ? withNote(converted ?? plainForModel(output), note) : converted;
+    const modelOutput = note ? withNote({ output, modelOutput: converted }, note) : converted;
     const result = { ...ending, toolCallId, key, output, modelOutput };
-    const instead = await this.#run.buffer.settle(result, done ? updates : []);
+    const instead = await this.#run.buffer.settle(result, done ? updates : [], this.#wordsOf);
     this.stored.add(toolCallId);
     if (instead.errorText !== undefined) throw new Error(instead.errorText);
-    if (instead.output === undefined) this.#modelOutputs.set(toolCallId, modelOutput);
-    return instead.output ?? output;
+    const kept =
+      instead.output === undefined ? { output, modelOutput } : { output: instead.output };
+    this.#modelOutputs.set(
+      toolCallId,
+      instead.note ? withNote(kept, instead.note) : kept.modelOutput,
+    );
+    return kept.output;
   }
+
+  readonly #wordsOf = (error: unknown): string => redact(messageOf(error), this.#run.secrets);
 
   async #perform(
     [name, tool]: [string, Tool],
@@ -205,7 +211,7 @@ export class RecordedTools {
       return { status: "done", output };
     } catch (error) {
       const status = this.threw(name, error, kind) ? "unknown" : "failed";
-      return { status, errorText: redact(messageOf(error), this.#run.secrets) };
+      return { status, errorText: this.#wordsOf(error) };
     } finally {
       this.#running.delete(toolCallId);
     }

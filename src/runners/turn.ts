@@ -1,4 +1,12 @@
-import type { InferUIMessageChunk, LanguageModel, ModelMessage, ToolSet, UIMessage } from "ai";
+import type {
+  InferUIMessageChunk,
+  InferUITool,
+  LanguageModel,
+  ModelMessage,
+  ToolSet,
+  UIDataTypes,
+  UIMessage,
+} from "ai";
 import type { ScheduleRequest } from "../core/protocol/fields.ts";
 import type { Schedule, User } from "../core/protocol/types.ts";
 
@@ -26,6 +34,18 @@ export interface RunningCall<State> {
   /** Holds the session for an operator once this turn has ended. Only staff see the reason. */
   askForHuman(reason: string): Promise<void>;
 }
+
+/** If the message type names its tools, no other passes, and none with another input or output. */
+type AsDeclared<Tools extends ToolSet, M> =
+  M extends UIMessage<unknown, UIDataTypes, infer Declared>
+    ? string extends keyof Declared | keyof Tools
+      ? unknown
+      : {
+          [Name in keyof Tools]: InferUITool<Tools[Name]> extends Declared[Name & keyof Declared]
+            ? unknown
+            : "This tool is not as the message type declares it.";
+        }
+    : unknown;
 
 /** What `reply` is given. */
 export interface ReplyTurn<Env = unknown, State = unknown, M extends UIMessage = UIMessage> {
@@ -60,7 +80,7 @@ export interface ReplyTurn<Env = unknown, State = unknown, M extends UIMessage =
   readonly fetch: typeof fetch;
   /** Wraps AI SDK tools so that each call is stored before it runs. Give one kind, or one by name. */
   tools<Tools extends ToolSet>(
-    tools: Tools,
+    tools: Tools & AsDeclared<Tools, M>,
     kinds?: ToolKind | { [Name in keyof Tools]?: ToolKind },
   ): Tools;
   /** Inside a tool's `execute`, give this its second argument. */

@@ -1,4 +1,4 @@
-import { callSignature } from "../core/protocol/fingerprint.ts";
+import { callSignature, type Signatures } from "../core/protocol/fingerprint.ts";
 import { byteLength } from "../core/protocol/json.ts";
 import type { Effect } from "../core/protocol/types.ts";
 import {
@@ -18,6 +18,15 @@ export function effectStore(sql: Sql): Records["effects"] {
       `SELECT id, number, status, bytes FROM effects WHERE ${where} ORDER BY +number`,
       ...values,
     );
+  const selectOf = (call: Signatures | undefined, where: string, ...values: SqlValue[]) =>
+    call
+      ? select(
+          `${where} AND (signature = ? OR raw_signature = ?)`,
+          ...values,
+          call.parsed,
+          call.raw ?? null,
+        )
+      : select(where, ...values);
   const usedBy = (where: string): string =>
     `id IN (SELECT effect_id FROM effect_uses WHERE ${where})`;
   const placeOf = (id: string) =>
@@ -40,6 +49,7 @@ export function effectStore(sql: Sql): Records["effects"] {
         bytes: byteLength(text),
         signature: record.signature ?? callSignature(tool, input),
         settled_by: settledBy,
+        raw_signature: record.rawSignature ?? null,
       });
       const knowing = new Set(knowingTurns(record));
       sql.all(
@@ -72,18 +82,10 @@ export function effectStore(sql: Sql): Records["effects"] {
           ...(settledBy !== null && { settledBy }),
         })),
     ofTurn: (turnId) => select(usedBy("turn_id = ?"), turnId),
-    ofInputs: (inputIds, signature) =>
-      lists(inputIds).flatMap((list) =>
-        select(
-          `${usedBy(`input_id IN ${LIST}`)} AND signature = coalesce(?, signature)`,
-          list,
-          signature ?? null,
-        ),
-      ),
-    unknown: (signature) =>
-      signature === undefined
-        ? select("status = 'unknown'")
-        : select("status = 'unknown' AND signature = ?", signature),
+    ofInputs: (inputIds, call) =>
+      lists(inputIds).flatMap((list) => selectOf(call, usedBy(`input_id IN ${LIST}`), list)),
+    unknown: (call) => selectOf(call, "status = 'unknown'"),
+    ofCall: (ids, call) => lists(ids).flatMap((list) => selectOf(call, `id IN ${LIST}`, list)),
     mark(turnIds, remembered) {
       const query = `UPDATE effects SET remembered = ? WHERE ${usedBy(`turn_id IN ${LIST} AND knows`)}`;
       for (const list of lists(turnIds)) sql.all(query, Number(remembered), list);

@@ -36,6 +36,7 @@ export function migrate(sql: Sql): boolean {
 function fromFormat1(sql: Sql): void {
   sql.all("ALTER TABLE effects ADD COLUMN signature TEXT");
   sql.all("ALTER TABLE effects ADD COLUMN settled_by TEXT");
+  sql.all("ALTER TABLE effects ADD COLUMN raw_signature TEXT");
   sql.all("ALTER TABLE entries ADD COLUMN size TEXT");
   sql.all("ALTER TABLE states ADD COLUMN copy INTEGER");
   sql.all("ALTER TABLE states ADD COLUMN step INTEGER");

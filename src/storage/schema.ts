@@ -58,7 +58,7 @@ const SCHEMAS = {
     tables: {
       effects: `(number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, turn_id TEXT NOT NULL,
         status TEXT NOT NULL, remembered INTEGER NOT NULL, bytes INTEGER NOT NULL,
-        body TEXT NOT NULL, signature TEXT, settled_by TEXT)`,
+        body TEXT NOT NULL, signature TEXT, settled_by TEXT, raw_signature TEXT)`,
       effect_uses: `(turn_id TEXT NOT NULL, effect_id TEXT NOT NULL, input_id TEXT NOT NULL,
         knows INTEGER NOT NULL, PRIMARY KEY (turn_id, effect_id)) WITHOUT ROWID`,
     },

@@ -1,4 +1,4 @@
-import { Fault, StetError } from "../core/protocol/errors.ts";
+import { Fault, RaisedError } from "../core/protocol/errors.ts";
 import { copyJson } from "../core/protocol/json.ts";
 import type { Configuration } from "../engine/configuration.ts";
 import { Engine } from "../engine/engine.ts";
@@ -61,7 +61,7 @@ export class TestObject {
     let isAlive = true;
     const kill = (): void => {
       isAlive = false;
-      reject(new StetError("unavailable", "The session crashed."));
+      reject(new RaisedError("unavailable", "The session crashed."));
     };
     killed.catch(() => {});
     const engine = new Engine(

@@ -139,6 +139,8 @@ export const exportItems = {
     doubted: z.boolean().optional(),
     late: z.boolean().optional(),
     signature: z.string().max(FIXED_LIMITS.idChars).optional(),
+    rawSignature: z.string().max(FIXED_LIMITS.idChars).optional(),
+    failedBy: z.string().max(FIXED_LIMITS.userIdChars).optional(),
     stateChange: stateChange.optional(),
   }),
   /** The pieces of each stored file, in order. Version 1 has none. */

@@ -2,9 +2,10 @@ import { refuse } from "../protocol/errors.ts";
 import { callSignature } from "../protocol/fingerprint.ts";
 import { requireDepth, requireSize } from "../protocol/json.ts";
 import { parse } from "../protocol/parse.ts";
-import type { Message } from "../protocol/types.ts";
+import type { Effect, Message } from "../protocol/types.ts";
 import type { Entry } from "../session/entries.ts";
 import { type EffectRecord, knowingTurns } from "../session/records.ts";
+import { patched } from "../view/fold-part.ts";
 import { type ExportLists, exportHead, exportItems } from "./export-schema.ts";
 import { linkEffects, upgradeEffect } from "./format-1.ts";
 import type { ArchiveItem } from "./items.ts";
@@ -59,22 +60,18 @@ export function fromExport(file: Record<string, unknown>, context: ImportContext
 /** A fork holds effects of turns that stayed with its parent, so `uses` need not name a turn here. */
 function effectsOf({ effects, turns }: ExportLists): EffectRecord[] {
   const inputIds = new Map(turns.map(({ id, inputId }) => [id, inputId]));
-  return effects.map(
-    ({ messageId, toolCallId, uses, doubted, late, signature, stateChange, ...given }) => {
-      const status = given.status === "running" ? "unknown" : given.status;
-      const record = {
-        effect: { ...given, input: given.input ?? null, status },
-        messageId,
-        toolCallId,
-      };
-      if (uses) return { ...record, uses, runs: [], doubted, late, signature, stateChange };
-      const inputId = inputIds.get(given.turnId);
-      return upgradeEffect(
-        record,
-        inputId ?? refuse("invalid", `effects: there is no turn ${given.turnId}.`),
-      );
-    },
-  );
+  return effects.map(({ id, turnId, tool, input = null, status, output, settledBy, ...kept }) => {
+    const known = status === "running" ? "unknown" : status;
+    const effect = patched<Effect>(
+      { id, turnId, tool, input, status: known },
+      { output, settledBy },
+    );
+    const { uses, messageId, toolCallId } = kept;
+    if (uses) return { ...kept, effect, uses, runs: [] };
+    const inputId =
+      inputIds.get(turnId) ?? refuse("invalid", `effects: there is no turn ${turnId}.`);
+    return upgradeEffect({ effect, messageId, toolCallId }, inputId);
+  });
 }
 
 function linkAll(entries: Entry[], records: EffectRecord[]): void {

@@ -2,6 +2,8 @@ import type { JSONValue, ToolResultPart } from "ai";
 import * as z from "zod";
 import { isSettled, type ToolPart } from "../view/tool-parts.ts";
 
+import { noted } from "./notes.ts";
+
 type Output = ToolResultPart["output"];
 
 const text = z.string();
@@ -67,12 +69,28 @@ export function resultOf(part: ToolPart): Output {
   if (part.state !== "output-available") {
     return failure(part.errorText?.trim() ? part.errorText : "The call failed.");
   }
-  const { output = null } = part;
+  return modelOutputOf(part) ?? plainOutput(part.output);
+}
+
+/** What the model gets of a result whose tool has no conversion. */
+export function plainOutput(output: unknown = null): Output {
   const isText = typeof output === "string" && output.trim() !== "";
-  return (
-    modelOutputOf(part) ??
-    (isText ? { type: "text", value: output } : { type: "json", value: output as JSONValue })
-  );
+  return isText ? { type: "text", value: output } : { type: "json", value: output as JSONValue };
+}
+
+/** A result for the model, with a note from the session after it. */
+export function withNote(
+  result: { output?: unknown; modelOutput?: unknown },
+  note: string,
+): Output {
+  const given = soundOutput(result.modelOutput) ?? plainOutput(result.output);
+  if (given.type === "content") {
+    const { value } = result.modelOutput as typeof given;
+    return { type: "content", value: [...value, { type: "text", text: noted(note) }] };
+  }
+  const { value } = given as { value: unknown };
+  const said = typeof value === "string" ? value : JSON.stringify(value);
+  return { type: "text", value: `${said}\n${noted(note)}` };
 }
 
 function failure(value: string): Output {

@@ -2,9 +2,9 @@ import type { ModelMessage } from "ai";
 import type { SessionData } from "../session/change.ts";
 import { type Omission, type Summary, WHOLE } from "../session/context.ts";
 import type { Link } from "../session/records.ts";
+import { givenMessages } from "./given-messages.ts";
 import { loadText } from "./load-files.ts";
 import { history } from "./prompt.ts";
-import { givenMessages } from "./given-messages.ts";
 import { MESSAGE_TOKENS, sum, textTokens } from "./tokens.ts";
 import { clipTokensOf, currentPlan, roomOf, startsTurn } from "./window.ts";
 

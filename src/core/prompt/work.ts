@@ -3,10 +3,10 @@ import type { GivenPrompt, Work } from "../protocol/reports.ts";
 import type { SessionData } from "../session/change.ts";
 import type { ContextPlan } from "../session/context.ts";
 import { stored } from "../session/records.ts";
+import { givenMessages, type MemoryReading, noteId } from "./given-messages.ts";
 import { planWith } from "./hidden-effects.ts";
 import { loadText } from "./load-files.ts";
 import { prompt } from "./prompt.ts";
-import { givenMessages, type MemoryReading, noteId } from "./given-messages.ts";
 import { clipTokensOf, currentPlan, roomOf } from "./window.ts";
 
 /** What the live run needs. Only the stretch of memory that the context names is read (M1, L6). */

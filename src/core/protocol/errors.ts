@@ -43,6 +43,12 @@ export class StetError extends Error {
   }
 }
 
+/**
+ * A `StetError` that Stet made, and not the application. Inside a tool it speaks of one request to
+ * Stet, and so does not say that the tool did nothing (E8).
+ */
+export class RaisedError extends StetError {}
+
 /** An error whose words hold nothing of a session, so that they may be logged (A7). */
 export class Fault extends Error {
   override readonly name = "Fault";
@@ -52,7 +58,7 @@ export class Fault extends Error {
 export type Answer<T> = { ok: true; value: T } | { ok: false; error: ErrorBody };
 
 export function refuse(code: ErrorCode, message: string): never {
-  throw new StetError(code, message);
+  throw new RaisedError(code, message);
 }
 
 export function missing(what: string): never {
@@ -61,7 +67,7 @@ export function missing(what: string): never {
 
 export function toError({ code, message, retryAfterSeconds }: ErrorBody): StetError {
   const known = Object.hasOwn(HTTP_STATUS, code) ? (code as ErrorCode) : "unavailable";
-  return new StetError(known, message, retryAfterSeconds);
+  return new RaisedError(known, message, retryAfterSeconds);
 }
 
 export function unwrap<T>(answer: Answer<T>): T {

@@ -15,3 +15,22 @@ export function fingerprint(value: unknown): string {
 export function callSignature(tool: string, input: unknown): string {
   return fingerprint([tool, input ?? null]).slice(0, 32);
 }
+
+/**
+ * What one call is known by. A schema may make two inputs one, with a default, or one input two,
+ * with a random id. So calls are the same if either their `parsed` or their `raw` input is.
+ */
+export interface Signatures {
+  parsed: string;
+  /** Absent if the schema left the model's input as it was. */
+  raw?: string;
+}
+
+export function signaturesOf(tool: string, input: unknown, rawInput: unknown): Signatures {
+  const parsed = callSignature(tool, input);
+  return rawInput === undefined ? { parsed } : { parsed, raw: callSignature(tool, rawInput) };
+}
+
+export function isSameCall(a: Signatures, b: Signatures): boolean {
+  return a.parsed === b.parsed || (a.raw !== undefined && a.raw === b.raw);
+}

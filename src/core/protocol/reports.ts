@@ -96,6 +96,8 @@ export const REPORTS = {
       toolCallId: name,
       toolName: name,
       input: z.unknown(),
+      /** The input as the model wrote it, if the tool's schema changed it. */
+      rawInput: z.unknown().optional(),
       kind: z.enum(["effect", "repeatable", "pure"]),
     }),
   },
@@ -111,6 +113,8 @@ export const REPORTS = {
       modelOutput: z.unknown().optional(),
       errorText: z.string().optional(),
       state: z.unknown().optional(),
+      /** In place of `state`: why the call's change of state could not be made. */
+      stateError: z.string().optional(),
     }),
   },
   schedule: {
@@ -179,8 +183,11 @@ export interface ReportResults {
   /** Null when there is nothing smaller to try. */
   reduce: { given: GivenPrompt | null };
   call: CallVerdict;
-  /** Holds what was stored in place of the result, if that was an error or too large. */
-  result: { errorText?: string; output?: unknown };
+  /**
+   * Holds what was stored in place of the result, if that was an error or too large. With a `note`,
+   * the result stands and its change of state was refused. The model is to read the note after it.
+   */
+  result: { errorText?: string; output?: unknown; note?: string };
   /** A refusal is an answer here, so that it fails only the tool and not the run. */
   schedule: { schedule: Schedule } | { error: ErrorBody };
   "ask-for-human": Record<string, never>;

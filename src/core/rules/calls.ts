@@ -1,8 +1,9 @@
-import { callSignature, fingerprint } from "../protocol/fingerprint.ts";
+import { fingerprint, type Signatures, signaturesOf } from "../protocol/fingerprint.ts";
 import type { CallVerdict, Report } from "../protocol/reports.ts";
 import type { Change, SessionData } from "../session/change.ts";
-import { type EffectRecord, type EffectUse, stored } from "../session/records.ts";
+import { type EffectRecord, type EffectRow, type EffectUse, stored } from "../session/records.ts";
 import { redoStateChange } from "../session/state-change.ts";
+import { patched } from "../view/fold-part.ts";
 import { isSettled, type ToolPart } from "../view/tool-parts.ts";
 import { effectRecord, NOT_REPEATED, putEffect, repeatedEffect } from "./effects.ts";
 import { currentState, setState, stateRefusal } from "./memory.ts";
@@ -15,6 +16,10 @@ const KEPT_RUNS = 10;
 const STATE_KEPT =
   "This call had been made before, so it did not run again, and this is its stored result. " +
   "Any change that it made to the session's state then has not been made again.";
+
+const NO_RESULT =
+  "This call had been made before, so it did not run again. A person has confirmed that it was " +
+  "done, but its result is not known.";
 
 /** E1. Stores a call that the runner is about to make, and says whether it may. */
 export function announceCall(
@@ -31,7 +36,9 @@ function verdictOn(change: Change, call: Report<"call">, token: string | null): 
   const part = storeCall(change, call);
   const { id: turnId } = openTurn(change);
   const use = { turnId, inputId: turnRecord(change, turnId).turn.inputId };
-  const { key, earlier } = nextOccurrence(change, call, use);
+  const rawInput = part.approval?.inputSchemaInput ?? call.rawInput;
+  const signatures = signaturesOf(call.toolName, call.input, rawInput);
+  const { key, earlier } = nextOccurrence(change, call, signatures, use);
   if (part.state === "approval-requested") {
     return { verdict: "blocked", key: part.effectId ?? key, approvalId: part.approval.id };
   }
@@ -45,11 +52,14 @@ function verdictOn(change: Change, call: Report<"call">, token: string | null): 
   const own = named && !isTaken(change, named, call) ? named : undefined;
   const known = own ?? earlier;
   if (known?.effect.status === "done") return giveStoredResult(change, known, part, use);
-  const record = own ?? repeatedEffect(change, part) ?? earlier;
+  const record = own ?? repeatedEffect(change, signatures) ?? earlier;
   const byPerson = part.approval !== undefined && "decidedBy" in part.approval;
   const mayRepeat = call.kind === "repeatable" || (own && byPerson);
   if (record?.effect.status === "unknown" && !mayRepeat) {
-    return holdBack(change, record, part, record.effect.turnId !== turnId && !byPerson);
+    const mayAsk = record.effect.turnId !== turnId && !byPerson;
+    return mayAsk
+      ? askToRepeat(change, record, part, rawInput)
+      : refuseRepeat(change, record, part);
   }
 
   const { epoch, toolCallId, toolName: tool, input, kind } = call;
@@ -62,6 +72,8 @@ function verdictOn(change: Change, call: Report<"call">, token: string | null): 
     uses: withUse(record?.uses ?? [], use),
     runs: [...(record?.runs ?? []), run].slice(-KEPT_RUNS),
     doubted: status === "unknown" || (status === "running" && record?.doubted) || undefined,
+    rawSignature: signatures.raw,
+    failedBy: record?.effect.settledBy ?? record?.failedBy,
   };
   putEffect(change, started, part);
   return { verdict: "run", key: started.effect.id };
@@ -83,21 +95,37 @@ function storeCall(change: Change, { toolCallId, toolName, input }: Report<"call
 
 /**
  * E7. Every attempt and regeneration that answers one input meets the same keys, in order. `key` is
- * the one to use if there is no `earlier` effect left to meet.
+ * the one to use if there is no `earlier` effect left to meet. One that stands is met before one that
+ * failed, which would run again.
  */
 function nextOccurrence(
   session: SessionData,
   call: Report<"call">,
+  signatures: Signatures,
   { inputId }: EffectUse,
 ): { key: string; earlier: EffectRecord | undefined } {
-  const signature = callSignature(call.toolName, call.input);
-  const rows = session.records.effects.ofInputs([inputId], signature);
-  const key = `${fingerprint([session.head.log, inputId, signature]).slice(0, 32)}-${rows.length + 1}`;
-  for (const { id } of rows) {
+  const { head, records } = session;
+  const rows = records.effects.ofInputs([inputId], signatures);
+  const stem = fingerprint([head.log, inputId, signatures.raw ?? signatures.parsed]).slice(0, 32);
+  const key = `${stem}-${rows.length + 1}`;
+  const candidates = [
+    ...rows.filter(({ status }) => status !== "failed"),
+    ...doneSince(session, inputId, signatures),
+    ...rows.filter(({ status }) => status === "failed"),
+  ];
+  for (const { id } of candidates) {
     const earlier = effectRecord(session, id);
     if (!isTaken(session, earlier, call)) return { key, earlier };
   }
   return { key, earlier: undefined };
+}
+
+/** E6. Whoever sent this input could not know that these were done, so it does not ask for another. */
+function doneSince({ head, records }: SessionData, inputId: string, call: Signatures): EffectRow[] {
+  if (!head.doneLate) return [];
+  const sent = stored(records.entries.find(inputId), "an input");
+  const ids = head.doneLate.flatMap(({ id, position }) => (position >= sent ? id : []));
+  return records.effects.ofCall(ids, call).filter(({ status }) => status === "done");
 }
 
 /**
@@ -110,23 +138,25 @@ function isTaken({ draft }: SessionData, record: EffectRecord, call: Report<"cal
   return isAnothers && (status === "running" || status === "done");
 }
 
-/** E6. The call waits for a person if it `mayAsk`. Otherwise it ends here, and the model reads why. */
-function holdBack(
+/** E6. The AI SDK parses `inputSchemaInput` again before it runs the approved call. */
+function askToRepeat(
   change: Change,
-  record: EffectRecord,
-  part: ToolPart,
-  mayAsk: boolean,
+  { effect }: EffectRecord,
+  { toolCallId }: ToolPart,
+  inputSchemaInput: unknown,
 ): CallVerdict {
+  const approvalId = change.newId();
+  const request = { type: "tool-approval-request", toolCallId, approvalId } as const;
+  appendChunks(change, [patched(request, { inputSchemaInput })]);
+  return { verdict: "blocked", key: effect.id, approvalId };
+}
+
+/** E6. The call ends here, and the model reads why. */
+function refuseRepeat(change: Change, record: EffectRecord, part: ToolPart): CallVerdict {
   const { toolCallId } = part;
-  const key = record.effect.id;
-  if (mayAsk) {
-    const approvalId = change.newId();
-    appendChunks(change, [{ type: "tool-approval-request", toolCallId, approvalId }]);
-    return { verdict: "blocked", key, approvalId };
-  }
   putEffect(change, record, part);
   emitOutput(change, [{ type: "tool-output-error", toolCallId, errorText: NOT_REPEATED }]);
-  return { verdict: "blocked", key };
+  return { verdict: "blocked", key: record.effect.id };
 }
 
 /** E7. A turn that meets the effect for the first time lacks its change of state. */
@@ -158,6 +188,7 @@ function giveStoredResult(
     key: effect.id,
     output: effect.output ?? null,
     ...(stateChange && { state: currentState(change) }),
+    ...(effect.settledBy !== undefined && effect.output === undefined && { note: NO_RESULT }),
     ...(stateKept && { note: STATE_KEPT }),
   };
 }

@@ -3,12 +3,25 @@ import type { Change } from "../session/change.ts";
 import { stored } from "../session/records.ts";
 import { isSettled, isToolPart, type ToolPart } from "../view/tool-parts.ts";
 import { abandonRunningEffects, INTERRUPTED } from "./effects.ts";
-import { emitOutput } from "./open-turn.ts";
+import { emitOutput, toolPartsOf } from "./open-turn.ts";
 
 /** E2. The run is over, and whatever it started and did not finish may or may not have happened. */
 export function abandonCallsInFlight(change: Change): void {
   const chunks = abandonRunningEffects(change).map((id) => interruption(id, INTERRUPTED));
   emitOutput(change, chunks);
+  emitOutput(
+    change,
+    toolPartsOf(change).flatMap((part) => undeliveredResult(change, part)),
+  );
+}
+
+/** E7. A call that was promised a stored result gets it, though its runner never reported back. */
+function undeliveredResult({ records }: Change, part: ToolPart): Chunk[] {
+  const { effectId, toolCallId } = part;
+  const record = effectId && !isSettled(part) ? records.effects.get(effectId) : undefined;
+  if (record?.effect.status !== "done" || record.toolCallId !== toolCallId) return [];
+  records.effects.put({ ...record, toolCallId: "" });
+  return [{ type: "tool-output-available", toolCallId, output: record.effect.output ?? null }];
 }
 
 /** Gives every part of the draft its last word, so that no settled message looks busy. */

@@ -41,8 +41,12 @@ export function resolveLate(change: Change, record: EffectRecord, effect: Effect
   // The model never saw this outcome, so if it asks again, that is a retry and not a second call.
   const holder = record.effect.status === "running" ? {} : { messageId: "", toolCallId: "" };
   putEffect(change, { ...record, ...holder, effect, late: true });
-  const during = change.head.turn?.id;
-  addNote(change, { kind: "late-result", effect: abridge(effect) }, null, during);
+  const { head } = change;
+  if (effect.status === "done") {
+    const done = { id: effect.id, position: head.counts.positions };
+    head.doneLate = [...(head.doneLate ?? []), done].slice(-FIXED_LIMITS.toldEffects);
+  }
+  addNote(change, { kind: "late-result", effect: abridge(effect) }, null, head.turn?.id);
 }
 
 /** E3. A revert forgets notes like anything else, but what they said is still true. */

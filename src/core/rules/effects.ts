@@ -1,7 +1,8 @@
-import { callSignature } from "../protocol/fingerprint.ts";
+import { type Signatures, signaturesOf } from "../protocol/fingerprint.ts";
 import type { Effect } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { type EffectRecord, stored } from "../session/records.ts";
+import { patched } from "../view/fold-part.ts";
 import { type ToolPart, toolCallOf } from "../view/tool-parts.ts";
 import { openTurn } from "./open-turn.ts";
 
@@ -41,14 +42,19 @@ export function withStatus(
   output?: unknown,
 ): EffectRecord {
   const { output: _output, settledBy: _by, ...rest } = record.effect;
-  const effect = output === undefined ? { ...rest, status } : { ...rest, status, output };
-  return { ...record, effect };
+  const settledBy = status === "failed" ? record.failedBy : undefined;
+  return { ...record, effect: patched<Effect>({ ...rest, status }, { output, settledBy }) };
+}
+
+/** A call that has asked for an approval holds what the model wrote. Any other is announced with it. */
+export function signaturesOfPart(part: ToolPart, rawInput?: unknown): Signatures {
+  const { toolName, input } = toolCallOf(part);
+  return signaturesOf(toolName, input, part.approval?.inputSchemaInput ?? rawInput);
 }
 
 /** E6. The effect of unknown outcome that this call would repeat, whichever turn made it. */
-export function repeatedEffect(session: SessionData, part: ToolPart): EffectRecord | undefined {
-  const { toolName, input } = toolCallOf(part);
-  const [first] = session.records.effects.unknown(callSignature(toolName, input));
+export function repeatedEffect(session: SessionData, call: Signatures): EffectRecord | undefined {
+  const [first] = session.records.effects.unknown(call);
   return first && effectRecord(session, first.id);
 }
 

@@ -85,6 +85,7 @@ export function eraseInEffects({ records }: Change, { effectIds }: Erased): void
       effect: withoutValues(effect),
       stateChange,
       signature: isOpen ? signature : "",
+      rawSignature: isOpen ? record.rawSignature : undefined,
     });
   }
 }

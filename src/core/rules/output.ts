@@ -12,7 +12,7 @@ import type { Change } from "../session/change.ts";
 import { stored } from "../session/records.ts";
 import { isVisible } from "../view/fold.ts";
 import { isSettled, toolCallOf } from "../view/tool-parts.ts";
-import { putEffect, REPEAT_WARNING, repeatedEffect } from "./effects.ts";
+import { putEffect, REPEAT_WARNING, repeatedEffect, signaturesOfPart } from "./effects.ts";
 import { storingFiles } from "./files.ts";
 import { setState } from "./memory.ts";
 import { noteModel } from "./model-use.ts";
@@ -108,12 +108,13 @@ function answerPending(change: Change, toolCallId: string, approvalId: string): 
 function requestApproval(change: Change, chunk: Chunk & { type: "tool-approval-request" }): void {
   const { approvalId, toolCallId, isAutomatic } = chunk;
   const asked = findCall(change, toolCallId);
-  const twin = asked && !isAutomatic && !isSettled(asked) ? parkedTwin(change, asked) : undefined;
+  const call = asked && !isAutomatic ? signaturesOfPart(asked, chunk.inputSchemaInput) : undefined;
+  const twin = asked && call && !isSettled(asked) ? parkedTwin(change, call) : undefined;
   if (twin) {
     answerPending(change, toolCallId, twin.id);
     return;
   }
-  const repeated = asked && !isAutomatic ? repeatedEffect(change, asked) : undefined;
+  const repeated = call && repeatedEffect(change, call);
   const reason = repeated ? `${REPEAT_WARNING} ${chunk.reason ?? ""}`.trim() : chunk.reason;
   emitOutput(change, [{ ...chunk, reason }]);
   const part = findCall(change, toolCallId);

@@ -1,5 +1,5 @@
 import { sum } from "../prompt/tokens.ts";
-import { fingerprint } from "../protocol/fingerprint.ts";
+import { isSameCall, type Signatures } from "../protocol/fingerprint.ts";
 import { jsonBytes } from "../protocol/json.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Chunk, User } from "../protocol/types.ts";
@@ -12,7 +12,7 @@ import { pick } from "../view/outside.ts";
 import type { ToolPart } from "../view/tool-parts.ts";
 import { isSettled, toolCallOf } from "../view/tool-parts.ts";
 import { tellForgottenEffects } from "./effect-notes.ts";
-import { putEffect, runningEffects } from "./effects.ts";
+import { putEffect, runningEffects, signaturesOfPart } from "./effects.ts";
 import { addNote } from "./memory.ts";
 import { emitOutput, findCall, openTurn, toolPartsOf, turnRecord } from "./open-turn.ts";
 import { answerInput, endTurn } from "./turns.ts";
@@ -37,12 +37,8 @@ export function pendingResult(toolCallId: string, pendingApprovalId: string): Ch
 }
 
 /** The parked approval for the same tool and input. */
-export function parkedTwin(session: SessionData, part: ToolPart): ParkedApproval | undefined {
-  const { toolName, input } = toolCallOf(part);
-  return parkedApprovals(session).find(
-    ({ details: { call } }) =>
-      call.toolName === toolName && fingerprint(call.input ?? null) === fingerprint(input ?? null),
-  );
+export function parkedTwin(session: SessionData, call: Signatures): ParkedApproval | undefined {
+  return parkedApprovals(session).find(({ part }) => isSameCall(signaturesOfPart(part), call));
 }
 
 /**

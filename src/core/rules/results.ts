@@ -1,4 +1,5 @@
 import type { JSONValue } from "ai";
+import { withNote } from "../prompt/results.ts";
 import { fingerprint } from "../protocol/fingerprint.ts";
 import { isDeeper, jsonBytes } from "../protocol/json.ts";
 import { redact } from "../protocol/redact.ts";
@@ -29,21 +30,32 @@ export function storeResult(change: Change, report: Result): ReportResults["resu
   const fitted = fitResult(change, report);
   const isStillUnknown = fitted.status === "failed" && record?.doubted;
   const result: Result = isStillUnknown ? { ...fitted, status: "unknown" } : fitted;
-  const refusal = result.state === undefined ? undefined : stateRefusal(change, result.state);
+  const refusal = refusalOfState(change, result);
   const state = refusal ? undefined : result.state;
   if (record) release(change, record, { ...result, state });
 
   if (record && result.status === "failed")
     removeSchedules(change, ({ effectId }) => effectId === report.key);
 
-  const chunk = resultChunk(result, refusal, record);
+  // An effect that is done must not read as an error, which the model would try again.
+  const note = record && refusal;
+  const chunk = note
+    ? resultChunk({ ...result, modelOutput: withNote(result, note) }, undefined, record)
+    : resultChunk(result, refusal, record);
   change.draftBytes += jsonBytes(chunk);
   emitOutput(change, [chunk]);
   if (state !== undefined) setState(change, state);
   if (chunk.type === "tool-output-error") return { errorText: chunk.errorText };
   // With no conversion the model reads the output itself, and base64 would only crowd its prompt.
   const isAsGiven = fitted.output === report.output || fitted.modelOutput !== undefined;
-  return isAsGiven ? {} : { output: result.output };
+  return { ...(!isAsGiven && { output: result.output }), ...(note && { note }) };
+}
+
+function refusalOfState(change: Change, { state, stateError }: Result): string | undefined {
+  const lead = "The tool ran, but its change of state was refused";
+  if (stateError !== undefined) return `${lead}. ${redact(stateError)}`;
+  const why = state === undefined ? undefined : stateRefusal(change, state);
+  return why && `${lead} ${why}`;
 }
 
 /** An effect that is not running was done before this call, or by an earlier run's late result. */
@@ -117,7 +129,7 @@ function resultChunk(result: Result, refusal?: string, record?: EffectRecord): C
     const repeatable = record?.runs.at(-1)?.repeatable;
     return failure(errorText ? inDoubt(redact(errorText), repeatable) : INTERRUPTED);
   }
-  if (refusal) return failure(`The tool ran, but its change of state was refused ${refusal}`);
+  if (refusal) return failure(refusal);
   if (status === "failed") return failure(redact(errorText ?? "The tool failed."));
   if (modelOutput === undefined) return { type: "tool-output-available", toolCallId, output };
   const providerMetadata = { stet: { modelOutput: modelOutput as JSONValue } };

@@ -169,6 +169,8 @@ export interface Head {
   effectsUntold: boolean;
   /** The newest effects whose late result was noted, in a note that memory has since lost. */
   untoldResults: string[];
+  /** The newest effects that turned out `done` late, each with the newest position at that time (E6). */
+  doneLate?: { id: string; position: number }[];
   lastMessageId: string | null;
   counts: Record<
     "positions" | "states" | "turns" | "snapshots" | "named" | "reverts" | "jobs",

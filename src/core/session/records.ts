@@ -1,4 +1,5 @@
 import { Fault } from "../protocol/errors.ts";
+import type { Signatures } from "../protocol/fingerprint.ts";
 import type {
   Effect,
   EffectStatus,
@@ -97,6 +98,10 @@ export interface EffectRecord {
   late?: boolean;
   /** Stands for its input once that is erased, so that the same call is still known (E6). */
   signature?: string;
+  /** Stands for the input as the model wrote it, if the tool's schema changed that. */
+  rawSignature?: string;
+  /** Whose verdict of `failed` let it run again. If that run fails, the verdict is still only theirs. */
+  failedBy?: string;
   stateChange?: StateChange;
 }
 
@@ -241,10 +246,12 @@ export interface RecordStores {
     sizes(ids: string[]): Map<string, number>;
     /** Those that a turn has used. Every list here is in the order that its effects began. */
     ofTurn(turnId: string): EffectRow[];
-    /** Those used by any turn that answered one of these inputs; with `signature`, by that call. */
-    ofInputs(inputIds: string[], signature?: string): EffectRow[];
-    /** Those whose outcome is unknown; with `signature`, of that call. */
-    unknown(signature?: string): EffectRow[];
+    /** Those used by any turn that answered one of these inputs; with `call`, by that call. */
+    ofInputs(inputIds: string[], call?: Signatures): EffectRow[];
+    /** Those whose outcome is unknown; with `call`, of that call. */
+    unknown(call?: Signatures): EffectRow[];
+    /** Those of these effects that this call would repeat. */
+    ofCall(ids: string[], call: Signatures): EffectRow[];
     /** Marks the effects whose latest run these turns know of. */
     mark(turnIds: string[], remembered: boolean): void;
     /** Those that stand and are not remembered. */

@@ -1,4 +1,10 @@
-import { type ErrorBody, Fault, StetError, toError } from "../../core/protocol/errors.ts";
+import {
+  type ErrorBody,
+  Fault,
+  RaisedError,
+  StetError,
+  toError,
+} from "../../core/protocol/errors.ts";
 import type { Report, ReportResults } from "../../core/protocol/reports.ts";
 import type { Dispatch } from "../dispatch.ts";
 
@@ -58,7 +64,7 @@ export class ReportClient {
     if (!response.ok) {
       // A proxy may have answered in Stet's place.
       const { error } = Object(await response.json().catch(() => null)) as { error?: ErrorBody };
-      throw error?.code ? toError(error) : new StetError("unavailable", failure);
+      throw error?.code ? toError(error) : new RaisedError("unavailable", failure);
     }
     const answer = JSON.parse((await response.text()) || "null") as { leaseMs?: number } | null;
     this.leaseMs = answer?.leaseMs ?? this.leaseMs;
