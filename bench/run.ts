@@ -14,6 +14,7 @@ import { interval, lag } from "./workloads/lag.ts";
 import { rows } from "./workloads/rows.ts";
 import { workerSize } from "./workloads/size.ts";
 import { burst, cpu, firstToken, join, viewers } from "./workloads/streaming.ts";
+import { teamList } from "./workloads/team.ts";
 
 /**
  * The stages run in order. A workload that is timed has a stage to itself. Those that share one
@@ -34,6 +35,7 @@ const STAGES: Record<string, Workload>[] = [
   { "reply-length": replyLength },
   { "live-sessions": liveSessions, "large-session": largeSession },
   { crowd },
+  { team: teamList },
 ];
 const NAMES = STAGES.flatMap(Object.keys);
 

@@ -14,8 +14,18 @@ export type ListFilter = Partial<
 >;
 
 /** Rows of format 1 lack `needsAttention`. Their status tells most of it. */
-const SUMMARY = `json_insert(body, '$.needsAttention',
-  json(iif(body ->> 'status' IN ('waiting', 'crashed'), 'true', 'false')))`;
+const NEEDS_ATTENTION = `coalesce(body ->> 'needsAttention', body ->> 'status' IN ('waiting', 'crashed'))`;
+const SUMMARY = `json_insert(body, '$.needsAttention', json(iif(${NEEDS_ATTENTION}, 'true', 'false')))`;
+
+/** The table's name carries its format version (L7). The partial indexes serve a team's long list. */
+const SCHEMA = [
+  `CREATE TABLE IF NOT EXISTS sessions_1
+    (id TEXT PRIMARY KEY, number INTEGER NOT NULL, place TEXT, body TEXT) WITHOUT ROWID`,
+  "CREATE INDEX IF NOT EXISTS sessions_1_place ON sessions_1 (place)",
+  `CREATE INDEX IF NOT EXISTS sessions_1_user ON sessions_1 (body ->> 'user', place)
+    WHERE body ->> 'user' IS NOT NULL`,
+  `CREATE INDEX IF NOT EXISTS sessions_1_attention ON sessions_1 (place) WHERE ${NEEDS_ATTENTION}`,
+];
 
 export function matches(summary: SessionSummary, filter: ListFilter): boolean {
   return Object.entries(filter).every(
@@ -26,6 +36,7 @@ export function matches(summary: SessionSummary, filter: ListFilter): boolean {
 /** The table behind a directory. A removed session keeps its row, so a late write cannot revive it. */
 export class DirectoryTable {
   readonly #sql: Sql;
+  #hasSchema = false;
 
   constructor(sql: Sql) {
     this.#sql = sql;
@@ -33,13 +44,8 @@ export class DirectoryTable {
 
   /** False if a later write from that session has already arrived. */
   record(sessionId: string, number: number, summary: SessionSummary | null): boolean {
-    // The table's name carries its format version (L7).
-    this.#sql.all(`CREATE TABLE IF NOT EXISTS sessions_1
-      (id TEXT PRIMARY KEY, number INTEGER NOT NULL, place TEXT, body TEXT) WITHOUT ROWID`);
-    this.#sql.all("CREATE INDEX IF NOT EXISTS sessions_1_place ON sessions_1 (place)");
-    // Only a team's rows name a user, and a team's list is the one that grows long.
-    this.#sql.all(`CREATE INDEX IF NOT EXISTS sessions_1_user ON sessions_1 (body ->> 'user', place)
-      WHERE body ->> 'user' IS NOT NULL`);
+    if (!this.#hasSchema) for (const statement of SCHEMA) this.#sql.all(statement);
+    this.#hasSchema = true;
     const written = this.#sql.all(
       `INSERT INTO sessions_1 VALUES (?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
        SET number = excluded.number, place = excluded.place, body = excluded.body
@@ -56,18 +62,20 @@ export class DirectoryTable {
     if (this.#sql.all("SELECT 1 FROM sqlite_master WHERE name = 'sessions_1'").length === 0) {
       return { sessions: [], hasMore: false };
     }
-    const given = Object.entries(filter).filter(([, value]) => value !== undefined);
-    const tests = given.map(
-      ([name]) =>
-        `AND ${name === "needsAttention" ? SUMMARY : "sessions_1.body"} ->> '${name}' = ?`,
-    );
-    const rows = this.#sql.all<{ place: string; body: string }>(
-      `SELECT place, ${SUMMARY} AS body FROM sessions_1 WHERE place < ? ${tests.join(" ")} ORDER BY place DESC LIMIT +?`,
+    const { needsAttention, ...fields } = filter;
+    const given = Object.entries(fields).filter(([, value]) => value !== undefined);
+    const tests = given.map(([name]) => `AND body ->> '${name}' = ?`);
+    if (needsAttention !== undefined)
+      tests.push(`AND ${needsAttention ? "" : "NOT"} ${NEEDS_ATTENTION}`);
+    const rows = this.#sql.all<{ place: string; summary: string }>(
+      `SELECT place, ${SUMMARY} AS summary FROM sessions_1 WHERE place < ? ${tests.join(" ")} ORDER BY place DESC LIMIT +?`,
       after ?? "~",
       ...given.map(([, value]) => (typeof value === "boolean" ? Number(value) : value)),
       limit + 1,
     );
-    const sessions = rows.slice(0, limit).map(({ body }) => JSON.parse(body) as SessionSummary);
+    const sessions = rows
+      .slice(0, limit)
+      .map(({ summary }) => JSON.parse(summary) as SessionSummary);
     return rows.length > limit
       ? { sessions, hasMore: true, next: rows[limit - 1]?.place }
       : { sessions, hasMore: false };
