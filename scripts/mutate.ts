@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { FIXED_SEEDS } from "../test/simulator/fixed-seeds.ts";
 import { MUTANTS, type Mutant } from "./mutate/mutants.ts";
+import { SUPPORT_MUTANTS } from "./mutate/support.ts";
 
 const ROOT = join(import.meta.dirname, "..");
 const COPIED = ["src", "test", "package.json", "tsconfig.json", "vitest.config.ts"];
@@ -15,7 +16,9 @@ const { values, positionals } = parseArgs({
   options: { check: { type: "boolean" } },
   allowPositionals: true,
 });
-const chosen = MUTANTS.filter(({ name }) => name.includes(positionals.join(" ")));
+const chosen = [...MUTANTS, ...SUPPORT_MUTANTS].filter(({ name, test = SIMULATOR }) =>
+  `${name} ${test}`.includes(positionals.join(" ")),
+);
 const stale = chosen.filter(({ file, from }) => read(ROOT, file).split(from).length !== 2);
 for (const { name, file, from } of stale) {
   console.error(`"${name}" no longer applies: ${file} must hold this exactly once: ${from}`);
