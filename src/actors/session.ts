@@ -15,7 +15,9 @@ import { answerReport } from "../engine/run-files.ts";
 import { closeSocket } from "../engine/sockets.ts";
 import { fillSession, startExport } from "../engine/transfer.ts";
 import { logOf } from "../runners/log.ts";
+import { migrateStep } from "../storage/migrate.ts";
 import { durablePlatform } from "./durable-platform.ts";
+import { durableSql } from "./durable-sql.ts";
 import type { RpcText } from "./rpc.ts";
 import { answerOf, packText, textOf, toAnswer, unpack } from "./rpc.ts";
 import type { SessionRpc } from "./stubs.ts";
@@ -48,7 +50,12 @@ export function defineSession<Env = unknown, State = unknown, M extends UIMessag
     readonly #log = logOf(this.env);
     #awake: Engine | undefined;
 
-    // The constructor leaves storage alone: setting the alarm there cancels the one that woke it.
+    constructor(ctx: DurableObjectState, env: Env) {
+      super(ctx, env);
+      void ctx.blockConcurrencyWhile(() => answerOf(() => migrateDurably(ctx.storage), this.#log));
+    }
+
+    // Not made in the constructor: setting the alarm there cancels the one that woke the object.
     get #engine(): Engine {
       this.#awake ??= wake(this.ctx, this.env, configure(definition, this.env));
       return this.#awake;
@@ -127,6 +134,12 @@ export function defineSession<Env = unknown, State = unknown, M extends UIMessag
       if (!woke.ok) await this.ctx.storage.setAlarm(Date.now() + WAKE_RETRY_MS);
     }
   };
+}
+
+/** L7. workerd commits only when the code yields, so each step is waited for. */
+async function migrateDurably(storage: DurableObjectStorage): Promise<void> {
+  const sql = durableSql(storage);
+  while (migrateStep(sql)) await storage.sync();
 }
 
 function wake(ctx: DurableObjectState, env: unknown, configuration: Configuration): Engine {

@@ -5,6 +5,7 @@ import { applyReport } from "../core/commands/reports.ts";
 import { columnOf } from "../core/commands/row.ts";
 import type { Command, Query } from "../core/commands/table.ts";
 import { COMMANDS, commandRow, queryRow } from "../core/commands/table.ts";
+import { isUnsettled, settleParts } from "../core/files/media-type.ts";
 import { RaisedError } from "../core/protocol/errors.ts";
 import { TICKET_PREFIX } from "../core/protocol/events.ts";
 import { idSchema } from "../core/protocol/fields.ts";
@@ -103,6 +104,8 @@ export class Engine {
   async #apply(request: CommandRequest): Promise<unknown> {
     const { command, id, sessionId } = request;
     const { admitAs, drainsRun } = commandRow(command.type);
+    const given = "parts" in command ? command.parts : undefined;
+    const settled = given?.some(isUnsettled) && { parts: await settleParts(given) };
     const { head } = this.path.session;
     const type = this.#hooks.admit ? columnOf(admitAs, command, head) : null;
     const early = type === null ? undefined : checkCommand(this.path.session, request);
@@ -113,7 +116,8 @@ export class Engine {
       await this.#runs.drain();
     const checked = early ?? checkCommand(this.path.session, request);
     if (checked.repeat) return answerRepeat(this.path.session, checked, checked.repeat);
-    return this.path.commit((change) => applyCommand(change, checked));
+    const accepted = settled ? { ...checked, command: { ...command, ...settled } } : checked;
+    return this.path.commit((change) => applyCommand(change, accepted));
   }
 
   query(caller: Caller, raw: unknown): unknown {

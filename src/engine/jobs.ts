@@ -1,3 +1,4 @@
+import { abandonArchive } from "../core/archive/archive.ts";
 import { Fault, StetError } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { expireApproval } from "../core/rules/answers.ts";
@@ -55,6 +56,11 @@ const JOB_KINDS: { [Kind in Job["kind"]]: JobKind<Kind> } = {
     mayGiveUp: false,
   },
   "sweep-files": { run: (_, { engine }) => engine.path.commit(sweepFiles), mayGiveUp: false },
+  // A fork or an import that is still under way holds the queue, so this waits for it.
+  "abandoned-archive": {
+    run: (_, { engine }) => engine.enterInOrder(async () => engine.path.commit(abandonArchive)),
+    mayGiveUp: false,
+  },
   onTurnEnd: { run: ({ ending }, { hooks }) => hooks.onTurnEnd?.(ending), mayGiveUp: true },
 };
 

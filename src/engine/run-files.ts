@@ -1,7 +1,10 @@
+import { filesOf } from "../core/files/file-parts.ts";
 import { type Base64Source, withNestedBytes } from "../core/files/nested.ts";
 import { base64PiecesOf } from "../core/files/pieces.ts";
 import { Placeholders } from "../core/files/placeholders.ts";
-import { withFiles } from "../core/prompt/load-files.ts";
+import { filesToLoad, withFiles } from "../core/prompt/load-files.ts";
+import { sum } from "../core/prompt/tokens.ts";
+import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { GivenPrompt, Report, ReportResults } from "../core/protocol/reports.ts";
 import type { SessionData } from "../core/session/change.ts";
 import type { Engine } from "./engine.ts";
@@ -23,6 +26,22 @@ export function answerWithFiles(
   const { files } = session.records;
   const base64Of: Base64Source = (id) => (files.typeOf(id) === undefined ? undefined : source(id));
   return { ...verdict, output: withNestedBytes(verdict.output, base64Of) };
+}
+
+/** A reply keeps its prompt as messages, as a request's JSON, and as that request's bytes. */
+const PROMPT_COPIES = 3;
+
+/** F4. About how much memory a run inside the object holds once it has loaded its files. */
+export function heldBytesOf(session: SessionData, { messages }: GivenPrompt): number {
+  const files = messages.flatMap(({ parts }) => filesOf(parts));
+  const linked = files.some(({ url }) => /^http/i.test(url)) ? FIXED_LIMITS.linkBytes : 0;
+  const base64Chars = ((filesToLoad(session, messages).bytes + linked) * 4) / 3;
+  return Math.min(PROMPT_COPIES * (charsIn(messages) + base64Chars), FIXED_LIMITS.heavyRunBytes);
+}
+
+function charsIn(value: unknown): number {
+  if (typeof value === "string") return value.length;
+  return typeof value === "object" && value !== null ? sum(Object.values(value), charsIn) : 0;
 }
 
 /** For a run inside the object. Each file is read once, however often the prompt is made again. */

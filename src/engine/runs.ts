@@ -2,6 +2,7 @@ import { applyReport } from "../core/commands/reports.ts";
 import type { Base64Source } from "../core/files/nested.ts";
 import { withFiles } from "../core/prompt/load-files.ts";
 import { workOf } from "../core/prompt/work.ts";
+import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Report, Work } from "../core/protocol/reports.ts";
 import { endSummaryWait, SUMMARY_JOB, summaryWaitMs } from "../core/rules/summaries.ts";
 import { liveEpoch } from "../core/session/head.ts";
@@ -13,7 +14,7 @@ import type { CommitPath } from "./commit-path.ts";
 import type { RunSettings } from "./configuration.ts";
 import type { Jobs } from "./jobs.ts";
 import type { Platform } from "./platform.ts";
-import { answerWithFiles, loadingOnce } from "./run-files.ts";
+import { answerWithFiles, heldBytesOf, loadingOnce } from "./run-files.ts";
 
 /** Starts and stops whatever produces the reply, so that it matches the stored state. */
 export class Runs {
@@ -118,7 +119,16 @@ export class Runs {
       signal.throwIfAborted();
       path.commit(endSummaryWait);
     }
-    return withFiles(path.session, workOf(path.session), base64Of);
+    // F4. What is measured is not kept while the run waits for its share.
+    let work: Work | undefined = workOf(path.session);
+    const bytes = heldBytesOf(path.session, work);
+    if (bytes > FIXED_LIMITS.lightBytes) {
+      work = undefined;
+      const waitMs = FIXED_LIMITS.heavyWaitMs;
+      await this.#platform.heavyWork.claim(this.#platform, bytes, { waitMs, signal });
+      signal.throwIfAborted();
+    }
+    return withFiles(path.session, work ?? workOf(path.session), base64Of);
   }
 
   /** The alarm repeats while a turn is running, and so repeats this until the turn is claimed. */

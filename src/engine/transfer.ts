@@ -1,6 +1,12 @@
-import { emptyTotals, finishArchive, forkItems } from "../core/archive/archive.ts";
+import {
+  abandonArchive,
+  beginArchive,
+  emptyTotals,
+  finishArchive,
+  forkItems,
+} from "../core/archive/archive.ts";
 import { exportTexts } from "../core/archive/export.ts";
-import type { ArchivePage } from "../core/archive/items.ts";
+import type { ArchiveEnd, ArchivePage } from "../core/archive/items.ts";
 import { pagesOf } from "../core/archive/items.ts";
 import { outsideExportTexts } from "../core/archive/outside-export.ts";
 import { storeRecord } from "../core/archive/record-kinds.ts";
@@ -15,9 +21,7 @@ import type { Access, Caller } from "../core/session/access.ts";
 import { authorize, creatorRole } from "../core/session/access.ts";
 import { outsiderOf } from "../core/view/outside.ts";
 import { viewOf } from "../core/view/read.ts";
-import type { CommitPath } from "./commit-path.ts";
 import type { Engine } from "./engine.ts";
-import type { Admission } from "./options.ts";
 
 const EXPORT_PIECE_CHARS = FIXED_LIMITS.pageBytes / 16;
 
@@ -26,8 +30,8 @@ export interface ArchiveSource {
   sessionId: string;
   owner: User;
   origin: string;
-  /** What to ask `admit` about. A fork has been admitted by its parent. */
-  admission?: Admission;
+  /** An import's stated length, to ask `admit` about. A fork has been admitted by its parent. */
+  bytes?: number;
   /** Gives null after the last page. An import is held to the new session's own `limits`. */
   nextPage(limits: Limits): Promise<ArchivePage | null>;
 }
@@ -48,7 +52,7 @@ export async function fork(
       origin: `fork:${path.session.head.log}:${command.snapshotId}`,
       async nextPage() {
         authorize(path.session, caller, "owner");
-        return pages.next().value ?? null;
+        return (await pages.next()).value ?? null;
       },
     });
   } catch (error) {
@@ -62,7 +66,7 @@ export async function fork(
 
 /** Makes this session out of a fork or an import, unless an earlier try has done so. */
 export function fillSession(engine: Engine, source: ArchiveSource): Promise<View> {
-  const { owner, origin, admission } = source;
+  const { owner, bytes } = source;
   const { path } = engine;
   return engine.enterInOrder(async () => {
     const { life, origin: earlier, members } = path.session.head;
@@ -70,37 +74,60 @@ export function fillSession(engine: Engine, source: ArchiveSource): Promise<View
       if (creatorRole(path.session.settings, owner) === "customer") {
         refuse("forbidden", "A customer may not import a session.");
       }
-      if (admission) await engine.admit(owner, admission);
-      await storePages(path, source);
-    } else if (earlier !== origin || members[0]?.userId !== owner.id) {
+      if (bytes !== undefined) await admitImport(engine, source, bytes);
+      await storePages(engine, source);
+    } else if (members[0]?.userId !== owner.id || !(await isRetry(engine, source, earlier))) {
       refuse("conflict", "That session id is taken.");
     }
     return viewOf(path.session, { user: owner });
   });
 }
 
+function admitImport(engine: Engine, { owner, sessionId }: ArchiveSource, bytes: number) {
+  return engine.admit(owner, { type: "import", sessionId, bytes });
+}
+
+async function nextPage({ path }: Engine, source: ArchiveSource): Promise<ArchivePage> {
+  const page = await source.nextPage(path.session.settings.limits);
+  return page ?? refuse("invalid", "The archive has no end.");
+}
+
+function originOf({ origin }: ArchiveSource, { digest }: ArchiveEnd): string {
+  return digest === undefined ? origin : `${origin}:${digest}`;
+}
+
+/** An import is the same only if its file is, so that is read to its end. */
+async function isRetry(engine: Engine, source: ArchiveSource, earlier: string | null) {
+  if (!earlier?.startsWith(`${source.origin}:`)) return earlier === source.origin;
+  for (;;) {
+    const last = (await nextPage(engine, source)).at(-1);
+    if (last?.kind === "end") return earlier === originOf(source, last);
+  }
+}
+
 /** Stores each page in a transaction of its own. The session exists only from the last commit. */
-async function storePages(path: CommitPath, source: ArchiveSource): Promise<void> {
-  const next = async (): Promise<ArchivePage> =>
-    (await source.nextPage(path.session.settings.limits)) ??
-    refuse("invalid", "The archive has no end.");
-  const clear = (): void => path.commit((change) => change.records.clear());
-  // An import is checked whole before its first page, so one that is refused creates no storage.
-  let page = await next();
-  clear();
+async function storePages(engine: Engine, source: ArchiveSource): Promise<void> {
+  const { path } = engine;
   const totals = emptyTotals();
+  let hasBegun = false;
   try {
-    for (; ; page = await next()) {
+    while (path.session.head.life === "absent") {
+      const page = await nextPage(engine, source);
+      for (const item of page)
+        if (item.kind === "charge") await admitImport(engine, source, item.bytes);
+      // Storage is made only now, so a small import that is refused leaves none.
+      if (!hasBegun) path.commit(beginArchive);
+      hasBegun = true;
       path.commit((change) => {
         for (const item of page) {
-          if (item.kind === "end") finishArchive(change, source, item, totals);
-          else storeRecord(change.records, item, totals);
+          if (item.kind === "end") {
+            finishArchive(change, { ...source, origin: originOf(source, item) }, item, totals);
+          } else if (item.kind !== "charge") storeRecord(change.records, item, totals);
         }
       });
-      if (path.session.head.life === "live") return;
     }
   } catch (error) {
-    if (path.session.head.life === "absent") clear();
+    if (hasBegun) path.commit(abandonArchive);
     throw error;
   }
 }

@@ -1,5 +1,4 @@
 import { type Context, Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { HTTPException } from "hono/http-exception";
 import type * as z from "zod";
 import type { Directory } from "../actors/directory.ts";
@@ -7,7 +6,7 @@ import { requireUser, SessionCaller } from "../actors/handle.ts";
 import { type ErrorCode, HTTP_STATUS, refuse, StetError } from "../core/protocol/errors.ts";
 import { SHARE_TOKEN_PREFIX } from "../core/protocol/events.ts";
 import { parseJson, requireDepth } from "../core/protocol/json.ts";
-import { commandBytes, FIXED_LIMITS, type Limits } from "../core/protocol/limits.ts";
+import { commandBytes, type Limits } from "../core/protocol/limits.ts";
 import { requireObject } from "../core/protocol/parse.ts";
 import type { TeamPlace, User } from "../core/protocol/types.ts";
 import type { Caller } from "../core/session/access.ts";
@@ -15,6 +14,7 @@ import { errorBodyOf } from "../engine/faults.ts";
 import type { Namespace } from "../engine/options.ts";
 import { logOf } from "../runners/log.ts";
 import { bearerToken, wasVerifiedByBearer } from "./auth.ts";
+import { RequestBody } from "./body.ts";
 
 export interface RouteOptions<Env extends object = object> {
   /** The binding of the class that `defineSession` made. */
@@ -59,6 +59,7 @@ export class Api {
   readonly descriptions: RouteDescription[] = [];
   readonly options: RouteOptions;
   readonly limits: Limits;
+  readonly #bodies = new WeakMap<Context, RequestBody>();
 
   constructor(options: RouteOptions, limits: Limits) {
     this.options = options;
@@ -69,7 +70,13 @@ export class Api {
   add(description: RouteDescription, handler: (c: Context) => Response | Promise<Response>): void {
     const [method = "", path = ""] = description.route.split(" ");
     this.descriptions.push(description);
-    this.app.on(method, path, handler);
+    this.app.on(method, path, async (c) => {
+      try {
+        return await handler(c);
+      } finally {
+        await this.#bodies.get(c)?.close();
+      }
+    });
   }
 
   origins(c: Context): string[] {
@@ -111,21 +118,15 @@ export class Api {
     return new SessionCaller(this.options.sessions(c.env), sessionId, caller);
   }
 
-  /** The body as text, refused without being kept if it is too large. */
-  async text(c: Context, maxSize: number): Promise<string> {
-    const onError = async (): Promise<never> => {
-      // A client that is cut off while it still sends sees a broken pipe, and not the refusal.
-      const signal = AbortSignal.timeout(FIXED_LIMITS.discardMs);
-      await c.req.raw.body?.pipeTo(new WritableStream(), { signal }).catch(() => {});
-      return refuse("too_large", `The body is over the limit of ${maxSize} bytes.`);
-    };
-    await bodyLimit({ maxSize, onError })(c, async () => {});
-    const bytes = await c.req.arrayBuffer();
-    try {
-      return new TextDecoder("utf-8", { fatal: true, ignoreBOM: false }).decode(bytes);
-    } catch {
-      return refuse("invalid", "The body is not UTF-8 text. Save it as UTF-8.");
-    }
+  /** It can be read once, and only until the route has answered. */
+  async bodyOf(c: Context): Promise<RequestBody> {
+    // A middleware of the application's may have read it, and Hono then keeps a copy.
+    const stream = c.req.raw.bodyUsed
+      ? new Blob([await c.req.arrayBuffer()]).stream()
+      : c.req.raw.body;
+    const body = new RequestBody(c.req.raw.headers, stream);
+    this.#bodies.set(c, body);
+    return body;
   }
 
   /** An empty body is `{}`. */
@@ -134,7 +135,7 @@ export class Api {
     maxBytes = commandBytes(this.limits),
     maxDepth = this.limits.jsonDepth,
   ): Promise<Record<string, unknown>> {
-    const body = parseJson((await this.text(c, maxBytes)).trim() || "{}");
+    const body = parseJson((await (await this.bodyOf(c)).text(maxBytes)).trim() || "{}");
     requireDepth(body, maxDepth);
     return requireObject(body);
   }

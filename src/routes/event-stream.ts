@@ -2,10 +2,8 @@ import type { Context } from "hono";
 import { streamSSE } from "hono/streaming";
 import type { Api } from "./api.ts";
 
-export interface ServerEvent {
-  data: string;
-  id?: string;
-}
+/** `texts` is data of one line that is too large to hold, in stretches. */
+export type ServerEvent = { data: string; id?: string } | { texts: AsyncIterable<string> };
 
 /**
  * Answers with server-sent events. The signal aborts when the client has gone, which the runtime
@@ -25,11 +23,26 @@ export function streamEvents(
     stream.onAbort(() => gone.abort());
     // F5. One at a time, so that they do not pile up behind a reader that has stopped.
     let writing: Promise<unknown> | null = null;
+    let isInEvent = false;
     const keepAlive = setInterval(() => {
+      if (isInEvent) return;
       writing ??= stream.write(": keep-alive\n\n").then(() => (writing = null));
     }, api.limits.keepAliveMs);
     try {
-      for await (const event of events(gone.signal)) await stream.writeSSE(event);
+      for await (const event of events(gone.signal)) {
+        if ("data" in event) {
+          await stream.writeSSE(event);
+          continue;
+        }
+        isInEvent = true;
+        await stream.write("data: ");
+        for await (const text of event.texts) {
+          if (gone.signal.aborted) return;
+          await stream.write(text);
+        }
+        await stream.write("\n\n");
+        isInEvent = false;
+      }
     } finally {
       clearInterval(keepAlive);
     }

@@ -3,7 +3,6 @@ import { bytesOfFile } from "../core/files/reference.ts";
 import { fileNameSchema } from "../core/protocol/fields.ts";
 import { parse } from "../core/protocol/parse.ts";
 import type { Api, RouteDescription } from "./api.ts";
-import { lengthOf, withBody } from "./body.ts";
 
 const querySchema = z.object({ name: fileNameSchema.optional() });
 
@@ -41,11 +40,10 @@ const NEVER_A_PAGE = {
 export function addFileRoutes(api: Api): void {
   api.add(UPLOAD, async (c) => {
     const session = api.session(c, await api.caller(c));
-    const stored = await withBody(c, (body) => {
-      const { name } = parse(querySchema, c.req.query());
-      const mediaType = c.req.header("Content-Type") ?? "";
-      return session.upload({ name: name?.toWellFormed(), mediaType, bytes: lengthOf(c) }, body);
-    });
+    const body = await api.bodyOf(c);
+    const name = parse(querySchema, c.req.query()).name?.toWellFormed();
+    const mediaType = c.req.header("Content-Type") ?? "";
+    const stored = await session.upload({ name, mediaType, bytes: body.length }, body.stream());
     return c.json(stored, 200, { "Cache-Control": "no-store" });
   });
 

@@ -1,8 +1,8 @@
-import { MESSAGE_TOKENS, sizeOf } from "../core/prompt/tokens.ts";
+import { sizeOf } from "../core/prompt/tokens.ts";
 import { byteLength } from "../core/protocol/json.ts";
 import type { Message } from "../core/protocol/types.ts";
 import type { ReaderKind } from "../core/session/access.ts";
-import { type Entry, weigh } from "../core/session/entries.ts";
+import type { Entry } from "../core/session/entries.ts";
 import { type Link, type Records, stored } from "../core/session/records.ts";
 import { Rows } from "./rows.ts";
 import type { Sql } from "./sql.ts";
@@ -15,7 +15,7 @@ interface EntryRow {
 }
 
 const ENTRY = "position, remembered, forgotten_by AS forgottenBy, body";
-const LINK = `position, entries.parent, weight, message_id AS messageId, role, turn_id AS turnId,
+const LINK = `position, entries.parent, message_id AS messageId, role, turn_id AS turnId,
   bytes, size`;
 
 /** The newest ?3 positions of the chain that ends at ?1, back to ?2. */
@@ -27,12 +27,10 @@ const CHAIN = `WITH RECURSIVE chain (at, up) AS (
 /** A chain's bodies are read together up to this size each, and larger ones as they are reached. */
 const SMALL_BYTES = 64 * 1024;
 
-type LinkRow = Omit<Link, "size"> & { size: string | null };
+type LinkRow = Omit<Link, "size"> & { size: string };
 
-/** A row that format 1 wrote has no size, so that is guessed from its bytes. */
 function toLink(row: LinkRow): Link {
-  const guess = { tokens: Math.max(MESSAGE_TOKENS, Math.ceil(row.bytes / 4) - 50) };
-  return { ...row, size: row.size === null ? guess : JSON.parse(row.size) };
+  return { ...row, size: JSON.parse(row.size) };
 }
 
 /** O1. Which messages each kind of reader may see. `isShown` says the same of one message. */
@@ -67,7 +65,6 @@ export function entryStore(sql: Sql): Records["entries"] {
       const text = JSON.stringify(entry);
       rows.put(entry.position, text, {
         parent: entry.parent,
-        weight: entry.offset + weigh(entry),
         message_id: message?.id ?? null,
         role: message?.role ?? null,
         turn_id: entry.message ? entry.message.turnId : entry.turnId,

@@ -17,7 +17,7 @@ const KEYED = "(id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID";
 const SCHEMAS = {
   entries: {
     tables: {
-      entries: `(position INTEGER PRIMARY KEY, parent INTEGER NOT NULL, weight INTEGER NOT NULL,
+      entries: `(position INTEGER PRIMARY KEY, parent INTEGER NOT NULL,
         message_id TEXT UNIQUE, role TEXT, turn_id TEXT, bytes INTEGER NOT NULL,
         remembered INTEGER NOT NULL, forgotten_by TEXT, size TEXT,
         addressed INTEGER NOT NULL DEFAULT 0, body TEXT NOT NULL)`,

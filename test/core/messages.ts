@@ -37,7 +37,7 @@ export function note(turnId: string | null, value: Note): Json {
 
 /** Links what `input`, `reply` and `note` made into a chain. */
 export function chain(links: Json[]): Entry[] {
-  return links.map((link, at) => ({ ...link, position: at + 1, parent: at, offset: at }));
+  return links.map((link, at) => ({ ...link, position: at + 1, parent: at }));
 }
 
 /** A prompt as one list of parts. A message may grow, so this is what a later prompt extends. */

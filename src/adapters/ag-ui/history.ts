@@ -26,7 +26,10 @@ interface Expected {
   turnId: string | undefined;
 }
 
-/** The events that make a page's history the session's, and what it then holds of the turn. */
+/**
+ * The events that make a page's history the session's, and what it then holds of the turn. They
+ * carry about `maxBytes` of older messages, and twice that of files.
+ */
 export async function reconcile(
   thread: Conversation,
   page: AguiMessage[],
@@ -34,8 +37,13 @@ export async function reconcile(
   maxBytes: number,
 ): Promise<{ events: AguiEvent[]; held: Held; ignored: Ignored[] }> {
   const { hasMore } = thread.view;
-  const write = pageWriter(page);
-  const written = remembered.map((message) => ({ message, messages: write(message) }));
+  const [toPage, withFiles] = [pageWriter(page), thread.files.within(2 * maxBytes)];
+  const writeAll = (messages: Message[]) =>
+    messages
+      .toReversed()
+      .map((message) => ({ message, messages: toPage(withFiles(message)) }))
+      .reverse();
+  const written = writeAll(remembered);
   const ours = [...written.flatMap(({ messages }) => messages), ...sent];
   const ofTurn = written.flatMap(({ message, messages }) =>
     message.role === "assistant" && message.turnId === turnId ? messages : [],
@@ -55,7 +63,10 @@ export async function reconcile(
   const rest = page.filter((message) => !isInstruction(message));
   const first = rest.findIndex(({ id }) => ids.has(id));
   const ownOlder = hasMore ? rest.slice(0, Math.max(first, 0)) : [];
-  const older = ownOlder.length > 0 ? ownOlder : (await olderOf(thread, maxBytes)).flatMap(write);
+  const older =
+    ownOlder.length > 0
+      ? ownOlder
+      : writeAll(await olderOf(thread, maxBytes)).flatMap(({ messages }) => messages);
   const messages = [...page.filter(isInstruction), ...older, ...ours];
   return {
     events: snapshots(page, messages),

@@ -8,7 +8,12 @@ import type { Api } from "../../routes/api.ts";
 import { streamEvents } from "../../routes/event-stream.ts";
 import { logOf } from "../../runners/log.ts";
 import { claiming } from "../conversation/claims.ts";
-import { type CallAnswer, Conversation, isSame } from "../conversation/conversation.ts";
+import {
+  areSameParts,
+  type CallAnswer,
+  Conversation,
+  isSame,
+} from "../conversation/conversation.ts";
 import { follow, hasState, TURN_HEADER } from "../conversation/follow.ts";
 import { IGNORED, readUpload, type Uploaded } from "../conversation/upload.ts";
 import { reconcile } from "./history.ts";
@@ -61,12 +66,12 @@ export function addAguiRoute(api: Api): void {
       const writer = new EventWriter(ids, history.held);
       const followed = follow(session, { view: thread.followedFrom, turnId }, signal, logOf(c.env));
       for await (const progress of acted ? followed : claiming(session, followed)) {
-        yield* writer.write(progress);
+        yield* writer.write(thread.files.inProgress(progress));
       }
     }
     c.header(TURN_HEADER, turnId);
     return streamEvents(c, api, async function* (signal) {
-      for await (const event of events(signal)) yield { data: JSON.stringify(event) };
+      for await (const event of events(signal)) yield thread.files.event(event);
     });
   });
 }
@@ -103,7 +108,7 @@ async function start(
 /** A page that was sent the message in a snapshot has it as AG-UI could carry it. */
 function readsAs(stored: Message, input: Uploaded): boolean {
   if (isSame(stored, input)) return true;
-  return fingerprint(partsOf(userMessage(stored))) === fingerprint(input.parts);
+  return areSameParts(partsOf(userMessage(stored)), input.parts);
 }
 
 /** An open turn may have begun elsewhere. An ended one is no answer to a message that it never saw. */

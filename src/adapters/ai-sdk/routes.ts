@@ -111,7 +111,7 @@ async function goOn(c: Context, api: Api, chat: Conversation, copy: Copy): Promi
   const turn = chat.view.turns.find(({ id }) => id === reply.turnId);
   const runs = turn?.outcome === null && chat.view.status === "running";
   const idle = answers.length === 0 && !runs && held.length === reply.parts.length;
-  const writer = new ChunkWriter({ message: { ...reply, parts: held }, idle });
+  const writer = new ChunkWriter({ message: chat.files.inReply({ ...reply, parts: held }), idle });
   return stream(c, api, chat, reply.turnId, { from: reply.id, writer, joins });
 }
 
@@ -147,7 +147,7 @@ interface Telling {
 function stream(
   c: Context,
   api: Api,
-  { session, followedFrom: view }: Conversation,
+  { session, files, followedFrom: view }: Conversation,
   turnId: string | null,
   { from, writer = new ChunkWriter(), ignored = [], joins = false }: Telling = {},
 ): Response {
@@ -156,8 +156,8 @@ function stream(
   return streamEvents(c, api, async function* (signal) {
     const followed = follow(session, { view, turnId, from }, signal, logOf(c.env));
     for await (const progress of joins ? claiming(session, followed) : followed) {
-      for (const chunk of writer.write(progress)) {
-        yield { data: JSON.stringify(chunk) };
+      for (const chunk of writer.write(files.inProgress(progress))) {
+        yield files.event(chunk);
         if (chunk.type !== "start" || ignored.length === 0) continue;
         yield { data: JSON.stringify({ type: `data-${IGNORED}`, data: ignored, transient: true }) };
       }

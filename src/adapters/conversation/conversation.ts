@@ -1,5 +1,8 @@
+import type { FileUIPart } from "ai";
 import { handleOf, type SessionCaller, type SessionHandle } from "../../actors/handle.ts";
 import type { Command } from "../../core/commands/table.ts";
+import { base64Of } from "../../core/files/data-url.ts";
+import { withFileIds } from "../../core/files/inline.ts";
 import { type ErrorCode, refuse, StetError } from "../../core/protocol/errors.ts";
 import { inputPartsSchema } from "../../core/protocol/fields.ts";
 import { fingerprint } from "../../core/protocol/fingerprint.ts";
@@ -7,6 +10,7 @@ import type { Message, Turn, View } from "../../core/protocol/types.ts";
 import { draftOf } from "../../core/view/reduce.ts";
 import { isSettled, isToolPart, type ToolPart } from "../../core/view/tool-parts.ts";
 import { withCustomerCalls } from "./customer-calls.ts";
+import { PageFiles } from "./page-files.ts";
 import type { Uploaded } from "./upload.ts";
 
 /** `input` is the arguments that the client takes its decision to be about, if it says. */
@@ -22,6 +26,7 @@ const SEND = { type: "send", whenBusy: "interrupt", whenCrashed: "keep" } as con
  */
 export class Conversation {
   readonly session: SessionHandle;
+  readonly files: PageFiles;
   /** From before any command of this request. */
   readonly followedFrom: View;
   /** The same, with its messages as the client is sent them. */
@@ -42,11 +47,12 @@ export class Conversation {
     if (view.role === "writer" || view.role === "viewer") {
       refuse("forbidden", "Only the session's owner may use this route.");
     }
-    return new Conversation(session, view);
+    return new Conversation(session, new PageFiles(caller), view);
   }
 
-  private constructor(session: SessionHandle, view: View) {
+  private constructor(session: SessionHandle, files: PageFiles, view: View) {
     this.session = session;
+    this.files = files;
     this.followedFrom = view;
     this.view = { ...view, messages: view.messages.map((item) => withCustomerCalls(item, view)) };
   }
@@ -198,8 +204,18 @@ export function isInHistory({ remembered, to, erased }: Message): boolean {
 }
 
 export function isSame(stored: Message, input: Uploaded): boolean {
-  const parts = inputPartsSchema.safeParse(stored.parts).data ?? null;
-  return stored.role === "user" && fingerprint(parts) === fingerprint(input.parts);
+  const parts = inputPartsSchema.safeParse(stored.parts).data;
+  return stored.role === "user" && !!parts && areSameParts(parts, input.parts);
+}
+
+/** F1. A page keeps a file inline and as it typed it. The session may have stored it, or settled its type. */
+export function areSameParts(ours: object[], theirs: object[]): boolean {
+  const contentOf = (part: object): object => {
+    const { url, mediaType: _, ...rest } = part as FileUIPart;
+    return url === undefined ? part : { ...rest, url: base64Of(url) ?? url };
+  };
+  const [a, b] = [ours, theirs].map((parts) => fingerprint(withFileIds(parts).map(contentOf)));
+  return a === b;
 }
 
 /** Undefined in place of that one refusal. */

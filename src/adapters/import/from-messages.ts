@@ -7,7 +7,7 @@ import { idSchema } from "../../core/protocol/fields.ts";
 import { FIXED_LIMITS } from "../../core/protocol/limits.ts";
 import type { Message } from "../../core/protocol/types.ts";
 import { titleOf } from "../../core/rules/inputs.ts";
-import { type Entry, weigh } from "../../core/session/entries.ts";
+import type { Entry } from "../../core/session/entries.ts";
 import type { TurnRecord } from "../../core/session/records.ts";
 import { hasOutput } from "../../core/view/fold.ts";
 import type { LeftOut } from "./left-out.ts";
@@ -45,12 +45,11 @@ export function fromMessages(
   const messages = messagesOf(transcript, context, leftOut);
   const items: ArchiveItem[] = [];
   const turns: TurnRecord[] = [];
-  let [position, parent, offset] = [0, 0, 0];
+  let [position, parent] = [0, 0];
   function add(entry: Entry): void {
     items.push({ kind: "entries", value: entry });
     if (entry.message?.remembered === false) return;
     parent = entry.position;
-    offset += weigh(entry);
   }
 
   for (const message of messages) {
@@ -58,12 +57,12 @@ export function fromMessages(
     if (remembered && role === "user") turns.push(turnOf(id, turns.length + 1, parent, context));
     const turn = remembered ? turns.at(-1)?.turn : undefined;
     const turnId = turn?.id ?? null;
-    add({ position: ++position, parent, offset, message: { ...message, position, turnId } });
+    add({ position: ++position, parent, message: { ...message, position, turnId } });
     if (!turn || role === "user") continue;
     turn.outcome = status === "complete" ? "completed" : "stopped";
     if (status === "complete") continue;
     const note = { kind: "interrupted", outcome: "stopped" } as const;
-    add({ position: ++position, parent, offset, note, turnId });
+    add({ position: ++position, parent, note, turnId });
   }
 
   const keptTitle = givenTitle.safeParse(title).data?.toWellFormed();

@@ -1,13 +1,16 @@
 import * as z from "zod";
-import { EXPORT_HEADER } from "../../core/archive/export-schema.ts";
+import { EXPORT_HEADER, exportHead, isExportList } from "../../core/archive/export-schema.ts";
+import { FilePieceReader, isFilePiece } from "../../core/archive/file-pieces.ts";
+import { ExportReader } from "../../core/archive/from-export.ts";
 import type { ArchiveItem } from "../../core/archive/items.ts";
-import type { ImportContext } from "../../core/archive/reading.ts";
+import { type ImportContext, parseAt } from "../../core/archive/reading.ts";
 import { refuse, StetError } from "../../core/protocol/errors.ts";
 import { byteLength, isDeeper } from "../../core/protocol/json.ts";
+import { FIXED_LIMITS, type Limits } from "../../core/protocol/limits.ts";
 import { readContent } from "./content.ts";
 import { fromMessages } from "./from-messages.ts";
+import { type JsonPiece, JsonSplitter } from "./json-splitter.ts";
 import { LeftOut } from "./left-out.ts";
-import { parseFile } from "./parse-file.ts";
 import { readMessage } from "./read-message.ts";
 import {
   anything,
@@ -18,7 +21,6 @@ import {
   type Said,
   text,
 } from "./said.ts";
-import { readExport } from "./stet-export.ts";
 import { transcriptOf } from "./transcript.ts";
 
 /** What an import's answer says of the file. */
@@ -43,35 +45,129 @@ const wrapper = z.object({
   instructions: prompt,
 });
 
-/** Checks a whole file, and returns what the new session is to hold. Nothing in it is run. */
-export function readImport(
-  text: string,
-  context: ImportContext,
-): { items: ArchiveItem[]; imported: Imported } {
-  const { importBytes, importMessages, jsonDepth } = context.limits;
-  if (byteLength(text) > importBytes) {
-    refuse("too_large", `The import is over the limit of ${importBytes} bytes.`);
-  }
-  const json = parseFile(text, importMessages + 1);
-  if (isDeeper(json, jsonDepth + WRAPPING_DEPTH)) {
-    refuse("too_large", `JSON is nested more than ${jsonDepth} levels deep.`);
-  }
-  const file = withMessages(json);
-  if (file.messages.length > importMessages) {
-    refuse("too_large", `An import holds at most ${importMessages} messages.`);
+/**
+ * Checks a file as it arrives, and gives what the new session is to hold. Nothing in it is run. An
+ * export's records, and stored files, are passed on one by one. All else is held until the end.
+ */
+export class ImportReader {
+  readonly #context: ImportContext;
+  readonly #splitter = new JsonSplitter();
+  readonly #leftOut = new LeftOut();
+  readonly #files = new FilePieceReader();
+  readonly #export: ExportReader;
+  readonly #values: unknown[] = [];
+  #list = { name: "", items: [] as unknown[], count: 0 };
+  #format: Format = "stet";
+  #bytes = 0;
+  #heldBytes = 0;
+
+  constructor(context: ImportContext) {
+    this.#context = context;
+    this.#export = new ExportReader(context, this.#leftOut);
   }
 
-  const leftOut = new LeftOut();
-  if (file.format === EXPORT_HEADER.format) {
-    const items = readExport(file, context, leftOut);
-    return { items, imported: { format: "stet", leftOut: leftOut.list() } };
+  /** Takes the next stretch of text, which came as that many bytes. */
+  *write(text: string, bytes: number): Generator<ArchiveItem, void> {
+    const { importBytes, replyBytes, exportBytes } = this.#context.limits;
+    this.#bytes += bytes;
+    this.#heldBytes += bytes;
+    for (const piece of this.#splitter.write(text)) yield* this.#take(piece);
+    const { heldChars } = this.#splitter;
+    if (this.#bytes > Math.max(exportBytes, importBytes)) refuseSize(exportBytes);
+    const recordChars = Math.max(importBytes, replyBytes + 2 * FIXED_LIMITS.envelopeBytes);
+    // A character is at most three bytes.
+    if (this.#heldBytes - 3 * heldChars > importBytes || heldChars > recordChars) {
+      refuseSize(importBytes);
+    }
   }
+
+  /** What to say of the file, once `end` has run. */
+  get imported(): Imported {
+    return { format: this.#format, leftOut: this.#leftOut.list() };
+  }
+
+  *end(): Generator<ArchiveItem, void> {
+    const { limits } = this.#context;
+    for (const piece of this.#splitter.end()) yield* this.#take(piece);
+    if (this.#heldBytes > limits.importBytes) refuseSize(limits.importBytes);
+    this.#files.end();
+    const values = this.#values.splice(0);
+    if (values.length === 0)
+      refuse("invalid", "The file is empty. An import is one JSON value, or JSON Lines.");
+    this.#requireDepth(values.length === 1 ? values[0] : values);
+    const file = withMessages(values.length === 1 ? values[0] : values);
+    if (file.format === EXPORT_HEADER.format) yield* this.#export.end(file);
+    else this.#format = yield* readMessages(file, this.#context, this.#leftOut);
+  }
+
+  *#take(piece: JsonPiece): Generator<ArchiveItem, void> {
+    const { value } = piece;
+    if (piece.type === "item") return yield* this.#takeItem(piece);
+    const name = piece.type === "field" ? piece.name : "";
+    if (Array.isArray(value)) this.#list = { name, items: value, count: 0 };
+    if (piece.type === "value") {
+      if (this.#isExport) refuse("invalid", "Something follows the export.");
+      requireMessageCount(this.#values.push(value), this.#context.limits);
+      return;
+    }
+    // An assignment would take `__proto__` for the prototype.
+    Object.defineProperty(this.#values.at(-1), name, {
+      value,
+      enumerable: true,
+      writable: true,
+      configurable: true,
+    });
+    if (name === "version" && this.#isExport) parseAt(name, exportHead.shape.version, value);
+  }
+
+  *#takeItem({ value, text }: JsonPiece & { type: "item" }): Generator<ArchiveItem, void> {
+    const { name, items } = this.#list;
+    const path = `${name}.${this.#list.count++}`;
+    if (name === "messages" || name === "")
+      requireMessageCount(this.#list.count, this.#context.limits);
+    if (name === "files" && (this.#isExport || isFilePiece(value))) {
+      this.#heldBytes -= byteLength(text);
+      yield { kind: "files", value: this.#files.read(path, value) };
+    } else if (this.#isExport && isExportList(name)) {
+      this.#heldBytes -= byteLength(text);
+      this.#requireDepth([[value]]);
+      yield* this.#export.add(name, path, value);
+    } else items.push(value);
+  }
+
+  get #isExport(): boolean {
+    return Object(this.#values[0]).format === EXPORT_HEADER.format;
+  }
+
+  #requireDepth(json: unknown): void {
+    const { jsonDepth } = this.#context.limits;
+    if (isDeeper(json, jsonDepth + WRAPPING_DEPTH)) {
+      refuse("too_large", `JSON is nested more than ${jsonDepth} levels deep.`);
+    }
+  }
+}
+
+function refuseSize(limit: number): never {
+  return refuse("too_large", `The import is over the limit of ${limit} bytes.`);
+}
+
+function requireMessageCount(count: number, { importMessages }: Limits): void {
+  if (count > Math.max(importMessages, 1)) {
+    refuse("too_large", `An import holds at most ${importMessages} messages.`);
+  }
+}
+
+function* readMessages(
+  file: File,
+  context: ImportContext,
+  leftOut: LeftOut,
+): Generator<ArchiveItem, Format> {
+  requireMessageCount(file.messages.length, context.limits);
   const findings: Findings = { leftOut };
   const transcript = transcriptOf(saidIn(file, findings), findings, context.limits);
-  const items = fromMessages(transcript, file.title, context, leftOut);
+  yield* fromMessages(transcript, file.title, context, leftOut);
   // Plain text is written alike in several formats.
-  const format = findings.format ?? (file.system ? "anthropic" : "openai-chat");
-  return { items, imported: { format, leftOut: leftOut.list() } };
+  return findings.format ?? (file.system ? "anthropic" : "openai-chat");
 }
 
 type File = Record<string, unknown> & { messages: unknown[] };

@@ -1,18 +1,20 @@
-import { sha256 } from "hono/utils/crypto";
+import { sha256 } from "@noble/hashes/sha2.js";
+import { bytesToHex } from "@noble/hashes/utils.js";
 import * as z from "zod";
 import { toAnswer } from "../../actors/rpc.ts";
-import { exportHead, exportItems } from "../../core/archive/export-schema.ts";
-import type { ArchivePage } from "../../core/archive/items.ts";
+import { exportHead, exportItems, filePieceSchema } from "../../core/archive/export-schema.ts";
+import type { ArchiveItem, ArchivePage } from "../../core/archive/items.ts";
 import { pagesOf } from "../../core/archive/items.ts";
+import { refuse } from "../../core/protocol/errors.ts";
 import { idSchema } from "../../core/protocol/fields.ts";
-import { byteLength } from "../../core/protocol/json.ts";
-import { DEFAULT_LIMITS, type Limits } from "../../core/protocol/limits.ts";
+import type { Limits } from "../../core/protocol/limits.ts";
 import { parse } from "../../core/protocol/parse.ts";
 import { viewShape } from "../../core/protocol/shapes.ts";
 import type { User } from "../../core/protocol/types.ts";
 import { type Api, jsonText, KEY_HEADER } from "../../routes/api.ts";
+import type { RequestBody } from "../../routes/body.ts";
 import { logOf } from "../../runners/log.ts";
-import { type Imported, readImport } from "./read-import.ts";
+import { type Imported, ImportReader } from "./read-import.ts";
 import { FORMATS } from "./said.ts";
 
 const messageShape = z
@@ -38,7 +40,10 @@ export function addImportRoute(api: Api): void {
     summary: "Create a session from an export or from messages",
     takes: z.union([
       messages,
-      exportHead.extend(Object.fromEntries(lists)),
+      exportHead.extend({
+        ...Object.fromEntries(lists),
+        files: z.array(filePieceSchema).optional(),
+      }),
       z.object({ messages }),
       messageShape,
     ]),
@@ -49,41 +54,69 @@ export function addImportRoute(api: Api): void {
     const owner = await api.user(c);
     const session = api.session(c, { user: owner });
     const id = parse(idSchema, c.req.header(KEY_HEADER) ?? crypto.randomUUID());
-    const text = await api.text(c, api.limits.importBytes);
-    const { sessionId } = session;
-    const origin = `import:${id}:${await sha256(text)}`;
-    const admission = { type: "import", sessionId, bytes: byteLength(text) } as const;
-    const source = { sessionId, owner, origin, admission };
-    let reader = readerOf(text, owner);
+    const body = await api.bodyOf(c);
+    const source = {
+      sessionId: session.sessionId,
+      owner,
+      origin: `import:${id}`,
+      bytes: body.length,
+    };
+    const file = new ImportedFile(body, owner);
     const view = await session.text((stub) => {
-      // A call that is tried again starts from the first page.
-      reader = readerOf(text, owner);
-      const { nextPage } = reader;
-      return stub.stetFill(source, (limits) => toAnswer(() => nextPage(limits), logOf(c.env)));
+      if (file.hasBegun) refuse("unavailable", "The import was cut off. Send it again.");
+      return stub.stetFill(source, (limits) => toAnswer(() => file.nextPage(limits), logOf(c.env)));
     });
-    return jsonText(c, `${view.slice(0, -1)},"imported":${JSON.stringify(reader.imported())}}`);
+    return jsonText(c, `${view.slice(0, -1)},"imported":${JSON.stringify(file.imported)}}`);
   });
 }
 
-/** A file that the session has already taken is within its limits, whatever they are. */
-const NO_LIMITS = Object.fromEntries(
-  Object.keys(DEFAULT_LIMITS).map((name) => [name, Number.POSITIVE_INFINITY]),
-) as Limits;
+const EXPORT_START = /^\s*\{\s*"format"\s*:\s*"stet"/;
 
-/** The file is read here, once the session has admitted it, so the object holds only a page. */
-function readerOf(text: string, owner: User) {
-  const newId = (): string => crypto.randomUUID();
-  const read = (limits: Limits) => {
-    const { items, imported } = readImport(text, { owner, limits, now: Date.now(), newId });
-    return { pages: pagesOf(items), imported };
-  };
-  let file: ReturnType<typeof read> | undefined;
-  return {
-    nextPage(limits: Limits): ArchivePage | null {
-      file ??= read(limits);
-      return file.pages.next().value ?? null;
-    },
-    /** On a retry the session asks for no page, so the file is read only for this. */
-    imported: (): Imported => (file ?? read(NO_LIMITS)).imported,
-  };
+/** The file is read here, as the session asks for it, so the object holds only a page. */
+class ImportedFile {
+  imported: Imported | undefined;
+  readonly #body: RequestBody;
+  readonly #owner: User;
+  #pages: AsyncGenerator<ArchivePage, void> | undefined;
+  /** The bytes that have been read, and that `admit` has not been asked about. */
+  #uncharged = 0;
+
+  constructor(body: RequestBody, owner: User) {
+    this.#body = body;
+    this.#owner = owner;
+  }
+
+  get hasBegun(): boolean {
+    return this.#pages !== undefined;
+  }
+
+  /** With no stated length, `admit` is asked before anything is stored, and again for the rest. */
+  async nextPage(limits: Limits): Promise<ArchivePage | null> {
+    const isFirst = !this.hasBegun;
+    this.#pages ??= pagesOf(this.#items(limits));
+    const page = (await this.#pages.next()).value;
+    if (!page) return null;
+    const isDue = isFirst || (page.at(-1)?.kind === "end" && this.#uncharged > 0);
+    if (!isDue || this.#body.length !== undefined) return page;
+    const bytes = this.#uncharged;
+    this.#uncharged = 0;
+    return [{ kind: "charge", bytes }, ...page];
+  }
+
+  async *#items(limits: Limits): AsyncGenerator<ArchiveItem, void> {
+    const newId = (): string => crypto.randomUUID();
+    const reader = new ImportReader({ owner: this.#owner, limits, now: Date.now(), newId });
+    const hash = sha256.create();
+    // An export is held a record at a time, beside the outline of the rest.
+    const heldBytes = (start: string): number =>
+      limits.importBytes / (EXPORT_START.test(start) ? 3 : 1);
+    for await (const { text, chunk } of this.#body.texts(heldBytes)) {
+      hash.update(chunk);
+      this.#uncharged += chunk.length;
+      yield* reader.write(text, chunk.length);
+    }
+    const digest = bytesToHex(hash.digest());
+    for (const item of reader.end()) yield item.kind === "end" ? { ...item, digest } : item;
+    this.imported = reader.imported;
+  }
 }

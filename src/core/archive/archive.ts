@@ -1,15 +1,20 @@
 import { fileIdsIn } from "../files/reference.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { User } from "../protocol/types.ts";
 import { findContext, fitContext } from "../rules/context.ts";
 import { sweepFiles } from "../rules/files.ts";
+import { addJob, removeJob } from "../rules/jobs.ts";
 import { initializeSession } from "../rules/lifecycle.ts";
 import { setBase, takeSnapshot } from "../rules/snapshots.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { emptyHead } from "../session/head.ts";
+import { linkReplies } from "./format-1.ts";
 import type { ArchiveEnd, ArchiveItem, ArchiveTotals } from "./items.ts";
 import { countUpTo } from "./items.ts";
 import { RECORD_KINDS } from "./record-kinds.ts";
 import { forkSourceOf } from "./sources.ts";
+
+const ABANDONED_JOB = "abandoned-archive";
 
 /** S6. A snapshot's memory, with the records that belong to it. */
 export function* forkItems(session: SessionData, snapshotId: string): Generator<ArchiveItem, void> {
@@ -21,6 +26,17 @@ export function* forkItems(session: SessionData, snapshotId: string): Generator<
     }
   }
   yield source.end;
+}
+
+/** J1. Empties the tables, and sees to it that whatever goes into them is removed if no end comes. */
+export function beginArchive(change: Change): void {
+  change.records.clear();
+  addJob(change, ABANDONED_JOB, { kind: ABANDONED_JOB }, change.now + FIXED_LIMITS.jobMs);
+}
+
+export function abandonArchive(change: Change): void {
+  if (change.head.life === "absent") change.records.clear();
+  removeJob(change, ABANDONED_JOB);
 }
 
 export function emptyTotals(): ArchiveTotals {
@@ -38,12 +54,21 @@ export function finishArchive(
     effectsUntold = false,
     untoldResults = [],
     forkedFrom,
+    remembered,
+    linksEffects,
   }: ArchiveEnd,
   totals: ArchiveTotals,
 ): void {
   const { head, records, settings } = change;
   initializeSession(change, sessionId, owner);
   countUpTo(totals, "states", memory.stateId);
+  countUpTo(totals, "jobs", head.counts.jobs);
+  removeJob(change, ABANDONED_JOB);
+  for (const { position, remembered: isHeld } of remembered?.corrections ?? []) {
+    records.entries.mark(position, isHeld ? null : "revert");
+  }
+  records.effects.mark(remembered?.turnIds ?? [], true);
+  if (linksEffects) linkReplies(records);
   Object.assign(head, { ...totals, origin, title, memory, effectsUntold, untoldResults });
   head.forkedFrom = forkedFrom ?? null;
   if (!records.states.has(memory.stateId)) {

@@ -13,7 +13,9 @@ export function* exportMessages(source: ExportSource): Generator<object> {
 }
 
 export function* exportNotes(source: ExportSource): Generator<object> {
-  for (const { offset: _, ...entry } of entriesOf(source, "notes")) if (entry.note) yield entry;
+  for (const { position, parent, during, ...entry } of entriesOf(source, "notes")) {
+    if (entry.note) yield { position, parent, during, note: entry.note, turnId: entry.turnId };
+  }
 }
 
 /** One is held at a time. The bodies of the other sort are not read. */

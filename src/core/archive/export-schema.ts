@@ -143,14 +143,15 @@ export const exportItems = {
     failedBy: z.string().max(FIXED_LIMITS.userIdChars).optional(),
     stateChange: stateChange.optional(),
   }),
-  /** The pieces of each stored file, in order. Version 1 has none. */
-  files: z.object({
-    id: z.string().regex(FILE_ID),
-    mediaType: z.string().max(255),
-    number: count,
-    base64: z.string(),
-  }),
 };
+
+/** An item of the list `files`, which holds the pieces of each stored file in order. */
+export const filePieceSchema = z.object({
+  id: z.string().regex(FILE_ID),
+  mediaType: z.string().max(255),
+  number: count,
+  base64: z.string(),
+});
 
 export const exportHead = z.object({
   format: z.literal(EXPORT_HEADER.format),
@@ -163,4 +164,9 @@ export const exportHead = z.object({
   untoldResults: z.array(key).max(FIXED_LIMITS.pageItems).default([]),
 });
 
-export type ExportLists = { [K in keyof typeof exportItems]: z.infer<(typeof exportItems)[K]>[] };
+export type ExportList = keyof typeof exportItems;
+export type ExportItem<List extends ExportList> = z.infer<(typeof exportItems)[List]>;
+
+export function isExportList(name: string): name is ExportList {
+  return Object.hasOwn(exportItems, name);
+}

@@ -1,6 +1,7 @@
 import { callSignature } from "../protocol/fingerprint.ts";
 import type { Part } from "../protocol/types.ts";
-import type { EffectRecord } from "../session/records.ts";
+import type { Entry } from "../session/entries.ts";
+import { type EffectRecord, type Records, stored } from "../session/records.ts";
 import { UNRECORDED_CHANGE } from "../session/state-change.ts";
 import { isToolPart, toolCallOf } from "../view/tool-parts.ts";
 
@@ -21,11 +22,35 @@ export function upgradeEffect(record: Format1Effect, inputId: string): EffectRec
   };
 }
 
+/** Format 1's tool parts did not name their effects. Any other entry is returned as it is. */
+export function linkReply({ effects }: Records, entry: Entry): Entry {
+  const { message } = entry;
+  if (message?.role !== "assistant") return entry;
+  const signed = effects.ofTurn(message.turnId ?? "").map(({ id }) => {
+    const { tool, input } = stored(effects.get(id), "an effect").effect;
+    return { id, signature: callSignature(tool, input) };
+  });
+  if (signed.length === 0) return entry;
+  return { ...entry, message: { ...message, parts: linkEffects(message.parts, signed) } } as Entry;
+}
+
+/** One reply is held at a time. */
+export function linkReplies(records: Records): void {
+  const { entries, effects } = records;
+  if (effects.before(undefined, 1).length === 0) return;
+  for (let link = entries.after(0); link; link = entries.after(link.position)) {
+    if (link.role !== "assistant") continue;
+    const entry = entries.get(link.position);
+    const linked = linkReply(records, entry);
+    if (linked !== entry) entries.rewrite(linked);
+  }
+}
+
 /**
- * Format 1's tool parts did not name their effects. `effects` are those of the reply's turn, oldest
+ * `effects` are those of the reply's turn, oldest
  * first. As when the calls were made, one that got a result has used its effect up.
  */
-export function linkEffects(parts: Part[], effects: { id: string; signature: string }[]): Part[] {
+function linkEffects(parts: Part[], effects: { id: string; signature: string }[]): Part[] {
   const free = Map.groupBy(effects, ({ signature }) => signature);
   return parts.map((part) => {
     if (!isToolPart(part) || part.state === "output-denied") return part;

@@ -6,6 +6,9 @@ import type { Head, Memory } from "../session/head.ts";
 import type { EffectRecord, SnapshotRecord, TurnRecord } from "../session/records.ts";
 import type { FilePiece } from "./file-pieces.ts";
 
+/** A page is copied several times on its way, and many may be on their way at once (F4). */
+const PAGE_CHARS = FIXED_LIMITS.pageBytes / 4;
+
 /** The kinds of record that a fork or an import brings, as they travel. */
 export interface ArchiveValues {
   entries: Entry;
@@ -34,9 +37,28 @@ export interface ArchiveEnd {
   forkedFrom?: string;
   effectsUntold?: boolean;
   untoldResults?: string[];
+  remembered?: Remembered;
+  /** Its replies are of format 1, and do not name their effects. */
+  linksEffects?: boolean;
+  /** A hash of the imported file, by which a retry is known. */
+  digest?: string;
 }
 
-export type ArchiveItem = ArchiveRecord | ArchiveEnd;
+/** What an export's memory holds, which is known only once all of its records have been stored. */
+export interface Remembered {
+  /** The messages that the file was wrong about. */
+  corrections: { position: number; remembered: boolean }[];
+  /** The turns whose effects are remembered. */
+  turnIds: string[];
+}
+
+/** More of an import whose length was not stated, for `admit` to be asked about. */
+export interface ArchiveCharge {
+  kind: "charge";
+  bytes: number;
+}
+
+export type ArchiveItem = ArchiveRecord | ArchiveCharge | ArchiveEnd;
 
 /** As many items as cross RPC, and are stored, at once. */
 export type ArchivePage = ArchiveItem[];
@@ -56,13 +78,14 @@ export function countUpTo(
   counts[count] = Math.max(counts[count], number);
 }
 
-export function* pagesOf(items: Iterable<ArchiveItem>): Generator<ArchivePage, void> {
+export async function* pagesOf(
+  items: Iterable<ArchiveItem> | AsyncIterable<ArchiveItem>,
+): AsyncGenerator<ArchivePage, void> {
   let page: ArchivePage = [];
   let chars = 0;
-  for (const item of items) {
+  for await (const item of items) {
     const { length } = JSON.stringify(item);
-    const full =
-      chars + length > FIXED_LIMITS.pageBytes || page.length === FIXED_LIMITS.maxPageMessages;
+    const full = chars + length > PAGE_CHARS || page.length === FIXED_LIMITS.maxPageMessages;
     if (full && page.length > 0) {
       yield page;
       page = [];

@@ -1,3 +1,4 @@
+import { InlineFiles } from "../files/inline.ts";
 import type { Erased } from "../rules/erasure.ts";
 import {
   eraseInApprovals,
@@ -58,7 +59,7 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
     export: { messages: exportMessages, notes: exportNotes },
     store(records, entry, totals) {
       const { position, message } = entry;
-      records.entries.add(entry);
+      records.entries.add(new InlineFiles(records).fromEntry(entry));
       countUpTo(totals, "positions", position);
       if (message) totals.lastMessageId = message.id;
       if (message?.role === "assistant") totals.lastAssistantAt = message.createdAt;
@@ -138,7 +139,10 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
     onDelete: "dropped",
     fork: forkEffects,
     export: { effects: exportEffects },
-    store: (records, { record, remembered }) => records.effects.put(record, remembered),
+    store(records, { record, remembered }) {
+      const effect = new InlineFiles(records).fromPart(record.effect);
+      records.effects.put({ ...record, effect }, remembered);
+    },
   },
   // An export lists the queue in its head, for people to read. An import does not queue it again.
   inputs: { onDelete: "dropped", erase: eraseInInputs, fork: null, export: null },

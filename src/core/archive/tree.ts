@@ -1,9 +1,14 @@
 import { refuse } from "../protocol/errors.ts";
-import { type Entry, weigh } from "../session/entries.ts";
+
+export interface TreeLink {
+  position: number;
+  parent: number;
+  /** It is a system message or a note for staff. */
+  isAside: boolean;
+}
 
 interface Node {
-  entry: Entry | null;
-  weight: number;
+  isAside: boolean;
   /** In depth-first order, it and its descendants take `size` places from `first` on. */
   first: number;
   size: number;
@@ -14,16 +19,13 @@ interface Node {
  * earlier one, so no chain loops, and none follows a system message, so no memory holds one.
  */
 export class Tree {
-  readonly #nodes = new Map<number, Node>([[0, { entry: null, weight: 0, first: 0, size: 1 }]]);
+  readonly #nodes = new Map<number, Node>([[0, { isAside: false, first: 0, size: 1 }]]);
 
-  /** Takes entries in order of position, and gives each its offset. */
-  constructor(entries: Entry[]) {
-    const families = entries.map((entry) => {
-      const { position } = entry;
-      if (this.#nodes.has(position)) refuse("invalid", `Position ${position} is used twice.`);
+  /** Takes entries in order of position. */
+  constructor(entries: TreeLink[]) {
+    const families = entries.map(({ position, isAside, ...entry }) => {
       const parent = this.#memory(`The parent of position ${position}`, entry.parent);
-      entry.offset = parent.weight;
-      const child = { entry, weight: parent.weight + weigh(entry), first: 0, size: 1 };
+      const child = { isAside, first: 0, size: 1 };
       this.#nodes.set(position, child);
       return { parent, child };
     });
@@ -48,8 +50,7 @@ export class Tree {
   #memory(what: string, position: number): Node {
     const node = this.#nodes.get(position);
     if (!node) refuse("invalid", `${what} is ${position}, which is no earlier message or note.`);
-    const { role, to } = node.entry?.message ?? {};
-    if (role === "system" || to === "staff") {
+    if (node.isAside) {
       refuse(
         "invalid",
         `${what} is a system message or a note for staff, which memory cannot hold.`,

@@ -18,9 +18,17 @@ export function dataUrlOf(mediaType: string, bytes: Uint8Array): string {
 export function bytesOfDataUrl(url: string): Uint8Array | null {
   if (!url.startsWith("data:")) return null;
   const base64 = base64Of(url);
+  if (base64 !== undefined) return bytesOfBase64(base64);
   try {
-    if (base64 !== undefined) return fromBase64(base64);
     return new TextEncoder().encode(decodeURIComponent(url.slice(url.indexOf(",") + 1)));
+  } catch {
+    return null;
+  }
+}
+
+export function bytesOfBase64(base64: string): Uint8Array | null {
+  try {
+    return fromBase64(base64);
   } catch {
     return null;
   }

@@ -1,34 +1,43 @@
 import type { FileUIPart } from "ai";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
+import type { Entry } from "../session/entries.ts";
 import type { Records } from "../session/records.ts";
-import { bytesOfDataUrl } from "./data-url.ts";
+import { bytesOfBase64, bytesOfDataUrl } from "./data-url.ts";
 import { mapOutputFiles } from "./file-parts.ts";
 import { BARE, mapStrings, nestedUrl } from "./nested.ts";
 import { FileDigest, pieceCount } from "./pieces.ts";
-import { bytesOfUrl, FILE_URL_PREFIX } from "./reference.ts";
+import { bytesOfFile, bytesOfUrl, FILE_URL_PREFIX } from "./reference.ts";
 
 const { inlineFileBytes, filePieceBytes } = FIXED_LIMITS;
 
+const CONTENT_FIELDS = ["url", "mediaType", "output", "data", "parts"];
+
+type FileSink = Pick<Records["files"], "typeOf" | "begin" | "addPiece">;
+
+/** A value with each large file named as the store would name it. Nothing is stored. */
+export function withFileIds<T>(value: T): T {
+  return new InlineFiles({ files: { typeOf: () => "", begin() {}, addPiece() {} } }).from(value);
+}
+
 /** F1. Moves the large files that values hold inline to the store, and gives values that refer to them. */
 export class InlineFiles {
-  /** The size of the files that it has met, each counted once. */
-  bytes = 0;
-  readonly #files: Records["files"];
-  /** By base64. */
-  readonly #known = new Map<string, string>();
+  readonly #files: FileSink;
+  readonly #ids = new Set<string>();
 
-  constructor({ files }: Records) {
+  constructor({ files }: { files: FileSink }) {
     this.#files = files;
   }
 
-  /** Takes each large `data:` URL, wherever it is, and the base64 of a file that it has met. */
+  /** The size of the files that it has met, each counted once. */
+  get bytes(): number {
+    return [...this.#ids].reduce((total, id) => total + bytesOfFile(id), 0);
+  }
+
+  /** Takes each large `data:` URL, wherever it is, and the bare base64 of a file that is stored. */
   from<T>(value: T): T {
     return mapStrings(value, (text, key, owner) => {
       if (text.length <= inlineFileBytes) return text;
-      if (!text.startsWith("data:")) {
-        const id = this.#known.get(text);
-        return id === undefined ? text : nestedUrl(id, BARE);
-      }
+      if (!text.startsWith("data:")) return this.#nameOf(text) ?? text;
       const { mediaType } = owner;
       const isPart = key === "url" && typeof mediaType === "string";
       const type = isPart ? mediaType : (/^data:([^,]{0,255}?)(;base64)?,/i.exec(text)?.[1] ?? "");
@@ -46,30 +55,46 @@ export class InlineFiles {
     });
   }
 
-  /** Takes a tool's result from a part or a chunk, in both of its forms, and then all the rest. */
+  /** For a part or a chunk. A call's input is left as it is, since the call is known by it. */
   fromPart<T extends object>(part: T): T {
     const name = "resultProviderMetadata" in part ? "resultProviderMetadata" : "providerMetadata";
     const metadata = Reflect.get(part, name) as { stet?: { modelOutput?: unknown } } | undefined;
     const before = metadata?.stet?.modelOutput;
     const modelOutput = this.fromModelOutput(before);
-    if (modelOutput === before) return this.from(part);
-    return this.from({
+    const converted = { [name]: { ...metadata, stet: { ...metadata?.stet, modelOutput } } };
+    const content = Object.entries(part).filter(([field]) => CONTENT_FIELDS.includes(field));
+    return {
       ...part,
-      [name]: { ...metadata, stet: { ...metadata?.stet, modelOutput } },
-    });
+      ...this.from(Object.fromEntries(content)),
+      ...(modelOutput !== before && converted),
+    };
+  }
+
+  fromEntry(entry: Entry): Entry {
+    const { message, note } = entry;
+    if (message) {
+      return {
+        ...entry,
+        message: { ...message, parts: message.parts.map((part) => this.fromPart(part)) },
+      } as Entry;
+    }
+    if (note.kind !== "late-result") return entry;
+    return { ...entry, note: { ...note, effect: this.fromPart(note.effect) } } as Entry;
+  }
+
+  #nameOf(base64: string): string | undefined {
+    const bytes = /^[\w+/]{256}/.test(base64) ? bytesOfBase64(base64) : null;
+    const id = bytes && new FileDigest().add(bytes).id();
+    return id && this.#files.typeOf(id) !== undefined ? nestedUrl(id, BARE) : undefined;
   }
 
   /** Undefined if it is small, or is no well-formed `data:` URL. */
   #store(url: string, mediaType: string): string | undefined {
     if (!url.startsWith("data:") || bytesOfUrl(url) <= inlineFileBytes) return undefined;
-    const base64 = url.slice(url.indexOf(",") + 1);
-    const known = this.#known.get(base64);
-    if (known !== undefined) return known;
     const bytes = bytesOfDataUrl(url);
     if (!bytes) return undefined;
     const id = new FileDigest().add(bytes).id();
-    this.#known.set(base64, id);
-    this.bytes += bytes.length;
+    this.#ids.add(id);
     if (this.#files.typeOf(id) !== undefined) return id;
     this.#files.begin(id, mediaType);
     for (let number = 0; number < pieceCount(id); number++) {

@@ -1,6 +1,8 @@
+import type { FileUIPart } from "ai";
 import { fileTypeFromBuffer } from "file-type";
 import mime from "mime";
-import { essenceOf } from "./data-url.ts";
+import type { InputPart } from "../protocol/fields.ts";
+import { bytesOfDataUrl, essenceOf } from "./data-url.ts";
 import { kindOf } from "./file-parts.ts";
 
 /** How much of a file's start tells its type. */
@@ -33,6 +35,22 @@ export async function settleType(start: Uint8Array, given: string, name = ""): P
   const type = textual ?? claimed.find((each) => each.endsWith("+xml")) ?? "text/plain";
   const charset = /;\s*charset="?([\w.:-]{1,40})/i.exec(given)?.[1] ?? legacyCharset(head);
   return charset ? `${type}; charset=${charset}` : type;
+}
+
+/** Whether a part holds a file inline whose type a model does not take as it stands. */
+export function isUnsettled(part: InputPart): part is InputPart & FileUIPart {
+  return part.type === "file" && part.url.startsWith("data:") && kindOf(part.mediaType) !== "file";
+}
+
+/** Settles the type of each such part, as an upload's is. */
+export function settleParts(parts: InputPart[]): Promise<InputPart[]> {
+  const settle = async (part: InputPart): Promise<InputPart> => {
+    if (!isUnsettled(part)) return part;
+    const { url, mediaType, filename } = part;
+    const start = bytesOfDataUrl(url.slice(0, url.indexOf(",") + 1 + (SNIFFED_BYTES / 3) * 4));
+    return start ? { ...part, mediaType: await settleType(start, mediaType, filename) } : part;
+  };
+  return Promise.all(parts.map(settle));
 }
 
 /** A container's signature says less than the name of what it contains. */

@@ -48,7 +48,10 @@ export const DEFAULT_LIMITS = {
   historyBytes: 32 * MB,
   /** Between two comments on an event stream, which keep proxies from closing a quiet one. */
   keepAliveMs: 10_000,
+  /** What an import holds in memory: all of it, but for an export's records and files. */
   importBytes: 24 * MB,
+  /** An export that is imported. */
+  exportBytes: 1024 * MB,
   importMessages: 100_000,
 };
 
@@ -109,9 +112,11 @@ export const FIXED_LIMITS = {
   summaryMs: 180_000,
   /** The memory that heavy work may hold at once in one isolate, and what does not count as heavy. */
   heavyBytes: 64 * MB,
+  /** The most of it that one piece of work is counted as, so that smaller ones can go on beside it. */
+  heavyRunBytes: 48 * MB,
   lightBytes: 1 * MB,
   /** How long a run waits for its share of that. */
-  heavyWaitMs: 120_000,
+  heavyWaitMs: 10 * 60_000,
   /** A `data:` URL of more bytes than this is moved to the store of files. */
   inlineFileBytes: 256 * KB,
   /** A file is stored and sent in pieces of this size. It divides by three, as base64 needs. */
@@ -124,6 +129,8 @@ export const FIXED_LIMITS = {
   /** How long a request waits for its turn, and how long its body may then stand still. */
   requestWaitMs: 45_000,
   bodyStallMs: 30_000,
+  /** A body that holds a share of the isolate's memory must arrive at this speed, on average. */
+  bodyBytesPerMs: 50,
   /** What one run fetches of linked files in all, and how long each may take. */
   linkBytes: 10 * MB,
   linkMs: 30_000,

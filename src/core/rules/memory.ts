@@ -4,14 +4,13 @@ import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Input, Message } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import type { Note } from "../session/entries.ts";
-import { weightAt } from "../session/entries.ts";
 import { editsBetween } from "../session/state-diff.ts";
 
 function nextLink(change: Change, during: string | undefined) {
   const { head } = change;
   const parent = head.memory.position;
   head.memory.position = ++head.counts.positions;
-  const link = { position: head.memory.position, parent, offset: weightAt(change, parent) };
+  const link = { position: head.memory.position, parent };
   return during === undefined ? link : { ...link, during };
 }
 
@@ -38,7 +37,7 @@ export function addStaffNote(
   const position = ++head.counts.positions;
   const fixed = { role: "user", to: "staff", status: "complete", remembered: false } as const;
   const message: Message = { ...input, ...fixed, createdAt, position };
-  records.entries.add({ position, parent: 0, offset: 0, message });
+  records.entries.add({ position, parent: 0, message });
   markUnread(change, message);
   change.emit({ type: "message", message });
 }

@@ -15,6 +15,7 @@ export type JobContent =
   | { kind: "approval-timeout"; approvalId: string }
   | { kind: "expiry" }
   | { kind: "sweep-files" }
+  | { kind: "abandoned-archive" }
   | { kind: "onTurnEnd"; ending: TurnEnding };
 
 /** J1. Work that must happen later, stored with the commit that causes it. */

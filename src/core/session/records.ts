@@ -24,8 +24,6 @@ import type { StateChange } from "./state-change.ts";
 export interface Link {
   position: number;
   parent: number;
-  /** The weight of memory up to and including this entry. */
-  weight: number;
   size: Size;
   /** Null for a note. */
   messageId: string | null;

@@ -1,0 +1,162 @@
+import { refuse } from "../protocol/errors.ts";
+import type { Limits } from "../protocol/limits.ts";
+import type { Entry } from "../session/entries.ts";
+import type { ExportItem } from "./export-schema.ts";
+import type { Remembered } from "./items.ts";
+import { Tree, type TreeLink } from "./tree.ts";
+
+/** About what it takes to hold one record's outline, besides its ids. */
+const OUTLINE_BYTES = 48;
+
+interface EntryOutline extends TreeLink {
+  turnId: string | null;
+  isInput: boolean;
+  /** What the file says of a message. */
+  remembered: boolean | undefined;
+}
+
+/** The ids and positions in an export, which is all that must be held to check its links. */
+export class ExportOutline {
+  readonly #limits: Limits;
+  readonly #entries = new Map<number, EntryOutline>();
+  readonly #messages = new Map<string, EntryOutline>();
+  readonly #turns = new Map<string, { inputId: string; before: number; given?: number }>();
+  readonly #snapshots = new Map<string, { position: number; afterMessageId: string | null }>();
+  readonly #snapshotNumbers = new Set<number>();
+  readonly #contexts = new Map<number, { at: number; start: number; through?: number }>();
+  readonly #states = new Set<number>();
+  readonly #effects = new Set<string>();
+  #named = 0;
+  #bytes = 0;
+
+  constructor(limits: Limits) {
+    this.#limits = limits;
+  }
+
+  /** Holds something of that size against `importBytes`. */
+  count(bytes: number): void {
+    this.#bytes += bytes;
+    if (this.#bytes > this.#limits.importBytes) {
+      refuse("too_large", "The export has more records than an import can check.");
+    }
+  }
+
+  addEntry({ position, parent, message, ...entry }: Entry): void {
+    if (this.#entries.has(position)) refuse("invalid", `Position ${position} is used twice.`);
+    this.#requireNew("messages: the id", this.#messages, message?.id ?? "");
+    const outline = {
+      position,
+      parent,
+      isAside: message?.role === "system" || message?.to === "staff",
+      turnId: (message ?? (entry as { turnId: string | null })).turnId,
+      isInput: message?.role === "user",
+      remembered: message?.remembered,
+    };
+    this.#entries.set(position, outline);
+    if (message) this.#messages.set(message.id, outline);
+  }
+
+  addTurn({ id, inputId, before, given }: ExportItem<"turns">): void {
+    this.#requireNew("turns: the id", this.#turns, id);
+    this.#turns.set(id, { inputId, before: before.position, given: given?.position });
+  }
+
+  addSnapshot({ id, number, name, memory, afterMessageId }: ExportItem<"snapshots">): void {
+    const { namedSnapshots } = this.#limits;
+    this.#requireNew("snapshots: the id", this.#snapshots, id);
+    this.#requireNew("snapshots: the number", this.#snapshotNumbers, number);
+    this.#snapshots.set(id, { position: memory.position, afterMessageId });
+    this.#snapshotNumbers.add(number);
+    if (name !== null && ++this.#named > namedSnapshots) {
+      refuse("too_large", `A session holds at most ${namedSnapshots} named snapshots.`);
+    }
+  }
+
+  addContext({ id, at, start, summary }: ExportItem<"contexts">): void {
+    this.#requireNew("contexts: the id", this.#contexts, id);
+    this.#contexts.set(id, { at, start, through: summary?.through });
+  }
+
+  addState(id: number): void {
+    this.#requireNew("states: the id", this.#states, id);
+    this.#states.add(id);
+  }
+
+  addEffect(id: string): void {
+    this.#requireNew("effects: the id", this.#effects, id);
+    this.#effects.add(id);
+  }
+
+  hasEffect(id: string): boolean {
+    return this.#effects.has(id);
+  }
+
+  inputOf(turnId: string): string | undefined {
+    return this.#turns.get(turnId)?.inputId;
+  }
+
+  /** Checks every link, and works out what the memory that ends at `end` remembers. */
+  check(end: number): Remembered {
+    const entries = [...this.#entries.values()].sort((a, b) => a.position - b.position);
+    const tree = new Tree(entries);
+    tree.requireMemory("memory.position", end);
+    this.#checkTurns(tree);
+    this.#checkSnapshots(tree);
+    this.#checkContexts(tree);
+    const turnIds = new Set<string>();
+    const corrections: Remembered["corrections"] = [];
+    for (const { position, turnId, isInput, remembered } of entries) {
+      const isHeld = tree.holds(end, position);
+      if (remembered === !isHeld) corrections.push({ position, remembered: isHeld });
+      if (isHeld && !isInput && turnId !== null) turnIds.add(turnId);
+    }
+    return { corrections, turnIds: this.#effects.size > 0 ? [...turnIds] : [] };
+  }
+
+  #requireNew<Key>(what: string, known: { has(key: Key): boolean }, key: Key): void {
+    if (known.has(key)) refuse("invalid", `${what} ${`${key}`.slice(0, 200)} is used twice.`);
+    this.count(OUTLINE_BYTES + `${key}`.length);
+  }
+
+  /** A fork takes one chain, so all that an entry's turn refers to must lie on the entry's own. */
+  #checkTurns(tree: Tree): void {
+    const answered = new Set<string>();
+    for (const [id, { inputId, before, given }] of this.#turns) {
+      const input = this.#messages.get(inputId);
+      if (!input?.isInput) refuse("invalid", `Turn ${id}: its inputId names no user message.`);
+      // O3. A decision starts a further turn for an input, which begins after it.
+      const isLater = answered.has(inputId) && tree.holds(before, input.position);
+      answered.add(inputId);
+      if (!isLater && !tree.holds(input.parent, before)) {
+        refuse("invalid", `Turn ${id}: its input does not follow before.position.`);
+      }
+      if (given !== undefined) tree.requireMemory(`What turn ${id} was given`, given);
+    }
+    for (const { position, turnId } of this.#entries.values()) {
+      if (turnId === null) continue;
+      if (!tree.holds(position, this.#messages.get(this.inputOf(turnId) ?? "")?.position ?? -1)) {
+        refuse("invalid", `Position ${position} does not follow the input of turn ${turnId}.`);
+      }
+    }
+  }
+
+  #checkSnapshots(tree: Tree): void {
+    for (const [id, { position, afterMessageId }] of this.#snapshots) {
+      tree.requireMemory(`The position of snapshot ${id}`, position);
+      const after = afterMessageId === null ? 0 : this.#messages.get(afterMessageId)?.position;
+      if (!tree.holds(position, after ?? -1)) {
+        refuse("invalid", `Snapshot ${id} does not remember its afterMessageId.`);
+      }
+    }
+  }
+
+  /** M3. A context may refer only to its own memory, or a summary could outlive what it covers. */
+  #checkContexts(tree: Tree): void {
+    for (const [id, { at, start, through }] of this.#contexts) {
+      const isCovered = through === undefined || (through < start && tree.holds(at, through));
+      if (!tree.holds(at, start) || !isCovered) {
+        refuse("invalid", `Context ${id} refers to entries that are not in its memory.`);
+      }
+    }
+  }
+}
