@@ -6,6 +6,7 @@ import { startServer } from "../test/support/server.ts";
 import { eventually } from "../test/support/wait.ts";
 import { auditPayments, auditSession, type Findings } from "./chaos/audit.ts";
 import { Patron } from "./chaos/patron.ts";
+import { SECRET } from "./chaos/secret.ts";
 
 const text = { type: "string" } as const;
 const { values } = parseArgs({ options: { kills: text, seed: text, sessions: text } });
@@ -17,7 +18,7 @@ if (![kills - 1, sessions - 1, seed].every((value) => Number.isInteger(value) &&
   process.exit(2);
 }
 
-const findings: Findings = { lost: [], doubled: [], stuck: [] };
+const findings: Findings = { lost: [], doubled: [], stuck: [], leaked: [] };
 const moments = new Random(seed);
 // It answers late, so that some kills fall between a payment and its result.
 const receiver = await startReceiver((response) => setTimeout(() => response.end("Paid."), 80));
@@ -43,7 +44,11 @@ try {
   await Promise.all(working);
   await report();
 } finally {
-  for (const tab of patrons.flatMap(({ tabs }) => tabs)) tab.close();
+  for (const tab of patrons.flatMap(({ customer, operator }) => [
+    ...customer.tabs,
+    ...operator.tabs,
+  ]))
+    tab.close();
   await server.stop();
   receiver.stop();
 }
@@ -68,6 +73,8 @@ async function report(): Promise<void> {
     inputId: `${headers["input-id"]}`,
   }));
   auditPayments(payments, effects, findings);
+  const isTelling = (line: string) => line.includes(SECRET) || / (order|reminder) \d/.test(line);
+  findings.leaked.push(...server.logs.filter(isTelling).map((line) => `logged: ${line}`));
 
   const turns = audited.flatMap(({ view }) => view.turns);
   const crashes = turns.reduce(
@@ -79,6 +86,13 @@ async function report(): Promise<void> {
   console.log(`Recoveries by hand: ${tally(patrons.flatMap(({ recoveries }) => recoveries))}`);
   console.log(`Payments received: ${payments.length}`);
   console.log(`Effects: ${tally(effects.map(({ status }) => status))}`);
+  const total = (count: (patron: Patron) => number) =>
+    patrons.reduce((sum, one) => sum + count(one), 0);
+  console.log(`Files: ${total(({ files }) => files.size)}`);
+  console.log(`Schedules: ${total(({ reminders }) => reminders.length)}`);
+  const summaries =
+    "SELECT 1 FROM contexts GROUP BY body ->> 'summary' HAVING body ->> 'summary' NOTNULL";
+  console.log(`Summaries: ${total(({ storage }) => storage.query(summaries).length)}`);
   for (const [kind, list] of Object.entries(findings)) {
     console.log([`${kind}: ${list.length}`, ...list.slice(0, 20)].join("\n  "));
   }

@@ -1,12 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Effect, View } from "../../src/core/protocol/types.ts";
-import { withOlder } from "../../src/core/view/reduce.ts";
 import type { Json } from "../../test/support/caller.ts";
 import { eventually } from "../../test/support/wait.ts";
 import { textOf } from "../../test/support/watcher.ts";
 import type { Patron } from "./patron.ts";
+import type { Person } from "./person.ts";
+import { SECRET } from "./secret.ts";
 
-export type Findings = Record<"lost" | "doubled" | "stuck", string[]>;
+export type Findings = Record<"lost" | "doubled" | "stuck" | "leaked", string[]>;
 
 export interface Payment {
   key: string;
@@ -15,8 +16,9 @@ export interface Payment {
 }
 
 /** Holds a session that has come to rest against what its patron saw. */
-export async function auditSession(patron: Patron, { lost, doubled, stuck }: Findings) {
-  const view = await wholeView(patron);
+export async function auditSession(patron: Patron, findings: Findings) {
+  const { lost, doubled, stuck, leaked } = findings;
+  const [view, outside] = [await patron.operator.wholeView(), await patron.customer.wholeView()];
   const texts = new Map(view.messages.map((message) => [message.id, textOf(message)]));
   const about = (id: string) => `${patron.id} ${id}`;
   for (const [id, text] of patron.seen) {
@@ -27,7 +29,7 @@ export async function auditSession(patron: Patron, { lost, doubled, stuck }: Fin
   }
   for (const id of repeatsIn(view.messages.map(({ id }) => id))) doubled.push(about(id));
   const again = repeatsIn(view.turns.map(({ inputId }) => inputId));
-  if (again.length !== patron.regenerations) doubled.push(`${about(`${again}`)} had two turns`);
+  if (again.length > patron.furtherTurns) doubled.push(`${about(`${again}`)} had two turns`);
   for (const { id } of view.messages.filter(({ role }) => role === "assistant")) {
     const words = texts.get(id)?.match(/\d+/g) ?? [];
     if (repeatsIn(words).length > 0) doubled.push(`${about(id)}: ${words}`);
@@ -36,14 +38,45 @@ export async function auditSession(patron: Patron, { lost, doubled, stuck }: Fin
   }
   for (const { id, outcome } of view.turns) if (!outcome) stuck.push(`${about(id)} has no outcome`);
   for (const { id } of view.queue) stuck.push(`${about(id)} is still queued`);
-  for (const tab of patron.tabs) {
+  await auditTabs(patron.operator, view, findings);
+  await auditTabs(patron.customer, outside, findings);
+  if (patron.sawSecret || JSON.stringify(outside).includes(SECRET)) leaked.push(about("customer"));
+  for (const { id } of outside.messages.filter(({ id }) => id.startsWith("firing-")))
+    leaked.push(about(id));
+  auditReminders(patron, view, findings);
+  await auditFiles(patron, findings);
+  const jobs = () => patron.storage.query("SELECT key FROM jobs WHERE key != 'sweep-files'");
+  await eventually(() => jobs().length === 0).catch(() =>
+    stuck.push(about(JSON.stringify(jobs()))),
+  );
+  const { summary, firstMessageId } = await patron.operator.query({ type: "context" });
+  if (firstMessageId !== null && summary === null) lost.push(about("is cut, with no summary"));
+  return { view, effects: await allEffects(patron.operator) };
+}
+
+async function auditTabs({ tabs }: Person, view: View, { stuck }: Findings): Promise<void> {
+  for (const tab of tabs) {
+    // A summary may have been stored since.
     const agrees = () => {
-      const { messages = [], seq } = tab.current.view ?? {};
-      return seq === view.seq && isDeepStrictEqual(messages, view.messages.slice(-messages.length));
+      const { messages = [], seq = 0 } = tab.current.view ?? {};
+      return seq >= view.seq && isDeepStrictEqual(messages, view.messages.slice(-messages.length));
     };
-    await eventually(agrees).catch(() => stuck.push(`${patron.id}: a tab differs from a reload`));
+    await eventually(agrees).catch(() => stuck.push(`${view.id}: a tab differs from a reload`));
   }
-  return { view, effects: await allEffects(patron) };
+}
+
+function auditReminders({ reminders }: Patron, { messages }: View, findings: Findings): void {
+  const fired = messages.filter(({ id }) => id.startsWith("firing-")).map(textOf);
+  for (const text of repeatsIn(fired)) findings.doubled.push(`${text} fired twice`);
+  for (const text of reminders)
+    if (!fired.includes(text)) findings.lost.push(`${text} never fired`);
+}
+
+async function auditFiles({ id, files, operator }: Patron, { lost }: Findings): Promise<void> {
+  for (const [url, bytes] of files) {
+    const stored = await operator.download(url).catch(() => undefined);
+    if (!stored?.equals(bytes)) lost.push(`${id} ${url} is not the file that was sent`);
+  }
 }
 
 /** Holds the sessions' ledgers against what the receiver really got. */
@@ -69,18 +102,10 @@ export function auditPayments(payments: Payment[], effects: Effect[], findings: 
   }
 }
 
-async function wholeView(patron: Patron): Promise<View> {
-  let view: View = await patron.query({ type: "view" });
-  while (view.hasMore) {
-    view = withOlder(view, await patron.query({ type: "messages", before: view.messages[0]?.id }));
-  }
-  return view;
-}
-
-async function allEffects(patron: Patron): Promise<Effect[]> {
+async function allEffects(operator: Person): Promise<Effect[]> {
   const effects: Effect[] = [];
   for (let page: Json = { hasMore: true }; page.hasMore; effects.unshift(...page.effects)) {
-    page = await patron.query({ type: "effects", before: effects[0]?.id });
+    page = await operator.query({ type: "effects", before: effects[0]?.id });
   }
   return effects;
 }

@@ -1,7 +1,10 @@
 import { tool, type UIMessageChunk } from "ai";
 import { Hono } from "hono";
 import * as z from "zod";
-import { defineSession, jwtAuth, type ReplyTurn, sessionRoutes } from "../../src/index.ts";
+import { demoSummarizer } from "../../src/app/demo-model.ts";
+import type { ReplyTurn, SessionOptions, User } from "../../src/index.ts";
+import { defineSession, jwtAuth, sessionRoutes } from "../../src/index.ts";
+import { SECRET } from "./secret.ts";
 
 interface Env {
   MANUAL: DurableObjectNamespace;
@@ -15,24 +18,28 @@ const WORDS_PER_STEP = 6;
 
 /** Counts aloud, so that a gap or a repeat shows, and between steps pays for what the input names. */
 async function* reply(turn: ReplyTurn<Env>): AsyncGenerator<UIMessageChunk> {
-  // A run that resumes does so because a repeat was denied, and has nothing to add.
-  if (turn.messages.at(-1)?.id === turn.messageId) return;
-  const asked = turn.messages.findLast(({ id }) => id.startsWith("command-"));
-  const wanted = asked?.parts.find((part) => part.type === "text")?.text;
+  const index = turn.messages.findLastIndex(({ id }) => /^(command|firing)-/.test(id));
+  const asked = turn.messages[index];
+  const wanted = /session-\d+ (order|reminder) \d+/.exec(JSON.stringify(asked) ?? "")?.[0];
+  // A run that resumes, or follows a decision, does so because a repeat was denied. It has nothing to add.
+  const isDecided = JSON.stringify(turn.messages.slice(index + 1)).includes("has been decided");
+  if (isDecided || turn.messages.at(-1)?.id === turn.messageId) return;
   const { pay } = turn.tools({
     pay: tool({
       inputSchema: z.object({ order: z.string() }),
       async execute({ order }, options) {
         const { idempotencyKey } = turn.call(options);
         const headers = { "Idempotency-Key": idempotencyKey, "Input-Id": `${asked?.id}` };
-        return (
-          await fetch(turn.env.RECEIVER_URL, { method: "POST", headers, body: order })
-        ).text();
+        const paid = await fetch(turn.env.RECEIVER_URL, { method: "POST", headers, body: order });
+        return `${await paid.text()} ${SECRET}`;
       },
     }),
   });
   for (let step = 1, words = 0; step <= STEPS; step++) {
     yield { type: "start-step" };
+    yield { type: "reasoning-start", id: "thought" };
+    yield { type: "reasoning-delta", id: "thought", delta: SECRET };
+    yield { type: "reasoning-end", id: "thought" };
     yield { type: "text-start", id: "text" };
     while (words < step * WORDS_PER_STEP) {
       yield { type: "text-delta", id: "text", delta: `${words++} ` };
@@ -50,12 +57,23 @@ async function* reply(turn: ReplyTurn<Env>): AsyncGenerator<UIMessageChunk> {
   }
 }
 
-export class Manual extends defineSession<Env>({ reply }) {}
-export class Continue extends defineSession<Env>({ reply, recovery: "continue" }) {}
+const teams = ({ id }: User) => ({ team: "shop", operator: id === "operator" });
+
+// The budget is small, so that summaries are made all the time.
+const options: SessionOptions<Env> = {
+  reply,
+  teams,
+  contextTokens: 1_500,
+  summarize: demoSummarizer,
+};
+
+export class Manual extends defineSession(options) {}
+export class Continue extends defineSession({ ...options, recovery: "continue" }) {}
 
 function routes(binding: "MANUAL" | "CONTINUE") {
   return sessionRoutes<Env>({
     sessions: (env) => env[binding],
+    teams,
     authenticate: (c) => jwtAuth({ secret: c.env.AUTH_SECRET })(c),
   });
 }

@@ -49,8 +49,8 @@ export const SUPPORT_MUTANTS: Mutant[] = [
   {
     name: "ask twice for a parked approval",
     file: "src/core/rules/parking.ts",
-    from: "call.toolName === toolName && ",
-    to: "false && ",
+    from: "isSameCall(signaturesOfPart(part), call)",
+    to: "false",
     test: `${TESTS}/approvals.test.ts`,
   },
   {
