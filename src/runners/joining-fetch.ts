@@ -2,6 +2,7 @@ import { EventJoiner } from "./joining-events.ts";
 import type { Pacer } from "./pacer.ts";
 
 const EVENT_STREAM = /^text\/event-stream\s*(;|$)/i;
+const READ_BYTES = 8 * 1024;
 
 /**
  * L5. The `fetch` that a run offers to its provider. A provider parses and validates each event
@@ -21,7 +22,7 @@ export function joiningFetch(pacer: Pacer): typeof fetch {
 
 /** It reads only while its own reader waits, so a slow reader still slows the sender. */
 function joined(body: ReadableStream<Uint8Array>, pacer: Pacer): ReadableStream<Uint8Array> {
-  const reader = body.getReader();
+  const reader = readerOf(body);
   const decoder = new TextDecoder("utf-8", { fatal: false, ignoreBOM: true });
   const encoder = new TextEncoder();
   const joiner = new EventJoiner();
@@ -62,4 +63,27 @@ function joined(body: ReadableStream<Uint8Array>, pacer: Pacer): ReadableStream<
       return reader.cancel(reason);
     },
   });
+}
+
+/**
+ * workerd allocates kilobytes for each default read, though a read often brings one token. So this
+ * reads into one buffer, and what it returns is valid only until the next read.
+ */
+function readerOf(body: ReadableStream<Uint8Array>) {
+  let reader: ReadableStreamBYOBReader;
+  try {
+    reader = body.getReader({ mode: "byob" });
+  } catch {
+    // A response that a test has made may not be a byte stream.
+    return body.getReader();
+  }
+  let buffer = new ArrayBuffer(READ_BYTES);
+  return {
+    async read() {
+      const next = await reader.read(new Uint8Array(buffer));
+      if (next.value) buffer = next.value.buffer as ArrayBuffer;
+      return next;
+    },
+    cancel: (reason: unknown) => reader.cancel(reason),
+  };
 }

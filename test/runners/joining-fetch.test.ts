@@ -29,10 +29,11 @@ function wireOf(format, blocks) {
 }
 
 /** A turn whose provider reads a response that the test writes. */
-async function replying(format, { joins = true } = {}) {
+async function replying(format, { joins = true, type } = {}) {
   const called = Promise.withResolvers();
   vi.stubGlobal("fetch", async () => {
-    return new Response(new ReadableStream({ start: called.resolve }), { headers: EVENT_STREAM });
+    const body = new ReadableStream({ type, start: called.resolve });
+    return new Response(body, { headers: EVENT_STREAM });
   });
   const parsed = [];
   const reply = (turn) => {
@@ -100,10 +101,11 @@ describe.each(Object.keys(MODELS))("%s", (format) => {
     tickAtRead: fc.nat(15),
     percentSent: fc.oneof(fc.constant(100), fc.integer({ min: 1, max: 99 })),
     ending: fc.constantFrom("close", "error", "stop"),
+    type: fc.constantFrom("bytes", undefined),
   });
 
-  async function stored({ blocks, lineEnd, sizes, tickAtRead, percentSent, ending }, joins) {
-    const { session, body, write } = await replying(format, { joins });
+  async function stored({ blocks, lineEnd, sizes, tickAtRead, percentSent, ending, type }, joins) {
+    const { session, body, write } = await replying(format, { joins, type });
     const whole = Buffer.from(wireOf(format, blocks).join("").replaceAll("\n", lineEnd));
     const bytes = whole.subarray(0, Math.floor((whole.length * percentSent) / 100));
     for (let [at, read] = [0, 0]; at < bytes.length; read++) {
@@ -114,6 +116,8 @@ describe.each(Object.keys(MODELS))("%s", (format) => {
     }
     if (ending === "stop") await session.command({ type: "stop" });
     else body[ending](new Error("The connection was lost."));
+    // A byte stream must also answer the read that is waiting.
+    if (ending === "close") body.byobRequest?.respond(0);
     const { messages, turns } = await session.until(({ status }) => status === "idle");
     // These two are made up at random.
     const parts = messages[1]?.parts.map(({ effectId: _effect, id: _id, ...part }) => part);
