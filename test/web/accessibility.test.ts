@@ -20,7 +20,8 @@ const RICH = [
 ].join("\n\n");
 
 describe.each(Object.keys(DEVICES) as Device[])("on a %s", (device) => {
-  const start = async () => new Tour(await app.open(null, "/", DEVICES[device]), device);
+  const start = async (address = "/") =>
+    new Tour(await app.open(null, address, DEVICES[device]), device);
 
   test("writing, files and what the model gets can all be reached and read", async () => {
     const tour = await start();
@@ -81,7 +82,7 @@ describe.each(Object.keys(DEVICES) as Device[])("on a %s", (device) => {
     await tab.button("Approve").waitFor();
     await tour.inspect("approval");
     await tour.press("Approve");
-    await tab.region("Tool notify").getByText("Running").waitFor();
+    await tab.card("Tool notify").getByText("Running").waitFor();
     await tour.send("Then take the day off");
     await tab.button("Withdraw").waitFor();
     await tour.inspect("queued");
@@ -92,8 +93,8 @@ describe.each(Object.keys(DEVICES) as Device[])("on a %s", (device) => {
     await tab.region("Inputs to be discarded").waitFor();
     await tour.inspect("revert");
     await tour.press(tab.button("Revert", tab.dialog));
-    await tour.press(tab.button("It happened", tab.region("Receipt")));
-    await tab.region("Receipt").getByText("You said").waitFor();
+    await tour.press(tab.button("It happened", tab.card("Receipt")));
+    await tab.card("Receipt").getByText("You said").waitFor();
     await tour.inspect("receipt");
 
     app.provider.on("Once more", { ...held("Half"), andThen: "fail" });
@@ -108,7 +109,60 @@ describe.each(Object.keys(DEVICES) as Device[])("on a %s", (device) => {
     await tab.button("Revoke").waitFor();
     await tour.inspect("share");
     await tour.close();
-    if (tour.isPhone) await tour.press("Show sessions");
+    await tour.showList();
     await tour.inspect("list");
+  });
+
+  test("both sides of a support chat can all be reached and read", async () => {
+    const [staff, customer] = [await start(), await start("/customer")];
+    const { tab } = staff;
+    const request = `Refund order 1182, bought on a ${device}`;
+    await customer.tab.composer.waitFor();
+    await customer.inspect("customer-new");
+    app.provider.on(request, [{ text: "I will ask." }, { call: "forget_notes", input: {} }]);
+    app.provider.on("Is anybody there?", [{ call: "ask_for_human", input: { reason: "Cross" } }]);
+    await customer.send(request);
+    await customer.tab.button("Withdraw it").waitFor();
+    await customer.send("Is anybody there?");
+    await customer.tab.page.getByText("has been asked to join").waitFor();
+    await customer.press("Bad reply");
+    await customer.press("Say why");
+    await customer.type(customer.tab.dialog.getByRole("textbox"), "Too slow");
+    await customer.inspect("customer-comment");
+    await customer.press("Save");
+
+    await staff.showList();
+    await staff.choose("Inbox");
+    await staff.choose("Needs attention");
+    await tab.row(request).waitFor();
+    await staff.inspect("inbox");
+    await staff.press(tab.row(request).getByRole("link"));
+    await staff.press("Take over");
+    await staff.send("I am on it.");
+    await staff.choose("Note");
+    await staff.send("Their card ends in 4242");
+    await tab.message("4242").getByRole("button", { name: "Erase" }).waitFor();
+    await staff.inspect("held");
+    await customer.tab.message("I am on it.").waitFor();
+    await customer.inspect("customer-held");
+    await staff.press("Search this session");
+    await staff.type(tab.page.getByRole("searchbox", { name: "Search this session" }), "card");
+    await staff.press(tab.page.getByRole("list", { name: "Matches" }).getByRole("button"));
+    await staff.inspect("found");
+    await staff.press(tab.button("Erase", tab.message("4242")));
+    await staff.inspect("erase");
+    await staff.press(tab.button("Erase", tab.dialog));
+    await staff.press("Close the search");
+    await staff.press("Hand back");
+    await staff.press("Approve");
+    await tab.page.getByText("You approved this.").waitFor();
+
+    await staff.pressTool("Schedules");
+    await staff.type(tab.dialog.getByLabel("Tell the agent"), "Ask whether the refund came");
+    await staff.press("Schedule");
+    await tab.button("Cancel").waitFor();
+    await staff.inspect("schedules");
+    await staff.close();
+    await staff.inspect("served");
   });
 });

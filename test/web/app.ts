@@ -90,6 +90,7 @@ export function setUpApp(vars: () => ServerOptions["vars"] = () => ({})) {
     });
     if (token) {
       await page.addInitScript((token) => {
+        if (location.href === "about:blank") return;
         if (!sessionStorage.getItem("seeded")) localStorage.setItem("stet.token", token);
         sessionStorage.setItem("seeded", "yes");
       }, token);

@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from "vitest";
 import { startReceiver } from "../app/receiver.ts";
 import { held, PHONE, setUpApp } from "./app.ts";
-import { expectAccessible } from "./axe.ts";
+import { inspect } from "./inspect.ts";
 import { soon, type Tab } from "./tab.ts";
 
 const receiver = await startReceiver((response) => void response.writeHead(204).end());
@@ -38,18 +38,18 @@ test("O1, O2: a customer sees no workings, and no control that they may not use"
   const remember = { call: "remember", input: { note: "fraud score 93" } };
   app.provider.on("Where is it?", [{ reasoning: "Looks risky" }, remember]);
   await customer.ask("Where is it?");
-  await operator.region("Tool remember").waitFor();
+  await operator.card("Tool remember").waitFor();
   expect(await operator.page.content()).toMatch(/Looks risky[\s\S]*fraud score/);
   expect(await customer.page.content()).not.toMatch(/Looks risky|fraud score|Tool remember/);
   expect((await labelsOf(customer)).sort()).toEqual(
     [
       ...["Theme: system", "Sign out", "Search this session", "Export", "Copy message", "Erase"],
-      ...["Good reply", "Bad reply", "Send", expect.stringMatching(/^Attach/)],
+      ...["Good reply", "Bad reply", "Send", "Attach files, up to 50 MB each"],
     ].sort(),
   );
   expect(await customer.page.getByRole("radio").count()).toBe(0);
   expect(await customer.button("Erase").count()).toBe(1);
-  await expectAccessible(customer);
+  await inspect(customer, "customer");
 });
 
 test("O4, O5: the agent asks for a person, who takes over, writes a note, replies and hands back", async () => {
@@ -62,7 +62,7 @@ test("O4, O5: the agent asks for a person, who takes over, writes a note, replie
   await operator.row("A person, please").getByText(`Needs attention · ${cem.sub}`).waitFor();
   await operator.page.getByRole("img", { name: "Needing attention: 1" }).waitFor();
   await operator.message("Sounds cross").getByText("Note for staff").waitFor();
-  await expectAccessible(operator);
+  await inspect(operator, "asked-for");
 
   await operator.button("Take over").press("Enter");
   await customer.page.getByText("You are talking with olga").waitFor();
@@ -78,7 +78,8 @@ test("O4, O5: the agent asks for a person, who takes over, writes a note, replie
     ...["Third complaint this week", "Olga here", "At last"],
   ]);
   await soon(customer.lines).toEqual(["A person, please", "Done.", "Olga here", "At last"]);
-  await Promise.all([customer, operator].map(expectAccessible));
+  await inspect(customer, "customer-taken-over");
+  await inspect(operator, "taken-over");
 
   await operator.button("Hand back").click();
   await customer.page.getByText("You are talking with").waitFor({ state: "detached" });
@@ -111,7 +112,7 @@ test("O3: parked approvals of one tool are shown together with what was said sin
   await operator.button("Approve").waitFor();
   await operator.composer.press("Escape");
   await customer.ask("Any news?");
-  await operator.region("Tool notify").getByText("Left for a later decision").waitFor();
+  await operator.card("Tool notify").getByText("Left for a later decision").waitFor();
   await customer.send("I meant 45");
   await customer.page.getByText("2 requests are waiting").waitFor();
 
@@ -121,7 +122,8 @@ test("O3: parked approvals of one tool are shown together with what was said sin
     if (isReloaded) await operator.page.reload();
     await soon(() => panel.innerText()).toMatch(new RegExp(story, "s"));
   }
-  await Promise.all([customer, operator].map(expectAccessible));
+  await inspect(customer, "customer-parked");
+  await inspect(operator, "parked");
   expect(await customer.button("Approve").count()).toBe(0);
   expect(await operator.button("Approve all").count()).toBe(0);
 
@@ -159,7 +161,7 @@ test("O3: a customer withdraws a request, and it leaves the operator's page and 
 
 test("O2: a customer retries a failed reply, and writes on after a crash", async () => {
   const { customer, operator } = await desk();
-  app.provider.on("Fail once", { status: 400, message: "key sk-123 is wrong" });
+  app.provider.on("Fail once", { status: 401, message: "key sk-123 is wrong" });
   await customer.send("Fail once");
   await customer.page.getByText("The reply could not be completed.").waitFor();
   expect(await textOf(customer)).not.toContain("sk-123");
@@ -185,9 +187,9 @@ test("O1: a shared page shows a crash and what was forgotten, and nothing meant 
   app.provider.on("Tell me more", held("Half"));
   await app.server.as(olga).post(`${path}/messages`, { text: "Between us", to: "staff" });
   await customer.send("Wipe it");
-  await guest.region("Tool forget_notes").getByText("Needs approval").waitFor();
+  await guest.card("Tool forget_notes").getByText("Needs approval").waitFor();
   await customer.send("Tell me more");
-  await guest.region("Tool forget_notes").getByText("Left for a later decision").waitFor();
+  await guest.card("Tool forget_notes").getByText("Left for a later decision").waitFor();
   await guest.message("Half").waitFor();
   await app.server.kill();
   await guest.banner.getByText("This session crashed").waitFor();
@@ -219,7 +221,7 @@ test("D1: erased text leaves every open page: transcript, title, lists, search, 
   await soon(() => reader.dialog.innerHTML()).toContain("4242-7781");
 
   await customer.button("Erase", customer.message("4242")).click();
-  await expectAccessible(customer);
+  await inspect(customer, "customer-erase");
   await customer.button("Erase", customer.dialog).click();
   for (const { page } of [customer, operator, reader]) {
     await page.getByText("This message was erased.").waitFor();
@@ -267,7 +269,7 @@ test("O6: the inbox is filtered and searched, and a find opens at a message that
   const found = operator.message("Große Straße").and(operator.page.locator(":focus"));
   await soon(async () => (await found.boundingBox()).y).toBeGreaterThan(100);
   expect((await found.boundingBox()).y).toBeLessThan(400);
-  await expectAccessible(operator);
+  await inspect(operator, "matches");
   await operator.page.getByRole("searchbox", { name: "Search this session" }).press("Escape");
   expect(await operator.page.locator(":focus").getAttribute("aria-label")).toBe(
     "Search this session",
@@ -303,6 +305,6 @@ test("on a phone, an operator has room for the transcript beside an approval and
   for (const tab of [customer, operator]) {
     expect(await tab.page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
     expect((await tab.transcript.boundingBox()).height).toBeGreaterThan(200);
-    await expectAccessible(tab);
+    await inspect(tab, tab === customer ? "customer-hurried" : "hurried");
   }
 });

@@ -111,7 +111,7 @@ test("E2: the revert lists an effect of unknown outcome, which a person resolves
   await tab.send("Waiting in line");
   await tab.button("Withdraw").waitFor();
   await tab.button("Simulate a crash").click();
-  const card = tab.region("Tool notify");
+  const card = tab.card("Tool notify");
   await card.getByText("Outcome unknown", { exact: true }).waitFor();
   expect(await tab.banner.innerText()).toMatch(/notify may have happened.*We shipped/s);
   await tab.button("It did not", card).click();
@@ -125,7 +125,7 @@ test("E2: the revert lists an effect of unknown outcome, which a person resolves
     /notify.*Done.*We shipped/s,
   );
   await confirm(tab, "Revert");
-  const receipt = tab.region("Receipt");
+  const receipt = tab.card("Receipt");
   await tab.button("It did not", receipt).click();
   for (const list of [receipt, card, tab.region("Effects")]) {
     await list.getByText("Did not happen", { exact: true }).waitFor();
@@ -153,7 +153,7 @@ test("S4: every receipt stays in place, so a queued input that a revert took can
   expect(await tab.transcript.innerText()).toMatch(inOrder);
   await tab.page.reload();
   await soon(() => tab.transcript.innerText()).toMatch(inOrder);
-  await tab.button("Send again", tab.region("Receipt")).click();
+  await tab.button("Send again", tab.card("Receipt")).click();
   await tab.message("Only ever queued").waitFor();
 });
 
@@ -232,9 +232,9 @@ test("S4: a long receipt is paged, in the preview and after the revert", async (
   await back.button("Show more", back.dialog).click();
   await soon(() => back.dialog.getByRole("listitem").count()).toBe(261);
   await confirm(back, "Revert");
-  await back.region("Receipt").getByText("forgot at least 200 inputs").waitFor();
+  await back.card("Receipt").getByText("forgot at least 200 inputs").waitFor();
   await back.button("Show more").click();
-  await back.region("Receipt").getByText("forgot 261 inputs").waitFor();
+  await back.card("Receipt").getByText("forgot 261 inputs").waitFor();
 });
 
 test("S6: a divider forks a crashed session into one that goes on", async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { setUpApp } from "./app.ts";
-import { expectAccessible } from "./axe.ts";
+import { inspect } from "./inspect.ts";
 import { soon } from "./tab.ts";
 
 const app = setUpApp();
@@ -26,7 +26,7 @@ test("J2: schedules are made in the browser's time zone, seen by others, and can
   await field("Cancel it if").check();
   await add("Renew the lease", "Once", { "Date and time": "2090-01-31T09:00" });
   await soon(() => rows.count()).toBe(2);
-  await expectAccessible(ann);
+  await inspect(ann, "two-schedules");
   expect((await app.server.as("ann").get(`${path}/schedules`)).body.schedules).toMatchObject([
     { cron: "5 8 * * 1" },
     { nextAt: Date.parse("2090-01-31T03:30Z") },
@@ -57,7 +57,7 @@ test("J2: a firing is drawn as an event, and not as its author's message", async
   for (const _ of ["live", "reloaded"]) {
     await tab.page.getByRole("note", { name: "Schedule" }).getByText("Check the oven").waitFor();
     await soon(tab.lines).toEqual(["Done."]);
-    await expectAccessible(tab);
+    await inspect(tab, "firing");
     await tab.page.reload();
   }
 });

@@ -14,8 +14,8 @@ test("E4: an approval has buttons only for those who may decide, and says who di
   await ann.send("Clear them");
   for (const _ of ["live", "reloaded"]) {
     await bob.button("Approve").waitFor();
-    await eve.region("Tool forget_notes").getByText("Needs approval").waitFor();
-    expect(await eve.region("Tool forget_notes").getByRole("button").count()).toBe(0);
+    await eve.card("Tool forget_notes").getByText("Needs approval").waitFor();
+    expect(await eve.card("Tool forget_notes").getByRole("button").count()).toBe(0);
     await Promise.all([bob.page.reload(), eve.page.reload()]);
   }
 
@@ -62,7 +62,7 @@ test("A2: a shared page follows along with no account, until its link is revoked
   await soon(guest.lines).toEqual(["In public", "Live"]);
   (await app.provider.request("In public")).release();
   await soon(guest.lines).toEqual(["In public", "Live and the rest"]);
-  const actions = guest.page.getByRole("button", { name: /^(?!Copy|State and effects)/ });
+  const actions = guest.page.getByRole("button", { name: /^(?!Copy|Search)/ });
   expect(await actions.or(guest.composer).count()).toBe(0);
 
   await owner.button("Share").click();

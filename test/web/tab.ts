@@ -31,6 +31,11 @@ export class Tab {
     return this.page.getByRole("region", { name, exact: true });
   }
 
+  /** A tool call's card or a receipt. */
+  card(name: string): Locator {
+    return this.transcript.getByRole("group", { name, exact: true });
+  }
+
   message(text: string): Locator {
     return this.transcript.getByRole("article").filter({ hasText: text });
   }

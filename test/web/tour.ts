@@ -1,8 +1,7 @@
-import axe from "axe-core";
 import type { Locator } from "playwright-core";
-import { expect } from "vitest";
 import { PHONE } from "./app.ts";
-import type { Tab } from "./tab.ts";
+import { inspect } from "./inspect.ts";
+import { soon, type Tab } from "./tab.ts";
 
 export const DEVICES = {
   desktop: { viewport: { width: 1280, height: 860 } },
@@ -17,11 +16,9 @@ const MOST_TABS = 150;
 export class Tour {
   readonly tab: Tab;
   readonly isPhone: boolean;
-  readonly #device: Device;
 
   constructor(tab: Tab, device: Device) {
     this.tab = tab;
-    this.#device = device;
     this.isPhone = device === "phone";
   }
 
@@ -56,41 +53,37 @@ export class Tour {
     await dialog.waitForElementState("hidden");
   }
 
-  /**
-   * In light and in dark, axe finds nothing serious and nothing is wider than the screen.
-   * With `STET_SCREENSHOTS` set to a folder, each is saved there to be looked at.
-   */
-  async inspect(name: string): Promise<void> {
+  /** Radio buttons are one stop for Tab, and the arrow keys move among them. */
+  async choose(name: string): Promise<void> {
     const { page } = this.tab;
-    if (await page.evaluate(() => !("axe" in window))) await page.evaluate(axe.source);
-    for (const colorScheme of ["dark", "light"] as const) {
-      await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
-      const scene = `${name}-${this.#device}-${colorScheme}`;
-      const folder = process.env.STET_SCREENSHOTS;
-      if (folder) await page.screenshot({ path: `${folder}/${scene}.png` });
-      const faults = await page.evaluate(async () => {
-        const { violations } = await window.axe.run({
-          preload: false,
-          resultTypes: ["violations"],
-        });
-        return violations
-          .filter(({ impact }) => impact === "serious" || impact === "critical")
-          .flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html.slice(0, 160)}`));
-      });
-      expect.soft(faults, scene).toEqual([]);
+    const radio = page.getByRole("radio", { name });
+    if (this.isPhone) return radio.tap();
+    const group = page.getByRole("group").filter({ has: radio });
+    await this.#tabTo(group.getByRole("radio", { checked: true }));
+    for (let left = await group.getByRole("radio").count(); left > 0; left--) {
+      if (await radio.isChecked()) return;
+      await page.keyboard.press("ArrowRight");
     }
-    const tooWide = await page
-      .locator("html, dialog, .page-header, .dock, .transcript > section")
-      .evaluateAll((boxes) =>
-        boxes
-          .filter((box) => box.scrollWidth > box.clientWidth)
-          .map((box) => box.className || box.tagName),
-      );
-    expect.soft(tooWide, name).toEqual([]);
+    throw new Error(`The keyboard cannot choose ${name}.`);
   }
 
-  /** Tabs towards a control, which must then be plain to see. */
+  /** On a phone the list is a drawer. */
+  async showList(): Promise<void> {
+    if (this.isPhone) await this.press("Show sessions");
+  }
+
+  inspect(scene: string): Promise<void> {
+    return inspect(this.tab, scene);
+  }
+
+  /** Once it has the focus, a control must be plain to see. */
   async #reach(control: Locator): Promise<void> {
+    await this.#tabTo(control);
+    const isShown = () => control.evaluate((one) => one.checkVisibility({ opacityProperty: true }));
+    await soon(isShown).toBe(true);
+  }
+
+  async #tabTo(control: Locator): Promise<void> {
     const { keyboard } = this.tab.page;
     await control.and(this.tab.page.locator(":not(:disabled)")).waitFor();
     for (let tabs = 0; ; tabs++) {
@@ -105,7 +98,5 @@ export class Tour {
       if (tabs === MOST_TABS) throw new Error(`The keyboard cannot reach ${control}.`);
       await keyboard.press(key);
     }
-    const isShown = () => control.evaluate((one) => one.checkVisibility({ opacityProperty: true }));
-    await expect.poll(isShown).toBe(true);
   }
 }

@@ -1,5 +1,6 @@
 import { lazy, type ReactNode, Suspense } from "react";
 import { CopyButton } from "../ui/copy-button.tsx";
+import { SCROLLS } from "../ui/scrolls.ts";
 import { Fallback } from "./fallback.tsx";
 
 /** The grammars are large, so they are fetched with the first block that names a language. */
@@ -12,7 +13,7 @@ export function CodeBlock({ code, language }: { code: string; language?: string 
         <span className="clip">{language ?? "text"}</span>
         <CopyButton label="Copy code" text={code} />
       </figcaption>
-      <pre>
+      <pre {...SCROLLS}>
         <code>
           <Fallback to={code}>
             <Suspense fallback={code}>

@@ -1,4 +1,5 @@
 import { memo, type ReactNode } from "react";
+import { SCROLLS } from "../ui/scrolls.ts";
 
 interface Props {
   value: unknown;
@@ -13,7 +14,7 @@ export const Json = memo(function Json({ value, whole }: Props): ReactNode {
   const shown = whole ? text : text.slice(0, SHOWN_CHARS);
   const hidden = text.length - shown.length;
   return (
-    <pre className="json">
+    <pre className="json" {...SCROLLS}>
       {shown}
       {hidden > 0 && `\n… and ${hidden.toLocaleString()} more characters`}
     </pre>

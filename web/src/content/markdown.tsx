@@ -4,6 +4,7 @@ import ReactMarkdown, { type Components, type ExtraProps, type Options } from "r
 import remarkGfm from "remark-gfm";
 import remarkMath from "remark-math";
 import remend from "remend";
+import { SCROLLS } from "../ui/scrolls.ts";
 import { CodeBlock } from "./code-block.tsx";
 import { File } from "./file.tsx";
 import { Link } from "./link.tsx";
@@ -37,8 +38,9 @@ const COMPONENTS: Components = {
       <CodeBlock code={code} language={language} />
     );
   },
+  input: ({ checked }) => <input type="checkbox" checked={checked} disabled aria-label="Done" />,
   table: ({ children }) => (
-    <div className="table">
+    <div className="table" {...SCROLLS}>
       <table>{children}</table>
     </div>
   ),

@@ -1,4 +1,5 @@
 import { lazy, type ReactNode, Suspense } from "react";
+import { SCROLLS } from "../ui/scrolls.ts";
 import { Fallback } from "./fallback.tsx";
 import { INLINE } from "./remark-delimiters.ts";
 
@@ -10,7 +11,7 @@ export function Maths({ source }: { source: string }): ReactNode {
   const isDisplay = !source.startsWith(INLINE);
   const tex = isDisplay ? source : source.slice(INLINE.length);
   return (
-    <span className="maths" data-display={isDisplay}>
+    <span className="maths" data-display={isDisplay} {...(isDisplay && SCROLLS)}>
       <Fallback to={tex}>
         <Suspense fallback={tex}>
           <Typeset tex={tex} isDisplay={isDisplay} />

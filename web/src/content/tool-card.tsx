@@ -30,7 +30,7 @@ export function ToolCard({ part }: { part: ToolPart }): ReactNode {
   const isOutdated = effect !== undefined && (effect.status !== "failed" || effect.settledBy);
   const hasInput = part.input !== undefined && JSON.stringify(part.input) !== "{}";
   return (
-    <section className="tool-card" data-asking={isAsking} aria-label={`Tool ${name}`}>
+    <fieldset className="tool-card" data-asking={isAsking} aria-label={`Tool ${name}`}>
       <header className="row">
         {isAsking ? <ShieldQuestion /> : <Wrench />}
         <code className="clip grow">{name}</code>
@@ -56,7 +56,7 @@ export function ToolCard({ part }: { part: ToolPart }): ReactNode {
       )}
       {effect && <Verdict effect={effect} />}
       {part.approval && <Decision approval={part.approval} />}
-    </section>
+    </fieldset>
   );
 }
 

@@ -6,6 +6,7 @@ import type { Message } from "stet/client";
 import { Json } from "../content/json.tsx";
 import { useJump } from "../search/use-jump.ts";
 import { useControls, useNameOf, useView } from "../session/context.ts";
+import { SCROLLS } from "../ui/scrolls.ts";
 import { TaskButton } from "../ui/task-button.tsx";
 import { count, excerptOf, timeOf } from "../wording.ts";
 import { ADDRESSES } from "./address.tsx";
@@ -26,8 +27,7 @@ export function ParkedApprovals(): ReactNode {
   return (
     <>
       {byTool.length > 0 && (
-        // biome-ignore lint/a11y/noNoninteractiveTabindex: It scrolls, and a viewer has no button in it.
-        <section className="parked" aria-label="Open approvals" tabIndex={0}>
+        <section className="parked" aria-label="Open approvals" {...SCROLLS}>
           {byTool.map(([tool, group]) => (
             <ToolRequests key={tool} tool={tool} requests={group} />
           ))}

@@ -22,7 +22,7 @@ export function ReceiptCard({ receipt }: { receipt: Receipt }): ReactNode {
 
   const atLeast = hasMore ? "at least " : "";
   return (
-    <section className="receipt" aria-label="Receipt">
+    <fieldset className="receipt" aria-label="Receipt">
       <header>
         <History />
         <p>
@@ -33,7 +33,7 @@ export function ReceiptCard({ receipt }: { receipt: Receipt }): ReactNode {
         </p>
       </header>
       <EffectList effects={effects} onResolved={refresh} />
-      {unseen.length > 0 && <h3>Discarded, and not shown above</h3>}
+      {unseen.length > 0 && <h2>Discarded, and not shown above</h2>}
       <ol className="rows">
         {unseen.map((input) => (
           <li key={input.id} className="row">
@@ -43,6 +43,6 @@ export function ReceiptCard({ receipt }: { receipt: Receipt }): ReactNode {
         ))}
       </ol>
       {hasMore && <TaskButton task={more}>Show more</TaskButton>}
-    </section>
+    </fieldset>
   );
 }

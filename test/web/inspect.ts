@@ -1,0 +1,32 @@
+import axe from "axe-core";
+import { expect } from "vitest";
+import type { Tab } from "./tab.ts";
+
+/**
+ * In light and in dark, axe finds nothing and nothing is wider than the screen.
+ * With `STET_SCREENSHOTS` set to a folder, each is saved there to be looked at.
+ */
+export async function inspect({ page }: Tab, scene: string): Promise<void> {
+  if (await page.evaluate(() => !("axe" in window))) await page.evaluate(axe.source);
+  for (const colorScheme of ["dark", "light"] as const) {
+    await page.emulateMedia({ colorScheme, reducedMotion: "reduce" });
+    const name = `${scene}-${page.viewportSize().width}-${colorScheme}`;
+    const folder = process.env.STET_SCREENSHOTS;
+    if (folder) await page.screenshot({ path: `${folder}/${name}.png` });
+    const faults = await page.evaluate(async () => {
+      const { violations } = await window.axe.run({ preload: false, resultTypes: ["violations"] });
+      return violations.flatMap(({ id, nodes }) =>
+        nodes.map(({ html }) => `${id}: ${html.slice(0, 160)}`),
+      );
+    });
+    expect.soft(faults, name).toEqual([]);
+  }
+  const tooWide = await page
+    .locator("html, dialog, .page-header, .dock, .transcript > section")
+    .evaluateAll((boxes) =>
+      boxes
+        .filter((box) => box.scrollWidth > box.clientWidth)
+        .map((box) => box.className || box.tagName),
+    );
+  expect.soft(tooWide, scene).toEqual([]);
+}
