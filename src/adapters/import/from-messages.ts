@@ -6,10 +6,10 @@ import { type ImportContext, parseAt } from "../../core/archive/reading.ts";
 import { idSchema } from "../../core/protocol/fields.ts";
 import { FIXED_LIMITS } from "../../core/protocol/limits.ts";
 import type { Message } from "../../core/protocol/types.ts";
-import { titleOf } from "../../core/rules/inputs.ts";
 import type { Entry } from "../../core/session/entries.ts";
 import type { TurnRecord } from "../../core/session/records.ts";
 import { hasOutput } from "../../core/view/fold.ts";
+import { titleOf } from "../../core/view/title.ts";
 import type { LeftOut } from "./left-out.ts";
 import type { Joined } from "./transcript.ts";
 

@@ -2,10 +2,11 @@ import type { Giver } from "../commands/row.ts";
 import { missing, refuse } from "../protocol/errors.ts";
 import type { Empty, Input, Message } from "../protocol/types.ts";
 import { markerOf } from "../rules/erasure.ts";
-import { titleOf, withdraw } from "../rules/inputs.ts";
+import { withdraw } from "../rules/inputs.ts";
 import { addInput } from "../rules/turns.ts";
 import { actsAsOwner } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
+import { titleOf } from "../view/title.ts";
 import { effectIdsOf } from "../view/tool-parts.ts";
 import { RECORD_KINDS } from "./record-kinds.ts";
 

@@ -8,6 +8,7 @@ import type { Change } from "../session/change.ts";
 import { type QueuedInput, type Sender, stored } from "../session/records.ts";
 import { pick } from "../view/outside.ts";
 import { clipInput, withQueued } from "../view/queue.ts";
+import { titleOf } from "../view/title.ts";
 import { isOwed, toolCallOf } from "../view/tool-parts.ts";
 import { acceptFiles, holdFile, requireReadable } from "./files.ts";
 import { addStaffNote } from "./memory.ts";
@@ -15,8 +16,6 @@ import { toolPartsOf } from "./open-turn.ts";
 import { interruptTurn, removeParked, startDecidedTurn } from "./parking.ts";
 import { removeSchedules } from "./schedules.ts";
 import { addInput, startTurn } from "./turns.ts";
-
-const TITLE_CHARS = 80;
 
 export type WhenBusy = "queue" | "interrupt" | "reject";
 
@@ -153,12 +152,6 @@ export function acceptInput(change: Change, body: InputBody, user: User, id: str
 export function senderOf(change: Change, user: User, { metadata }: { metadata?: unknown }): Sender {
   requireSize("The metadata", metadata, change.settings.limits.metadataBytes);
   return { user, metadata };
-}
-
-export function titleOf(parts: Part[]): string {
-  const text = parts.map((part) => (part.type === "text" ? part.text.trim() : "")).find(Boolean);
-  const line = (text ?? "").slice(0, TITLE_CHARS * 4).replace(/\s+/g, " ");
-  return [...line].slice(0, TITLE_CHARS).join("").trim().toWellFormed();
 }
 
 export function setTitle(change: Change, title: string): { title: string } {

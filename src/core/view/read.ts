@@ -23,6 +23,7 @@ import { fitPage, fitRoom } from "./pages.ts";
 import { queueOf } from "./queue.ts";
 import { briefReceipt, receiptId } from "./receipts.ts";
 import { sortFeedback, sortSchedules } from "./reduce.ts";
+import { hasReplacedTitle } from "./title.ts";
 import { approvalsOf, effectIdsOf } from "./tool-parts.ts";
 
 const { pageBytes, pageItems, pageMessages } = FIXED_LIMITS;
@@ -33,6 +34,7 @@ export function viewOf(session: SessionData, caller: Caller): View {
   const { role, kind } = authorizeReader(session, caller);
   const outsider = outsiderOf(session, kind);
   const view = unfilteredView(session, caller, role);
+  if (kind === "share" && hasReplacedTitle(session)) view.title = null;
   return outsider ? outsideView(view, outsider) : view;
 }
 

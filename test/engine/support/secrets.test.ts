@@ -256,6 +256,9 @@ test("O1: a share lacks what an edit replaced, and shows a crash and what was fo
   expect(edited.baseSnapshotId).not.toBe(baseSnapshotId);
   await socket.until(({ seq }) => seq === edited.seq);
   expect(JSON.stringify([socket.view, await share.get(path)])).not.toContain("SECRET");
+  // This is the title that format 1 left.
+  await order({ type: "rename", title: "SECRET-first-draft" });
+  expect((await share.get(path)).body.title).toBeNull();
 
   stage.world.hold("never");
   await customer.post(`${path}/messages`, {
