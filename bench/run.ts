@@ -11,6 +11,7 @@ import { replyLength, sessionLength } from "./workloads/growth.ts";
 import { longSession } from "./workloads/history.ts";
 import { kill } from "./workloads/kill.ts";
 import { interval, lag } from "./workloads/lag.ts";
+import { memory } from "./workloads/memory.ts";
 import { rows } from "./workloads/rows.ts";
 import { workerSize } from "./workloads/size.ts";
 import { burst, cpu, firstToken, join, viewers } from "./workloads/streaming.ts";
@@ -29,7 +30,7 @@ const STAGES: Record<string, Workload>[] = [
   { join },
   { "long-session": longSession },
   { rows, kill },
-  { size: workerSize },
+  { size: workerSize, memory },
   { interval },
   { "session-length": sessionLength },
   { "reply-length": replyLength },

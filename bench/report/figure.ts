@@ -1,7 +1,16 @@
 /** One measured quantity, with a sample from each round. */
 export interface Figure {
   /** The table of docs/performance.md that it goes in. */
-  table: "peer" | "readyMade" | "more" | "growth" | "capacity" | "interval" | "price" | "bundle";
+  table:
+    | "peer"
+    | "readyMade"
+    | "more"
+    | "growth"
+    | "capacity"
+    | "memory"
+    | "interval"
+    | "price"
+    | "bundle";
   label: string;
   unit: string;
   samples: number[];

@@ -8,6 +8,7 @@ const HEADINGS = {
   more: ["Workload", ...SIDES],
   growth: ["Work", "Large", "Small", "Ratio"],
   capacity: ["Workload", "Measured"],
+  memory: ["Workload", "Measured"],
   bundle: ["Part of Stet's minimal Worker", "Minified, before gzip"],
   price: ["A million turns", ...SIDES],
 };
