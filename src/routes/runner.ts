@@ -56,7 +56,7 @@ const ANSWERS: { [T in ReportType]: z.ZodType<NonNullable<ReportResults[T]>> } =
     }),
     z.object({ verdict: z.literal("blocked"), key: text, approvalId: text.optional() }),
   ]),
-  result: z.object({ errorText: text.optional(), output: json.optional() }),
+  result: z.object({ errorText: text.optional(), output: json.optional(), note: text.optional() }),
   schedule: z.union([z.object({ schedule: scheduleShape }), z.object({ error: errorShape })]),
   "ask-for-human": emptyShape,
   finish: emptyShape,

@@ -1,4 +1,4 @@
-import type { ContextRecord } from "../core/session/context.ts";
+import type { ContextRecord, InstructionsRecord } from "../core/session/context.ts";
 import type { Records } from "../core/session/records.ts";
 import { Rows } from "./rows.ts";
 import type { Sql } from "./sql.ts";
@@ -23,9 +23,13 @@ export function contextStore(sql: Sql): Records["contexts"] {
 }
 
 export function instructionStore(sql: Sql): Records["instructions"] {
-  const rows = new Rows<{ id: string; text: string }>(sql, "instructions", "id");
+  const rows = new Rows<InstructionsRecord>(sql, "instructions", "id");
   return {
     get: (id) => rows.get(id),
     put: (record) => void rows.insert(record.id, JSON.stringify(record)),
+    deleteSince(position) {
+      for (const { id } of sql.all<{ id: string }>("SELECT id FROM instructions"))
+        if ((rows.get(id)?.since ?? 0) >= position) rows.delete(id);
+    },
   };
 }

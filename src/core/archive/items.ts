@@ -1,6 +1,6 @@
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Feedback } from "../protocol/types.ts";
-import type { ContextRecord } from "../session/context.ts";
+import type { ContextRecord, InstructionsRecord } from "../session/context.ts";
 import type { Entry } from "../session/entries.ts";
 import type { Head, Memory } from "../session/head.ts";
 import type { EffectRecord, SnapshotRecord, TurnRecord } from "../session/records.ts";
@@ -13,7 +13,7 @@ const PAGE_CHARS = FIXED_LIMITS.pageBytes / 4;
 export interface ArchiveValues {
   entries: Entry;
   contexts: ContextRecord;
-  instructions: { id: string; text: string };
+  instructions: InstructionsRecord;
   turns: TurnRecord;
   states: { id: number; state: unknown };
   snapshots: SnapshotRecord;

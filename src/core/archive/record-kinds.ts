@@ -7,6 +7,7 @@ import {
   eraseInEffects,
   eraseInEntries,
   eraseInInputs,
+  eraseInInstructions,
   eraseInJobs,
   eraseInTurns,
 } from "../rules/erasure.ts";
@@ -79,7 +80,7 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
   },
   // Instructions are the application's and not the owner's, so an export does not hold them.
   instructions: {
-    erase: null,
+    erase: eraseInInstructions,
     onDelete: "dropped",
     *fork({ session, turnIds }) {
       const ids = new Set(turnIds.map((id) => turnRecord(session, id).given?.instructionsId ?? ""));

@@ -29,8 +29,7 @@ export function eraseInEntries({ records }: Change, { message, effectIds }: Eras
   const entry = position === undefined ? undefined : entries.get(position);
   if (entry?.message) entries.rewrite({ ...entry, message: markerOf(entry.message) });
 
-  const bare = (effect: Effect): Effect =>
-    effectIds.includes(effect.id) ? withoutValues(effect) : effect;
+  const bare = erasingValuesOf(effectIds);
   for (const at of effectIds.length > 0 ? entries.notes() : []) {
     const noted = entries.get(at);
     const { note } = noted;
@@ -41,9 +40,23 @@ export function eraseInEntries({ records }: Change, { message, effectIds }: Eras
   }
 }
 
-export function eraseInContexts(change: Change, { message }: Erased): void {
-  const position = change.records.entries.find(message.id);
+/** A cut lists the effects that it hides, forgotten ones too, so any cut may hold this reply's. */
+export function eraseInContexts(change: Change, { message, effectIds }: Erased): void {
+  const { contexts, entries } = change.records;
+  for (const record of effectIds.length > 0 ? contexts.from(0) : []) {
+    if (!record.effects.some(({ id }) => effectIds.includes(id))) continue;
+    contexts.put({ ...record, effects: record.effects.map(erasingValuesOf(effectIds)) });
+  }
+  const position = entries.find(message.id);
   if (position !== undefined) dropSummariesFrom(change, position);
+}
+
+/** Instructions that are newer than the message may quote it. Those still in use are stored again. */
+export function eraseInInstructions({ head, records }: Change, { message }: Erased): void {
+  const position = records.entries.find(message.id);
+  if (position === undefined) return;
+  records.instructions.deleteSince(position);
+  head.prompting.instructionsId = undefined;
 }
 
 /** What a send carried goes with it, and so does an error, in which a provider may have quoted it. */
@@ -110,6 +123,10 @@ export function eraseInCommands({ records }: Change, { message }: Erased): void 
   if (!record) return;
   records.commands.delete(message.id);
   records.commands.add(message.id, { ...record, fingerprint: null });
+}
+
+function erasingValuesOf(effectIds: string[]): (effect: Effect) => Effect {
+  return (effect) => (effectIds.includes(effect.id) ? withoutValues(effect) : effect);
 }
 
 function withoutValues({ output: _, ...effect }: Effect): Effect {

@@ -28,7 +28,8 @@ export function noteModel(change: Change, use: ModelUse): void {
   if (instructions !== undefined) {
     const instructionsId = fingerprint(instructions).slice(0, 32);
     if (instructionsId !== prompting.instructionsId) {
-      change.records.instructions.put({ id: instructionsId, text: instructions });
+      const since = change.head.counts.positions;
+      change.records.instructions.put({ id: instructionsId, text: instructions, since });
     }
     prompting.instructionsId = openTurn(change).attempt.instructionsId = instructionsId;
   }

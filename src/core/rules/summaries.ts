@@ -6,9 +6,8 @@ import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Empty, Usage } from "../protocol/types.ts";
 import { addUsage } from "../protocol/usage.ts";
 import type { Change, SessionData } from "../session/change.ts";
-import type { Summary } from "../session/context.ts";
+import type { ContextPlan, Summary } from "../session/context.ts";
 import type { Job } from "../session/jobs.ts";
-import { contextOf } from "../view/context.ts";
 import { findContext, fitContext, setCut, setPlan } from "./context.ts";
 import { addJob, removeJob } from "./jobs.ts";
 import { openTurn } from "./open-turn.ts";
@@ -140,22 +139,29 @@ export function moveContext(change: Change): void {
   findContext(change);
 }
 
-/** D1. No summary that could cover the message at this position stays, in any memory. */
+/**
+ * D1. No summary that could cover the message at this position stays, in any memory. The session goes
+ * back to the last one that ends before it, and a later turn summarises the rest again.
+ */
 export function dropSummariesFrom(change: Change, position: number): void {
   const { head, records } = change;
-  const before = currentPlan(change);
-  cancelSummary(change);
-  for (const record of records.contexts.from(position)) {
-    const isCovered = (record.summary?.through ?? 0) >= position;
-    if (record.start > position) {
-      records.contexts.put({ ...record, summary: isCovered ? null : record.summary, effects: [] });
-    }
-  }
   const plan = currentPlan(change);
-  if (before.summary && !plan.summary) change.emit({ type: "context", context: contextOf(plan) });
-  if (plan.start > position)
-    setPlan(change, { ...plan, effects: hiddenEffects(change, plan.start) });
+  const forgotten = records.entries.forgotten();
+  let earlier: Summary | null = null;
+  cancelSummary(change);
   head.prompting.retryAtTurn = 0;
+  for (const { summary, at } of records.contexts.from(0)) {
+    const fits = summary && summary.through < position && !forgotten.has(at);
+    if (fits && summary.through >= (earlier?.through ?? 0)) earlier = summary;
+  }
+  if (covers(plan, position)) setPlan(change, { ...plan, summary: earlier });
+  for (const record of records.contexts.from(position)) {
+    if (covers(record, position)) records.contexts.put({ ...record, summary: null });
+  }
+}
+
+function covers({ summary }: ContextPlan, position: number): boolean {
+  return summary !== null && summary.through >= position;
 }
 
 function cancelSummary(change: Change): void {

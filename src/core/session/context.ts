@@ -63,6 +63,14 @@ export interface Given {
   instructionsId?: string;
 }
 
+/** M8. What `turn.model` saw as instructions. The id is their hash, so that turns share one copy. */
+export interface InstructionsRecord {
+  id: string;
+  text: string;
+  /** The session's newest position when they were first seen. */
+  since: number;
+}
+
 /** What a session knows of its model. Only `contextId` is memory; a revert leaves the rest. */
 export interface Prompting {
   /** 0 if there is no record, and the model gets all. */

@@ -14,7 +14,7 @@ import type {
 } from "../protocol/types.ts";
 import type { ToolPart } from "../view/tool-parts.ts";
 import type { ReaderKind } from "./access.ts";
-import type { ContextRecord, Given } from "./context.ts";
+import type { ContextRecord, Given, InstructionsRecord } from "./context.ts";
 import type { Entry, Size } from "./entries.ts";
 import type { Memory } from "./head.ts";
 import type { Job } from "./jobs.ts";
@@ -192,10 +192,12 @@ export interface RecordStores {
     /** Those at this position or a later one, oldest first. One is held at a time. */
     from(position: number): Iterable<ContextRecord>;
   };
-  /** What `turn.model` saw as instructions, by its hash, so that turns share one copy. */
   instructions: {
-    get(id: string): { id: string; text: string } | undefined;
-    put(record: { id: string; text: string }): void;
+    get(id: string): InstructionsRecord | undefined;
+    /** Leaves one that is already stored as it is. */
+    put(record: InstructionsRecord): void;
+    /** Deletes those that were first seen at this position or a later one. */
+    deleteSince(position: number): void;
   };
   turns: {
     get(id: string): TurnRecord | undefined;

@@ -1,6 +1,7 @@
+import { inspect } from "node:util";
 import { createAnthropic } from "@ai-sdk/anthropic";
 import { Output, streamText, tool } from "ai";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { z } from "zod";
 import { testSession } from "../../../src/testing/index.ts";
 import { USAGE } from "../../support/provider-events.ts";
@@ -104,6 +105,7 @@ test.for(["stop", "kill"])(
         calls.some(({ reasoning_content }) => reasoning_content !== "Let me see.") &&
           "no reasoning",
         calls.some(({ tool_calls }) => tool_calls[0].id !== "functions.pay:0") && "a changed id",
+        JSON.stringify(messages).split('"type":"image_url"').length > 21 && "over 20 images",
       ].filter(Boolean);
     };
     for (let sent = 0, isOver = false; !isOver; sent++) {
@@ -114,6 +116,7 @@ test.for(["stop", "kill"])(
         { blocks, holdAfter: sent },
         { blocks: [{ text: "Paid." }], holdAfter: 0 },
       );
+      await chat.send({ parts: Array(20).fill(image()), reply: false });
       await chat.send("Pay");
       await chat.session.until(() => provider.requests.length > 0);
       const [first] = provider.requests;
@@ -123,7 +126,7 @@ test.for(["stop", "kill"])(
       await chat.session.advance(1_000);
       if (cut === "kill") await chat.session.crash();
       await chat.session.command({ type: cut === "kill" ? "keep" : "stop" });
-      expect((await chat.ask("Well?")).outcome).toBe("completed");
+      expect((await chat.ask({ parts: [image()] })).outcome).toBe("completed");
       expect([...provider.problems, ...provider.requests.flatMap(habits)]).toEqual([]);
       if (isOver) expect(lastRequest().items.map(({ kind }) => kind)).toContain("call");
     }
@@ -149,6 +152,17 @@ test("M5, F2: old images leave in batches, and under a provider's own cap", asyn
   refuseWhen((request) => imagesIn(request) > 5, "Too many images.");
   expect((await chat.ask({ parts: [image()] })).outcome).toBe("completed");
   expect(imagesIn(lastRequest())).toBe(1);
+});
+
+test("A7, M1: a link that cannot be fetched is shown as left out, and is printed nowhere", async () => {
+  const printed = vi.spyOn(console, "error").mockImplementation(() => {});
+  onTestFinished(() => printed.mockRestore());
+  const chat = await openChat({ call: { onError: undefined } });
+  const url = `${provider.url}/gone.pdf?signature=SECRET`;
+  const parts = [{ type: "file", mediaType: "application/pdf", url }];
+  expect((await chat.ask({ id: "link", parts })).outcome).toBe("completed");
+  expect((await chat.context()).leftOut).toEqual([{ messageId: "link", reason: "refused" }]);
+  expect(inspect([printed.mock.calls, chat.session.logs], { depth: 9 })).not.toContain("SECRET");
 });
 
 test("M5: caching and bound thinking are on, unless the reply has set them", async () => {

@@ -1,3 +1,4 @@
+import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { Hono } from "hono";
 import { defineSession, jwtAuth, sessionRoutes } from "../../../src/index.ts";
 
@@ -12,6 +13,10 @@ export class Session extends defineSession((env) => ({
   recovery: env.RECOVERY,
   snapshotEvery: Number(env.SNAPSHOT_EVERY ?? 1),
   watchIntervalMs: 500,
+  ...(env.SUMMARY_URL && {
+    contextTokens: 3_000,
+    summarize: createOpenAICompatible({ name: "loopback", baseURL: env.SUMMARY_URL })("summariser"),
+  }),
 })) {}
 
 export default new Hono().route(
