@@ -126,7 +126,8 @@ test.for(["stop", "kill"])(
       await chat.session.advance(1_000);
       if (cut === "kill") await chat.session.crash();
       await chat.session.command({ type: cut === "kill" ? "keep" : "stop" });
-      expect((await chat.ask({ parts: [image()] })).outcome).toBe("completed");
+      const parts = [{ type: "text", text: "Well?" }, image()];
+      expect((await chat.ask({ parts })).outcome).toBe("completed");
       expect([...provider.problems, ...provider.requests.flatMap(habits)]).toEqual([]);
       if (isOver) expect(lastRequest().items.map(({ kind }) => kind)).toContain("call");
     }
