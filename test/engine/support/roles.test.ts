@@ -50,6 +50,7 @@ const FULL = [...WRITERS, "viewer"];
 const QUERIES = {
   view: READERS,
   messages: READERS,
+  "queued-input": READERS,
   turn: READERS,
   search: READERS,
   snapshots: FULL,
