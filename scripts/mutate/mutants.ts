@@ -12,6 +12,55 @@ const RULES = "src/core/rules";
 
 export const MUTANTS: Mutant[] = [
   {
+    name: "files: leave a sent file in its message",
+    file: `${RULES}/files.ts`,
+    from: "(inline) => inline.from(value)",
+    to: "() => value",
+    test: "test/engine/files/store.test.ts",
+  },
+  {
+    name: "files: load a prompt's files oldest first",
+    file: "src/core/prompt/window.ts",
+    from: "this.filesOf(link).length > 0).reverse()",
+    to: "this.filesOf(link).length > 0)",
+    test: "test/engine/files/prompt.test.ts",
+  },
+  {
+    name: "files: fetch a link without a bound",
+    file: "src/runners/call-files.ts",
+    from: "createDownload({ maxBytes })",
+    to: "createDownload()",
+    test: "test/engine/files/prompt.test.ts",
+  },
+  {
+    name: "files: serve an outside reader any file",
+    file: "src/core/files/readable.ts",
+    from: "if (!outsider) return true;",
+    to: "return true;",
+    test: "test/engine/files/store.test.ts",
+  },
+  {
+    name: "files: keep an erased message's file",
+    file: `${RULES}/files.ts`,
+    from: "change.records.files.release(id);",
+    to: "void id;",
+    test: "test/engine/files/store.test.ts",
+  },
+  {
+    name: "files: keep an unused upload",
+    file: `${RULES}/files.ts`,
+    from: "records.files.endHolds(now)",
+    to: "null",
+    test: "test/engine/files/store.test.ts",
+  },
+  {
+    name: "files: start a heavy run without waiting",
+    file: "src/engine/runs.ts",
+    from: "if (bytes > FIXED_LIMITS.lightBytes) {",
+    to: "if (bytes < 0) {",
+    test: "test/engine/files/prompt.test.ts",
+  },
+  {
     name: "send before commit",
     file: "src/engine/commit-path.ts",
     from: "return this.#log.save(",

@@ -11,24 +11,32 @@ const LAPSE_MS = 10_000;
 interface Claim {
   bytes: number;
   lapsesAt: number;
+  /** `passed` if it was let in before a larger one that waits. */
+  status: "waiting" | "held" | "passed";
 }
 
 /**
  * F4. A budget of memory for work that holds megabytes, shared by everything in one isolate. Work
  * is let in in the order that it came, and one that is larger than the whole budget runs alone.
+ * Small work may pass large work that waits, in a part of the budget that the large can spare.
  *
  * An object that is reset runs no `finally`, so a claim lasts only while its owner's timer renews
  * it. Each waiter polls on its own timer, because workerd ties a promise to the request that made it.
  */
 export class HeavyWork {
   readonly #limitBytes: number;
-  /** Those that hold their bytes, and then those that wait. */
+  readonly #passingBytes: number;
+  /** In the order that they came. */
   readonly #claims = new Set<Claim>();
 
   #uploads: HeavyWork | undefined;
 
-  constructor(limitBytes: number = FIXED_LIMITS.heavyBytes) {
+  constructor(
+    limitBytes: number = FIXED_LIMITS.heavyBytes,
+    largestBytes: number = FIXED_LIMITS.heavyRunBytes,
+  ) {
     this.#limitBytes = limitBytes;
+    this.#passingBytes = limitBytes - largestBytes;
   }
 
   /**
@@ -42,7 +50,7 @@ export class HeavyWork {
   ): Promise<() => void> {
     if (bytes <= FIXED_LIMITS.lightBytes) return () => {};
     signal?.throwIfAborted();
-    const claim = { bytes, lapsesAt: 0 };
+    const claim: Claim = { bytes, lapsesAt: 0, status: "waiting" };
     let cancelRenewal = (): void => {};
     const renew = (): void => {
       claim.lapsesAt = clock.now() + LAPSE_MS;
@@ -56,7 +64,7 @@ export class HeavyWork {
     };
     renew();
     signal?.addEventListener("abort", release);
-    for (const until = clock.now() + waitMs; !this.#admits(claim, clock.now()); ) {
+    for (const until = clock.now() + waitMs; !this.#admit(claim, clock.now()); ) {
       if (clock.now() >= until) {
         release();
         throw new RaisedError("busy", "The server is busy with other large work. Try again.");
@@ -70,7 +78,7 @@ export class HeavyWork {
   /** Uploads hold little memory for a long time, so they have a line of their own. */
   claimUpload(clock: Clock): Promise<() => void> {
     const { uploads, lightBytes, requestWaitMs } = FIXED_LIMITS;
-    this.#uploads ??= new HeavyWork(uploads * (lightBytes + 1));
+    this.#uploads ??= new HeavyWork(uploads * (lightBytes + 1), Number.POSITIVE_INFINITY);
     return this.#uploads.claim(clock, lightBytes + 1, { waitMs: requestWaitMs });
   }
 
@@ -84,14 +92,25 @@ export class HeavyWork {
     }
   }
 
-  #admits(own: Claim, now: number): boolean {
-    let ahead = 0;
+  #admit(own: Claim, now: number): boolean {
+    let [held, passed, ahead, isAhead, followsSmall] = [0, 0, 0, true, false];
     for (const claim of this.#claims) {
-      if (claim === own) return ahead === 0 || ahead + own.bytes <= this.#limitBytes;
-      if (claim.lapsesAt <= now) this.#claims.delete(claim);
-      else ahead += claim.bytes;
+      if (claim === own) isAhead = false;
+      else if (claim.lapsesAt <= now) this.#claims.delete(claim);
+      else if (claim.status !== "waiting") {
+        held += claim.bytes;
+        if (claim.status === "passed") passed += claim.bytes;
+      } else if (isAhead) {
+        ahead += claim.bytes;
+        followsSmall ||= claim.bytes <= this.#passingBytes;
+      }
     }
-    return false;
+    const fits = (others: number): boolean => others + own.bytes <= this.#limitBytes;
+    if (held + ahead === 0 || fits(held + ahead)) own.status = "held";
+    else if (!followsSmall && fits(held) && passed + own.bytes <= this.#passingBytes) {
+      own.status = "passed";
+    }
+    return own.status !== "waiting";
   }
 }
 

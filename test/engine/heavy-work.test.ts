@@ -5,9 +5,9 @@ import { ManualClock } from "../../src/testing/manual-clock.ts";
 
 const MB = 1024 * 1024;
 
-function pool() {
+function pool(largestBytes = 10 * MB) {
   const clock = new ManualClock(0);
-  const work = new HeavyWork(10 * MB);
+  const work = new HeavyWork(10 * MB, largestBytes);
   const admitted: string[] = [];
   const claim = (name: string, megabytes: number, options = {}, own = clock) =>
     work.claim(own, megabytes * MB, { waitMs: 60_000, ...options }).then(
@@ -36,6 +36,19 @@ test("F4: heavy work waits its turn in order, and light work does not wait", asy
   (await huge)();
   await pass(100);
   expect(admitted.slice(3)).toEqual(["small"]);
+});
+
+test("F4: small work passes large work that waits, and does not hold it up", async () => {
+  const { admitted, claim, pass } = pool(7 * MB);
+  const release = await claim("first", 5);
+  void claim("second", 7);
+  void claim("small", 2);
+  void claim("another", 2);
+  await pass(1_000);
+  expect(admitted).toEqual(["first", "small"]);
+  release();
+  await pass(100);
+  expect(admitted.slice(2)).toEqual(["second"]);
 });
 
 test("F4: work that waits too long is refused as busy, and holds nothing", async () => {

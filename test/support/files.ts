@@ -31,3 +31,7 @@ export const inline = (bytes: Buffer, mediaType = "image/png") => ({
   mediaType,
   url: dataUrl(bytes, mediaType),
 });
+
+/** A query for the pages of a database that are in use. */
+export const STORED_BYTES = `SELECT (page_count - freelist_count) * page_size AS bytes
+  FROM pragma_page_count, pragma_freelist_count, pragma_page_size`;
