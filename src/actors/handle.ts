@@ -76,8 +76,13 @@ export class SessionCaller {
     return this.text((stub) => stub.stetCommand(this.sessionId, this.caller, text));
   }
 
-  query(query: object): Promise<string> {
-    return this.text((stub) => stub.stetQuery(this.caller, JSON.stringify(query)));
+  async query(query: object): Promise<string> {
+    return unpack(await this.read(query));
+  }
+
+  /** Like `query`, but a large answer stays a stream. */
+  read(query: object): Promise<RpcText> {
+    return this.ask((stub) => stub.stetQuery(this.caller, JSON.stringify(query)));
   }
 
   /** A stream can be read only once, so this is not tried again. */

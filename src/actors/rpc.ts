@@ -7,7 +7,7 @@ import type { Log } from "../runners/log.ts";
 export type RpcText = string | ReadableStream<Uint8Array>;
 
 /** One RPC message holds 32 MiB, and a character may take two bytes of it. A stream has no limit. */
-const INLINE_CHARS = 4_000_000;
+export const INLINE_CHARS = 4_000_000;
 
 export function pack(value: unknown): RpcText {
   return packText(JSON.stringify(value) ?? "null");

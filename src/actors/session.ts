@@ -18,6 +18,7 @@ import { logOf } from "../runners/log.ts";
 import { migrateStep } from "../storage/migrate.ts";
 import { durablePlatform } from "./durable-platform.ts";
 import { durableSql } from "./durable-sql.ts";
+import { answerRead } from "./reads.ts";
 import type { RpcText } from "./rpc.ts";
 import { answerOf, packText, textOf, toAnswer, unpack } from "./rpc.ts";
 import type { SessionRpc } from "./stubs.ts";
@@ -69,7 +70,7 @@ export function defineSession<Env = unknown, State = unknown, M extends UIMessag
     }
 
     stetQuery(caller: Caller, query: string): Promise<Answer<RpcText>> {
-      return toAnswer(() => this.#engine.query(caller, parseJson(query)), this.#log);
+      return answerOf(() => answerRead(this.#engine, caller, parseJson(query)), this.#log);
     }
 
     stetTicket(caller: Caller): Promise<Answer<RpcText>> {

@@ -9,6 +9,8 @@ interface Backlog {
   isDropped: boolean;
 }
 
+const ERROR_START = '{"type":"error"';
+
 /** What it costs to hold a frame besides its characters, each of which may take two bytes. */
 const FRAME_BYTES = 64;
 const weigh = (frame?: string): number => (frame ? FRAME_BYTES + 2 * frame.length : 0);
@@ -16,11 +18,22 @@ const weigh = (frame?: string): number => (frame ? FRAME_BYTES + 2 * frame.lengt
 /** Those of this isolate that hold more than one frame. */
 const behind = new Set<Backlog>();
 
+export function framesOf(socket: WebSocket): ReadableStream<ServerFrame> {
+  return streamOfFrames(socket, (text) => JSON.parse(text) as ServerFrame);
+}
+
+export function frameTextsOf(socket: WebSocket): ReadableStream<string> {
+  return streamOfFrames(socket, (text) => text);
+}
+
 /**
  * A socket's frames as a stream. It ends when the socket does, or when its reader is too far behind
  * (F5). A reader that cancels it closes the socket.
  */
-export function framesOf(socket: WebSocket): ReadableStream<ServerFrame> {
+function streamOfFrames<Frame>(
+  socket: WebSocket,
+  read: (text: string) => Frame,
+): ReadableStream<Frame> {
   const backlog: Backlog = { frames: [], bytes: 0, isDropped: false };
   const listening = new AbortController();
   const { signal } = listening;
@@ -46,13 +59,12 @@ export function framesOf(socket: WebSocket): ReadableStream<ServerFrame> {
     drop(backlog);
     end();
   };
-  const pull = async (controller: ReadableStreamDefaultController<ServerFrame>): Promise<void> => {
+  const pull = async (controller: ReadableStreamDefaultController<Frame>): Promise<void> => {
     while (backlog.frames.length === 0 && !backlog.isDropped && !signal.aborted)
       await new Promise<void>((resolve) => (wake = resolve));
     const text = take(backlog);
-    const frame = text === undefined ? undefined : (JSON.parse(text) as ServerFrame);
-    if (frame) controller.enqueue(frame);
-    if (frame && frame.type !== "error") return;
+    if (text) controller.enqueue(read(text));
+    if (text && !text.startsWith(ERROR_START)) return;
     cancel();
     controller.close();
   };

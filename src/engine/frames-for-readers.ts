@@ -17,8 +17,10 @@ export function commitFrame({ seq, events }: Commit): string {
   return JSON.stringify({ type: "commit", seq, events } satisfies ServerFrame);
 }
 
+/** The cursor comes first, where the route for server-sent events reads it. */
 export function viewFrame(session: SessionData, caller: Caller): string {
-  return JSON.stringify({ type: "view", view: viewOf(session, caller) } satisfies ServerFrame);
+  const { log, seq, ...rest } = viewOf(session, caller);
+  return JSON.stringify({ type: "view", view: { log, seq, ...rest } } satisfies ServerFrame);
 }
 
 /**

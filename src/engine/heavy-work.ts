@@ -30,6 +30,7 @@ export class HeavyWork {
   readonly #claims = new Set<Claim>();
 
   #uploads: HeavyWork | undefined;
+  #answers: HeavyWork | undefined;
 
   constructor(
     limitBytes: number = FIXED_LIMITS.heavyBytes,
@@ -80,6 +81,12 @@ export class HeavyWork {
     const { uploads, lightBytes, requestWaitMs } = FIXED_LIMITS;
     this.#uploads ??= new HeavyWork(uploads * (lightBytes + 1), Number.POSITIVE_INFINITY);
     return this.#uploads.claim(clock, lightBytes + 1, { waitMs: requestWaitMs });
+  }
+
+  /** So have large answers, which must not wait for the end of a reply. */
+  claimAnswer(clock: Clock, bytes: number): Promise<() => void> {
+    this.#answers ??= new HeavyWork(FIXED_LIMITS.answerBytes);
+    return this.#answers.claim(clock, bytes, { waitMs: FIXED_LIMITS.requestWaitMs });
   }
 
   /** Runs `work` with `bytes` claimed. */

@@ -30,7 +30,7 @@ export function addCommandRoutes(api: Api): void {
       );
       return jsonText(
         c,
-        await session.query({ ...Object.fromEntries(given), ...pathFields(c), type }),
+        await session.read({ ...Object.fromEntries(given), ...pathFields(c), type }),
       );
     });
   }

@@ -3,7 +3,10 @@ import { streamSSE } from "hono/streaming";
 import type { Api } from "./api.ts";
 
 /** `texts` is data of one line that is too large to hold, in stretches. */
-export type ServerEvent = { data: string; id?: string } | { texts: AsyncIterable<string> };
+export type ServerEvent = { id?: string } & (
+  | { data: string }
+  | { texts: AsyncIterable<string> | Iterable<string> }
+);
 
 /**
  * Answers with server-sent events. The signal aborts when the client has gone, which the runtime
@@ -40,7 +43,7 @@ export function streamEvents(
           if (gone.signal.aborted) return;
           await stream.write(text);
         }
-        await stream.write("\n\n");
+        await stream.write(event.id === undefined ? "\n\n" : `\nid: ${event.id}\n\n`);
         isInEvent = false;
       }
     } finally {

@@ -10,6 +10,14 @@ export function feedbackStore(sql: Sql): Records["feedback"] {
       .map(({ body }) => JSON.parse(body));
   return {
     of: (ids) => (ids ? select(`message_id IN ${LIST}`, JSON.stringify(ids)) : select("TRUE")),
+    bytes(ids) {
+      const rows = sql.all<{ id: string; bytes: number }>(
+        `SELECT message_id AS id, sum(length(CAST(body AS BLOB))) AS bytes FROM feedback
+         WHERE message_id IN ${LIST} GROUP BY message_id`,
+        JSON.stringify(ids),
+      );
+      return new Map(rows.map(({ id, bytes }) => [id, bytes]));
+    },
     put(feedback) {
       const { messageId, by } = feedback;
       sql.all(

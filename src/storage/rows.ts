@@ -1,8 +1,6 @@
 import { fileIdsInJson } from "../core/files/reference.ts";
+import { STRETCH_CHARS, stretchesOf } from "../core/protocol/json.ts";
 import type { Sql, SqlValue } from "./sql.ts";
-
-/** A row holds 2 MB, and a UTF-16 unit takes at most three bytes of it. */
-const PIECE_CHARS = 500_000;
 
 /** No JSON starts with this. A body that does goes on in `pieces`. */
 const CONTINUED = "+";
@@ -55,7 +53,7 @@ export class Rows<Body> {
 
   /** False, and nothing is written, if the key is taken. */
   insert(key: SqlValue, json: string): boolean {
-    const isLarge = json.length > PIECE_CHARS;
+    const isLarge = json.length > STRETCH_CHARS;
     const query = `INSERT INTO ${this.#table} (${this.#key}, body) VALUES (?, ?)
       ON CONFLICT DO NOTHING RETURNING 1`;
     const isNew = this.#sql.all(query, key, isLarge ? CONTINUED : json).length > 0;
@@ -94,13 +92,10 @@ export class Rows<Body> {
     const owner = this.#owner(key);
     if (HOLD_FILES.has(this.#table)) this.#noteFiles(owner, json);
     this.#sql.all("DELETE FROM pieces WHERE owner = ?", owner);
-    if (json.length <= PIECE_CHARS) return json;
-    for (let start = 0, number = 0; start < json.length; number++) {
-      // SQLite would corrupt each half of a surrogate pair that was cut in two.
-      const end =
-        start + PIECE_CHARS + ((json.codePointAt(start + PIECE_CHARS - 1) ?? 0) > 0xffff ? 1 : 0);
-      this.#sql.all("INSERT INTO pieces VALUES (?, ?, ?)", owner, number, json.slice(start, end));
-      start = end;
+    if (json.length <= STRETCH_CHARS) return json;
+    let number = 0;
+    for (const text of stretchesOf(json)) {
+      this.#sql.all("INSERT INTO pieces VALUES (?, ?, ?)", owner, number++, text);
     }
     return CONTINUED;
   }

@@ -1,12 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
-import { afterAll, beforeAll, describe, expect, test, vi } from "vitest";
+import { describe, expect, test } from "vitest";
 import { commandBytes, DEFAULT_LIMITS, FIXED_LIMITS } from "../../src/core/protocol/limits.ts";
 import { held, refusal, sharedStage } from "./stage.ts";
-
-// Local workerd has no memory limit of its own, so these tests run under an isolate's.
-beforeAll(() => void vi.stubEnv("MINIFLARE_WORKERD_V8_FLAGS", "--max-old-space-size=128"));
-afterAll(() => void vi.unstubAllEnvs());
 
 /** Text whose parts take exactly this many bytes as JSON. */
 const textOfBytes = (bytes) => "x".repeat(bytes - '[{"type":"text","text":""}]'.length);

@@ -35,6 +35,9 @@ export interface ServerOptions {
   tailTo?: string;
 }
 
+// F4. Local workerd has no memory limit of its own, so every test runs under an isolate's.
+process.env.MINIFLARE_WORKERD_V8_FLAGS ??= "--max-old-space-size=128";
+
 const WORKER = "stet";
 const APP_OBJECTS = { SESSIONS: "Session", DIRECTORY: "Directory", QUOTA: "Quota" };
 

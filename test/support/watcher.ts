@@ -116,7 +116,8 @@ export class Watcher {
 
   #receive(data: string): void {
     const frame = data === "pong" ? { type: "pong" } : JSON.parse(data);
-    this.frames.push(frame);
+    if (frame.type === "probe") this.socket.send(data);
+    else this.frames.push(frame);
     if (frame.type === "view") this.#view = frame.view;
     if (frame.type === "commit" && this.#view) {
       const next = frame.seq === this.#view.seq + 1 && reduce(this.#view, frame);

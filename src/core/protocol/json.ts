@@ -16,6 +16,18 @@ export function byteLength(text: string): number {
   return bytes;
 }
 
+/** A row holds 2 MB, and a UTF-16 unit takes at most three bytes of it. */
+export const STRETCH_CHARS = 500_000;
+
+/** A long text in stretches, each of which can be encoded alone: no surrogate pair is cut in two. */
+export function* stretchesOf(text: string): Generator<string, void> {
+  for (let start = 0, end = 0; start < text.length; start = end) {
+    end = start + STRETCH_CHARS;
+    if ((text.codePointAt(end - 1) ?? 0) > 0xffff) end++;
+    yield text.slice(start, end);
+  }
+}
+
 export function jsonBytes(value: unknown): number {
   return byteLength(JSON.stringify(value) ?? "");
 }

@@ -65,6 +65,8 @@ export const FIXED_LIMITS = {
   userBytes: 6 * KB,
   titleChars: 200,
   reasonChars: 2_000,
+  /** People who may give feedback on one reply. */
+  ratings: 200,
   scheduleChars: 8_000,
   /** How far ahead a schedule may be, and how far behind its time may be when it is made. */
   scheduleAheadMs: 100 * 365 * 24 * 3_600_000,
@@ -105,6 +107,8 @@ export const FIXED_LIMITS = {
   backlogFloorBytes: 1 * MB,
   /** What the streams from `watch` may hold unread in one isolate, besides each one's next frame. */
   watchBacklogBytes: 24 * MB,
+  /** What the large answers to reads may hold at once in one isolate. */
+  answerBytes: 24 * MB,
   /** Forgotten effects that the model is told of one by one. Older ones are counted. */
   toldEffects: 50,
   /** How long a send that would be cut waits for a summary, and how long one call may take. */

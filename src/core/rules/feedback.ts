@@ -1,6 +1,7 @@
 import type { Giver } from "../commands/row.ts";
 import { missing, refuse } from "../protocol/errors.ts";
 import { fingerprint } from "../protocol/fingerprint.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Empty, Feedback } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
 
@@ -21,8 +22,11 @@ export function giveFeedback(
   if (role !== "assistant") refuse("invalid", "Only a reply takes feedback.");
   const by = user.id;
   const feedback = rating && { messageId, by, rating, ...(comment?.trim() && { comment }) };
-  const earlier = store.of([messageId]).find((given) => given.by === by) ?? null;
+  const all = store.of([messageId]);
+  const earlier = all.find((given) => given.by === by) ?? null;
   if (fingerprint(earlier) === fingerprint(feedback)) return {};
+  if (!earlier && all.length >= FIXED_LIMITS.ratings)
+    refuse("too_large", `A reply takes feedback from at most ${FIXED_LIMITS.ratings} people.`);
   if (feedback) store.put(feedback);
   else store.delete(messageId, by);
   change.emit({ type: "feedback", messageId, by, feedback });

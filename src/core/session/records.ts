@@ -284,6 +284,8 @@ export interface RecordStores {
   feedback: {
     /** On these messages, or on all. */
     of(messageIds?: string[]): Feedback[];
+    /** The size of all that is on each of these messages. */
+    bytes(messageIds: (string | null)[]): Map<string | null, number>;
     put(feedback: Feedback): void;
     /** One person's, or everyone's. */
     delete(messageId: string, by?: string): void;

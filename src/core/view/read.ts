@@ -75,7 +75,12 @@ export function pageOf(
   const newest = before === undefined || before === draft?.id;
   const end = newest ? END : (records.entries.find(before) ?? missing("message"));
   const room = limit - drafts.length;
-  const links = records.entries.before(end, room + 1, authorizeReader(session, caller).kind);
+  const found = records.entries.before(end, room + 1, authorizeReader(session, caller).kind);
+  const rated = records.feedback.bytes(found.map(({ messageId }) => messageId));
+  const links = found.map(({ position, messageId, bytes }) => ({
+    position,
+    bytes: bytes + (rated.get(messageId) ?? 0),
+  }));
   // F5. A draft that is larger than a page is the one item of any size that a page may hold.
   const isLarge = drafts.length > 0 && session.draftBytes > pageBytes;
   const { items, hasMore } = isLarge ? fitRoom(links, room, pageBytes) : fitPage(links, room);

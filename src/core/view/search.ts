@@ -8,6 +8,10 @@ import { stored } from "../session/records.ts";
 
 const CONTEXT_CHARS = 60;
 
+/** F4. Folding copies a text, and can make it 18 times as long, so it is done a window at a time. */
+const WINDOW_CHARS = 32_000;
+const OVERLAP_CHARS = 20 * FIXED_LIMITS.searchChars;
+
 export interface Hit {
   messageId: string;
   snippet: string;
@@ -34,12 +38,29 @@ export function search(
         part.type === "text" ? part.text : (part.type === "file" && part.filename) || [],
       )
       .join(" ");
-    const at = foldCase(text).indexOf(wanted);
+    const at = placeOf(wanted, text);
     if (at < 0) continue;
     if (hits.length === limit) return { hits, hasMore: true };
     hits.push({ messageId: id, snippet: snippetOf(text, at, q.length) });
   }
   return { hits, hasMore: false };
+}
+
+/** About where the folded words are in a text, or -1. Folding changes lengths, so it halves. */
+function placeOf(wanted: string, text: string): number {
+  for (let start = 0; start < text.length; start += WINDOW_CHARS) {
+    const window = text.slice(start, start + WINDOW_CHARS + OVERLAP_CHARS);
+    const foldedAt = foldCase(window).indexOf(wanted);
+    if (foldedAt < 0) continue;
+    let [low, high] = [0, window.length];
+    while (high - low > CONTEXT_CHARS / 4) {
+      const middle = (low + high) >> 1;
+      if (foldCase(window.slice(0, middle)).length <= foldedAt) low = middle;
+      else high = middle;
+    }
+    return start + low;
+  }
+  return -1;
 }
 
 function* messagesBefore(
@@ -73,15 +94,9 @@ export function foldCase(text: string): string {
   return lower.replaceAll("ς", "σ").replaceAll("i\u0307", "i").replace(/\s+/g, " ");
 }
 
-/** Folding changes lengths, so the place in the text itself is found by halving. */
-function snippetOf(text: string, foldedAt: number, length: number): string {
-  let [low, high] = [0, text.length];
-  while (high - low > CONTEXT_CHARS / 4) {
-    const middle = (low + high) >> 1;
-    if (foldCase(text.slice(0, middle)).length <= foldedAt) low = middle;
-    else high = middle;
-  }
-  const [start, end] = [Math.max(0, low - CONTEXT_CHARS), high + length + CONTEXT_CHARS];
-  const words = text.slice(start, end).replace(/\s+/g, " ").trim().toWellFormed();
+function snippetOf(text: string, at: number, length: number): string {
+  const [start, end] = [Math.max(0, at - CONTEXT_CHARS), at + length + 1.25 * CONTEXT_CHARS];
+  // A slice would keep the whole text alive, and a copy does not.
+  const words = structuredClone(text.slice(start, end)).replace(/\s+/g, " ").trim().toWellFormed();
   return `${start > 0 ? "…" : ""}${words}${end < text.length ? "…" : ""}`;
 }

@@ -36,7 +36,7 @@ function sessionIn(world, id) {
   const session = {
     other: (otherId) => sessionIn(world, otherId),
     crash: () => object.crash(),
-    command: (command) => object.enter((engine) => engine.command(id, caller, command)),
+    command: (command, as = caller) => object.enter((engine) => engine.command(id, as, command)),
     query: (query, as = caller) => object.enter((engine) => engine.query(as, query)),
     view: () => session.query({ type: "view" }),
     sql: (query) => object.enter((engine) => engine.platform.sql.all(query)),

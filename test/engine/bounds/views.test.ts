@@ -137,3 +137,22 @@ test("F5: 1,000 turns of text are stored in four times what was said", async () 
     4 * 1_000 * (question.length + 40 * words.length),
   );
 });
+
+test("F5: feedback counts towards the size of a page", async () => {
+  const session = await openSession({
+    async *reply() {
+      yield "Hello.";
+    },
+  });
+  const users = Array.from({ length: 100 }, (_, n) => ({ id: `user-${n}` }));
+  for (const { id } of users)
+    await session.command({ type: "set-member", userId: id, role: "writer" });
+  for (let turn = 0; turn < 9; turn++) {
+    await session.say("Hi");
+    const { id: messageId } = (await session.view()).messages.at(-1);
+    const feedback = { type: "feedback", messageId, rating: "up", comment: "’".repeat(2_000) };
+    for (const user of users) await session.command(feedback, { user });
+  }
+  const { hasMore, feedback } = await session.view();
+  expect([hasMore, feedback.length]).toEqual([true, 600]);
+});
