@@ -4,11 +4,19 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { FIXED_SEEDS } from "../test/simulator/fixed-seeds.ts";
+import { BOUNDS_MUTANTS } from "./mutate/bounds.ts";
 import { MUTANTS, type Mutant } from "./mutate/mutants.ts";
 import { SUPPORT_MUTANTS } from "./mutate/support.ts";
 
 const ROOT = join(import.meta.dirname, "..");
-const COPIED = ["src", "test", "package.json", "tsconfig.json", "vitest.config.ts"];
+const COPIED = [
+  "src",
+  "bench/harness",
+  "test",
+  "package.json",
+  "tsconfig.json",
+  "vitest.config.ts",
+];
 const SIMULATOR = "test/simulator/simulator.test.ts";
 const TIMEOUT_MS = 600_000;
 
@@ -16,8 +24,8 @@ const { values, positionals } = parseArgs({
   options: { check: { type: "boolean" } },
   allowPositionals: true,
 });
-const chosen = [...MUTANTS, ...SUPPORT_MUTANTS].filter(({ name, test = SIMULATOR }) =>
-  `${name} ${test}`.includes(positionals.join(" ")),
+const chosen = [...MUTANTS, ...BOUNDS_MUTANTS, ...SUPPORT_MUTANTS].filter(
+  ({ name, test = SIMULATOR }) => `${name} ${test}`.includes(positionals.join(" ")),
 );
 const stale = chosen.filter(({ file, from }) => read(ROOT, file).split(from).length !== 2);
 for (const { name, file, from } of stale) {

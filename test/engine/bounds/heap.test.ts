@@ -1,50 +1,13 @@
 import { randomBytes } from "node:crypto";
-import { afterEach, beforeEach, expect, test } from "vitest";
+import { expect, test } from "vitest";
 import { WebSocket } from "ws";
 import { createClient } from "../../../src/client/index.ts";
 import { CLOSE } from "../../../src/core/protocol/events.ts";
 import { DEFAULT_LIMITS, FIXED_LIMITS } from "../../../src/core/protocol/limits.ts";
-import type { Caller } from "../../support/caller.ts";
-import { type Server, startServer } from "../../support/server.ts";
 import { eventually } from "../../support/wait.ts";
 import { textOf } from "../../support/watcher.ts";
 
-const MB = 1024 * 1024;
-const LONG = { timeout: 300_000 };
-const wide = (bytes) => `’${"x".repeat(bytes - 3)}`;
-const LARGEST = wide(DEFAULT_LIMITS.inputBytes - '[{"type":"text","text":""}]'.length);
-
-let server: Server;
-let pid: number;
-let ann: Caller;
-
-beforeEach(async () => {
-  server = await startServer({
-    entry: "test/engine/bounds/worker.ts",
-    objects: { SESSIONS: "Session", DIRECTORY: "Directory" },
-  });
-  pid = server.pid;
-  ann = server.as({ sub: "ann", note: "x".repeat(FIXED_LIMITS.userBytes - 100) });
-  await ann.put("/sessions/s");
-});
-
-afterEach(async () => {
-  const hasDied = server.pid !== pid || server.logs.some((line) => /out of memory/i.test(line));
-  await server.stop();
-  expect(hasDied).toBe(false);
-});
-
-async function call(method, path, body?, id = "s") {
-  const answer = await ann.call(method, `/sessions/${id}${path}`, body);
-  expect(answer.status, `${method} ${path}: ${answer.body.error?.message}`).toBe(200);
-  return answer.body;
-}
-
-const send = (text, more = {}, id = "s") => call("POST", "/messages", { text, ...more }, id);
-const ended = ({ turnId }, id = "s") =>
-  call("GET", `/turns/${turnId}?waitMs=100000`, undefined, id);
-const parked = async () => (await call("GET", "")).approvals.filter((one) => one.parked).length;
-const sockets = async () => (await ann.post("/test/s/sockets")).body;
+import { ann, call, ended, LARGEST, LONG, MB, parked, send, sockets, wide } from "./capped.ts";
 
 test(
   "F5: while 120 MB goes by, readers that have stopped are dropped, and the client keeps up",
@@ -167,87 +130,4 @@ test("F4: eight sessions take the largest input and give their views at once", L
     ids.map(async (id) => call("GET", `/messages?before=${await before(id)}`, undefined, id)),
   );
   expect(pages.map(({ messages }) => textOf(messages[0]) === LARGEST)).toEqual(Array(8).fill(true));
-});
-
-test(
-  "F4: a large answer waits for one that is unread, and a small one does not",
-  LONG,
-  async () => {
-    const { turnId } = await send("Go", { metadata: { replyBytes: 15 * MB } });
-    await ended({ turnId });
-    const unread = await ann.fetch("/sessions/s");
-    let hasBegun = false;
-    const next = ann.fetch("/sessions/s").finally(() => (hasBegun = true));
-    for (let n = 0; n < 3; n++) await call("GET", "/search?q=nothing");
-    expect(hasBegun).toBe(false);
-    expect(await unread.text()).toBe(await (await next).text());
-  },
-);
-
-test("F4: a search reads the largest inputs, whatever folding makes of them", LONG, async () => {
-  // This one character folds to eighteen.
-  await send(`${"ﷺ".repeat(2.6 * MB)} Needle`, { reply: false });
-  for (let n = 0; n < 8; n++) await send(`${LARGEST.slice(0, -6)}NEEDLE`, { reply: false });
-  const { hits } = await call("GET", "/search?q=needle");
-  expect(hits.map(({ snippet }) => snippet.slice(-6))).toEqual([
-    ...Array(8).fill("NEEDLE"),
-    "Needle",
-  ]);
-});
-
-test("A3: schedules, searches, waits and comments, at their limits and past them", async () => {
-  const { scheduleChars, scheduleAheadMs, searchChars, searchHits, turnWaitMs, reasonChars } =
-    FIXED_LIMITS;
-  const { turn, message } = await ended(await send("Go"));
-  const at = "/sessions/s";
-  const x = (count) => "x".repeat(count);
-  const cases = [
-    [scheduleChars, (n) => ann.post(`${at}/schedules`, { text: x(n), inSeconds: 1e6 })],
-    [scheduleAheadMs / 1000, (n) => ann.post(`${at}/schedules`, { text: "x", inSeconds: n })],
-    [searchChars, (n) => ann.get(`${at}/search?q=${x(n)}`)],
-    [searchHits, (n) => ann.get(`${at}/search?q=x&limit=${n}`)],
-    [turnWaitMs, (n) => ann.get(`${at}/turns/${turn.id}?waitMs=${n}`)],
-    [
-      reasonChars,
-      (n) => ann.put(`${at}/messages/${message.id}/feedback`, { rating: "up", comment: x(n) }),
-    ],
-  ];
-  for (const [limit, ask] of cases) {
-    const answers = [await ask(limit), await ask(limit + 1)];
-    expect(
-      answers.map(({ body }) => body.error?.code),
-      `${ask}`,
-    ).toEqual([undefined, "invalid"]);
-  }
-});
-
-test(
-  "A3: a reply takes feedback from so many people, who can still change theirs",
-  LONG,
-  async () => {
-    const staff = (n) => server.as({ sub: `staff-${n}`, org: "acme" });
-    await staff(0).put("/sessions/t");
-    const { turnId } = (await staff(0).post("/sessions/t/messages", { text: "Go" })).body;
-    const { message } = (await staff(0).get(`/sessions/t/turns/${turnId}?waitMs=100000`)).body;
-    const comment = "’".repeat(FIXED_LIMITS.reasonChars);
-    const rate = async (n, rating) =>
-      (await staff(n).put(`/sessions/t/messages/${message.id}/feedback`, { rating, comment }))
-        .status;
-    for (let n = 0; n < FIXED_LIMITS.ratings; n++) expect(await rate(n, "up")).toBe(200);
-    expect([
-      await rate("late", "up"),
-      await rate(1, "down"),
-      await rate(2, null),
-      await rate("late", "up"),
-    ]).toEqual([413, 200, 200, 200]);
-  },
-);
-
-test.each([
-  ["number", DEFAULT_LIMITS.parkedApprovals + 1, 3],
-  ["size", 3, FIXED_LIMITS.parkedBytes / 2 - 1_000],
-])("A3: the approval that is past the %s of those parked is denied", async (_, asks, askBytes) => {
-  await ended(await send("Ask", { metadata: { asks, askBytes } }));
-  await call("POST", "/stop");
-  expect(await parked()).toBe(asks - 1);
 });
