@@ -7,6 +7,7 @@ import { type Figure, isSound } from "./report/figure.ts";
 import { publish } from "./report/page.ts";
 import { tablesOf } from "./report/tables.ts";
 import { crowd, largeSession, liveSessions } from "./workloads/capacity.ts";
+import { fullPrompts } from "./workloads/full-prompts.ts";
 import { replyLength, sessionLength } from "./workloads/growth.ts";
 import { longSession } from "./workloads/history.ts";
 import { kill } from "./workloads/kill.ts";
@@ -32,6 +33,7 @@ const STAGES: Record<string, Workload>[] = [
   { rows, kill },
   { size: workerSize, memory },
   { interval },
+  { "full-prompts": fullPrompts },
   { "session-length": sessionLength },
   { "reply-length": replyLength },
   { "live-sessions": liveSessions, "large-session": largeSession },

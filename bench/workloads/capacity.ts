@@ -7,7 +7,7 @@ import { broadcastMs } from "./streaming.ts";
 
 const MB = 1024 * 1024;
 
-function heapFigure(label: string, bytes: number): Figure {
+export function heapFigure(label: string, bytes: number): Figure {
   return {
     table: "capacity",
     label: `Heap, ${label}`,

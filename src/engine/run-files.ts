@@ -29,7 +29,7 @@ export function answerWithFiles(
 }
 
 /** A reply keeps its prompt as messages, as a request's JSON, and as that request's bytes. */
-const PROMPT_COPIES = 3;
+export const PROMPT_COPIES = 3;
 
 /** F4. About how much memory a run inside the object holds once it has loaded its files. */
 export function heldBytesOf(session: SessionData, { messages }: GivenPrompt): number {

@@ -33,7 +33,7 @@ test(
   "A3: a reply takes feedback from so many people, who can still change theirs",
   LONG,
   async () => {
-    const staff = (n) => server.as({ sub: `staff-${n}`, org: "acme" });
+    const staff = (n) => server.as(`staff-${n}`);
     await staff(0).put("/sessions/t");
     const { turnId } = (await staff(0).post("/sessions/t/messages", { text: "Go" })).body;
     const { message } = (await staff(0).get(`/sessions/t/turns/${turnId}?waitMs=100000`)).body;

@@ -16,7 +16,7 @@ export async function openSession(options) {
     clock: { ...systemClock, setTimer: unreferencedTimer },
     configure: () => configure({ commitIntervalMs: 0, ...options }, {}),
     log() {},
-    stirred() {},
+    noteActivity() {},
     heavyWork: new HeavyWork(),
     objectOf: (id) => objects.get(id) ?? objects.set(id, new TestObject(world)).get(id),
   };

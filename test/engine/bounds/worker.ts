@@ -9,7 +9,7 @@ const wide = (bytes) => `’${"x".repeat(bytes - 3)}`;
 
 export class Session extends defineSession((env) => ({
   directory: () => env.DIRECTORY,
-  teams: ({ org = null }) => ({ team: org, operator: org !== null }),
+  teams: () => ({ team: "acme", operator: true }),
   canApprove: () => false,
   async *reply(turn) {
     const { stateBytes, replyBytes = 0, holds, asks = 0, askBytes = 3 } = turn.metadata ?? {};
@@ -39,7 +39,7 @@ export class Session extends defineSession((env) => ({
 
 export { Directory };
 
-export default new Hono()
+const app = new Hono()
   .route(
     "/api",
     sessionRoutes({
@@ -48,6 +48,28 @@ export default new Hono()
       authenticate: (c) => jwtAuth({ secret: c.env.AUTH_SECRET })(c),
     }),
   )
+  // Inside the Worker, because a network's buffers would take in an answer that nobody reads.
+  .get("/api/test/:id/overlap", async (c) => {
+    const get = (path = "") =>
+      app.request(
+        `/api/sessions/${c.req.param("id")}${path}`,
+        { headers: c.req.raw.headers },
+        c.env,
+      );
+    const order = [];
+    const unread = await get();
+    const next = get().finally(() => order.push("next"));
+    await scheduler.wait(200);
+    await get("/schedules").finally(() => order.push("small"));
+    await scheduler.wait(200);
+    order.push("read");
+    const count = async ({ body }) => {
+      let bytes = 0;
+      for await (const piece of body) bytes += piece.length;
+      return bytes;
+    };
+    return c.json({ bytes: [await count(unread), await count(await next)], order });
+  })
   .post("/api/test/:id/:method", async (c) => {
     const { id, method } = c.req.param();
     return c.json(
@@ -56,3 +78,5 @@ export default new Hono()
         .catch(() => null),
     );
   });
+
+export default app;
