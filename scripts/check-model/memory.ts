@@ -97,19 +97,18 @@ export const MEMORY: Record<string, Check<Trial>> = {
     return `${refused} calls refused in ${turns} turns`;
   },
 
-  async "An input that no window holds fails in the server's words, and harms no later turn"(
-    trial,
-  ) {
+  async "An input that no window holds is clipped, and harms no later turn"(trial) {
     const chat = await trial.open({ CONTEXT_TOKENS: `${trial.windowTokens * 50}` });
     await chat.ask(entry(0, 50));
-    const { turn } = await chat.ended(await chat.send(entry(1, 2 * trial.windowTokens)));
-    const refusal = trial.calls.find(({ status }) => status >= 400);
-    if (!refusal) throw new Skipped("this server refused nothing: it cuts long prompts itself");
-    assert.equal(turn.error?.code, "provider_error");
-    assert.ok(refusal.answer.includes(turn.error.message), `It says: ${turn.error.message}`);
+    const { turn } = await chat.ask(entry(1, 2 * trial.windowTokens));
+    if (!trial.calls.some(({ status }) => status >= 400))
+      throw new Skipped("this server refused nothing: it cuts long prompts itself");
+    const input = chat.watcher.view.messages.findLast(({ role }) => role === "user");
+    const { leftOut } = await chat.call("GET", `/turns/${turn.id}/context`);
+    assert.deepEqual(leftOut, [{ messageId: input?.id, reason: "too_large" }]);
+    assert.ok(trial.lastCall.prompt.includes(headingOf(1)), "The input's start was not given.");
     await chat.ask("Where have we been?");
     assert.ok(trial.lastCall.prompt.includes(headingOf(0)), "Earlier history was given up.");
     await chat.agrees();
-    return JSON.stringify(turn.error.message);
   },
 };

@@ -83,7 +83,9 @@ const originals = new WeakMap<object, unknown>();
  * one holds only what decides a retry.
  */
 export function withoutText(error: unknown, where: "call" | "stream"): Error {
-  const { statusCode, isRetryable = false, responseHeaders = {} } = Object(error);
+  // workerd marks a dropped connection `retryable`, which the AI SDK knows only in Node's and Bun's words.
+  const isDropped = where === "call" && Object(error).retryable === true;
+  const { statusCode, isRetryable = isDropped, responseHeaders = {} } = Object(error);
   const message = `The model call failed (${causeOf(error).split(" at ")[0]}). The turn's error has the provider's words.`;
   const waits = Object.entries<string>(responseHeaders).filter(([name]) =>
     /^retry-after/i.test(name),

@@ -22,6 +22,8 @@ export interface Answer {
   /** Answers with this HTTP status and `message`, and no stream. */
   status?: number;
   message?: string;
+  /** Drops the connection, with no answer at all. */
+  hangsUp?: true;
 }
 
 /** A string is a reply of that text. */
@@ -106,6 +108,7 @@ export class Provider {
     if (problems.length > 0) return request.refuse(400, problems.join("; "));
 
     const answer = toAnswer(this.#answers.get(request.input)?.shift() ?? this.script(request));
+    if (answer.hangsUp) return void response.destroy();
     if (answer.status) return request.refuse(answer.status, answer.message ?? "Refused.");
     const { blocks = [] } = answer;
     const finish = answer.finish ?? (blocks.some((one) => "call" in one) ? "tool-calls" : "stop");

@@ -31,6 +31,13 @@ describe.for(FORMATS)("the ready-made Worker on %s", (format) => {
     return provider.request(`Go on, ${chat.id}`);
   }
 
+  test("T6: a connection that drops before any answer is tried again", async () => {
+    const chat = await openChat(server);
+    provider.on(chat.id, { hangsUp: true }, "Here.");
+    const { turn, reply } = await chat.ask(chat.id);
+    expect([turn.error, textOf(reply)]).toEqual([undefined, "Here."]);
+  });
+
   test("P2: a reply is stored, and each prompt begins with the one before", async () => {
     const chat = await openChat(server);
     provider.on("Hi", [THOUGHT, { call: "remember", input: { note: "Tea" } }], [THOUGHT, WORDS]);
