@@ -4,7 +4,7 @@ import { Bench, timed, type Workload } from "./harness/bench.ts";
 import { installPeer } from "./harness/bundle.ts";
 import { startModel } from "./harness/model.ts";
 import { type Figure, isSound } from "./report/figure.ts";
-import { publish } from "./report/page.ts";
+import { publish, unplacedTables } from "./report/page.ts";
 import { tablesOf } from "./report/tables.ts";
 import { crowd, largeSession, liveSessions } from "./workloads/capacity.ts";
 import { fullPrompts } from "./workloads/full-prompts.ts";
@@ -13,6 +13,7 @@ import { longSession } from "./workloads/history.ts";
 import { kill } from "./workloads/kill.ts";
 import { interval, lag } from "./workloads/lag.ts";
 import { memory } from "./workloads/memory.ts";
+import { profile } from "./workloads/profile.ts";
 import { rows } from "./workloads/rows.ts";
 import { workerSize } from "./workloads/size.ts";
 import { burst, cpu, firstToken, join, viewers } from "./workloads/streaming.ts";
@@ -25,6 +26,7 @@ import { teamList } from "./workloads/team.ts";
 const STAGES: Record<string, Workload>[] = [
   { burst },
   { viewers },
+  { profile },
   { cpu },
   { lag },
   { "first-token": firstToken },
@@ -90,6 +92,7 @@ async function run([name, workload]: [string, Workload]): Promise<void> {
 }
 
 for (const stage of STAGES) await Promise.all(Object.entries(stage).map(run));
+console.error(`All done in ${Math.round(process.uptime())} s`);
 model.stop();
 
 const figures = NAMES.flatMap((name) => results[name] ?? []);
@@ -99,6 +102,7 @@ console.log([...tablesOf(shown).values()].join("\n\n"));
 if (mode.publish && failures.length === 0) publish(figures);
 
 failures.push(...figures.filter((figure) => !isSound(figure)).map(({ label }) => label));
+failures.push(...unplacedTables(figures).map((name) => `the page has no marker for ${name}`));
 if (failures.length > 0) {
   console.error(`Failed: ${failures.join("; ")}`);
   process.exitCode = 1;

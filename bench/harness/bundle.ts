@@ -8,8 +8,16 @@ import { build, type Metafile, transform } from "esbuild";
 export const ROOT = join(import.meta.dirname, "../..");
 const PEER = join(ROOT, "bench/peer");
 
+const bundles = new Map<string, Promise<string>>();
+
 /** A Worker under bench/, such as `stet/worker`, as one module. Both sides get the same settings. */
-export async function bundle(worker: string): Promise<string> {
+export function bundle(worker: string): Promise<string> {
+  const script = bundles.get(worker) ?? buildWorker(worker);
+  bundles.set(worker, script);
+  return script;
+}
+
+async function buildWorker(worker: string): Promise<string> {
   const source = readFileSync(join(import.meta.dirname, "clamped-clock.ts"));
   const clock = await transform(source, { loader: "ts", format: "iife" });
   const { outputFiles } = await build({

@@ -10,7 +10,8 @@ export interface Figure {
     | "memory"
     | "interval"
     | "price"
-    | "bundle";
+    | "bundle"
+    | "profile";
   label: string;
   unit: string;
   samples: number[];

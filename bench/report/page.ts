@@ -9,6 +9,12 @@ import { tablesOf } from "./tables.ts";
 const PAGE = join(ROOT, "docs/performance.md");
 const CHART = join(ROOT, "docs/performance.svg");
 
+/** The tables that the page has no marker for, and that `publish` would so leave out. */
+export function unplacedTables(figures: Figure[]): string[] {
+  const page = readFileSync(PAGE, "utf8");
+  return [...tablesOf(figures).keys()].filter((name) => !page.includes(`<!-- bench:${name} -->`));
+}
+
 /** Redraws the chart, and rewrites what stands between each pair of markers in the page. */
 export function publish(figures: Figure[]): void {
   const blocks = tablesOf(figures).set("machine", machine());

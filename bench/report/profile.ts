@@ -2,15 +2,22 @@ import type { Profiler } from "node:inspector";
 
 const SHOWN = 25;
 
+/** Where an isolate's time went, by package and by function. */
+export function describeProfile(profile: Profiler.Profile, script: string): string {
+  const places = placesOf(profile, script);
+  const lists = [places.map(({ owner }) => owner), places.map(({ place }) => place)];
+  return lists.map(ranking).join("\n\n");
+}
+
 /**
- * Where an isolate's time went, by package and by function. Time in a built-in, such as a SQL
+ * The package, and the file and function, of each sample. Time in a built-in, such as a SQL
  * statement or a stream, goes to the function that called it.
  */
-export function describeProfile({ nodes, samples = [] }: Profiler.Profile, script: string): string {
+export function placesOf({ nodes, samples = [] }: Profiler.Profile, script: string) {
   const files = sourceFiles(script);
   const parents = new Map(nodes.flatMap((node) => (node.children ?? []).map((id) => [id, node])));
   const byId = new Map(nodes.map((node) => [node.id, node]));
-  const places = samples.map((id) => {
+  return samples.map((id) => {
     let node = byId.get(id);
     const leaf = node?.callFrame;
     while (node && !node.callFrame.url.endsWith("worker.js")) node = parents.get(node.id);
@@ -20,8 +27,6 @@ export function describeProfile({ nodes, samples = [] }: Profiler.Profile, scrip
     const owner = dependency ?? (file.startsWith("src/") ? "stet" : file);
     return { owner, place: `${dependency ?? file}: ${[...names].join(" > ")}` };
   });
-  const lists = [places.map(({ owner }) => owner), places.map(({ place }) => place)];
-  return lists.map(ranking).join("\n\n");
 }
 
 /** The file that each line of a bundle came from, which esbuild notes in comments. */

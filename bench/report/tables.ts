@@ -10,6 +10,7 @@ const HEADINGS = {
   capacity: ["Workload", "Measured"],
   memory: ["Workload", "Measured"],
   bundle: ["Part of Stet's minimal Worker", "Minified, before gzip"],
+  profile: ["Where the isolate's time goes", "Share"],
   price: ["A million turns", ...SIDES],
 };
 

@@ -43,7 +43,7 @@ export const liveSessions: Workload = async (bench) => {
     heapFigure(`${sessions} sessions of 20 messages, all in mid-reply`, short.bytes),
     {
       table: "capacity",
-      label: "Heap for each session in mid-reply whose prompt fills `promptChars`",
+      label: "Heap for each session of 900 messages in mid-reply",
       unit: "MB",
       samples: [long.each / MB],
     },

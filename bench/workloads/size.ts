@@ -10,6 +10,11 @@ const PARTS: [label: string, path: RegExp][] = [
     "The AI SDK and the provider",
     /node_modules\/(ai|@ai-sdk|@vercel|@workflow|eventsource-parser)\//,
   ],
+  [
+    "`file-type` and `mime`, which tell a file's type",
+    /node_modules\/(file-type|mime|strtok3|token-types|@tokenizer|@borewit|debug|ms)\//,
+  ],
+  ["`croner`, for schedules", /node_modules\/croner\//],
   ["Hono, and Stet's other packages", /node_modules\//],
   ["Stet's routes, adapters and import formats", /src\/(routes|adapters)\//],
   ["Stet's rules, storage and runners", /./],

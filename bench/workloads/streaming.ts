@@ -2,22 +2,32 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Bench, many, timed, type Workload } from "../harness/bench.ts";
 import { now, script } from "../harness/script.ts";
 import type { Side } from "../harness/side.ts";
+import type { Viewer } from "../harness/viewer.ts";
 import { compare, count, type Figure, median } from "../report/figure.ts";
 import { lagsOf } from "./lag.ts";
 
-/** One turn with that many viewers. It is timed from the send until the last has seen the end. */
-export async function broadcastMs(side: Side, tokens: number, readers: number): Promise<number> {
+type Audience = [sender: Viewer, ...others: Viewer[]];
+
+/** That many viewers of one new session. */
+export async function audienceOf(side: Side, readers: number): Promise<Audience> {
   const session = await side.create();
-  const sender = await side.join(session);
-  const viewers = [sender, ...(await many(readers - 1, () => side.join(session)))];
+  return [await side.join(session), ...(await many(readers - 1, () => side.join(session)))];
+}
+
+/** One turn, timed from the send until the last viewer has seen the end. */
+export async function replyMs(viewers: Audience, tokens: number): Promise<number> {
   const endings = Promise.all(viewers.map((viewer) => viewer.ending()));
-  const sentAt = sender.send(script({ tokens }));
+  const sentAt = viewers[0].send(script({ tokens }));
   const endedAt = Math.max(...(await endings));
-  for (const viewer of viewers) {
-    viewer.expect(tokens);
-    viewer.close();
-  }
+  for (const viewer of viewers) viewer.expect(tokens);
   return endedAt - sentAt;
+}
+
+export async function broadcastMs(side: Side, tokens: number, readers: number): Promise<number> {
+  const viewers = await audienceOf(side, readers);
+  const ms = await replyMs(viewers, tokens);
+  for (const viewer of viewers) viewer.close();
+  return ms;
 }
 
 /** A row for each of Stet's two Workers, beside the same samples of the peer's. */
@@ -64,7 +74,9 @@ export const cpu: Workload = async (bench) => {
 };
 
 export const firstToken: Workload = async (bench) => {
-  const samples = await bench.interleave(await bench.all(), 45, async (side) => {
+  const noQuota = await bench.readyMade({ vars: { TURNS_PER_MINUTE: "0" } });
+  const sides = [noQuota, ...(await bench.all())] as const;
+  const [unlimited, ...samples] = await bench.interleave(sides, 45, async (side) => {
     const [viewer, createMs] = await timed(() => side.fresh());
     // Whatever a side still does after its greeting is not held against the send.
     await sleep(20);
@@ -75,6 +87,12 @@ export const firstToken: Workload = async (bench) => {
   const create = compare([samples[0], samples[2]], ({ createMs }) => createMs);
   return [
     ...rowsOf("Send to first token", "ms", samples, ({ firstTokenMs }) => firstTokenMs),
+    {
+      table: "readyMade",
+      label: "Send to first token, with `TURNS_PER_MINUTE=0`",
+      unit: "ms",
+      ...compare([unlimited, samples[2]], ({ firstTokenMs }) => firstTokenMs),
+    },
     { table: "more", label: "Create a session and connect", unit: "ms", ...create },
   ];
 };
