@@ -19,6 +19,7 @@ const provider = createOpenAICompatible({
 export class Session extends metered(
   stet.defineSession((env) => ({
     directory: env.LISTED ? () => env.DIRECTORY : undefined,
+    ...(env.SUMMARIZED && { contextTokens: 3_000, summarize: provider("canned") }),
     reply: (turn) =>
       streamText({
         model: turn.model(provider("canned")),
