@@ -14,6 +14,7 @@ import { kill } from "./workloads/kill.ts";
 import { interval, lag } from "./workloads/lag.ts";
 import { memory } from "./workloads/memory.ts";
 import { profile } from "./workloads/profile.ts";
+import { photos } from "./workloads/photos.ts";
 import { rows } from "./workloads/rows.ts";
 import { workerSize } from "./workloads/size.ts";
 import { burst, cpu, firstToken, join, viewers } from "./workloads/streaming.ts";
@@ -39,6 +40,7 @@ const STAGES: Record<string, Workload>[] = [
   { "session-length": sessionLength },
   { "reply-length": replyLength },
   { "live-sessions": liveSessions, "large-session": largeSession },
+  { photos },
   { crowd },
   { team: teamList },
 ];

@@ -24,7 +24,8 @@ export function answerWithFiles(
   const verdict = answer as ReportResults["call"];
   if (type !== "call" || verdict.verdict !== "done") return answer;
   const { files } = session.records;
-  const base64Of: Base64Source = (id) => (files.typeOf(id) === undefined ? undefined : source(id));
+  const base64Of: Base64Source = (id, prefix) =>
+    files.typeOf(id) === undefined ? undefined : source(id, prefix);
   return { ...verdict, output: withNestedBytes(verdict.output, base64Of) };
 }
 
@@ -46,10 +47,14 @@ function charsIn(value: unknown): number {
 
 /** For a run inside the object. Each file is read once, however often the prompt is made again. */
 export function loadingOnce({ records }: SessionData): Base64Source {
-  const loaded = new Map<string, string>();
-  return (id) => {
-    if (!loaded.has(id)) loaded.set(id, [...base64PiecesOf(records, id)].join(""));
-    return loaded.get(id);
+  const loaded = new Map<string, { prefix: string; text: string }>();
+  return (id, prefix) => {
+    const first = loaded.get(id) ?? {
+      prefix,
+      text: [prefix, ...base64PiecesOf(records, id)].join(""),
+    };
+    loaded.set(id, first);
+    return prefix === first.prefix ? first.text : prefix + first.text.slice(first.prefix.length);
   };
 }
 

@@ -1,6 +1,7 @@
 import type { CommandType } from "../../src/core/commands/table.ts";
 import type { View } from "../../src/core/protocol/types.ts";
 import type { Json } from "../support/caller.ts";
+import { inputOf } from "./check-files.ts";
 import { ASIDE } from "./check-secrets.ts";
 import { openIn } from "./check-support.ts";
 import type { Cluster } from "./cluster.ts";
@@ -72,7 +73,7 @@ export function chooseCommand(world: World, cluster: Cluster, machine: Machine, 
 
   const bodies: Partial<Record<CommandType, () => object>> = {
     send: () => ({
-      text: sometimes(0.01, " ") ?? `say-${id}${to ? ASIDE : ""}`,
+      ...inputOf(id, random.chance(0.01) ? " " : `say-${id}${to ? ASIDE : ""}`),
       to,
       reply: sometimes(0.1, false),
       whenBusy: sometimes(0.25, random.pick(["interrupt", "interrupt", "reject"])),
@@ -106,7 +107,7 @@ export function chooseCommand(world: World, cluster: Cluster, machine: Machine, 
     }),
     edit: () => ({
       messageId: recent("user")?.id ?? "none",
-      text: `say-${id}`,
+      ...inputOf(id, `say-${id}`),
       whenBusy: sometimes(0.5, "interrupt"),
     }),
     regenerate: () => ({

@@ -64,6 +64,7 @@ const KINDS = {
     "crash noticed by the alarm alone",
     "draft outlasts the ring",
     "dry run matched",
+    "file checked",
     "forgotten effects told",
     "frame for a customer",
     "frame for a share",

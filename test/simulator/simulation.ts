@@ -1,4 +1,5 @@
 import "./small-limits.ts";
+import { checkFiles } from "./check-files.ts";
 import { checkRows } from "./check-secrets.ts";
 import { microtasks } from "./clock.ts";
 import { Cluster } from "./cluster.ts";
@@ -88,6 +89,7 @@ export class Simulation {
     for (const machine of machines()) {
       machine.check(true);
       checkRows(world, machine);
+      checkFiles(world, machine);
       this.#cluster.receivers.check(machine);
       const running = [...machine.auditor.model.effects.values()].filter(
         ({ status }) => status === "running" && !machine.auditor.deleted,

@@ -1,6 +1,6 @@
 import { toBase64 } from "@exodus/bytes/base64.js";
 import type { SessionCaller } from "../../actors/handle.ts";
-import { withNestedBytes } from "../../core/files/nested.ts";
+import { type Base64Source, withNestedBytes } from "../../core/files/nested.ts";
 import { Placeholders } from "../../core/files/placeholders.ts";
 import { bytesOfFile } from "../../core/files/reference.ts";
 import { StetError } from "../../core/protocol/errors.ts";
@@ -39,10 +39,10 @@ export class PageFiles {
   /** Gives a function for messages, to be called on the newest first. Files past `maxBytes` stay references. */
   within(maxBytes: number): (message: Message) => Message {
     let room = maxBytes;
-    const base64Of = (fileId: string): string | undefined => {
+    const base64Of: Base64Source = (fileId, prefix) => {
       if (bytesOfFile(fileId) > room) return undefined;
       room -= bytesOfFile(fileId);
-      return this.#placeholders.base64Of(fileId);
+      return this.#placeholders.base64Of(fileId, prefix);
     };
     return (message) => ({ ...message, parts: withNestedBytes(message.parts, base64Of) });
   }

@@ -36,47 +36,46 @@ const givenTime = z.union(
 const givenTitle = z.string().trim().min(1).max(FIXED_LIMITS.titleChars);
 
 /** Each input starts a turn, as if it had been sent here, so it can be edited and regenerated. */
-export function fromMessages(
+export function* fromMessages(
   transcript: Iterable<Joined>,
   title: unknown,
   context: ImportContext,
   leftOut: LeftOut,
-): ArchiveItem[] {
-  const messages = messagesOf(transcript, context, leftOut);
-  const items: ArchiveItem[] = [];
-  const turns: TurnRecord[] = [];
+): Generator<ArchiveItem, void> {
+  /** The newest turn, whose outcome a later reply may still change. */
+  let open: TurnRecord | undefined;
+  let firstTitle: string | undefined;
   let [position, parent] = [0, 0];
-  function add(entry: Entry): void {
-    items.push({ kind: "entries", value: entry });
-    if (entry.message?.remembered === false) return;
-    parent = entry.position;
+  function link(value: Entry): ArchiveItem {
+    if (value.message?.remembered !== false) parent = value.position;
+    return { kind: "entries", value };
   }
 
-  for (const message of messages) {
-    const { id, role, remembered, status } = message;
-    if (remembered && role === "user") turns.push(turnOf(id, turns.length + 1, parent, context));
-    const turn = remembered ? turns.at(-1)?.turn : undefined;
+  for (const message of messagesOf(transcript, context, leftOut)) {
+    const { id, role, parts, remembered, status } = message;
+    if (role === "user") firstTitle ??= titleOf(parts);
+    if (remembered && role === "user") {
+      if (open) yield { kind: "turns", value: open };
+      open = turnOf(id, (open?.turn.number ?? 0) + 1, parent, context);
+    }
+    const turn = remembered ? open?.turn : undefined;
     const turnId = turn?.id ?? null;
-    add({ position: ++position, parent, message: { ...message, position, turnId } });
+    yield link({ position: ++position, parent, message: { ...message, position, turnId } });
     if (!turn || role === "user") continue;
     turn.outcome = status === "complete" ? "completed" : "stopped";
     if (status === "complete") continue;
     const note = { kind: "interrupted", outcome: "stopped" } as const;
-    add({ position: ++position, parent, note, turnId });
+    yield link({ position: ++position, parent, note, turnId });
   }
+  if (open) yield { kind: "turns", value: open };
 
   const keptTitle = givenTitle.safeParse(title).data?.toWellFormed();
   leftOut.compare("title", title, keptTitle);
-  const firstInput = messages.find(({ role }) => role === "user");
-  return [
-    ...items,
-    ...turns.map((record) => ({ kind: "turns", value: record }) as const),
-    {
-      kind: "end",
-      title: keptTitle ?? (titleOf(firstInput?.parts ?? []) || null),
-      memory: { position: parent, stateId: STATE_ID },
-    },
-  ];
+  yield {
+    kind: "end",
+    title: keptTitle ?? (firstTitle || null),
+    memory: { position: parent, stateId: STATE_ID },
+  };
 }
 
 function turnOf(
@@ -94,13 +93,12 @@ function turnOf(
 }
 
 /** An id that is missing, taken or not one of Stet's form is replaced. An empty reply is dropped. */
-function messagesOf(
+function* messagesOf(
   transcript: Iterable<Joined>,
   { owner, limits, now, newId }: ImportContext,
   leftOut: LeftOut,
-): Message[] {
+): Generator<Message, void> {
   const ids = new Set<string>();
-  const messages: Message[] = [];
   for (const { path, role, parts: raw, given } of transcript) {
     const { metadata } = given;
     const parts = readParts(path, { role, parts: raw, metadata }, limits);
@@ -117,7 +115,7 @@ function messagesOf(
       given.status === "draft" ||
       given.status === "interrupted" ||
       raw.some((part) => ["streaming", "input-streaming"].includes(Object(part).state));
-    messages.push({
+    yield {
       id,
       role,
       parts,
@@ -128,7 +126,6 @@ function messagesOf(
       position: 0,
       status: role === "assistant" && cutOff ? "interrupted" : "complete",
       remembered: role !== "system" && given.remembered !== false,
-    });
+    };
   }
-  return messages;
 }

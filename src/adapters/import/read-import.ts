@@ -203,6 +203,8 @@ function* saidIn(file: File, findings: Findings): Generator<Said, void> {
     if (into.parts.length > 0) yield { path, role: "system", given: {}, ...into };
   }
   for (const [index, raw] of file.messages.entries()) {
+    // F4. What has been read need not be held.
+    file.messages[index] = undefined;
     const said = namingFormats(() => readMessage(`messages.${index}`, raw, findings));
     if (said) yield said;
   }

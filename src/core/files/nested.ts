@@ -1,7 +1,10 @@
 import { FILE_URL_PREFIX, fileIdOf } from "./reference.ts";
 
-/** Gives a file's bytes as base64, or undefined to leave its URL as it is. */
-export type Base64Source = (fileId: string) => string | undefined;
+/**
+ * Gives `prefix` and a file's base64, or undefined to leave its URL as it is. The source joins the
+ * two, since joining them later would make a second copy of the file.
+ */
+export type Base64Source = (fileId: string, prefix: string) => string | undefined;
 
 /** After the `#` of a URL that stands for bare base64. One for a `data:` URL has its type there. */
 export const BARE = "base64";
@@ -47,9 +50,8 @@ export function nestedFiles(value: unknown): { url: string; mediaType: string }[
 export function withNestedBytes<T>(value: T, base64Of: Base64Source): T {
   return mapStrings(value, (text, _, owner) => {
     const id = fileIdOf(text);
-    const base64 = id === null ? undefined : base64Of(id);
-    if (base64 === undefined) return text;
+    if (id === null) return text;
     const form = formOf(text, owner);
-    return form === BARE ? base64 : `data:${form.replaceAll(" ", "")};base64,${base64}`;
+    return base64Of(id, form === BARE ? "" : `data:${form.replaceAll(" ", "")};base64,`) ?? text;
   });
 }

@@ -12,7 +12,8 @@ export class Placeholders {
     this.#mark = `file${secret.replace(/[^A-Za-z0-9]/g, "")}`;
   }
 
-  readonly base64Of: Base64Source = (fileId) => `${this.#mark}${fileId.replace("-", "/")}+`;
+  readonly base64Of: Base64Source = (fileId, prefix) =>
+    `${prefix}${this.#mark}${fileId.replace("-", "/")}+`;
 
   areIn(text: string): boolean {
     return text.includes(this.#mark);

@@ -53,13 +53,12 @@ export function withFiles<Given extends GivenPrompt>(
   const isStored = ({ url }: FileUIPart): boolean => fileIdOf(url) !== null;
   if (!given.messages.some(({ parts }) => filesOf(parts).some(isStored))) return given;
   const { ids } = filesToLoad(session, given.messages);
-  const base64Of: Base64Source = (id) => (ids.has(id) ? source(id) : undefined);
+  const base64Of: Base64Source = (id, prefix) => (ids.has(id) ? source(id, prefix) : undefined);
   const load = (file: FileUIPart) => {
     const id = fileIdOf(file.url);
     if (id === null) return file;
-    const base64 = base64Of(id);
-    if (base64 === undefined) return fileNote(file);
-    return { ...file, url: `data:${essenceOf(file.mediaType)};base64,${base64}` };
+    const url = base64Of(id, `data:${essenceOf(file.mediaType)};base64,`);
+    return url === undefined ? fileNote(file) : { ...file, url };
   };
   // A tool's `toModelOutput` may be applied again to the output that its files came from.
   const withOutput = (part: Part): Part =>
