@@ -18,7 +18,7 @@ const SECONDS: Record<string, number> = { s: 1, m: 60, h: 3_600, d: 86_400 };
 const MENU = `I am the **demo model**: offline and scripted, so I only match words. Try one of these:
 
 - \`remember the milk\` saves a note, and \`forget\` asks before it clears them all
-- \`notify hello\` calls another service, once you approve
+- \`notify hello\` calls another service, once it is approved
 - \`remind me in 10 seconds to stretch\` sets a reminder, and \`human\` asks for a member of staff
 - \`story\` is a long reply, good for a stop, a reload or a crash`;
 
@@ -67,11 +67,11 @@ function answer(said: string, tools: string[], earlierInputs: number): Script {
     return calling("remember", { note: rest }, "I will write that down.");
   }
   if (command === "forget") {
-    return calling("forget_notes", {}, "That clears every note, so I need your approval.");
+    return calling("forget_notes", {}, "That clears every note, so it needs approval first.");
   }
   if (command === "notify" && rest) {
     return tools.includes("notify")
-      ? calling("notify", { text: rest }, "This leaves the session, so I need your approval.")
+      ? calling("notify", { text: rest }, "This leaves the session, so it needs approval first.")
       : { text: "The `notify` tool is off. Set `NOTIFY_URL` to an address that takes a POST." };
   }
   if (command === "remind" && rest) return calling("remind", reminderOf(rest), "I will set that.");
@@ -79,7 +79,7 @@ function answer(said: string, tools: string[], earlierInputs: number): Script {
     return { text: `**${REMINDER.trim()}** ${quote(said.slice(REMINDER.length))}` };
   if (/\b(human|staff)\b/i.test(said)) {
     return tools.includes("ask_for_human")
-      ? calling("ask_for_human", { reason: quote(said) }, "One moment.")
+      ? calling("ask_for_human", { reason: "The customer asked for a person." }, "One moment.")
       : { text: "There is no staff here. Set `TEAM_CLAIM` and `OPERATOR_CLAIM` to turn teams on." };
   }
   if (/\b(long|story)\b/i.test(said)) {

@@ -31,12 +31,11 @@ export function appRoutes(env: Env): Hono<{ Bindings: Env }> {
     const user = await signedIn(c);
     // DEV_USER is an operator, which `dev` says already.
     const place = user.id === config.DEV_USER ? undefined : teams?.(user);
-    return c.json({
-      id: user.id,
-      model: replierName(config),
-      dev: config.DEV_USER !== undefined,
-      side: place && (place.operator && place.team !== null ? "operator" : "customer"),
-    });
+    const side = place && (place.operator && place.team !== null ? "operator" : "customer");
+    const dev = config.DEV_USER !== undefined;
+    // O1. Which model answers is one of the workings.
+    const model = side === "customer" && !dev ? undefined : replierName(config);
+    return c.json({ id: user.id, model, dev, side });
   });
 
   if (config.DEV_USER) {

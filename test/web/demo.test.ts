@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { DEV, PHONE, setUpApp } from "./app.ts";
+import { inspect } from "./inspect.ts";
 import { soon } from "./tab.ts";
 
 const app = setUpApp(() => ({ ...DEV, MODEL: "demo" }));
@@ -69,7 +70,7 @@ test("older sessions stay listed through a drop of the network", async () => {
   await soon(() => tab.row("Untitled").count()).toBe(71);
 });
 
-test("a session is exported and imported by its buttons, and a file of nonsense is refused", async () => {
+test("a session is exported and imported by its buttons, and is told what was refused or left out", async () => {
   const tab = await app.open(null, "/");
   await tab.ask("Remember the export", "Noted.");
   const [lines, address] = [await tab.lines(), tab.page.url()];
@@ -90,4 +91,15 @@ test("a session is exported and imported by its buttons, and a file of nonsense 
   await pick(await download.path());
   await soon(() => tab.page.url()).not.toBe(address);
   await soon(tab.lines).toEqual(lines);
+
+  const foreign = [
+    { role: "user", content: "From elsewhere" },
+    { role: "assistant", content: "Welcome", audio: { id: "audio_1" } },
+  ];
+  const buffer = Buffer.from(JSON.stringify(foreign));
+  await pick({ name: "chat.json", mimeType: "application/json", buffer });
+  await tab.dialog.getByRole("listitem").getByText("audio").waitFor();
+  await inspect(tab, "imported");
+  await tab.button("Open the session").click();
+  await soon(tab.lines).toEqual(["From elsewhere", "Welcome"]);
 });

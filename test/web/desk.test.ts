@@ -40,7 +40,7 @@ test("O1, O2: a customer sees no workings, and no control that they may not use"
   await customer.ask("Where is it?");
   await operator.card("Tool remember").waitFor();
   expect(await operator.page.content()).toMatch(/Looks risky[\s\S]*fraud score/);
-  expect(await customer.page.content()).not.toMatch(/Looks risky|fraud score|Tool remember/);
+  expect(await customer.page.content()).not.toMatch(/Looks risky|fraud score|Tool remember|claude/);
   expect((await labelsOf(customer)).sort()).toEqual(
     [
       ...["Theme: system", "Sign out", "Search this session", "Export", "Copy message", "Erase"],

@@ -3,7 +3,7 @@ import { expect } from "vitest";
 import type { Tab } from "./tab.ts";
 
 /**
- * In light and in dark, axe finds nothing and nothing is wider than the screen.
+ * In light and in dark, axe finds nothing and nothing is wider than its place.
  * With `STET_SCREENSHOTS` set to a folder, each is saved there to be looked at.
  */
 export async function inspect({ page }: Tab, scene: string): Promise<void> {
@@ -22,7 +22,7 @@ export async function inspect({ page }: Tab, scene: string): Promise<void> {
     expect.soft(faults, name).toEqual([]);
   }
   const tooWide = await page
-    .locator("html, dialog, .page-header, .dock, .transcript > section")
+    .locator("html, dialog, .page-header, .dock, .transcript > section, .message > header > strong")
     .evaluateAll((boxes) =>
       boxes
         .filter((box) => box.scrollWidth > box.clientWidth)

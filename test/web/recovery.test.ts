@@ -135,6 +135,25 @@ test("E2: the revert lists an effect of unknown outcome, which a person resolves
   expect(receiver.requests).toHaveLength(1);
 });
 
+test("E6: a regeneration that would repeat a call of unknown outcome says so, and waits", async () => {
+  const call = [{ call: "notify", input: { text: "Only once" } }];
+  const sent = () => receiver.requests.filter(({ body }) => body.includes("Only once"));
+  app.provider.on("Tell them once", call, call);
+  const tab = await app.open(null, "/");
+  await tab.send("Tell them once");
+  await tab.button("Approve").click();
+  await soon(sent).toHaveLength(1);
+  await tab.button("Simulate a crash").click();
+  await tab.button("Keep").click();
+  await tab.button("Regenerate").click();
+  const repeat = tab.card("Tool notify").last();
+  await repeat.getByText("it may have happened. Approving runs it again.").waitFor();
+  await tab.card("Receipt").getByText("Outcome unknown").waitFor();
+  await tab.button("Deny", repeat).click();
+  await repeat.getByText("Denied", { exact: true }).waitFor();
+  expect(sent()).toHaveLength(1);
+});
+
 test("S4: every receipt stays in place, so a queued input that a revert took can always be sent again", async () => {
   const tab = await app.open(null, "/");
   await tab.ask("Kept");

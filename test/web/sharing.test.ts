@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { held, setUpApp } from "./app.ts";
+import { inspect } from "./inspect.ts";
 import { soon } from "./tab.ts";
 
 const app = setUpApp();
@@ -64,6 +65,7 @@ test("A2: a shared page follows along with no account, until its link is revoked
   await soon(guest.lines).toEqual(["In public", "Live and the rest"]);
   const actions = guest.page.getByRole("button", { name: /^(?!Copy|Search)/ });
   expect(await actions.or(guest.composer).count()).toBe(0);
+  await inspect(guest, "shared");
 
   await owner.button("Share").click();
   await owner.button("Revoke").click();

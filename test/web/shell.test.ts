@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { setUpApp } from "./app.ts";
+import { inspect } from "./inspect.ts";
 import { soon } from "./tab.ts";
 
 const app = setUpApp(() => ({ MODEL: "demo", TURNS_PER_MINUTE: "2" }));
@@ -12,6 +13,7 @@ test("a deployment takes a token, offers no crash, and forgets the token on sign
     await tab.page.getByRole("alert").getByText("That token was not accepted").waitFor();
     await tab.button("Dismiss").click();
   }
+  await inspect(tab, "sign-in");
   await token.fill(app.server.as("ann").token);
   await token.press("Enter");
   await soon(tab.connection).toBe("Live");

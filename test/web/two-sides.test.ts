@@ -26,6 +26,20 @@ test("with no token, two tabs of one browser are a customer and an operator, thr
   expect(new URL(customer.page.url()).pathname).toBe("/customer");
 });
 
+test("O3: an operator's reply and note leave a request open, and the customer sees its outcome", async () => {
+  const { operator, customer } = await bothSides();
+  await customer.page.getByRole("button", { name: "Forget my notes" }).click();
+  await operator.row("Forget my notes").getByRole("link").click();
+  await operator.button("Approve").waitFor();
+  await operator.send("One moment, please");
+  await customer.message("One moment, please").waitFor();
+  await operator.page.getByRole("radio", { name: "Note" }).check();
+  await operator.send("Looks fine");
+  await operator.message("Looks fine").getByRole("button", { name: "Erase" }).waitFor();
+  await operator.button("Approve").click();
+  await customer.message("The notes are gone").waitFor();
+});
+
 test("the demo sets a reminder, and the customer gets only what it says when it is due", async () => {
   const { operator, customer } = await bothSides();
   await customer.send("Remind me in 1 second to stretch");

@@ -9,7 +9,8 @@ const DEV_CUSTOMER = "dev-customer";
 
 export interface Account {
   id: string;
-  model: string;
+  /** Absent for a customer. */
+  model?: string;
   /** True only under `npm start`, where no token is needed and a crash can be simulated. */
   dev: boolean;
   /** Absent while teams are off. */

@@ -26,7 +26,7 @@ function toCustomer({ by }: Hold): string {
 
 function toOthers({ by }: Hold, userId: string | null): string {
   if (by === null) return "The agent asked for a person, and nobody has come yet.";
-  return `${by === userId ? "You have" : `${by} has`} taken over. The agent does not answer.`;
+  return `${by === userId ? "You have" : `${by} has`} taken over. The agent answers no message.`;
 }
 
 /** The last button stays the same element as its job changes, and so keeps the focus. */

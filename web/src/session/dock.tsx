@@ -15,9 +15,9 @@ import { Queue } from "./queue.tsx";
 
 const PLACEHOLDERS = {
   idle: undefined,
-  running: "Queue another message",
-  waiting: "Answer above, or send a message to decline",
-  crashed: "Recover the session to go on",
+  running: "Queue a message",
+  waiting: "Answer above, or write to decline",
+  crashed: "Recover to go on",
 };
 
 /** All that stays in view below the transcript. */

@@ -17,7 +17,8 @@ export function Links(): ReactNode {
     <section className="stack tight" aria-label="Links">
       <h3>Links</h3>
       <p className="muted">
-        Anyone with a link can follow along and read everything, state and tool data included.
+        Anyone with a link can follow the conversation and open its files. They get no reasoning,
+        tool data, state or notes.
       </p>
       <ul className="rows">
         {list?.shares.map(({ id, token, expiresAt }) => (
