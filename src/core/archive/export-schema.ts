@@ -9,7 +9,12 @@ export const EXPORT_HEADER = { format: "stet", version: 2 } as const;
 
 const ordinal = z.int32().min(1);
 const count = z.int32().min(0);
-const memory = z.object({ position: count, stateId: ordinal });
+const pendingCall = z.object({ approvalId: z.string(), tool: z.string() });
+const memory = z.object({
+  position: count,
+  stateId: ordinal,
+  pending: z.array(pendingCall).max(FIXED_LIMITS.pageItems).optional(),
+});
 const outcome = z.enum(["stopped", "failed", "crashed"]);
 /** SQLite would not give a lone surrogate or a NUL back as it was given. */
 const key = z.string().regex(/^[^\0\p{Cs}]+$/u, "Expected well-formed text");

@@ -1,4 +1,5 @@
 import type { UIMessage } from "ai";
+import { StetError } from "../protocol/errors.ts";
 import type { TurnAnswer } from "../protocol/types.ts";
 import type { Command, SessionCalls } from "./table.ts";
 
@@ -12,10 +13,14 @@ export async function ask<State, M extends UIMessage>(
 ): Promise<TurnAnswer<M>> {
   const body = typeof input === "string" ? { text: input } : input;
   const { turnId } = await session.command({ ...body, type: "send" });
-  if (turnId === null)
-    return { turn: null, message: null, status: (await session.query({ type: "view" })).status };
-  for (;;) {
-    const answer = await session.query({ type: "turn", turnId, waitMs: WAIT_MS });
-    if (answer.status !== "running" || answer.turn?.outcome) return answer;
+  try {
+    while (turnId !== null) {
+      const answer = await session.query({ type: "turn", turnId, waitMs: WAIT_MS });
+      if (answer.status !== "running" || answer.turn?.outcome) return answer;
+    }
+  } catch (error) {
+    // A takeover, a stop or a revert can take an input from the queue before it has its turn.
+    if (!(error instanceof StetError && error.code === "not_found")) throw error;
   }
+  return { turn: null, message: null, status: (await session.query({ type: "view" })).status };
 }

@@ -39,7 +39,7 @@ export function noteText(note: Note): string {
       return noted(
         note.outcome === "decided"
           ? `Your pending call to ${quote(note.tool)} has been decided, and is made again below. Tell the user what came of it.`
-          : `Your pending call to ${quote(note.tool)} was withdrawn, and will not run.`,
+          : `Your pending call to ${quote(note.tool)} no longer waits for a decision, and will not run now.`,
       );
     case "late-result":
       return noted(

@@ -9,6 +9,7 @@ import type { InputBody, WhenBusy } from "./inputs.ts";
 import { acceptInput, senderOf } from "./inputs.ts";
 import { turnRecord } from "./open-turn.ts";
 import { startDecidedTurn } from "./parking.ts";
+import { tellLapsedCalls } from "./pending-calls.ts";
 import { revertToMemory } from "./revert.ts";
 import { answerInput, startTurn } from "./turns.ts";
 
@@ -47,7 +48,7 @@ export function regenerate(change: Change, body: Redo, { user, role }: Giver): R
     stored(change.records.entries.find(inputId), "a turn's input"),
     before.position,
   );
-  const receipt = revertToMemory(change, { position, stateId: before.stateId });
+  const receipt = revertToMemory(change, { ...before, position });
   if (role === "customer" && (!isRetry || receipt.hasMore || receipt.discardedInputs.length > 0)) {
     refuse("forbidden", "A customer may only retry a last turn that failed.");
   }
@@ -59,6 +60,7 @@ export function regenerate(change: Change, body: Redo, { user, role }: Giver): R
     };
   const turnId = change.newId();
   tellForgottenEffects(change);
+  tellLapsedCalls(change);
   const sender = senderOf(change, user, { metadata: body.metadata ?? metadata });
   answerInput(change, { turnId, inputId, before }, sender);
   return { messageId: inputId, turnId, receipt };

@@ -18,6 +18,7 @@ export function takeOver(change: Change, _: object, { user }: Giver): Empty {
 
 export function handBack(change: Change): Empty {
   setHold(change, null);
+  if (!change.head.turn && !change.head.crash) startNext(change);
   return {};
 }
 

@@ -169,9 +169,12 @@ export function endRecovery(change: Change): void {
 /** Starts the turn of a decided approval, or else the oldest queued input's. No turn may be open. */
 export function startNext(change: Change): void {
   if (change.head.hold) storeQueue(change);
-  const ready = change.head.parked.find(({ decided }) => decided);
-  if (ready) {
-    const approval = stored(change.records.approvals.get(ready.id), "an approval");
+  const approval = change.head.parked
+    .filter(({ decided }) => decided)
+    .map(({ id }) => stored(change.records.approvals.get(id), "an approval"))
+    // O5. During a hold, only a person's decision lets the agent speak.
+    .find(({ decision }) => !change.head.hold || decision?.decidedBy !== undefined);
+  if (approval) {
     removeParked(change, approval);
     startDecidedTurn(change, approval);
     return;

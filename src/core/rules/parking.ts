@@ -13,8 +13,8 @@ import type { ToolPart } from "../view/tool-parts.ts";
 import { isSettled, toolCallOf } from "../view/tool-parts.ts";
 import { tellForgottenEffects } from "./effect-notes.ts";
 import { putEffect, runningEffects, signaturesOfPart } from "./effects.ts";
-import { addNote } from "./memory.ts";
 import { emitOutput, findCall, openTurn, toolPartsOf, turnRecord } from "./open-turn.ts";
+import { rememberPending, tellLapsedCalls, tellOutcome } from "./pending-calls.ts";
 import { answerInput, endTurn } from "./turns.ts";
 import { trackUnaskedCall } from "./unasked-calls.ts";
 
@@ -109,6 +109,7 @@ function park(change: Change, part: ToolPart): void {
   });
   change.head.parked.push({ id, decided: decision !== undefined });
   emitOutput(change, [pendingResult(part.toolCallId, id)]);
+  rememberPending(change, { approvalId: id, tool: details.call.toolName });
   if (decision) return;
   change.emit({
     type: "approval-parked",
@@ -124,12 +125,8 @@ export function removeParked(change: Change, { id, decision }: ParkedApproval): 
 
 export function withdrawParked(change: Change, approval: ParkedApproval): void {
   removeParked(change, approval);
-  const note = {
-    kind: "approval",
-    tool: approval.details.call.toolName,
-    outcome: "withdrawn",
-  } as const;
-  addNote(change, note, null, change.head.turn?.id);
+  const call = { approvalId: approval.id, tool: approval.details.call.toolName };
+  tellOutcome(change, call, "withdrawn", change.head.turn?.id);
 }
 
 /** O3. The turn that a decision starts. Its reply begins with the call, under a new id, as decided. */
@@ -140,7 +137,8 @@ export function startDecidedTurn(change: Change, decided: ParkedApproval): strin
   const [turnId, toolCallId] = [change.newId(), `call_${change.newId().replaceAll("-", "")}`];
   const before = { ...change.head.memory };
   tellForgottenEffects(change);
-  addNote(change, { kind: "approval", tool: toolName, outcome: "decided" }, null);
+  tellLapsedCalls(change, approvalId);
+  tellOutcome(change, { approvalId, tool: toolName }, "decided");
   const told = { ...decided, notePosition: change.head.memory.position };
   answerInput(change, { turnId, inputId, before, decided: told }, { user, metadata });
 

@@ -44,7 +44,8 @@ function timeOf(given: string): number {
 }
 
 function cronTiming(cron: string, zone: string, now: number): Timing {
-  if (!cron.startsWith("@") && cron.split(/\s+/).length !== 5) {
+  // The library reads whatever has a colon as one date.
+  if (cron.includes(":") || (!cron.startsWith("@") && cron.split(/\s+/).length !== 5)) {
     refuse(
       "invalid",
       "cron: give five fields, from the minute on. Nothing recurs more than once a minute.",

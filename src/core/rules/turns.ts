@@ -14,6 +14,7 @@ import { offerRun, releaseRun } from "./lease.ts";
 import { addMessage, addNote } from "./memory.ts";
 import { completeUsage } from "./model-use.ts";
 import { openTurn, turnRecord } from "./open-turn.ts";
+import { tellLapsedCalls } from "./pending-calls.ts";
 import { snapshotAfterTurn } from "./snapshots.ts";
 import { planAfterTurn, planRun } from "./summaries.ts";
 
@@ -42,6 +43,7 @@ export function startTurn(
 ): void {
   const before = { ...change.head.memory };
   tellForgottenEffects(change);
+  tellLapsedCalls(change);
   addInput(change, input, editOf);
   answerInput(change, { turnId: input.turnId, inputId: input.id, before }, sender);
 }

@@ -44,6 +44,13 @@ export interface Settings {
 export interface Memory {
   position: number;
   stateId: number;
+  /** The calls that, by this memory, still wait for a decision (O3). */
+  pending?: PendingCall[];
+}
+
+export interface PendingCall {
+  approvalId: string;
+  tool: string;
 }
 
 export interface Membership extends Member {

@@ -82,7 +82,7 @@ test("O3: whoever asked may withdraw it, and the model is told", async () => {
   expect(await refusalOf(staff.command(withdraw))).toBe("forbidden");
   await customer.command(withdraw);
   expect((await say("Thanks")).approvals).toEqual([]);
-  expect(given()).toContain("was withdrawn");
+  expect(given()).toContain("will not run");
 });
 
 test.each([
@@ -151,4 +151,45 @@ test("O2: a client tool's result must be the answerer's to give, and fit its out
   expect(await answer(customer, { bin: 1 })).toBe("forbidden");
   expect(await answer(staff, { bin: "one" })).toBe("invalid");
   expect(await answer(staff, { bin: 1 })).toBe("accepted");
+});
+
+test("O3: a model that remembers a call as pending is told once when nothing waits any more", async () => {
+  const { staff, say, given, asked, decide } = await parked();
+  const told = () => given().split("will not run").length - 1;
+  const { baseSnapshotId: snapshotId } = await say("Still there?");
+  expect(told()).toBe(0);
+
+  await staff.command({ type: "fork", snapshotId, sessionId: "fork" });
+  await staff.other("fork").ask("And here?");
+  expect(told()).toBe(1);
+
+  await decide(false);
+  await say("Pity.");
+  expect(told()).toBe(0);
+  for (const detour of [[], [asked.baseSnapshotId]]) {
+    for (const id of [...detour, snapshotId])
+      await staff.command({ type: "revert", snapshotId: id });
+    await say("And now?");
+    await say("Now?");
+    expect(told()).toBe(1);
+  }
+});
+
+test("O5: an approval that expires during a hold has its turn after the hand-back", async () => {
+  const { customer, staff, settled } = await parked({ approvalTimeoutMs: DAY });
+  await staff.command({ type: "takeover" });
+  const before = await settled();
+  await customer.advance(DAY + HOUR);
+  expect(await settled()).toMatchObject({ approvals: [], turns: before.turns });
+  await staff.command({ type: "handback" });
+  expect((await settled()).messages.at(-1).parts[1].state).toBe("output-denied");
+});
+
+test("O5: an ask whose queued input a takeover stores gets no turn", async () => {
+  const { customer, staff } = await openDesk();
+  await customer.command({ type: "send", text: "slow {}" });
+  const answer = customer.ask("Hello?");
+  await staff.until(({ queue }) => queue.length === 1);
+  await staff.command({ type: "takeover" });
+  expect(await answer).toEqual({ turn: null, message: null, status: "idle" });
 });

@@ -143,6 +143,8 @@ test.each([
   [{ at: "2001-03-04T09:00Z" }, "has passed"],
   [{ cron: "* * * * * *" }, "once a minute"],
   [{ cron: "0 0 30 2 *" }, "never fires"],
+  [{ cron: "Jan 31 2030 09:00 GMT" }, "five fields"],
+  [{ cron: "0 9:00 * * MON" }, "five fields"],
   [{ cron: "61 * * * *" }, "cron"],
   [{ cron: "@daily", timeZone: "Mars/Olympus" }, "IANA"],
   [{ cron: "@daily", inSeconds: 1 }, "one of"],
