@@ -85,7 +85,11 @@ export function defineSession<Env = unknown, State = unknown, M extends UIMessag
     }
 
     stetFill(...[source, next]: Parameters<SessionRpc["stetFill"]>): Promise<Answer<RpcText>> {
-      const nextPage = async (limits: Limits) => JSON.parse(await textOf(await next(limits)));
+      const nextPage = async (limits: Limits) => {
+        // Calls within one process go before timers, so without this the neighbours' would starve.
+        await scheduler.wait(0);
+        return JSON.parse(await textOf(await next(limits)));
+      };
       return toAnswer(() => fillSession(this.#engine, { ...source, nextPage }), this.#log);
     }
 

@@ -5,12 +5,14 @@ import type { Clock } from "../runners/clock.ts";
 const POLL_MS = 50;
 const RENEW_MS = 2_000;
 
-/** A claim that has not been renewed for this long belongs to an object or a request that died. */
-const LAPSE_MS = 10_000;
+/** A claim that has not been renewed for this long may belong to an object or a request that died. */
+const LAPSE_MS = 8_000;
 
 interface Claim {
   bytes: number;
   lapsesAt: number;
+  /** It was found overdue. A busy isolate runs every timer late, so it gets one more chance. */
+  isDoubted?: boolean;
   /** `passed` if it was let in before a larger one that waits. */
   status: "waiting" | "held" | "passed";
 }
@@ -55,6 +57,7 @@ export class HeavyWork {
     let cancelRenewal = (): void => {};
     const renew = (): void => {
       claim.lapsesAt = clock.now() + LAPSE_MS;
+      claim.isDoubted = false;
       this.#claims.add(claim);
       cancelRenewal = clock.setTimer(RENEW_MS, renew);
     };
@@ -99,11 +102,20 @@ export class HeavyWork {
     }
   }
 
+  #dropLapsed(now: number): void {
+    for (const claim of this.#claims) {
+      if (claim.lapsesAt > now) continue;
+      if (claim.isDoubted) this.#claims.delete(claim);
+      claim.isDoubted = true;
+      claim.lapsesAt = now + RENEW_MS;
+    }
+  }
+
   #admit(own: Claim, now: number): boolean {
+    this.#dropLapsed(now);
     let [held, passed, ahead, isAhead, followsSmall] = [0, 0, 0, true, false];
     for (const claim of this.#claims) {
       if (claim === own) isAhead = false;
-      else if (claim.lapsesAt <= now) this.#claims.delete(claim);
       else if (claim.status !== "waiting") {
         held += claim.bytes;
         if (claim.status === "passed") passed += claim.bytes;

@@ -71,3 +71,14 @@ test("F4: neither an aborted run nor a dead session keeps its part", async () =>
   await pass(11_000);
   expect(admitted).toEqual(["aborted", "dead", "next"]);
 });
+
+test("F4: an isolate that was too busy to run its timers takes nobody for dead", async () => {
+  const { clock, admitted, claim, pass } = pool();
+  let lateMs = 0;
+  const late = { now: () => clock.now() + lateMs, setTimer: clock.setTimer.bind(clock) };
+  for (const name of ["first", "second", "third"]) void claim(name, 9, {}, late);
+  await pass(1_900);
+  lateMs = 20_000;
+  await pass(20_000);
+  expect(admitted).toEqual(["first"]);
+});

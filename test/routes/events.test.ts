@@ -66,13 +66,14 @@ test("while a tool is silent every route keeps its stream open, and leaving free
   const posting = (body) => ({ method: "POST", body: JSON.stringify({ ...body, messages }) });
   const readers = [await listen(world.ann, "/chat", posting({ id: "quiet" }))];
   (await world.agent.request("quiet")).send(calling("c1", "slow"));
+  await eventually(() => readers[0].text.includes("slow"));
   readers.push(
     await listen(world.ann, "/chat/quiet/stream"),
     await listen(world.ann, "/agui", posting({ threadId: "quiet", runId: "r" })),
     await listen(world.ann, "/sessions/quiet/events"),
   );
   for (const reader of readers) {
-    await eventually(() => /slow.*(: keep-alive\n\n){2}/s.test(reader.text));
+    await eventually(() => /data: .*(: keep-alive\n\n){2}$/s.test(reader.text));
   }
   for (const path of ["/chat/quiet/stream", "/sessions/quiet/events"]) {
     expect((await world.ann.fetch(path, { method: "HEAD" })).status).toBe(200);

@@ -4,8 +4,6 @@ import { idOf, inline, MB, noise, photo } from "../../support/files.ts";
 import { startProvider } from "../../support/provider.ts";
 import { startServer } from "../../support/server.ts";
 
-process.env.MINIFLARE_WORKERD_V8_FLAGS = "--max-old-space-size=128";
-
 const LONG = { timeout: 300_000 };
 
 let [server, model, ann, pid] = [];

@@ -17,7 +17,10 @@ afterAll(() => provider.stop());
 test.for(FORMATS)("P3: %s accepts the prompt after replies made of any chunks", async (format) => {
   const hi = message("user", [text("Hi")]);
   const accepted = async (replies: Json[][]) => {
-    const history = replies.flatMap((chunks) => [message("assistant", fold(...chunks)), hi]);
+    // Whether a provider's package takes audio is for `turn.model` to find out (F2).
+    const history = replies
+      .map((chunks) => chunks.filter(({ mediaType }) => !mediaType?.startsWith("audio/")))
+      .flatMap((chunks) => [message("assistant", fold(...chunks)), hi]);
     const messages = JSON.parse(JSON.stringify(prompt([hi, ...history])));
     const result = streamText({ model: modelOf(format, provider.url), messages });
     expect(await result.text).toBe("Done.");

@@ -40,15 +40,16 @@ test("T4, P2: a stop aborts the binding's call, and the next prompt holds the pa
   await chat.post("/stop");
   expect(await (await provider.request("Count")).aborted).toBe(true);
   await chat.ask("Go on");
-  expect((await provider.request("Go on")).text).toMatch(/^Count\nOne\n.*cut off/);
+  // This provider's package makes one text of a message's parts.
+  expect(provider.requests.at(-1).text).toMatch(/^Count\nOne\n.*cut off.*\sGo on$/s);
 });
 
 test("T6: a stream that ends early, and a binding that throws, each fail the turn", async () => {
   const chat = await openChat(server);
   provider.on("Short", { events: native, holdAfter: 1, andThen: "end" });
   expect((await chat.ask("Short")).turn.error?.code).toBe("stream_incomplete");
-  provider.on("Throw", { status: 400, message: "No such model" });
-  expect((await chat.ask("Throw")).turn.error).toEqual({
+  provider.on("Throw", ...Array(5).fill({ status: 400, message: "No such model" }));
+  expect((await (await openChat(server)).ask("Throw")).turn.error).toEqual({
     code: "provider_error",
     message: expect.stringContaining("No such model"),
   });
@@ -61,10 +62,11 @@ test("P4: an image link, which Workers AI cannot take, fails one turn at most", 
   expect((await chat.ask("Still there?")).turn.outcome).toBe("completed");
 });
 
-test("P4: an overflow, which the binding reports with no status, fails only its own turn", async () => {
+test("M2: an overflow, which the binding reports with no status, is answered with less", async () => {
   const chat = await openChat(server);
   const message = "This model's maximum context length is 8192 tokens.";
   provider.script = ({ text }) => (text.length > 32_000 ? { status: 400, message } : "Done.");
-  expect((await chat.ask("word ".repeat(20_000))).turn.outcome).toBe("failed");
+  expect((await chat.ask("word ".repeat(20_000))).turn.outcome).toBe("completed");
+  expect(chat.watcher.view.context.leftOut).toMatchObject([{ reason: "too_large" }]);
   expect((await chat.ask("Shorter, then.")).turn.outcome).toBe("completed");
 });
