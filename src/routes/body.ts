@@ -3,11 +3,14 @@ import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { chunksOf, streamOf } from "../engine/byte-streams.ts";
 import { isolateWork } from "../engine/heavy-work.ts";
 import { systemClock, withTimeLimit } from "../runners/clock.ts";
+import { type JsonPiece, JsonSplitter, setField } from "./json-splitter.ts";
 
 const { heavyRunBytes, lightBytes, requestWaitMs, bodyStallMs, bodyBytesPerMs } = FIXED_LIMITS;
 
 /** JSON is held as text, parsed, and written again for the session, with up to two bytes a character. */
 const JSON_COPIES = 4;
+
+const NOT_JSON = "That is not valid JSON.";
 
 /** A request's body, and the share of the isolate's memory that reading it takes (F4). */
 export class RequestBody {
@@ -69,6 +72,32 @@ export class RequestBody {
   /** Refused without being kept if it is too large. */
   async text(maxBytes: number): Promise<string> {
     const texts: string[] = [];
+    for await (const text of this.#textsWithin(maxBytes)) texts.push(text);
+    return texts.join("");
+  }
+
+  /** F4. Parsed a field or an item at a time, so that the text is never held beside its value. */
+  async largeJson(maxBytes: number, maxItemChars: number): Promise<unknown> {
+    const splitter = new JsonSplitter(NOT_JSON);
+    let whole: { value: unknown } | undefined;
+    let list: unknown[] = [];
+    const take = (piece: JsonPiece): void => {
+      if (piece.type === "item") list.push(piece.value);
+      else if (piece.type === "field") setField(whole?.value, piece.name, piece.value);
+      else whole = whole ? refuse("invalid", NOT_JSON) : piece;
+      if (piece.type !== "item" && Array.isArray(piece.value)) list = piece.value;
+    };
+    for await (const text of this.#textsWithin(maxBytes)) {
+      for (const piece of splitter.write(text)) take(piece);
+      if (splitter.heldChars > maxItemChars) {
+        refuse("too_large", `One message is over the limit of ${maxItemChars} characters.`);
+      }
+    }
+    for (const piece of splitter.end()) take(piece);
+    return whole ? whole.value : {};
+  }
+
+  async *#textsWithin(maxBytes: number): AsyncGenerator<string, void> {
     let bytes = 0;
     const requireRoom = (size: number): void => {
       if (size > maxBytes) refuse("too_large", `The body is over the limit of ${maxBytes} bytes.`);
@@ -77,9 +106,8 @@ export class RequestBody {
     for await (const { text, chunk } of this.texts(() => maxBytes)) {
       bytes += chunk.length;
       requireRoom(bytes);
-      texts.push(text);
+      yield text;
     }
-    return texts.join("");
   }
 
   /**

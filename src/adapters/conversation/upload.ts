@@ -3,7 +3,7 @@ import { refuse } from "../../core/protocol/errors.ts";
 import { type InputPart, idSchema, inputPartsSchema } from "../../core/protocol/fields.ts";
 import { requireDepth, requireSize } from "../../core/protocol/json.ts";
 import { FIXED_LIMITS, type Limits } from "../../core/protocol/limits.ts";
-import { parse } from "../../core/protocol/parse.ts";
+import { parse, requireObject } from "../../core/protocol/parse.ts";
 import type { Caller } from "../../core/session/access.ts";
 import type { Api } from "../../routes/api.ts";
 
@@ -29,8 +29,12 @@ export const IGNORED = "stet-ignored";
 /** The caller and the body of a request that uploads a history, of which only the end is checked. */
 export async function readUpload(c: Context, api: Api): Promise<{ caller: Caller; body: object }> {
   const user = await api.user(c);
-  const body = await api.body(c, api.limits.historyBytes, FIXED_LIMITS.reportDepth);
-  return { caller: { user }, body };
+  const { historyBytes, inputBytes, replyBytes } = api.limits;
+  // A message's files are in it as base64.
+  const messageChars = 1.5 * Math.max(inputBytes, replyBytes);
+  const body = await (await api.bodyOf(c)).largeJson(historyBytes, messageChars);
+  requireDepth(body, FIXED_LIMITS.reportDepth);
+  return { caller: { user }, body: requireObject(body) };
 }
 
 /** Checked before the session is created, so that a bad first message leaves nothing behind. */

@@ -7,9 +7,9 @@ import { type ImportContext, parseAt } from "../../core/archive/reading.ts";
 import { refuse, StetError } from "../../core/protocol/errors.ts";
 import { byteLength, isDeeper } from "../../core/protocol/json.ts";
 import { FIXED_LIMITS, type Limits } from "../../core/protocol/limits.ts";
+import { type JsonPiece, JsonSplitter, setField } from "../../routes/json-splitter.ts";
 import { readContent } from "./content.ts";
 import { fromMessages } from "./from-messages.ts";
-import { type JsonPiece, JsonSplitter } from "./json-splitter.ts";
 import { LeftOut } from "./left-out.ts";
 import { readMessage } from "./read-message.ts";
 import {
@@ -51,7 +51,7 @@ const wrapper = z.object({
  */
 export class ImportReader {
   readonly #context: ImportContext;
-  readonly #splitter = new JsonSplitter();
+  readonly #splitter = new JsonSplitter("An import is one JSON value, or JSON Lines, in UTF-8.");
   readonly #leftOut = new LeftOut();
   readonly #files = new FilePieceReader();
   readonly #export: ExportReader;
@@ -110,13 +110,7 @@ export class ImportReader {
       requireMessageCount(this.#values.push(value), this.#context.limits);
       return;
     }
-    // An assignment would take `__proto__` for the prototype.
-    Object.defineProperty(this.#values.at(-1), name, {
-      value,
-      enumerable: true,
-      writable: true,
-      configurable: true,
-    });
+    setField(this.#values.at(-1), name, value);
     if (name === "version" && this.#isExport) parseAt(name, exportHead.shape.version, value);
   }
 

@@ -1,4 +1,4 @@
-import { refuse } from "../../core/protocol/errors.ts";
+import { refuse } from "../core/protocol/errors.ts";
 
 /** A part of a file of JSON values. */
 export type JsonPiece =
@@ -30,6 +30,12 @@ export class JsonSplitter {
   #line = 1;
   /** The length of the piece so far. */
   heldChars = 0;
+  readonly #expected: string;
+
+  /** `expected` begins each refusal. */
+  constructor(expected: string) {
+    this.#expected = expected;
+  }
 
   *write(text: string): Generator<JsonPiece, void> {
     let start = 0;
@@ -121,11 +127,14 @@ export class JsonSplitter {
 
   #refuse(text: string, cause: string, at = text.search(/\S|$/)): never {
     const line = this.#line + linesIn(text.slice(0, at));
-    return refuse(
-      "invalid",
-      `An import is one JSON value, or JSON Lines, in UTF-8. Line ${line}: ${cause}`,
-    );
+    return refuse("invalid", `${this.#expected} Line ${line}: ${cause}`);
   }
+}
+
+/** An assignment would take `__proto__` for the prototype. */
+export function setField(object: unknown, name: string, value: unknown): void {
+  const open = { enumerable: true, writable: true, configurable: true };
+  Object.defineProperty(object, name, { value, ...open });
 }
 
 function linesIn(text: string): number {
