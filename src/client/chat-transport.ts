@@ -1,6 +1,6 @@
 import type { ChatRequestOptions, ChatTransport, UIMessage, UIMessageChunk } from "ai";
-import { type ErrorBody, refuse, toError } from "../core/protocol/errors.ts";
-import { type ClientOptions, Endpoint } from "./endpoint.ts";
+import { refuse } from "../core/protocol/errors.ts";
+import { type ClientOptions, Endpoint, refusalOf } from "./endpoint.ts";
 
 /** A transport for the AI SDK's `useChat`. */
 export interface StetChatTransport<Message extends UIMessage = UIMessage>
@@ -54,10 +54,7 @@ export function createChatTransport<Message extends UIMessage = UIMessage>(
     );
     turns.set(call.chatId, turn);
     const response = await answer;
-    if (!response.ok) {
-      const refusal = (await response.json().catch(() => ({}))) as { error?: ErrorBody };
-      throw toError(refusal.error ?? { code: "unavailable", message: `HTTP ${response.status}.` });
-    }
+    if (!response.ok) throw await refusalOf(response);
     if (response.status === 204) return null;
     return (response.body as ReadableStream<BufferSource>)
       .pipeThrough(new TextDecoderStream(), { signal: call.abortSignal })

@@ -1,7 +1,7 @@
 import type { Command } from "../core/commands/table.ts";
 import { ADMIT_MS, ENVELOPE_BYTES } from "../core/protocol/client-limits.ts";
 import { type ErrorBody, RaisedError, type StetError, toError } from "../core/protocol/errors.ts";
-import { toJson } from "./endpoint.ts";
+import { backOffMs, toJson } from "./endpoint.ts";
 
 interface Transports {
   isLive(): boolean;
@@ -151,9 +151,7 @@ export class CommandQueue {
 
   #failed(queued: QueuedCommand, error: StetError): void {
     if (error.code === "unavailable" && !this.#closed) {
-      const restMs =
-        Math.min(250 * 2 ** queued.failures++, 5_000) * (1 + this.#transports.random());
-      this.#mark(queued, "resting", restMs);
+      this.#mark(queued, "resting", backOffMs(queued.failures++, this.#transports.random()));
       return;
     }
     queued.reject(error);

@@ -1,7 +1,6 @@
-import ReconnectingWebSocket from "partysocket/ws";
-import { type ErrorBody, refuse, StetError, toError } from "../core/protocol/errors.ts";
+import { type ErrorBody, StetError, toError } from "../core/protocol/errors.ts";
 import { PROBE_START, SUBPROTOCOL } from "../core/protocol/events.ts";
-import type { Endpoint } from "./endpoint.ts";
+import { backOffMs, type Endpoint } from "./endpoint.ts";
 
 /** `live` means caught up. `closed` is final: after `close()`, or with an `error` that says why. */
 export type ConnectionStatus = "connecting" | "live" | "reconnecting" | "closed";
@@ -29,6 +28,8 @@ const PATIENCE_MS = 8_000;
 const MAX_PATIENCE_MS = 120_000;
 const CONNECT_MS = 15_000;
 const REDIAL_MS = 1_000;
+/** A socket that lasted this long starts the back-off afresh. */
+const STEADY_MS = 5_000;
 
 /** A socket that comes back by itself, notices silence, and ends only when it is refused. */
 export class Connection<Frame> {
@@ -36,13 +37,16 @@ export class Connection<Frame> {
   error: StetError | null = null;
   readonly #endpoint: Endpoint;
   readonly #handler: FrameHandler<Frame>;
-  #socket: ReconnectingWebSocket | null = null;
+  #socket: WebSocket | null = null;
+  /** Counts hang-ups, so that a ticket that arrives after one is not used. */
+  #attempt = 0;
+  #failures = 0;
   #isOpen = false;
   #isAsking = false;
   #pings = 0;
   #redialedAt = -Infinity;
   #patienceMs = PATIENCE_MS;
-  /** Waits for one thing at a time: quiet, then an answer, or the moment to dial again. */
+  /** Waits for one thing at a time: the socket's opening, quiet, an answer, or the moment to dial. */
   #timer: ReturnType<typeof setTimeout> | undefined;
 
   constructor(endpoint: Endpoint, handler: FrameHandler<Frame>) {
@@ -50,7 +54,7 @@ export class Connection<Frame> {
     this.#handler = handler;
     globalThis.addEventListener?.("online", this.#networkChanged);
     globalThis.addEventListener?.("offline", this.#networkChanged);
-    this.#dial();
+    this.#after(0, () => this.#dial());
   }
 
   send(text: string): void {
@@ -86,14 +90,13 @@ export class Connection<Frame> {
     else this.redial();
   }
 
-  /** partysocket's own `reconnect` neither cuts a wait short nor limits its rate. */
+  /** Cuts a back-off short, at most once a second. */
   redial(): void {
     if (this.status === "closed") return;
     const waitMs = Math.min(Math.max(this.#redialedAt + REDIAL_MS - Date.now(), 0), REDIAL_MS);
     this.#redialedAt = Date.now() + waitMs;
-    this.#hangUp();
-    this.#after(waitMs, () => this.#dial());
-    this.#lost();
+    this.#failures = 0;
+    this.#dialAfter(waitMs);
   }
 
   close(error: StetError | null = null): void {
@@ -108,48 +111,52 @@ export class Connection<Frame> {
 
   readonly #networkChanged = (): void => (this.#isOpen ? this.ask() : this.redial());
 
-  #dial(): void {
-    const jitter = 1 + this.#endpoint.random();
-    const socket = new ReconnectingWebSocket(
-      () => this.#prepare(socket, async () => this.#handler.url().replace("http", "ws")),
-      async () => [
-        SUBPROTOCOL,
-        `bearer.${(await this.#prepare(socket, () => this.#handler.ticket())).ticket}`,
-      ],
-      {
-        WebSocket: this.#endpoint.options.WebSocket,
-        minReconnectionDelay: 250 * jitter,
-        maxReconnectionDelay: 5_000 * jitter,
-        reconnectionDelayGrowFactor: 2,
-        connectionTimeout: CONNECT_MS,
-        maxEnqueuedMessages: 0,
-      },
-    ) as ReconnectingWebSocket;
+  async #dial(): Promise<void> {
+    const attempt = this.#attempt;
+    try {
+      const { ticket } = await this.#handler.ticket();
+      if (attempt === this.#attempt) this.#open(ticket);
+    } catch (error) {
+      if (attempt !== this.#attempt) return;
+      const passes = (code: string): boolean => code === "unavailable" || code === "rate_limited";
+      if (error instanceof StetError && !passes(error.code)) this.close(error);
+      else this.#backOff();
+    }
+  }
+
+  #open(ticket: string): void {
+    const Socket = this.#endpoint.options.WebSocket ?? WebSocket;
+    const url = this.#handler.url().replace("http", "ws");
+    const socket = new Socket(url, [SUBPROTOCOL, `bearer.${ticket}`]) as WebSocket;
+    let openedAt = Infinity;
     this.#socket = socket;
-    socket.onopen = () => {
+    this.#after(CONNECT_MS, () => this.#backOff());
+    const on = (type: string, heard: (event: MessageEvent) => void): void =>
+      socket.addEventListener(type, (event) => {
+        if (socket === this.#socket) heard(event as MessageEvent);
+      });
+    const dropped = (): void => {
+      if (Date.now() - openedAt > STEADY_MS) this.#failures = 0;
+      this.#backOff();
+    };
+    on("open", () => {
+      openedAt = Date.now();
       this.#isOpen = true;
       this.listen();
-    };
-    socket.onmessage = ({ data }) => this.#heard(data);
-    socket.onclose = () => {
-      clearTimeout(this.#timer);
-      this.#lost();
-    };
-  }
-
-  /** partysocket asks even after it was closed, and retries whatever is thrown. */
-  async #prepare<T>(socket: ReconnectingWebSocket, step: () => Promise<T>): Promise<T> {
-    if (socket !== this.#socket) refuse("unavailable", "The connection is closed.");
-    return step().catch((error: unknown) => {
-      if (socket === this.#socket) this.#failed(error);
-      throw error;
     });
+    on("message", ({ data }) => this.#heard(data));
+    on("close", dropped);
+    on("error", dropped);
   }
 
-  #failed(error: unknown): void {
-    const passes = (code: string): boolean => code === "unavailable" || code === "rate_limited";
-    if (error instanceof StetError && !passes(error.code)) this.close(error);
-    else if (this.status !== "closed") this.#lost();
+  #backOff(): void {
+    this.#dialAfter(backOffMs(this.#failures++, this.#endpoint.random()));
+  }
+
+  #dialAfter(ms: number): void {
+    this.#hangUp();
+    this.#after(ms, () => this.#dial());
+    this.#lost();
   }
 
   #heard(data: string): void {
@@ -169,9 +176,8 @@ export class Connection<Frame> {
     clearTimeout(this.#timer);
     const socket = this.#socket;
     this.#socket = null;
-    if (!socket) return;
-    socket.onopen = socket.onmessage = socket.onclose = null;
-    socket.close();
+    this.#attempt++;
+    socket?.close();
   }
 
   #lost(): void {

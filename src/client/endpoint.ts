@@ -161,6 +161,11 @@ function subjectOf(token: unknown): string | undefined {
   }
 }
 
+/** `jitter` is from 0 up to 1, so that clients that failed together do not come back together. */
+export function backOffMs(failures: number, jitter: number): number {
+  return Math.min(250 * 2 ** failures, 5_000) * (1 + jitter);
+}
+
 export function sessionPath(sessionId: string): string {
   return `/sessions/${segment(sessionId)}`;
 }
@@ -180,7 +185,7 @@ function segment(value: unknown): string {
 }
 
 /** An answer without a coded error came from a proxy, and says nothing about the caller's access. */
-async function refusalOf(response: Response): Promise<StetError> {
+export async function refusalOf(response: Response): Promise<StetError> {
   const { status } = response;
   const body = (await response.json().catch(() => null)) as { error?: ErrorBody } | null;
   if (body?.error?.code) return toError(body.error);

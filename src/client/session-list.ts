@@ -52,6 +52,9 @@ export class SessionList implements LiveSessionList {
   /** The `after` of the next page. Empty while a search has yet to read its first. */
   #next: string | undefined;
   #loading: Promise<void> | null = null;
+  /** How many pages have been read since the socket opened, and the most that ever were. */
+  #pages = 0;
+  #mostPages = 0;
 
   readonly subscribe = this.#store.subscribe;
 
@@ -108,7 +111,8 @@ export class SessionList implements LiveSessionList {
   async #refill(): Promise<void> {
     const known = this.#known;
     const isCurrent = (): boolean => known === this.#known && this.#connection.status !== "closed";
-    const isShort = (): boolean => (this.#found ?? known).size < this.#stale.length;
+    const isShort = (): boolean =>
+      this.#pages < this.#mostPages || (!this.#found && known.size < this.#stale.length);
     try {
       while (isCurrent() && (this.#next === "" || (this.#next && isShort())))
         await this.loadOlder();
@@ -131,6 +135,7 @@ export class SessionList implements LiveSessionList {
     if (frame.type === "sessions") {
       this.#stale = this.#sessions ?? [];
       this.#known = new Map();
+      this.#pages = 0;
       this.#found?.clear();
       if (this.#found) this.#next = "";
       else this.#addPage(frame);
@@ -148,6 +153,7 @@ export class SessionList implements LiveSessionList {
       if (!this.#known.has(session.id)) this.#known.set(session.id, session);
     }
     this.#next = hasMore ? next : undefined;
+    this.#mostPages = Math.max(this.#mostPages, ++this.#pages);
     this.#sort();
   }
 

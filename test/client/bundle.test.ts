@@ -9,7 +9,7 @@ test.each([
     "createClient with the hooks",
     'export { createClient } from "./index.ts"; export * from "./react.ts";',
   ],
-])("%s is at most 14 KB gzipped, with no package but partysocket", async (_, contents) => {
+])("%s is at most 14 KB gzipped, and needs no package", async (_, contents) => {
   const { outputFiles, metafile } = await build({
     stdin: {
       contents,
@@ -25,6 +25,6 @@ test.each([
   const packages = Object.keys(metafile.inputs).flatMap(
     (path) => path.match(/node_modules\/([^/]+)/)?.[1] ?? [],
   );
-  expect([...new Set(packages)]).toEqual(["partysocket"]);
+  expect(packages).toEqual([]);
   expect(gzipSync(outputFiles[0].contents).length).toBeLessThanOrEqual(14 * 1024);
 });

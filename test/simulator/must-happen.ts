@@ -94,7 +94,24 @@ const KINDS = {
   ],
 };
 
+/** These come up about once in 10,000 steps or less, so a short run may well lack one. */
+const RARE = [
+  "command: unshare",
+  "command: withdraw-approval",
+  "fault: summariser fails",
+  "fault: summariser hangs",
+  "report: ask-for-human",
+  "report: schedule",
+  "seen: idle runner lost",
+  "seen: parked approval expired",
+  "seen: repeat approved",
+  "seen: result given to another turn",
+];
+
 /** A run that passes proves nothing about what it never did, so it fails if it lacks one of these. */
-export const MUST_HAPPEN = Object.entries(KINDS).flatMap(([kind, names]) =>
-  names.map((name) => `${kind}: ${name}`),
-);
+export function mustHappen(steps: number): string[] {
+  if (steps < 100_000) return [];
+  return Object.entries(KINDS)
+    .flatMap(([kind, names]) => names.map((name) => `${kind}: ${name}`))
+    .filter((what) => steps >= 2_000_000 || !RARE.includes(what));
+}

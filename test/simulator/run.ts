@@ -1,14 +1,12 @@
 import "./small-limits.ts";
 import { setImmediate } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { MUST_HAPPEN } from "./must-happen.ts";
+import { mustHappen } from "./must-happen.ts";
 import { Simulation } from "./simulation.ts";
 import type { Counts } from "./world.ts";
 
 const USAGE =
   "Usage: npm run simulate -- [--seeds 1000] [--from 1] [--steps 200] [--seed N] [--bail]";
-/** Fewer steps than this, over all seeds, may miss a rare fault by chance. */
-const STEPS_TO_COVER = 100_000;
 const MAX_FAILURES = 10;
 
 const text = { type: "string" } as const;
@@ -49,7 +47,7 @@ for (; ran < seeds && failures < (values.bail ? 1 : MAX_FAILURES); ran++) {
 }
 const { user, system } = process.cpuUsage(before);
 
-const missing = ran * steps < STEPS_TO_COVER ? [] : MUST_HAPPEN.filter((what) => !counts[what]);
+const missing = mustHappen(ran * steps).filter((what) => !counts[what]);
 if (!traced) {
   for (const what of Object.keys(counts).sort()) console.log(`${counts[what]}`.padStart(11), what);
 }

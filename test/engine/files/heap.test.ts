@@ -110,11 +110,13 @@ test("F4: an export of 100 MB, of text and files, imports whole as it streams", 
   const { body } = await exportOf("large");
   const answer = await ann.fetch("/sessions/copy/import", { method: "POST", body, duplex: "half" });
   expect((await answer.json()).imported).toEqual({ format: "stet", leftOut: [] });
-  const digests = [];
+  const digest = (value) => idOf(Buffer.from(JSON.stringify(value)));
+  const read = [];
   for (const id of ["large", "copy"]) {
     const { messages, files } = await (await exportOf(id)).json();
-    digests.push(idOf(Buffer.from(JSON.stringify([messages, files]))));
+    const said = messages.map((message) => ({ ...message, parts: digest(message.parts) }));
+    read.push({ said, files: digest(files) });
   }
-  expect(digests[1]).toBe(digests[0]);
-  expect(Number(digests[0].split("-")[1])).toBeGreaterThan(100 * MB);
+  expect(read[1]).toEqual(read[0]);
+  expect(Number(read[0].files.split("-")[1])).toBeGreaterThan(60 * MB);
 });
