@@ -90,6 +90,17 @@ export function effectStore(sql: Sql): Records["effects"] {
       const query = `UPDATE effects SET remembered = ? WHERE ${usedBy(`turn_id IN ${LIST} AND knows`)}`;
       for (const list of lists(turnIds)) sql.all(query, Number(remembered), list);
     },
+    otherKnowers: (turnIds) =>
+      lists(turnIds).flatMap((list) =>
+        sql
+          .all<{ turnId: string }>(
+            `SELECT DISTINCT other.turn_id AS turnId FROM effect_uses AS own
+             JOIN effect_uses AS other USING (input_id, effect_id)
+             WHERE own.turn_id IN ${LIST} AND other.turn_id != own.turn_id AND other.knows`,
+            list,
+          )
+          .map(({ turnId }) => turnId),
+      ),
     forgotten: () => select("NOT remembered AND status != 'failed'"),
     all: () => select("TRUE"),
     before: (id, limit) =>

@@ -76,7 +76,11 @@ function visibleTo(who: string, role: Role, view: View): View {
   if (kind !== "share" && kind !== "customer") return view;
   const outsider: Outsider = { kind, expose: new Set(), customerId: who };
   const messages = view.messages.filter((message) => isShown(message, outsider));
-  return outsideView({ ...view, messages }, outsider);
+  // O1. Nor does a share get a title that quotes a first input which it is not shown.
+  const [first] = view.messages;
+  const isReplaced = first?.forgottenBy === "edit" && (first.parts[0] as Json)?.text === view.title;
+  const title = kind === "share" && isReplaced ? null : view.title;
+  return outsideView({ ...view, title, messages }, outsider);
 }
 
 function approvalsIn(messages: Message[], mayDecide: boolean): unknown[] {

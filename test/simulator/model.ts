@@ -131,6 +131,8 @@ export class Model {
     for (const [index, event] of events.entries()) {
       if (event.type === "reverted") this.#reverted(event, command, queued);
       else if (event.type === "turn-started") this.#started(event, events.slice(index + 1));
+      // The call that a decision's turn begins with names an effect, and has yet to get its result.
+      else if (event.type === "effect" && isDecided(events, index)) continue;
       else this.#event(event, command);
     }
     for (const id of queued.filter((id) => !this.#queue.includes(id))) {
@@ -334,4 +336,10 @@ export class Model {
 
 export function turnsOf(items: Item[]): Set<string> {
   return new Set(items.flatMap((item) => (item.kind === "attempt" ? item.turnId : [])));
+}
+
+function isDecided(events: SessionEvent[], index: number): boolean {
+  const { effect, partIndex } = events[index] as Event<"effect">;
+  const follows = events.slice(0, index).some(({ type }) => type === "turn-started");
+  return follows && partIndex !== undefined && effect.status === "done";
 }

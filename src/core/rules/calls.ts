@@ -5,7 +5,7 @@ import { type EffectRecord, type EffectRow, type EffectUse, stored } from "../se
 import { redoStateChange } from "../session/state-change.ts";
 import { patched } from "../view/fold-part.ts";
 import { isSettled, type ToolPart } from "../view/tool-parts.ts";
-import { effectRecord, NOT_REPEATED, putEffect, repeatedEffect } from "./effects.ts";
+import { effectRecord, keyStem, NOT_REPEATED, putEffect, repeatedEffect } from "./effects.ts";
 import { currentState, setState, stateRefusal } from "./memory.ts";
 import { emitOutput, findCall, openTurn, turnRecord } from "./open-turn.ts";
 import { appendChunks } from "./output.ts";
@@ -20,6 +20,10 @@ const STATE_KEPT =
 const NO_RESULT =
   "This call had been made before, so it did not run again. A person has confirmed that it was " +
   "done, but its result is not known.";
+
+const ERASED_RESULT =
+  "This call had been made before, so it did not run again. It was done, but its result has been " +
+  "erased.";
 
 /** E1. Stores a call that the runner is about to make, and says whether it may. */
 export function announceCall(
@@ -104,9 +108,13 @@ function nextOccurrence(
   signatures: Signatures,
   { inputId }: EffectUse,
 ): { key: string; earlier: EffectRecord | undefined } {
-  const { head, records } = session;
-  const rows = records.effects.ofInputs([inputId], signatures);
-  const stem = fingerprint([head.log, inputId, signatures.raw ?? signatures.parsed]).slice(0, 32);
+  const { records } = session;
+  const stem = keyStem(session, inputId, signatures);
+  const signed = new Set(records.effects.ofInputs([inputId], signatures).map(({ id }) => id));
+  // D1. An erased call has lost its signature, and is known by its key.
+  const rows = records.effects
+    .ofInputs([inputId])
+    .filter(({ id }) => signed.has(id) || id.startsWith(stem));
   const key = `${stem}-${rows.length + 1}`;
   const candidates = [
     ...rows.filter(({ status }) => status !== "failed"),
@@ -190,6 +198,7 @@ function giveStoredResult(
     ...(stateChange && { state: currentState(change) }),
     ...(effect.settledBy !== undefined && effect.output === undefined && { note: NO_RESULT }),
     ...(stateKept && { note: STATE_KEPT }),
+    ...(record.signature !== undefined && effect.output === undefined && { note: ERASED_RESULT }),
   };
 }
 

@@ -1,4 +1,4 @@
-import { type Signatures, signaturesOf } from "../protocol/fingerprint.ts";
+import { fingerprint, type Signatures, signaturesOf } from "../protocol/fingerprint.ts";
 import type { Effect } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { type EffectRecord, stored } from "../session/records.ts";
@@ -50,6 +50,11 @@ export function withStatus(
 export function signaturesOfPart(part: ToolPart, rawInput?: unknown): Signatures {
   const { toolName, input } = toolCallOf(part);
   return signaturesOf(toolName, input, part.approval?.inputSchemaInput ?? rawInput);
+}
+
+/** E1. What the keys of this call begin with, in every turn that answers this input. */
+export function keyStem({ head }: SessionData, inputId: string, call: Signatures): string {
+  return fingerprint([head.log, inputId, call.raw ?? call.parsed]).slice(0, 32);
 }
 
 /** E6. The effect of unknown outcome that this call would repeat, whichever turn made it. */

@@ -4,6 +4,7 @@ import type { Change } from "../session/change.ts";
 import { UNRECORDED_CHANGE } from "../session/state-change.ts";
 import { patched } from "../view/fold-part.ts";
 import { FAILED } from "../view/outside.ts";
+import { keyStem } from "./effects.ts";
 import { turnRecord } from "./open-turn.ts";
 import { parkedApprovals, withdrawParked } from "./parking.ts";
 import { dropSummariesFrom } from "./summaries.ts";
@@ -87,12 +88,18 @@ export function eraseInJobs(change: Change, { turnIds }: Erased): void {
 }
 
 /** Effects keep their keys and statuses. */
-export function eraseInEffects({ records }: Change, { effectIds }: Erased): void {
+export function eraseInEffects(change: Change, { effectIds }: Erased): void {
+  const { records } = change;
   for (const record of effectIds.flatMap((id) => records.effects.get(id) ?? [])) {
     const { effect, signature = callSignature(effect.tool, effect.input) } = record;
     const stateChange = record.stateChange && UNRECORDED_CHANGE;
-    const isOpen = effect.status === "unknown" || effect.status === "running" || effect.settledBy;
-    // The signature is a hash of the input. It stays only where E6 may need it to know a repeat.
+    const isSure = !record.late && effect.status !== "unknown" && effect.status !== "running";
+    const call = { parsed: signature, raw: record.rawSignature };
+    const keyTells = record.uses.every(({ inputId }) =>
+      effect.id.startsWith(keyStem(change, inputId, call)),
+    );
+    const isOpen = !(isSure && keyTells);
+    // The signature is a hash of the input. It stays only where the key cannot tell a repeat (E6).
     records.effects.put({
       ...record,
       effect: withoutValues(effect),

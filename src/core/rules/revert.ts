@@ -55,8 +55,14 @@ function restore(change: Change, memory: Memory, snapshotId: string | null): Rec
   );
   for (const link of forgotten) records.entries.mark(link.position, cause);
   for (const link of restored) records.entries.mark(link.position, null);
-  records.effects.mark(answeredTurns(forgotten), false);
-  records.effects.mark(answeredTurns(restored), true);
+  const forgottenTurns = answeredTurns(forgotten);
+  records.effects.mark(forgottenTurns, false);
+  // O3. A decision's turn may have met an effect of an earlier turn, which still knows of it.
+  const knowers = records.effects.otherKnowers(forgottenTurns).filter((turnId) => {
+    const position = records.entries.replyOf(turnId);
+    return position !== undefined && records.entries.get(position).message?.remembered;
+  });
+  records.effects.mark([...answeredTurns(restored), ...knowers], true);
   markUntold(change, forgotten, restored);
   const forgottenIds = new Set(forgotten.map(({ messageId }) => messageId));
   for (const approval of parkedApprovals(change)) {

@@ -254,6 +254,8 @@ export interface RecordStores {
     ofCall(ids: string[], call: Signatures): EffectRow[];
     /** Marks the effects whose latest run these turns know of. */
     mark(turnIds: string[], remembered: boolean): void;
+    /** The other turns that answered the same inputs, and know of one of these turns' effects. */
+    otherKnowers(turnIds: string[]): string[];
     /** Those that stand and are not remembered. */
     forgotten(): EffectRow[];
     all(): EffectRow[];

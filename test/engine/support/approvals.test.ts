@@ -193,3 +193,30 @@ test("O5: an ask whose queued input a takeover stores gets no turn", async () =>
   await staff.command({ type: "takeover" });
   expect(await answer).toEqual({ turn: null, message: null, status: "idle" });
 });
+
+async function approveLast({ staff, settled }, { approvals }) {
+  await staff.command({ type: "approve", approvalId: approvals.at(-1).id, approved: true });
+  return settled();
+}
+
+test("E7, D1: erasing the reply that holds a call does not let a regeneration make it again", async () => {
+  const desk = await openDesk();
+  const { staff, world, say, settled, given } = desk;
+  const { messages } = await approveLast(desk, await say(REFUND));
+  await staff.command({ type: "erase", messageId: messages[1].id });
+  await staff.command({ type: "regenerate", messageId: messages[0].id });
+  await approveLast(desk, await settled());
+  expect(world.refunds).toHaveLength(1);
+  expect(given()).toContain("its result has been erased");
+});
+
+test("E10: a receipt does not list an effect that an earlier turn still remembers", async () => {
+  const desk = await openDesk();
+  const { staff, world, say } = desk;
+  world.callsAgain = true;
+  await approveLast(desk, await say(REFUND));
+  const asked = await say("Any news?");
+  await approveLast(desk, asked);
+  const receipt = await staff.command({ type: "revert", snapshotId: asked.baseSnapshotId });
+  expect([world.refunds.length, receipt.effects]).toEqual([1, []]);
+});

@@ -15,7 +15,7 @@ const usage = { inputTokens: { total: 1 }, outputTokens: { total: 1 } };
 /** An input such as `refund {"cents":5}` makes that call. After a result, it says what that was. */
 function answerTo(prompt: Json[]): Json[] {
   const { role, content } = prompt.at(-1);
-  const last = content.at(-1);
+  const last = content.findLast(({ text }: Json) => !text?.includes("went back")) ?? content.at(-1);
   const [, toolName, input] = (role === "user" && /^(\w+) (\{.*\})$/.exec(last.text)) || [];
   const finish = (unified: string) => ({ type: "finish", finishReason: { unified }, usage });
   if (toolName) {
@@ -47,12 +47,21 @@ function toolsOf(turn: Json, world: Json) {
 /** A customer's session with a support agent, on the real engine. */
 export async function openDesk({ now, user = CUSTOMER, ...options }: Json = {}) {
   const prompts: Json[][] = [];
-  const world = { refunds: [], bank: (): unknown => "paid", gate: Promise.withResolvers() };
+  const world = {
+    callsAgain: false,
+    refunds: [],
+    bank: (): unknown => "paid",
+    gate: Promise.withResolvers(),
+  };
   const model = new MockLanguageModelV4({
     async doStream({ prompt }) {
       prompts.push(prompt);
+      // Once, it answers a result as it answered the input.
+      const repeats = world.callsAgain && prompt.at(-1)?.role === "tool";
+      if (repeats) world.callsAgain = false;
+      const chunks = answerTo(repeats ? prompt.slice(0, -2) : prompt);
       const delays = { initialDelayInMs: null, chunkDelayInMs: null };
-      return { stream: simulateReadableStream({ chunks: answerTo(prompt), ...delays }) };
+      return { stream: simulateReadableStream({ chunks, ...delays }) };
     },
   });
   const reply = (turn: Json) =>
