@@ -191,8 +191,8 @@ test("E10: an effect that is settled during a reply shows at once, and leads a r
   await tab.message("Half").waitFor();
   await tab.button("State and effects").click();
   await tab.button("It happened", tab.region("Effects")).click();
-  for (const name of ["Effects", "Tool notify"]) {
-    await tab.region(name).getByText("You said that it happened.").waitFor();
+  for (const place of [tab.region("Effects"), tab.card("Tool notify")]) {
+    await place.getByText("You said that it happened.").waitFor();
   }
 
   for (let index = 0; index < 36; index++) {

@@ -23,7 +23,10 @@ export function NewSession({ account, lead, onStart }: Props): ReactNode {
         {lead}
         <h1>New session</h1>
       </header>
-      <Splash title={isCustomer ? "How can we help?" : "What you see is already saved"}>
+      <Splash
+        heading="h2"
+        title={isCustomer ? "How can we help?" : "What you see is already saved"}
+      >
         <p>
           {isCustomer
             ? "An assistant answers at once, and a member of staff can join."
