@@ -5,6 +5,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { NOTHING_MORE } from "../src/core/prompt/prompt.ts";
 import { type Chat, openChat } from "../test/runners/providers/chat.ts";
 import type { Json } from "../test/support/caller.ts";
 import { type Answer, startProvider } from "../test/support/provider.ts";
@@ -130,7 +131,9 @@ async function replay(servers: Servers, answers: Answer[]): Promise<void> {
   );
   const said = requests
     .at(-1)
-    ?.items.filter((one) => one.role === "assistant" && one.kind === "text");
+    ?.items.filter((one) => one.role === "assistant" && one.kind === "text")
+    // M5. This stands between a result and the next input.
+    .filter((one) => one.text !== NOTHING_MORE);
   assert.equal(
     said
       ?.map((one) => one.text)

@@ -305,7 +305,7 @@ export const MUTANTS: Mutant[] = [
   {
     name: "E10: leave forgotten effects off a receipt",
     file: `${RULES}/revert.ts`,
-    from: "records.effects.mark(answeredTurns(forgotten), false);",
+    from: "records.effects.mark(forgottenTurns, false);",
     to: "",
     test: "test/engine/repeats.test.ts",
   },

@@ -138,6 +138,20 @@ export const SUPPORT_MUTANTS: Mutant[] = [
     test: `${TESTS}/schedules.test.ts`,
   },
   {
+    name: "make an erased call again",
+    file: "src/core/rules/calls.ts",
+    from: "signed.has(id) || id.startsWith(stem)",
+    to: "signed.has(id)",
+    test: `${TESTS}/approvals.test.ts`,
+  },
+  {
+    name: "let the model wait for an approval that is gone",
+    file: "src/core/rules/turns.ts",
+    from: "tellLapsedCalls(change);",
+    to: "",
+    test: `${TESTS}/approvals.test.ts`,
+  },
+  {
     name: "give a commit's events one id",
     file: "src/core/rules/hook-events.ts",
     from: "addEventJob(change, happening, index)",

@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { bytesOfFile } from "../core/files/reference.ts";
+import { refuse } from "../core/protocol/errors.ts";
 import { fileNameSchema } from "../core/protocol/fields.ts";
 import { parse } from "../core/protocol/parse.ts";
 import type { Api, RouteDescription } from "./api.ts";
@@ -43,6 +44,9 @@ export function addFileRoutes(api: Api): void {
     const body = await api.bodyOf(c);
     const name = parse(querySchema, c.req.query()).name?.toWellFormed();
     const mediaType = c.req.header("Content-Type") ?? "";
+    if (/^multipart\/form-data/i.test(mediaType)) {
+      refuse("invalid", "Send the file's own bytes as the body, and not a form.");
+    }
     const stored = await session.upload({ name, mediaType, bytes: body.length }, body.stream());
     return c.json(stored, 200, { "Cache-Control": "no-store" });
   });

@@ -1,5 +1,4 @@
 import * as z from "zod";
-import { timeSchema } from "../../core/archive/export-schema.ts";
 import type { ArchiveItem } from "../../core/archive/items.ts";
 import { readParts } from "../../core/archive/parts.ts";
 import { type ImportContext, parseAt } from "../../core/archive/reading.ts";
@@ -11,28 +10,12 @@ import type { TurnRecord } from "../../core/session/records.ts";
 import { hasOutput } from "../../core/view/fold.ts";
 import { titleOf } from "../../core/view/title.ts";
 import type { LeftOut } from "./left-out.ts";
+import { givenTime } from "./times.ts";
 import type { Joined } from "./transcript.ts";
 
 /** The whole history is taken to have had the initial state. */
 const STATE_ID = 1;
 
-const TIME_HINT = "Expected a Unix time, or a time with its zone such as 2026-03-01T10:00:00Z";
-
-/** As milliseconds these would be the 1970s, so they are seconds, as OpenAI and Python count. */
-const isSeconds = (time: number): boolean => time >= 1e9 && time < 1e11;
-
-const givenTime = z.union(
-  [
-    timeSchema.transform((time) => Math.round(isSeconds(time) ? time * 1000 : time)),
-    z
-      .string()
-      .regex(/^\d{4}-\d\d-\d\d[T ][\d:.]+ ?(Z|[+-]\d\d:?\d\d)$/i, TIME_HINT)
-      .pipe(z.coerce.date(TIME_HINT))
-      .transform(Number)
-      .pipe(timeSchema),
-  ],
-  TIME_HINT,
-);
 const givenTitle = z.string().trim().min(1).max(FIXED_LIMITS.titleChars);
 
 /** Each input starts a turn, as if it had been sent here, so it can be edited and regenerated. */
@@ -122,7 +105,11 @@ function* messagesOf(
       metadata,
       turnId: null,
       author: role === "user" ? owner.id : null,
-      createdAt: parseAt(`${path}.createdAt`, givenTime, given.createdAt ?? now),
+      createdAt: parseAt(
+        `${path}.createdAt`,
+        givenTime,
+        given.createdAt === "" ? now : (given.createdAt ?? now),
+      ),
       position: 0,
       status: role === "assistant" && cutOff ? "interrupted" : "complete",
       remembered: role !== "system" && given.remembered !== false,

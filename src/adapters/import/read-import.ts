@@ -4,6 +4,7 @@ import { FilePieceReader, isFilePiece } from "../../core/archive/file-pieces.ts"
 import { ExportReader } from "../../core/archive/from-export.ts";
 import type { ArchiveItem } from "../../core/archive/items.ts";
 import { type ImportContext, parseAt } from "../../core/archive/reading.ts";
+import { fileIdsIn, fileIdsInJson } from "../../core/files/reference.ts";
 import { refuse, StetError } from "../../core/protocol/errors.ts";
 import { byteLength, isDeeper } from "../../core/protocol/json.ts";
 import { FIXED_LIMITS, type Limits } from "../../core/protocol/limits.ts";
@@ -58,6 +59,8 @@ export class ImportReader {
   readonly #values: unknown[] = [];
   #list = { name: "", items: [] as unknown[], count: 0 };
   #format: Format = "stet";
+  /** The stored files that something refers to, and those that have come. */
+  readonly #fileIds = { named: new Set<string>(), held: new Set<string>() };
   #bytes = 0;
   #heldBytes = 0;
 
@@ -91,6 +94,10 @@ export class ImportReader {
     for (const piece of this.#splitter.end()) yield* this.#take(piece);
     if (this.#heldBytes > limits.importBytes) refuseSize(limits.importBytes);
     this.#files.end();
+    const { named, held } = this.#fileIds;
+    for (const id of named) {
+      if (!held.has(id)) this.#leftOut.add("files", "a stored file that the import does not hold");
+    }
     const values = this.#values.splice(0);
     if (values.length === 0)
       refuse("invalid", "The file is empty. An import is one JSON value, or JSON Lines.");
@@ -102,16 +109,18 @@ export class ImportReader {
 
   *#take(piece: JsonPiece): Generator<ArchiveItem, void> {
     const { value } = piece;
+    const fileIds = piece.type === "item" ? fileIdsInJson(piece.text) : fileIdsIn(value);
+    for (const id of fileIds) this.#fileIds.named.add(id);
     if (piece.type === "item") return yield* this.#takeItem(piece);
     const name = piece.type === "field" ? piece.name : "";
     if (Array.isArray(value)) this.#list = { name, items: value, count: 0 };
     if (piece.type === "value") {
-      if (this.#isExport) refuse("invalid", "Something follows the export.");
+      if (this.isExport) refuse("invalid", "Something follows the export.");
       requireMessageCount(this.#values.push(value), this.#context.limits);
       return;
     }
     setField(this.#values.at(-1), name, value);
-    if (name === "version" && this.#isExport) parseAt(name, exportHead.shape.version, value);
+    if (name === "version" && this.isExport) parseAt(name, exportHead.shape.version, value);
   }
 
   *#takeItem({ value, text }: JsonPiece & { type: "item" }): Generator<ArchiveItem, void> {
@@ -119,17 +128,19 @@ export class ImportReader {
     const path = `${name}.${this.#list.count++}`;
     if (name === "messages" || name === "")
       requireMessageCount(this.#list.count, this.#context.limits);
-    if (name === "files" && (this.#isExport || isFilePiece(value))) {
+    if (name === "files" && (this.isExport || isFilePiece(value))) {
       this.#heldBytes -= byteLength(text);
-      yield { kind: "files", value: this.#files.read(path, value) };
-    } else if (this.#isExport && isExportList(name)) {
+      const filePiece = this.#files.read(path, value);
+      this.#fileIds.held.add(filePiece.id);
+      yield { kind: "files", value: filePiece };
+    } else if (this.isExport && isExportList(name)) {
       this.#heldBytes -= byteLength(text);
       this.#requireDepth([[value]]);
       yield* this.#export.add(name, path, value);
     } else items.push(value);
   }
 
-  get #isExport(): boolean {
+  get isExport(): boolean {
     return Object(this.#values[0]).format === EXPORT_HEADER.format;
   }
 

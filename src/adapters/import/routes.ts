@@ -5,12 +5,13 @@ import { toAnswer } from "../../actors/rpc.ts";
 import { exportHead, exportItems, filePieceSchema } from "../../core/archive/export-schema.ts";
 import type { ArchiveItem, ArchivePage } from "../../core/archive/items.ts";
 import { pagesOf } from "../../core/archive/items.ts";
+import { isUnsettled, settleParts } from "../../core/files/media-type.ts";
 import { refuse } from "../../core/protocol/errors.ts";
-import { idSchema } from "../../core/protocol/fields.ts";
+import { type InputPart, idSchema } from "../../core/protocol/fields.ts";
 import type { Limits } from "../../core/protocol/limits.ts";
 import { parse } from "../../core/protocol/parse.ts";
 import { viewShape } from "../../core/protocol/shapes.ts";
-import type { User } from "../../core/protocol/types.ts";
+import type { Part, User } from "../../core/protocol/types.ts";
 import { type Api, jsonText, KEY_HEADER } from "../../routes/api.ts";
 import type { RequestBody } from "../../routes/body.ts";
 import { logOf } from "../../runners/log.ts";
@@ -116,7 +117,14 @@ class ImportedFile {
       yield* reader.write(text, chunk.length);
     }
     const digest = bytesToHex(hash.digest());
-    for (const item of reader.end()) yield item.kind === "end" ? { ...item, digest } : item;
+    const { isExport } = reader;
+    for (const item of reader.end()) {
+      const message = item.kind === "entries" && !isExport ? item.value.message : undefined;
+      const parts = (message?.parts ?? []) as InputPart[];
+      // F2. Another system's types are no better than a browser's.
+      if (message && parts.some(isUnsettled)) message.parts = (await settleParts(parts)) as Part[];
+      yield item.kind === "end" ? { ...item, digest } : item;
+    }
     this.imported = reader.imported;
   }
 }

@@ -1,6 +1,6 @@
 import { fromBase64, toBase64 } from "@exodus/bytes/base64.js";
 // In a Worker, this entry uses the runtime's own decoders, and leaves out 170 KB of tables.
-import { legacyHookDecode } from "@exodus/bytes/encoding-browser.js";
+import { legacyHookDecode, normalizeEncoding } from "@exodus/bytes/encoding-browser.js";
 
 const BASE64_HEAD = /^data:[^,]*;base64,/i;
 
@@ -8,6 +8,21 @@ const BASE64_HEAD = /^data:[^,]*;base64,/i;
 export function base64Of(url: string): string | undefined {
   const head = BASE64_HEAD.exec(url)?.[0];
   return head === undefined ? undefined : url.slice(head.length);
+}
+
+/** As tools write one, it may be in capitals, or have its base64 in lines. */
+export function plainDataUrl(url: string): string {
+  if (!/^data:/i.test(url)) return url;
+  const head = BASE64_HEAD.exec(url)?.[0];
+  if (head === undefined) return url.replace(/^data:/i, "data:");
+  const isPlain = head.startsWith("data:") && head.endsWith("base64,") && !/\s/.test(url);
+  return isPlain ? url : head.toLowerCase() + url.slice(head.length).replace(/\s+/g, "");
+}
+
+/** The charset that a type states, if there is a decoder for it. */
+export function charsetOf(mediaType: string): string | undefined {
+  const charset = /;\s*charset="?([\w.:-]{1,40})/i.exec(mediaType)?.[1];
+  return charset && normalizeEncoding(charset) ? charset : undefined;
 }
 
 export function dataUrlOf(mediaType: string, bytes: Uint8Array): string {
@@ -39,10 +54,10 @@ export function essenceOf(mediaType: string): string {
   return mediaType.toLowerCase().replace(/\s*;.*/s, "");
 }
 
-/** Decodes as a browser does: by the BOM, else by the type's charset. Null for an unknown charset. */
+/** Decodes as a browser does: by the BOM, else by the type's charset. Null if the runtime cannot. */
 export function textOfBytes(bytes: Uint8Array, mediaType: string): string | null {
   try {
-    return legacyHookDecode(bytes, /;\s*charset="?([\w.:-]+)/i.exec(mediaType)?.[1]);
+    return legacyHookDecode(bytes, charsetOf(mediaType));
   } catch {
     return null;
   }

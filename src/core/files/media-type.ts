@@ -2,7 +2,7 @@ import type { FileUIPart } from "ai";
 import { fileTypeFromBuffer } from "file-type";
 import mime from "mime";
 import type { InputPart } from "../protocol/fields.ts";
-import { bytesOfDataUrl, essenceOf } from "./data-url.ts";
+import { bytesOfDataUrl, charsetOf, essenceOf } from "./data-url.ts";
 import { kindOf } from "./file-parts.ts";
 
 /** How much of a file's start tells its type. */
@@ -27,13 +27,14 @@ export async function settleType(start: Uint8Array, given: string, name = ""): P
   );
   const head = start.subarray(0, SNIFFED_BYTES);
   const textual = claimed.find((type) => kindOf(type) === "text");
-  const isText = looksLikeText(head);
+  const stated = charsetOf(given);
+  const isText = looksLikeText(head) || /^utf-16/i.test(stated ?? "");
   // Short signatures, such as `BM` and `MZ`, also begin words.
   const found = isText && textual ? undefined : (await fileTypeFromBuffer(head))?.mime;
   if (found && (!isText || kindOf(found) === "file")) return refined(essenceOf(found), claimed);
   if (!isText || (!textual && kindOf(essence) === "file")) return claimed[0] ?? UNKNOWN_TYPE;
   const type = textual ?? claimed.find((each) => each.endsWith("+xml")) ?? "text/plain";
-  const charset = /;\s*charset="?([\w.:-]{1,40})/i.exec(given)?.[1] ?? legacyCharset(head);
+  const charset = stated ?? legacyCharset(head);
   return charset ? `${type}; charset=${charset}` : type;
 }
 
@@ -47,8 +48,11 @@ export function settleParts(parts: InputPart[]): Promise<InputPart[]> {
   const settle = async (part: InputPart): Promise<InputPart> => {
     if (!isUnsettled(part)) return part;
     const { url, mediaType, filename } = part;
-    const start = bytesOfDataUrl(url.slice(0, url.indexOf(",") + 1 + (SNIFFED_BYTES / 3) * 4));
-    return start ? { ...part, mediaType: await settleType(start, mediaType, filename) } : part;
+    const head = url.slice(0, url.indexOf(",") + 1);
+    const start = bytesOfDataUrl(url.slice(0, head.length + (SNIFFED_BYTES / 3) * 4));
+    const charset = charsetOf(mediaType) ?? charsetOf(head);
+    const given = charset ? `${essenceOf(mediaType)};charset=${charset}` : mediaType;
+    return start ? { ...part, mediaType: await settleType(start, given, filename) } : part;
   };
   return Promise.all(parts.map(settle));
 }
@@ -86,5 +90,5 @@ export function servedType(mediaType: string): string {
   const essence = essenceOf(mediaType);
   if (INERT.test(essence)) return essence;
   if (kindOf(essence) !== "text") return UNKNOWN_TYPE;
-  return `text/plain; charset=${/;\s*charset="?([\w.:-]{1,40})/i.exec(mediaType)?.[1] ?? "utf-8"}`;
+  return `text/plain; charset=${charsetOf(mediaType) ?? "utf-8"}`;
 }

@@ -12,7 +12,7 @@ import { ASIDE_CHARS } from "./tokens.ts";
 const CARRY_ON = noted("Carry on.");
 
 /** What stands in the assistant's place where a reply ended on a tool's result. */
-const NOTHING_MORE = "(I said no more in this reply.)";
+export const NOTHING_MORE = "(I said no more in this reply.)";
 
 /**
  * Messages as a model takes them: valid for Anthropic, OpenAI Chat and OpenAI Responses wherever a

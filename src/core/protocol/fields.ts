@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { plainDataUrl } from "../files/data-url.ts";
 import { FIXED_LIMITS } from "./limits.ts";
 
 export const idSchema = z
@@ -27,7 +28,7 @@ const inputPart = z.union(
       type: z.literal("file"),
       mediaType: z.string().max(255),
       filename: fileNameSchema.optional(),
-      url: z.string().regex(FILE_PART_URL, FILE_PART_URLS),
+      url: z.string().regex(FILE_PART_URL, FILE_PART_URLS).overwrite(plainDataUrl),
     }),
     z.object({
       type: z.templateLiteral(["data-", z.string().min(1).max(FIXED_LIMITS.idChars)]),

@@ -2,8 +2,11 @@ import { hiddenEffects, planWith } from "../prompt/hidden-effects.ts";
 import { currentPlan, roomOf, Window } from "../prompt/window.ts";
 import type { Empty } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
-import type { ContextPlan, Cut } from "../session/context.ts";
+import { type ContextPlan, type Cut, WHOLE } from "../session/context.ts";
 import { contextOf } from "../view/context.ts";
+
+/** A restore drops the summary if all of memory fits in this share, so that no new one is due. */
+const RESTORED_SHARE = 0.8;
 
 /** M1. Stores a plan, and tells readers, unless it is the one that the session has. */
 export function setPlan(change: Change, plan: ContextPlan): void {
@@ -39,14 +42,30 @@ export function findContext(change: Change): void {
   tellReaders(change, before);
 }
 
+/**
+ * M3. An edit or a regeneration forgets the turn after which a summary was made. The summary still
+ * holds if memory keeps all that it covers, and the message that follows it.
+ */
+export function keepSummary(change: Change, before: ContextPlan, keptThrough: number): void {
+  const isNewer = (before.summary?.through ?? 0) > (currentPlan(change).summary?.through ?? 0);
+  if (!isNewer || before.start > keptThrough) return;
+  const omissions = before.omissions.filter(({ position }) => position <= keptThrough);
+  setPlan(change, { ...before, omissions, effects: hiddenEffects(change, before.start) });
+}
+
 /** M2. Gives the model again all that the budget has room for. */
 export function restoreContext(change: Change): Empty {
   const { prompting } = change.head;
   const plan = currentPlan(change);
   Object.assign(prompting, { learntTokens: null, failures: 0, retryAtTurn: 0 });
+  const room = roomOf(change);
+  const whole = new Window(change, WHOLE).trim();
+  if (whole.cut.start === 0 && whole.tokens <= room * RESTORED_SHARE) {
+    setPlan(change, { ...WHOLE, ...whole.cut });
+    return {};
+  }
   const start = plan.summary ? plan.summary.through + 1 : 0;
   const window = new Window(change, { ...plan, start, omissions: [] }).trim();
-  const room = roomOf(change);
   const { cut } = window.tokens > room ? window.keep(room * 0.9) : window;
   const effects = cut.start === plan.start ? plan.effects : hiddenEffects(change, cut.start);
   setPlan(change, { ...cut, summary: plan.summary, effects });

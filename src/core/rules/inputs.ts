@@ -1,4 +1,6 @@
 import type { Giver } from "../commands/row.ts";
+import { bytesOfDataUrl } from "../files/data-url.ts";
+import { filesOf } from "../files/file-parts.ts";
 import { refuse } from "../protocol/errors.ts";
 import type { InputPart } from "../protocol/fields.ts";
 import { jsonBytes, requireSize } from "../protocol/json.ts";
@@ -127,6 +129,9 @@ export function acceptInput(change: Change, body: InputBody, user: User, id: str
   ) as Part[];
   if (parts.every((part) => part.type === "text" && part.text.trim() === "")) {
     refuse("invalid", "The input is empty.");
+  }
+  if (filesOf(parts).some(({ url }) => url.startsWith("data:") && !bytesOfDataUrl(url))) {
+    refuse("invalid", "A file's data: URL is neither valid base64 nor percent-encoded UTF-8.");
   }
   requireSize("The input", parts, change.settings.limits.inputBytes);
   if (change.records.entries.find(id) !== undefined || change.draft?.id === id) {

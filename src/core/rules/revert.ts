@@ -1,9 +1,11 @@
+import { currentPlan } from "../prompt/window.ts";
 import { refuse } from "../protocol/errors.ts";
 import type { Receipt } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
 import type { Memory } from "../session/head.ts";
 import type { Link, ReceiptRecord } from "../session/records.ts";
 import { briefReceipt, receiptId, receiptPage } from "../view/receipts.ts";
+import { keepSummary } from "./context.ts";
 import { markUntold } from "./effect-notes.ts";
 import { dequeue, startNext } from "./inputs.ts";
 import { currentState, emitState } from "./memory.ts";
@@ -82,7 +84,9 @@ function restore(change: Change, memory: Memory, snapshotId: string | null): Rec
   head.memory = { ...memory };
   head.statePinned = true;
   head.crash = null;
+  const plan = currentPlan(change);
   moveContext(change);
+  if (cause === "edit") keepSummary(change, plan, keptThrough);
   head.failedTurnId = null;
   head.changedSeq = change.seq;
   if (stateId !== memory.stateId)

@@ -339,3 +339,17 @@ describe("A3: the session's own limits", () => {
     );
   });
 });
+
+test("F2: an imported file's type and charset are settled as a sent one's are", async () => {
+  const url = `data:application/vnd.ms-excel;base64,${Buffer.from("Café;1", "latin1").toString("base64")}`;
+  const part = { type: "file", mediaType: "application/vnd.ms-excel", filename: "a.csv", url };
+  const { body } = await ann.post("/sessions/typed/import", [{ role: "user", parts: [part] }]);
+  expect(body.messages[0].parts[0].mediaType).toBe("text/csv; charset=windows-1252");
+});
+
+test("F1: a form is not taken for a file", async () => {
+  await ann.put("/sessions/form");
+  const body = new FormData();
+  body.set("file", new Blob(["Hello"]));
+  expect((await ann.fetch("/sessions/form/files", { method: "POST", body })).status).toBe(400);
+});

@@ -354,3 +354,35 @@ describe("the file", () => {
     expect(() => read([assistant(null, { function_call: deep })])).toThrow(/nested/);
   });
 });
+
+const timeOf = (createdAt) =>
+  read([{ role: "user", parts: [text("Hi")], createdAt }]).messages[0].createdAt;
+
+test.each([
+  1710411630,
+  "1710411630",
+  1710411630000,
+  1710411630000000,
+  "2024-03-14 10:20:30+00",
+  "2024-03-14t11:20:30.000000+0100",
+  " 2024-03-14 10:20:30 UTC",
+])("the time %j is read", (given) => {
+  expect(timeOf(given)).toBe(Date.parse("2024-03-14T10:20:30Z"));
+});
+
+test.each([20240314, "20240314", "2024-02-30T10:00:00Z", "2024-03-14 10:20", "03/04/2024"])(
+  "the time %j is refused with the cause",
+  (given) => {
+    expect(() => timeOf(given)).toThrow(/messages.0.createdAt.*with its zone/);
+  },
+);
+
+test("an empty time is no time", () => {
+  expect(timeOf("")).toBe(timeOf(undefined));
+});
+
+test("a stored file that the import lacks is named", () => {
+  const url = `stet-file:${"a".repeat(64)}-300000`;
+  const { leftOut } = read([{ role: "user", parts: [{ type: "file", mediaType: "a/b", url }] }]);
+  expect(leftOut).toEqual([expect.stringContaining("does not hold")]);
+});

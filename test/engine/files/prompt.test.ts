@@ -14,6 +14,8 @@ const TEXTS = [
   ["a UTF-16 BOM", "text/plain", "a.txt", utf16(WORDS)],
   ["a big-endian BOM and no type", "", "a.txt", utf16(WORDS).swap16()],
   ["a charset", "text/plain; charset=iso-8859-1", "a.txt", Buffer.from(WORDS, "latin1")],
+  ["UTF-16 and no BOM", "text/plain;charset=utf-16le", "a.txt", Buffer.from(WORDS, "utf16le")],
+  ["a database's name for UTF-8", "text/plain;charset=utf8mb4", "a.txt", Buffer.from(WORDS)],
   ["a megabyte of UTF-16", "", "a.csv", utf16(WORDS.repeat(30_000))],
 ];
 
@@ -23,6 +25,23 @@ test.each(TEXTS)("F2: the model reads text with %s", async (_, mediaType, name, 
   await inlined.say([{ ...inline(bytes, mediaType), ...(name && { filename: name }) }]);
   expect(provider.requests.map((request) => request.text.includes(WORDS))).toEqual([true, true]);
 });
+
+test.each([
+  ["states its charset", "data:text/plain;charset=windows-1251;base64,z/Do4uXy"],
+  ["has line breaks", "data:text/plain;base64,0J/RgNC4\r\n0LLQtdGC\r\n"],
+  ["is in capitals", "DATA:TEXT/PLAIN;BASE64,0J/RgNC40LLQtdGC"],
+])("F2: the model reads a data: URL that %s", async (_, url) => {
+  await (await openSession()).say([{ type: "file", mediaType: "text/plain", url }]);
+  expect(provider.requests[0].text).toContain("Привет");
+});
+
+test.each(["data:image/png;base64,!!!", "data:text/plain,100% sure"])(
+  "F2: %s is refused, since no model could get it",
+  async (url) => {
+    const sent = (await openSession()).say([{ type: "file", mediaType: "image/png", url }]);
+    await expect(sent).rejects.toMatchObject({ code: "invalid" });
+  },
+);
 
 test("F2: a WAV and a photo reach the model, whatever they were called", async () => {
   const [session, picture] = [await openSession({ format: "chat" }), photo(KB)];

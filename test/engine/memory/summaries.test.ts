@@ -147,3 +147,27 @@ test("M3: a summary that a revert overtakes is never used", async () => {
   await chat.session.advance(500);
   await expectFacts(chat, facts(2));
 });
+
+test("M3: a regeneration or an edit of the newest turn keeps the summary, and pays for none", async () => {
+  const chat = await openChat({ contextTokens: 3_000, summarize });
+  let told = 0;
+  while (summarizer.requests.length === 0) await chat.tell([`FACT-${told++}`], 100);
+  const { context } = await chat.session.until(({ context }) => context.summary);
+  const messageId = `FACT-${told - 1}`;
+  for (const command of [{ type: "regenerate" }, { type: "edit", text: prose(100) }]) {
+    await chat.ended((await chat.session.command({ ...command, messageId })).turnId);
+    expect(lastRequest().text).toContain(context.summary);
+  }
+  expect(summarizer.requests).toHaveLength(1);
+});
+
+test("M2: a restore gives back word for word what a refusal had summarised", async () => {
+  const chat = await openChat({ summarize });
+  await chat.tell(facts(8), 300);
+  provider.script = ({ text }) =>
+    text.length > 6_000 ? { status: 400, message: "prompt is too long" } : "Done.";
+  await chat.ask("More");
+  await chat.session.until(({ context }) => context.summary);
+  await chat.session.command({ type: "restore-context" });
+  expect(await chat.context()).toEqual({ firstMessageId: null, summary: null, leftOut: [] });
+});
