@@ -1,4 +1,4 @@
-import { type ToolSet, tool } from "ai";
+import { type ToolSet, tool, zodSchema } from "ai";
 import * as z from "zod";
 import { type ReplyTurn, StetError } from "../index.ts";
 import type { Env } from "./config.ts";
@@ -9,6 +9,15 @@ export interface State {
 
 const NOTIFY_TIMEOUT_MS = 30_000;
 
+/** Made once, so that no turn builds them or converts them to JSON Schema again. */
+const INPUTS = {
+  note: zodSchema(z.object({ note: z.string() })),
+  nothing: zodSchema(z.object({})),
+  reminder: zodSchema(z.object({ text: z.string(), inSeconds: z.number().positive() })),
+  reason: zodSchema(z.object({ reason: z.string() })),
+  text: zodSchema(z.object({ text: z.string() })),
+};
+
 export const toolApproval = { forget_notes: "user-approval", notify: "user-approval" } as const;
 
 export function agentTools(
@@ -18,7 +27,7 @@ export function agentTools(
   const tools: ToolSet = {
     remember: tool({
       description: "Save a short note in this session. Returns all the notes.",
-      inputSchema: z.object({ note: z.string() }),
+      inputSchema: INPUTS.note,
       execute: ({ note }, options) => {
         const call = turn.call(options);
         call.update((state) => ({ ...state, notes: [...state.notes, note] }));
@@ -27,7 +36,7 @@ export function agentTools(
     }),
     forget_notes: tool({
       description: "Delete all of this session's notes.",
-      inputSchema: z.object({}),
+      inputSchema: INPUTS.nothing,
       execute: (_input, options) => {
         turn.call(options).update((state) => ({ ...state, notes: [] }));
         return { notes: [] };
@@ -35,7 +44,7 @@ export function agentTools(
     }),
     remind: tool({
       description: "Set a reminder. You are given its text when it is due, and then tell the user.",
-      inputSchema: z.object({ text: z.string(), inSeconds: z.number().positive() }),
+      inputSchema: INPUTS.reminder,
       execute: async (reminder, options) => {
         const { id, nextAt } = await turn.call(options).schedule(reminder).catch(nothingHappened);
         return { scheduleId: id, dueAt: new Date(nextAt).toISOString() };
@@ -45,7 +54,7 @@ export function agentTools(
   if (hasTeams) {
     tools.ask_for_human = tool({
       description: "Hand the conversation to a member of staff. Only they read the reason.",
-      inputSchema: z.object({ reason: z.string() }),
+      inputSchema: INPUTS.reason,
       execute: async ({ reason }, options) => {
         await turn.call(options).askForHuman(reason);
         return { asked: true };
@@ -55,7 +64,7 @@ export function agentTools(
   if (notifyUrl) {
     tools.notify = tool({
       description: "Send a notification. It cannot be taken back.",
-      inputSchema: z.object({ text: z.string() }),
+      inputSchema: INPUTS.text,
       execute: ({ text }, options) => notify(notifyUrl, text, turn.call(options).idempotencyKey),
     });
   }
