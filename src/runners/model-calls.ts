@@ -81,9 +81,11 @@ export class ModelCalls {
     const unread = isMemory ? this.#files.unread(memory.given.messages) : [];
     if (unread.length > 0)
       this.#buffer.noteModel({ unread: unread.slice(0, FIXED_LIMITS.pageItems) });
-    const estimated = isMemory ? promptTokens(prompt) + valueTokens(params.tools) : 0;
+    // It reads the whole prompt, so the first token does not wait for it.
+    const estimate = (): number =>
+      isMemory ? promptTokens(prompt) + valueTokens(params.tools) : 0;
     try {
-      return await send({ ...params, prompt }, (usage) => this.#count(usage, estimated));
+      return await send({ ...params, prompt }, (usage) => this.#count(usage, estimate()));
     } catch (error) {
       const isUnsupported = Object(error).name === "AI_UnsupportedFunctionalityError";
       if (!isUnsupported || !this.#files.dropUnsupported(prompt)) throw error;
