@@ -12,6 +12,9 @@ const ROOT = join(import.meta.dirname, "..");
 const COPIED = [
   "src",
   "bench/harness",
+  "examples",
+  "README.md",
+  "wrangler.toml",
   "test",
   "package.json",
   "tsconfig.json",
