@@ -13,7 +13,7 @@ test.for([
   ["text/plain; charset=gbk", [0xd6, 0xd0, 0xce, 0xc4], "中文"],
   ["text/plain; charset=big5", [0xa4, 0xa4, 0xa4, 0xe5], "中文"],
   ["text/plain; charset=euc-kr", [0xc7, 0xd1], "한"],
-  ["text/plain; charset=none", [0x61], null],
+  ["text/plain; charset=none", [0x61], "a"],
 ] as const)("P4: a file of type %s is read as a browser reads it", ([type, bytes, text]) => {
   expect(textOfBytes(Uint8Array.from(bytes), type)).toBe(text);
 });
