@@ -31,7 +31,10 @@ test.each([
   { thread: "never catches up", waiting: Infinity, deltas: 18 },
 ])("L5: on a thread that $thread, a commit on time merges $deltas deltas", async (row) => {
   const { clock, commits, pass } = await flowing();
-  for (let n = 0; n < 100 && commits.length === 0; n++) await pass(n < row.waiting);
+  let passes = 0;
+  while (passes < 100 && commits.length === 0) await pass(passes++ < row.waiting);
+  // One pass finds nothing waiting, and one more lets the output cross `streamText`.
+  expect(passes).toBeLessThanOrEqual(row.deltas + 2);
   expect(commits).toEqual(["x".repeat(row.deltas)]);
   expect(clock.elapsed).toBe(100);
 });
