@@ -290,3 +290,16 @@ test("O2: on the adapters a customer is sent no approval to decide, and nothing 
     expect((await settled()).messages.at(-1).parts).toMatchObject([{ text: "Hello?" }]);
   }
 });
+
+test("O4: an aside that waits in the queue is in no frame or view of a customer's", async () => {
+  stage.model.on("Hold on", { holdAfter: 1 });
+  const { id, path, customer, watcher, order } = await stage.ticket();
+  const page = await customer.watch(id);
+  await customer.post(`${path}/messages`, { text: "Hold on" });
+  await order({ type: "send", text: "SECRET-aside", to: "agent" });
+  await watcher.until(({ queue }) => queue.length === 1);
+  await order({ type: "rename", title: "The end" });
+  await page.until(({ title }) => title === "The end");
+  const seen = JSON.stringify([page.frames, (await customer.get(path)).body]);
+  expect(LEAK.exec(seen)?.[0]).toBeUndefined();
+});
