@@ -103,7 +103,11 @@ function storedBy({ turn, reply }: Awaited<ReturnType<Chat["ask"]>>): Json {
   const parts = reply?.parts.map(
     ({ id: _id, effectId: _effect, sourceId: _source, ...part }: Json) => part,
   );
-  return { parts, outcome: turn.outcome, code: turn.error?.code, usage: turn.usage };
+  // An estimate of the input depends on its text, which is such an id.
+  const usage = turn.usage?.estimated ? { ...turn.usage, inputTokens: undefined } : turn.usage;
+  const stored = JSON.stringify({ parts, outcome: turn.outcome, code: turn.error?.code, usage });
+  // The loopback provider numbers the step that follows a call.
+  return JSON.parse(stored.replace(/"msg_\d+"/g, '"msg"'));
 }
 
 /** The turn must store exactly the text that was sent, and the next prompt must be valid. */
