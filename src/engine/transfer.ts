@@ -56,8 +56,13 @@ export async function fork(
       },
     });
   } catch (error) {
-    // L3. The other session refused, and a refusal is not remembered.
-    if (error instanceof StetError && error.code === "conflict") {
+    // L3. The other session refused, and a refusal is not remembered. An id that was made here is
+    // refused only once its fork has been deleted, and a retry must not then make another.
+    if (
+      error instanceof StetError &&
+      error.code === "conflict" &&
+      command.sessionId !== undefined
+    ) {
       path.commit((change) => change.records.commands.delete(id));
     }
     throw error;

@@ -29,6 +29,7 @@ export class Agent {
   /** A model tends to ask again, whether in this turn, a later one or a fork. */
   #lastCalls: Call[] = [];
   /** For each request's action: how often it happened, and how often each attempt asked for it. */
+  readonly #inputIds = new Map<string, string>();
   readonly #actions = new Map<string, { keys: Set<string>; asked: Record<string, number> }>();
 
   constructor(world: World, machineOf: (sessionId: string) => Machine) {
@@ -212,9 +213,10 @@ export class Agent {
   }
 
   #action({ sessionId, id }: Turn, name: string, { order }: Json) {
-    const inputId = this.#machineOf(sessionId).auditor.view?.turns.find(
-      (turn) => turn.id === id,
-    )?.inputId;
+    // A session that is deleted has no view, and a call that it had cleared may still start.
+    const turn = this.#machineOf(sessionId).auditor.view?.turns.find((turn) => turn.id === id);
+    if (turn) this.#inputIds.set(id, turn.inputId);
+    const inputId = this.#inputIds.get(id);
     const label = `${sessionId} ${inputId} ${name} ${order}`;
     const action = this.#actions.get(label) ?? { keys: new Set<string>(), asked: {} };
     this.#actions.set(label, action);

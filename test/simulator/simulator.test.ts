@@ -25,6 +25,7 @@ test("the five promises hold through every kind of fault and command", async () 
 test.each([
   ["C1: the last expiring socket takes its alarm with it", "14737"],
   ["C1: a view that cannot be read does not fail the commit before it", "64895"],
+  ["L3: the retry of a fork that has since expired is still a retry", "48685"],
 ])("%s", async (_, seed) => {
   const { passed, output } = await simulate("--from", seed, "--seeds", "1");
   expect(passed, output).toBe(true);
