@@ -3,8 +3,8 @@ import { ShieldQuestion, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
 import { type ToolPart, toolNameOf } from "../desk/approval-requests.ts";
 import { EFFECT_LABELS, Verdict } from "../details/verdict.tsx";
-import { useControls, useNameOf, useView } from "../session/context.ts";
-import { TaskButton } from "../ui/task-button.tsx";
+import { useNameOf, useView } from "../session/context.ts";
+import { ApproveOrDeny } from "./approve-or-deny.tsx";
 import { Fold } from "./fold.tsx";
 import { Json } from "./json.tsx";
 
@@ -81,18 +81,13 @@ function stateOf(part: ToolPart): [label: string, tone: string] {
 
 function Decision({ approval }: { approval: NonNullable<ToolPart["approval"]> }): ReactNode {
   const { id: approvalId, approved, reason } = approval;
-  const { command } = useControls();
   const nameOf = useNameOf();
   const { canDecide, decidedBy } = useView().approvals.find(({ id }) => id === approvalId) ?? {};
-  const decide = (approved: boolean) => () => command({ type: "approve", approvalId, approved });
 
   if (canDecide) {
     return (
       <footer className="choices">
-        <TaskButton task={decide(false)}>Deny</TaskButton>
-        <TaskButton className="button primary" task={decide(true)}>
-          Approve
-        </TaskButton>
+        <ApproveOrDeny approvalId={approvalId} />
       </footer>
     );
   }

@@ -5,6 +5,7 @@ import type { Feedback } from "stet/client";
 import { useControls } from "../session/context.ts";
 import { Dialog } from "../ui/dialog.tsx";
 import { Form } from "../ui/form.tsx";
+import { SaveOrCancel } from "../ui/save-or-cancel.tsx";
 import { TaskIcon } from "../ui/task-button.tsx";
 import { useCancel } from "../ui/use-cancel.ts";
 
@@ -83,14 +84,7 @@ function CommentDialog({ feedback, onClose }: { feedback: Feedback; onClose(): v
             data-autofocus
           />
         </label>
-        <footer className="choices">
-          <button type="button" className="button" onClick={onClose}>
-            Cancel
-          </button>
-          <button type="submit" className="button primary">
-            Save
-          </button>
-        </footer>
+        <SaveOrCancel onCancel={onClose} />
       </Form>
     </Dialog>
   );

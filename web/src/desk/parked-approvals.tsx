@@ -3,6 +3,7 @@ import "./parked-approvals.css";
 import { Hourglass, ShieldQuestion } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Message } from "stet/client";
+import { ApproveOrDeny } from "../content/approve-or-deny.tsx";
 import { Json } from "../content/json.tsx";
 import { useJump } from "../search/use-jump.ts";
 import { useControls, useNameOf, useView } from "../session/context.ts";
@@ -71,7 +72,6 @@ function Request({ request, said }: { request: ApprovalRequest; said: Message[] 
   const { command, userId } = useControls();
   const nameOf = useNameOf();
   const jump = useJump();
-  const decide = (approved: boolean) => () => command({ type: "approve", approvalId, approved });
   return (
     <li className="stack tight">
       <div className="request stack tight">
@@ -84,10 +84,7 @@ function Request({ request, said }: { request: ApprovalRequest; said: Message[] 
           </p>
           {canDecide && (
             <span className="row">
-              <TaskButton task={decide(false)}>Deny</TaskButton>
-              <TaskButton className="button primary" task={decide(true)}>
-                Approve
-              </TaskButton>
+              <ApproveOrDeny approvalId={approvalId} />
             </span>
           )}
           {!canDecide && askedBy === userId && (

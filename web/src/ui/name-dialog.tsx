@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { Dialog } from "./dialog.tsx";
 import { Form } from "./form.tsx";
+import { SaveOrCancel } from "./save-or-cancel.tsx";
 import { useCancel } from "./use-cancel.ts";
 
 /** The server's limit on a title. */
@@ -37,14 +38,7 @@ export function NameDialog({ title, hint, name, onSave, onClose }: Props): React
             onFocus={({ target }) => target.select()}
           />
         </label>
-        <footer className="choices">
-          <button type="button" className="button" onClick={onClose}>
-            Cancel
-          </button>
-          <button type="submit" className="button primary">
-            Save
-          </button>
-        </footer>
+        <SaveOrCancel onCancel={onClose} />
       </Form>
     </Dialog>
   );
