@@ -92,16 +92,6 @@ export class HeavyWork {
     return this.#answers.claim(clock, bytes, { waitMs: FIXED_LIMITS.requestWaitMs });
   }
 
-  /** Runs `work` with `bytes` claimed. */
-  async run<T>(clock: Clock, bytes: number, waitMs: number, work: () => T): Promise<Awaited<T>> {
-    const release = await this.claim(clock, bytes, { waitMs });
-    try {
-      return await work();
-    } finally {
-      release();
-    }
-  }
-
   #dropLapsed(now: number): void {
     for (const claim of this.#claims) {
       if (claim.lapsesAt > now) continue;
