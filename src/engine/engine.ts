@@ -32,6 +32,12 @@ import { Tickets } from "./tickets.ts";
 import type { ForkRequest } from "./transfer.ts";
 import { fork } from "./transfer.ts";
 
+/** A command's answer, and whether it is that of an earlier try (L3). */
+export interface Applied<Answer = unknown> {
+  answer: Answer;
+  isRepeat: boolean;
+}
+
 /**
  * One session, awake, on any platform. Every transport enters here, and whatever must be awaited
  * happens here, before the commit path.
@@ -87,21 +93,21 @@ export class Engine {
     const id = parse(idSchema, givenId);
     const command = parseTagged<Command>(COMMANDS, rest);
     const request = { sessionId, caller, id, command };
-    const apply = (): Promise<unknown> => this.#apply(request);
+    const apply = (): Promise<Applied> => this.#apply(request);
     // T4. Nothing that waits in the queue can matter to a stop that names the open turn.
     const { turn } = this.path.session.head;
     const isUrgent = command.type === "stop" && turn !== null && command.turnId === turn.id;
-    const result = await (isUrgent ? this.enter(apply) : this.enterInOrder(apply));
+    const applied = await (isUrgent ? this.enter(apply) : this.enterInOrder(apply));
 
     const row = commandRow(command.type);
-    if (!("answeredBy" in row)) return result;
+    if (!("answeredBy" in row)) return applied.answer;
     return row.answeredBy === "view"
       ? viewOf(this.path.session, caller)
-      : fork(this, request as ForkRequest, result as { sessionId: string });
+      : fork(this, request as ForkRequest, applied as Applied<{ sessionId: string }>);
   }
 
   /** Access is checked once: before `admit` if that is asked, and otherwise just before the commit. */
-  async #apply(request: CommandRequest): Promise<unknown> {
+  async #apply(request: CommandRequest): Promise<Applied> {
     const { command, id, sessionId } = request;
     const { admitAs, drainsRun } = commandRow(command.type);
     const given = "parts" in command ? command.parts : undefined;
@@ -115,9 +121,12 @@ export class Engine {
     if (this.#runs.heldEpoch !== null && columnOf(drainsRun, command, head))
       await this.#runs.drain();
     const checked = early ?? checkCommand(this.path.session, request);
-    if (checked.repeat) return answerRepeat(this.path.session, checked, checked.repeat);
+    if (checked.repeat) {
+      return { answer: answerRepeat(this.path.session, checked, checked.repeat), isRepeat: true };
+    }
     const accepted = settled ? { ...checked, command: { ...command, ...settled } } : checked;
-    return this.path.commit((change) => applyCommand(change, accepted));
+    const answer = this.path.commit((change) => applyCommand(change, accepted));
+    return { answer, isRepeat: false };
   }
 
   query(caller: Caller, raw: unknown): unknown {

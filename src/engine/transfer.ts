@@ -21,7 +21,7 @@ import type { Access, Caller } from "../core/session/access.ts";
 import { authorize, creatorRole } from "../core/session/access.ts";
 import { outsiderOf } from "../core/view/outside.ts";
 import { viewOf } from "../core/view/read.ts";
-import type { Engine } from "./engine.ts";
+import type { Applied, Engine } from "./engine.ts";
 
 const EXPORT_PIECE_CHARS = FIXED_LIMITS.pageBytes / 16;
 
@@ -40,33 +40,43 @@ export type ForkRequest = CommandRequest & { command: Command<"fork">; caller: {
 
 /** S6. Runs outside the queue: a snapshot's memory never changes, so this session can go on. */
 export async function fork(
-  { path, platform }: Engine,
-  { id, caller, command }: ForkRequest,
-  { sessionId }: { sessionId: string },
+  engine: Engine,
+  request: ForkRequest,
+  applied: Applied<{ sessionId: string }>,
 ): Promise<View> {
+  const { path, platform } = engine;
+  const { id, caller, command } = request;
+  const { log, erasedSeq } = path.session.head;
   const pages = pagesOf(forkItems(path.session, command.snapshotId));
   try {
     return await platform.fillSession({
-      sessionId,
+      sessionId: applied.answer.sessionId,
       owner: caller.user,
-      origin: `fork:${path.session.head.log}:${command.snapshotId}`,
+      origin: `fork:${log}:${command.snapshotId}`,
       async nextPage() {
         authorize(path.session, caller, "owner");
-        return (await pages.next()).value ?? null;
+        const { value } = await pages.next();
+        requireNoErasure(engine, erasedSeq);
+        return value ?? null;
       },
     });
   } catch (error) {
-    // L3. The other session refused, and a refusal is not remembered. An id that was made here is
-    // refused only once its fork has been deleted, and a retry must not then make another.
-    if (
-      error instanceof StetError &&
-      error.code === "conflict" &&
-      command.sessionId !== undefined
-    ) {
+    if (path.session.head.erasedSeq !== erasedSeq && path.session.head.life === "live") {
+      return fork(engine, request, applied);
+    }
+    // L3. The other session refused, and a refusal is not remembered. A repeat is refused once its
+    // fork has been deleted, and the next repeat must not then make another.
+    if (error instanceof StetError && error.code === "conflict" && !applied.isRepeat) {
       path.commit((change) => change.records.commands.delete(id));
     }
     throw error;
   }
+}
+
+/** D1. A copy that read across an erasure would hold a message without its files, or its summary. */
+function requireNoErasure({ path }: Engine, erasedSeq: number | undefined): void {
+  if (path.session.head.erasedSeq === erasedSeq) return;
+  refuse("conflict", "A message was erased while the session was being copied. Try again.");
 }
 
 /** Makes this session out of a fork or an import, unless an earlier try has done so. */
@@ -146,6 +156,7 @@ export function startExport(engine: Engine, caller: Caller): () => Uint8Array | 
   const texts = outsider ? outsideExportTexts(source, outsider) : exportTexts(source);
   return () => {
     check();
+    requireNoErasure(engine, source.head.erasedSeq);
     let piece = "";
     while (piece.length < EXPORT_PIECE_CHARS) {
       const { done, value } = texts.next();

@@ -26,6 +26,8 @@ test.each([
   ["C1: the last expiring socket takes its alarm with it", "14737"],
   ["C1: a view that cannot be read does not fail the commit before it", "64895"],
   ["L3: the retry of a fork that has since expired is still a retry", "48685"],
+  ["L3: so is a second retry, of a fork with a given id", "70324"],
+  ["D1: a fork starts again if a message is erased while it is copied", "54156"],
 ])("%s", async (_, seed) => {
   const { passed, output } = await simulate("--from", seed, "--seeds", "1");
   expect(passed, output).toBe(true);

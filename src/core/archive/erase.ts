@@ -37,6 +37,7 @@ export function eraseMessage(
   // An import's origin is a hash of its file.
   head.origin = null;
   head.changedSeq = change.seq;
+  head.erasedSeq = change.seq;
   change.dropsLog = true;
   change.emit({ type: "erased", messageId });
   change.logLines.push({ event: "erased", messageId });

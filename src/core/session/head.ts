@@ -197,6 +197,8 @@ export interface Head {
   changedSeq: number;
   /** The last commit that changed who has access. Sockets are reviewed after it. */
   accessSeq: number;
+  /** The last commit with an erasure. A fork or an export must not read across one (D1). */
+  erasedSeq?: number;
   updatedAt: number;
   lastAssistantAt: number | null;
   jobsDueAt: number | null;
