@@ -31,7 +31,7 @@ interface JobKind<Kind extends Job["kind"]> {
 }
 
 const JOB_KINDS: { [Kind in Job["kind"]]: JobKind<Kind> } = {
-  directory: { run: (job, { platform }) => platform.writeDirectory(job), mayGiveUp: false },
+  directory: { run: writeNewest, mayGiveUp: false },
   summary: {
     run: (job, { engine, platform, hooks }) =>
       runSummary(job, { path: engine.path, platform, hooks }),
@@ -63,6 +63,16 @@ const JOB_KINDS: { [Kind in Job["kind"]]: JobKind<Kind> } = {
   },
   onTurnEnd: { run: ({ ending }, { hooks }) => hooks.onTurnEnd?.(ending), mayGiveUp: true },
 };
+
+/** Changes come in bursts, such as a create and its first send. The list stores only the last. */
+async function writeNewest(
+  { key }: Job<"directory">,
+  { platform, engine }: JobContext,
+): Promise<void> {
+  await new Promise<void>((resolve) => platform.setTimer(FIXED_LIMITS.listDelayMs, resolve));
+  const newest = engine.path.session.records.jobs.get(key);
+  if (newest?.kind === "directory") await platform.writeDirectory(newest);
+}
 
 /** J2. If `admit` says that the author has no access, the schedule ends. Any other refusal is tried again. */
 async function fire(engine: JobContext["engine"], scheduleId: string): Promise<void> {

@@ -35,6 +35,14 @@ test.each(Object.entries(JOINED))("L5: neighbouring deltas of %s become one", (_
   expect(joiner.release()).toBe(event('a"\nc'));
 });
 
+test("L5: deltas that are spelt in other ways join with those that are spelt alike", () => {
+  const joiner = speaking();
+  const long = "x".repeat(2_000);
+  const escaped = say("e").replace('"e"', '"\\u00e9\\/"');
+  joiner.push(say("a") + escaped + say("b").replace(":0", ": 0") + say(long) + say("\0"));
+  expect(joiner.release()).toBe(say(`aé/b${long}\0`));
+});
+
 test("L5: padding and sequence numbers do not keep deltas apart", () => {
   const joiner = speaking();
   for (const n of [1, 2])
@@ -66,6 +74,10 @@ const UNTOUCHED = {
   "an event id": `id: 1\n${say("a")}`,
   "a comment": ": ping\n\n",
   "broken JSON": 'data: {"choices":\n\n',
+  "a field between the same two ends": chat({ content: "a", refusal: "b" }),
+  "no text between them": say(""),
+  "a bad escape between them": say("a").replace('"a"', '"\\x"'),
+  "a bare tab between them": say("a").replace('"a"', '"\t"'),
   "the end mark": "data: [DONE]\n\n",
   "bare carriage returns": say("a").replaceAll("\n", "\r"),
 };

@@ -153,6 +153,8 @@ export const FIXED_LIMITS = {
   /** How long one page has a client tool's call to itself. */
   callClaimMs: 10_000,
   claimWaitMs: 60_000,
+  /** How long a change waits for the next before it goes to a list of sessions. */
+  listDelayMs: 50,
   /** How soon a job that died with its object runs again. */
   jobCheckMs: 30_000,
   /** A job that takes longer than this counts as failed. */
