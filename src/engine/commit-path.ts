@@ -57,7 +57,7 @@ export class CommitPath {
    * fails, nothing has happened. Nothing here awaits, so nothing can come in between.
    */
   commit<T>(rule: Rule<T> & ((change: Change) => T)): T {
-    const change = new Change(this.session, this.#platform.newId);
+    const change = new Change(this.session, this.#saved.headJson, this.#platform.newId);
     const { draft } = this.#saved;
     let result!: T;
     let frame: string | null = null;

@@ -15,6 +15,8 @@ const { logCommits, catchUpBytes } = FIXED_LIMITS;
 const SMALL_COMMIT_CHARS = 4 * 1024;
 
 export interface Saved extends Loaded {
+  /** Kept so that a commit serialises the head once. */
+  headJson: string;
   /** The draft is rebuilt from its stored copy, if any, and the commits after this one. */
   replayAfter: number;
   /** The size of those later commits. */
@@ -45,6 +47,7 @@ export class CommitLog {
     if (!saved)
       return {
         head: emptyHead(),
+        headJson: JSON.stringify(emptyHead()),
         seq: 0,
         draft: null,
         draftBytes: 0,
@@ -60,7 +63,8 @@ export class CommitLog {
       replayChars += frame.length;
     }
     const draftBytes = draft ? jsonBytes(draft.parts) : 0;
-    return { ...saved, seq, replayChars, draft, draftBytes, outputAt: now };
+    const headJson = JSON.stringify(saved.head);
+    return { ...saved, headJson, seq, replayChars, draft, draftBytes, outputAt: now };
   }
 
   /** Call it inside the transaction. `frame` is null for a change that readers cannot see. */
@@ -88,11 +92,11 @@ export class CommitLog {
     if (releasedChars > (replayAfter - before.replayAfter) * SMALL_COMMIT_CHARS)
       this.#trim(replayAfter);
 
-    const text = JSON.stringify({ head, replayAfter });
-    if (text !== JSON.stringify({ head: before.head, replayAfter: before.replayAfter })) {
-      this.#head.put("head", text);
+    const headJson = JSON.stringify(head);
+    if (headJson !== before.headJson || replayAfter !== before.replayAfter) {
+      this.#head.put("head", `{"head":${headJson},"replayAfter":${replayAfter}}`);
     }
-    return { head, seq, draft, draftBytes, outputAt, replayAfter, replayChars };
+    return { head, headJson, seq, draft, draftBytes, outputAt, replayAfter, replayChars };
   }
 
   /** F5. Removes the commits that neither replay nor a reader who catches up can use. */

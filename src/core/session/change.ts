@@ -1,5 +1,4 @@
 import type { SessionEvent } from "../protocol/events.ts";
-import { copyJson } from "../protocol/json.ts";
 import type { Message } from "../protocol/types.ts";
 import { reduceDraft } from "../view/draft.ts";
 import type { Head, Settings } from "./head.ts";
@@ -51,8 +50,9 @@ export class Change implements SessionData {
   /** Set by a rule after which the earlier commits must not be kept, since they hold erased text. */
   dropsLog = false;
 
-  constructor(session: SessionData, newId: () => string) {
-    this.head = copyJson(session.head);
+  /** `headJson` is the session's head, from which the copy is made. */
+  constructor(session: SessionData, headJson: string, newId: () => string) {
+    this.head = JSON.parse(headJson);
     this.seq = session.seq + 1;
     this.draft = session.draft;
     this.draftBytes = session.draftBytes;
