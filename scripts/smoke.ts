@@ -21,8 +21,12 @@ function readArguments(): { url: URL | null; token: string | null } {
   try {
     const { values, positionals } = parseArgs({
       allowPositionals: true,
-      options: { token: { type: "string" }, local: { type: "boolean" } },
+      options: { token: { type: "string" }, local: { type: "boolean" }, help: { type: "boolean" } },
     });
+    if (values.help) {
+      console.log(USAGE);
+      process.exit();
+    }
     if (positionals.length !== (values.local ? 0 : 1)) throw new Error("Give one URL, or --local.");
     if (values.local) return { url: null, token: null };
     const url = URL.parse(positionals[0] ?? "");
@@ -50,12 +54,21 @@ async function findRoutes({ origin, pathname }: URL): Promise<string> {
   throw new Error(`Stet's routes are at neither ${given} nor ${given}/api.`);
 }
 
+/** A customer cannot delete a session, so one is known by an import, which makes none. */
+async function requireOwner(caller: Caller): Promise<void> {
+  const { status, body } = await caller.post(`${new Conversation(caller).path}/import`, {});
+  if (status === 401 && !caller.token)
+    throw new Error("The Worker asks for a token. Give --token, or set STET_TOKEN.");
+  if (status === 401) throw new Error(`The token was refused: ${body.error?.message}`);
+  if (status === 403 && /customer/.test(body.error?.message))
+    throw new Error("That is a customer's token. The checks need an operator's.");
+}
+
 async function smoke(url: URL, token: string | null, crash?: Deployment["crash"]): Promise<void> {
   const watchers: Watcher[] = [];
   const made = new Map<Conversation, Promise<unknown>>();
   const caller = new Caller(await findRoutes(url), token, (watcher) => watchers.push(watcher));
-  if ((await caller.get(new Conversation(caller).path)).status === 401)
-    throw new Error(token ? "The token was refused." : "It needs --token, or STET_TOKEN.");
+  await requireOwner(caller);
 
   const latencies = new Latencies();
   const open = (): Promise<Conversation> => {

@@ -35,8 +35,10 @@ export const PROMISES: Record<string, Check<Deployment>> = {
     if (!caller.token)
       throw new Skipped("no token was given, so the Worker is open to this caller");
     const { path } = await open();
-    for (const token of [null, "not-a-token"])
-      assert.equal((await new Caller(caller.apiUrl, token).get(path)).status, 401);
+    for (const token of [null, "not-a-token"]) {
+      const { status } = await new Caller(caller.apiUrl, token).get(path);
+      assert.ok(status === 401, `With ${token ? "a false" : "no"} token the answer was ${status}.`);
+    }
   },
 
   async "Two sockets and a reload show the same reply"({ caller, latencies, open }) {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { checkOptions } from "../engine/options.ts";
+import { checkOptions } from "../core/protocol/parse.ts";
 
 /** Where Cloudflare puts the objects of a binding. With neither, each is put near its first caller. */
 export interface Placement {

@@ -26,7 +26,7 @@ const amount = text
   .transform(Number)
   .refine((number) => number >= 0 && number < 1e9, "must be a number, 0 or more");
 const oneOf = <const T extends string>(...values: T[]) =>
-  z.enum(values, `must be ${values.join(" or ")}`);
+  z.enum(values, `must be one of ${values.join(", ")}`);
 
 const model = z.union(
   [z.literal("demo"), z.templateLiteral([z.enum(PROVIDERS), "/", z.string().regex(/^\S+$/)])],

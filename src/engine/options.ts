@@ -2,7 +2,7 @@ import type { UIMessage } from "ai";
 import * as z from "zod";
 import type { Command } from "../core/commands/table.ts";
 import { DEFAULT_LIMITS, type Limits } from "../core/protocol/limits.ts";
-import { describeIssues } from "../core/protocol/parse.ts";
+import { checkOptions } from "../core/protocol/parse.ts";
 import type {
   HookEvent,
   Role,
@@ -166,12 +166,6 @@ const optionsSchema = z
   })
   .partial()
   .refine(({ reply, runners }) => !reply !== !runners, "Give either reply or runners");
-
-/** Throws a message that names the option at fault. */
-export function checkOptions(owner: string, schema: z.ZodType, options: unknown): void {
-  const { error } = schema.safeParse(options);
-  if (error) throw new TypeError(`${owner}: ${describeIssues(error)}`);
-}
 
 export function checkSessionOptions(options: unknown): void {
   checkOptions("defineSession", optionsSchema, options);

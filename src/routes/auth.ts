@@ -2,8 +2,8 @@ import type { Context } from "hono";
 import { createRemoteJWKSet, errors, type JWTVerifyGetKey, jwtVerify } from "jose";
 import * as z from "zod";
 import { refuse } from "../core/protocol/errors.ts";
+import { checkOptions } from "../core/protocol/parse.ts";
 import type { User } from "../core/protocol/types.ts";
-import { checkOptions } from "../engine/options.ts";
 import { causeOf, logOf } from "../runners/log.ts";
 
 /**

@@ -78,3 +78,18 @@ test("A6: a service binding named RUNNER carries signed dispatches", async () =>
   const line = await eventually(() => server.records.find(({ event }) => event === "dispatched"));
   expect(line).toEqual({ event: "dispatched", url: NOWHERE, sessionId: "one", signed: true });
 });
+
+test.each(["secret", "recovry", "protocol", "location"])(
+  "the log names a wrong option that only a request brings out: %s",
+  async (MISTAKE) => {
+    const server = await startServer({
+      entry: "test/app/misconfigured-worker.ts",
+      objects: { SESSIONS: "Session" },
+      vars: { MISTAKE },
+    });
+    onTestFinished(() => server.stop());
+    expect((await fetch(`${server.url}/sessions/one`, { method: "PUT" })).status).toBe(503);
+    const { cause } = await eventually(() => server.records.find(({ event }) => event === "fault"));
+    expect(cause.split(" at ")[0]).toContain(MISTAKE);
+  },
+);

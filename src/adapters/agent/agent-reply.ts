@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { describeIssues } from "../../core/protocol/parse.ts";
+import { checkOptions } from "../../core/protocol/parse.ts";
 import { INCOMPLETE } from "../../core/protocol/reports.ts";
 import type { Chunk } from "../../core/protocol/types.ts";
 import { providerFailure, RunFailure } from "../../runners/failures.ts";
@@ -37,8 +37,7 @@ const optionsSchema = z.strictObject({
 export function agentReply<Env = unknown, State = unknown>(
   options: AgentOptions<Env, State>,
 ): Reply<Env, State> {
-  const { error } = optionsSchema.safeParse(options);
-  if (error) throw new TypeError(`agentReply: ${describeIssues(error)}`);
+  checkOptions("agentReply", optionsSchema, options);
   const { url, protocol = "ai-sdk", headers = {}, fetcher } = options;
 
   async function* reply(turn: ReplyTurn<Env, State>): AsyncGenerator<Chunk> {

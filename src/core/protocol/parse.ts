@@ -1,5 +1,5 @@
 import type * as z from "zod";
-import { refuse } from "./errors.ts";
+import { Fault, refuse } from "./errors.ts";
 
 /** Names the first few things that are wrong, each with the path to it. */
 export function describeIssues(error: z.ZodError): string {
@@ -13,6 +13,16 @@ export function describeIssues(error: z.ZodError): string {
 export function parse<T>(schema: z.ZodType<T>, value: unknown): T {
   const parsed = schema.safeParse(value);
   return parsed.success ? parsed.data : refuse("invalid", describeIssues(parsed.error));
+}
+
+/** Throws a message that names the option at fault. It quotes no value, so it may be logged. */
+export function checkOptions(owner: string, schema: z.ZodType, options: unknown): void {
+  const { error } = schema.safeParse(options, {
+    // The log would take zod's own `key: "name"` for a credential.
+    error: (issue) =>
+      issue.code === "unrecognized_keys" ? `Unknown option ${issue.keys.join(", ")}` : undefined,
+  });
+  if (error) throw new Fault(`${owner}: ${describeIssues(error)}`);
 }
 
 /** Checks `{ type, ...body }` against the row of a table that its `type` names. */

@@ -4,7 +4,7 @@ import { bodyLimit } from "hono/body-limit";
 import * as z from "zod";
 import { StetError } from "../../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../../core/protocol/limits.ts";
-import { describeIssues } from "../../core/protocol/parse.ts";
+import { checkOptions } from "../../core/protocol/parse.ts";
 import { type Dispatch, dispatchSchema } from "../dispatch.ts";
 import { causeOf, logOf } from "../log.ts";
 import type { Reply } from "../turn.ts";
@@ -52,8 +52,7 @@ export function createRunner<
   State = unknown,
   M extends UIMessage = UIMessage,
 >(options: RunnerOptions<Env, State, M>): Runner {
-  const { error } = optionsSchema.safeParse(options);
-  if (error) throw new TypeError(`createRunner: ${describeIssues(error)}`);
+  checkOptions("createRunner", optionsSchema, options);
   const webhook = webhookOf(options.secret);
   const closing = new AbortController();
   const settings: RunnerSettings = {

@@ -81,7 +81,7 @@ function Cost(props: { first: Receipt; read(after?: string): Promise<Receipt> })
         <h3>Effects that will still stand</h3>
         <p className="muted">
           {effects.length === 0
-            ? "None that the agent will forget."
+            ? "None. The agent forgets nothing that it did."
             : "A revert cannot undo these. The agent will not remember making them, and will be told of them."}
         </p>
         <EffectList effects={effects} />
