@@ -12,6 +12,20 @@ export const SUPPORT_MUTANTS: Mutant[] = [
     test: `${TESTS}/secrets.test.ts`,
   },
   {
+    name: "go on copying a session across an erasure",
+    file: "src/engine/transfer.ts",
+    from: "if (path.session.head.erasedSeq === erasedSeq) return;",
+    to: "if (path) return;",
+    test: "test/engine/moments.test.ts",
+  },
+  {
+    name: "set the alarm for a time that has passed",
+    file: "src/engine/commit-path.ts",
+    from: "this.#restUntil, session.now + 1)",
+    to: "this.#restUntil)",
+    test: "test/engine/moments.test.ts",
+  },
+  {
     name: "show a share what an edit replaced",
     file: "src/storage/entries.ts",
     from: "NOT addressed AND forgotten_by IS NOT 'edit'",

@@ -76,7 +76,9 @@ export class Directory extends DurableObject {
       (first, { expiresAt }) => Math.min(first, expiresAt),
       Infinity,
     );
-    void (at === Infinity ? this.ctx.storage.deleteAlarm() : this.ctx.storage.setAlarm(at));
+    const { storage } = this.ctx;
+    // Rounded down, a fraction could give the running alarm's own time, and workerd would lose it.
+    void (at === Infinity ? storage.deleteAlarm() : storage.setAlarm(Math.ceil(at)));
   }
 
   /** A2. Ends the sockets whose tokens have expired, and returns the rest. */

@@ -84,8 +84,10 @@ export class CommitPath {
 
   /** C1. Each write of the alarm is billed, so one that will fire early enough is left alone. */
   setAlarm(): void {
-    const due = nextAlarm(this.session, this.readers.nextExpiry);
-    const at = due === null ? null : Math.max(due, this.#restUntil);
+    const { session } = this;
+    const due = nextAlarm(session, this.readers.nextExpiry);
+    // workerd moves a past time to now, and loses an alarm that is set for the time of the one that is running.
+    const at = due === null ? null : Math.max(due, this.#restUntil, session.now + 1);
     const set = this.#alarmAt;
     if (at === set || (at !== null && typeof set === "number" && set <= at)) return;
     this.#platform.setAlarm(at);

@@ -49,3 +49,16 @@ test("J1: a list gets only the last of a burst of changes, and does not wait for
   }
   expect(write.mock.calls.map(([job]) => job.summary.title)).toEqual(["two"]);
 });
+
+test("C1: an alarm that leaves jobs due sets the next for a later time than its own", async () => {
+  const onEvent = () => Promise.reject(new Error("Down."));
+  const { engine, clock, give } = await engineOf({ onEvent });
+  await give({ type: "create" });
+  for (let left = FIXED_LIMITS.pageItems; left >= 0; left--)
+    await give({ type: "send", text: "A note.", reply: false });
+  await setImmediate();
+  const setAlarm = vi.spyOn(engine.platform, "setAlarm");
+  clock.elapsed += 1_000;
+  engine.alarm();
+  expect(setAlarm.mock.calls).toEqual([[clock.now() + 1]]);
+});

@@ -160,7 +160,11 @@ export class Machine {
       now: world.clock.now,
       setTimer: (ms, task) => world.clock.setTimer(ms, task),
       newId: world.newId,
-      setAlarm: (at: number | null) => life.over || this.#setAlarm(at),
+      setAlarm: (at: number | null) => {
+        if (life.over) return;
+        world.check(at === null || at > world.clock.now(), "C1: an alarm set for now may be lost.");
+        this.#setAlarm(at);
+      },
       log: this.log,
       heavyWork: new HeavyWork(),
     };

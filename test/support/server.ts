@@ -1,8 +1,10 @@
 import { AsyncLocalStorage } from "node:async_hooks";
 import type { ChildProcess } from "node:child_process";
+import { randomInt } from "node:crypto";
 import { subscribe } from "node:diagnostics_channel";
 import { EventEmitter, once } from "node:events";
 import { mkdtempSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fetch, Miniflare, type MiniflareOptions, type Request } from "miniflare";
@@ -59,6 +61,20 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
   return server;
 }
 
+/** Below the ports that a system hands out, so that no other socket gets it during a restart. */
+async function freePort(): Promise<number> {
+  const port = randomInt(11_000, 32_000);
+  const probe = createServer().listen(port, "127.0.0.1");
+  try {
+    await once(probe, "listening");
+  } catch (error) {
+    if (Object(error).code === "EADDRINUSE") return freePort();
+    throw error;
+  }
+  await once(probe.close(), "close");
+  return port;
+}
+
 export class Server {
   /** The origin, such as `http://127.0.0.1:41234`. It is the same after a kill or a restart. */
   url = "";
@@ -71,6 +87,7 @@ export class Server {
   readonly #watchers: Watcher[] = [];
   readonly #runtime = new EventEmitter();
   #vars: Vars;
+  #port: number | undefined;
   #miniflare: Miniflare | undefined;
 
   constructor(options: ServerOptions, script: string) {
@@ -124,6 +141,7 @@ export class Server {
     this.#vars = { ...this.#vars, ...vars };
     await this.#miniflare?.dispose();
     await whileDown?.();
+    this.#port ??= await freePort();
     this.#miniflare = spawned.run(this.#children, () => new Miniflare(this.#configure()));
     this.url = (await this.#miniflare.ready).origin;
   }
@@ -145,7 +163,7 @@ export class Server {
     const { outboundTo, tailTo, services = {} } = this.#options;
     return {
       host: "127.0.0.1",
-      port: this.url ? Number(new URL(this.url).port) : 0,
+      port: this.#port,
       cf: false,
       enableDevRegistry: false,
       logRequests: false,

@@ -20,7 +20,9 @@ export function checkOptions(owner: string, schema: z.ZodType, options: unknown)
   const { error } = schema.safeParse(options, {
     // The log would take zod's own `key: "name"` for a credential.
     error: (issue) =>
-      issue.code === "unrecognized_keys" ? `Unknown option ${issue.keys.join(", ")}` : undefined,
+      issue.code === "unrecognized_keys"
+        ? `Unknown option "${issue.keys.join(`", "`)}"`
+        : undefined,
   });
   if (error) throw new Fault(`${owner}: ${describeIssues(error)}`);
 }
