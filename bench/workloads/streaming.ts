@@ -52,14 +52,14 @@ async function throughput(bench: Bench, tokens: number, readers: number, rounds:
   return rowsOf(label, "", times, (ms) => (tokens / ms) * 1000);
 }
 
-export const burst: Workload = (bench) => throughput(bench, bench.size(5_000, 200), 1, 5);
+export const burst: Workload = (bench) => throughput(bench, bench.size(5_000, 200), 1, 15);
 
 export const viewers: Workload = (bench) =>
-  throughput(bench, bench.size(2_000, 50), bench.size(100, 5), 5);
+  throughput(bench, bench.size(2_000, 50), bench.size(100, 5), 11);
 
 export const cpu: Workload = async (bench) => {
   const [sessions, tokens] = [bench.size(50, 3), bench.size(200, 10)];
-  const samples = await bench.interleave(await bench.all(), 3, async (side) => {
+  const samples = await bench.interleave(await bench.all(), 7, async (side) => {
     const viewers = await many(sessions, () => side.fresh());
     const before = side.runtime.cpuMs();
     const lags = await Promise.all(viewers.map((viewer) => lagsOf(bench, viewer, tokens)));
