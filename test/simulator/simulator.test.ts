@@ -28,8 +28,9 @@ test.each([
   ["L3: the retry of a fork that has since expired is still a retry", "48685"],
   ["L3: so is a second retry, of a fork with a given id", "70324"],
   ["D1: a fork starts again if a message is erased while it is copied", "54156"],
-])("%s", async (_, seed) => {
-  const { passed, output } = await simulate("--from", seed, "--seeds", "1");
+  ["E3: a summary does not part a revert's note from the input that it precedes", "755", "2000"],
+])("%s", async (_, seed, steps = "200") => {
+  const { passed, output } = await simulate("--from", seed, "--seeds", "1", "--steps", steps);
   expect(passed, output).toBe(true);
 });
 

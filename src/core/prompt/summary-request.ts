@@ -6,7 +6,7 @@ import { givenMessages } from "./given-messages.ts";
 import { loadText } from "./load-files.ts";
 import { history } from "./prompt.ts";
 import { MESSAGE_TOKENS, sum, textTokens } from "./tokens.ts";
-import { clipTokensOf, currentPlan, roomOf, startsTurn } from "./window.ts";
+import { beforeNotes, clipTokensOf, currentPlan, roomOf, startsTurn } from "./window.ts";
 
 /** Of a backlog, only this many of the newest budgets are summarised. */
 const BACKLOG_BUDGETS = 4;
@@ -78,7 +78,7 @@ export function nextSummary(
 function firstTurns(links: Link[], tokens: number, tokensOf: (link: Link) => number): Link[] {
   let [total, end] = [0, 0];
   for (const [index, link] of links.entries()) {
-    if (startsTurn(link)) end = index;
+    if (startsTurn(link)) end = beforeNotes(links, index);
     total += tokensOf(link);
     if (total > tokens && end > 0) return links.slice(0, end);
   }

@@ -38,6 +38,13 @@ export function startsTurn({ role, size }: Link): boolean {
   return role === "user" && !size.during;
 }
 
+/** E3. What a revert cost is told just before an input, and stays with it. This is where that begins. */
+export function beforeNotes(links: Link[], input: number): number {
+  let at = input;
+  while (links[at - 1]?.role === null && links[at - 1]?.turnId === null) at--;
+  return at;
+}
+
 /**
  * The stretch of memory that the model gets word for word, while a cut is worked out. It reads no
  * message's body, so no message can keep a session from being stopped or reverted (C5).
@@ -177,9 +184,7 @@ export class Window {
       if (startsTurn(link) && (at < 0 || total <= tokens)) at = index;
     }
     if (total <= tokens && links[0]?.parent === 0) return 0;
-    // What a revert cost is told just before an input, and stays with it (E3).
-    while (at > 0 && links[at - 1]?.role === null && links[at - 1]?.turnId === null) at--;
-    return Math.max(0, at);
+    return beforeNotes(links, Math.max(0, at));
   }
 
   /** F2. Past a limit the older files leave until half of it is free, so that they leave seldom. */
