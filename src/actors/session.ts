@@ -62,11 +62,20 @@ export function defineSession<Env = unknown, State = unknown, M extends UIMessag
       return this.#awake;
     }
 
-    stetCommand(sessionId: string, caller: Caller, command: string): Promise<Answer<RpcText>> {
-      return toAnswer(() => {
-        requireCommandSize(command, this.#engine.path.session.settings.limits);
-        return this.#engine.command(sessionId, caller, parseJson(command));
-      }, this.#log);
+    stetCommand(sessionId: string, caller: Caller, command: RpcText): Promise<Answer<RpcText>> {
+      const parse = (text: string): unknown => {
+        requireCommandSize(text, this.#engine.path.session.settings.limits);
+        return parseJson(text);
+      };
+      const give = (parsed: unknown) => this.#engine.command(sessionId, caller, parsed);
+      // Text is not awaited, so that it keeps its place in the order of arrival.
+      return toAnswer(
+        () =>
+          typeof command === "string"
+            ? give(parse(command))
+            : unpack(command).then(parse).then(give),
+        this.#log,
+      );
     }
 
     stetQuery(caller: Caller, query: string): Promise<Answer<RpcText>> {

@@ -10,7 +10,7 @@ import type { RpcText } from "./rpc.ts";
 
 /** A session's RPC, which is private to Stet: use `sessionHandle`. */
 export interface SessionRpc {
-  stetCommand(sessionId: string, caller: Caller, command: string): Promise<Answer<RpcText>>;
+  stetCommand(sessionId: string, caller: Caller, command: RpcText): Promise<Answer<RpcText>>;
   stetQuery(caller: Caller, query: string): Promise<Answer<RpcText>>;
   stetTicket(caller: Caller): Promise<Answer<RpcText>>;
   stetReport(token: string, report: RpcText): Promise<Answer<RpcText>>;
