@@ -15,7 +15,7 @@ import { answerReport } from "../engine/run-files.ts";
 import { closeSocket } from "../engine/sockets.ts";
 import { fillSession, startExport } from "../engine/transfer.ts";
 import { logOf } from "../runners/log.ts";
-import { migrateStep } from "../storage/migrate.ts";
+import { migrateBatch } from "../storage/migrate.ts";
 import { durablePlatform } from "./durable-platform.ts";
 import { durableSql } from "./durable-sql.ts";
 import { answerRead } from "./reads.ts";
@@ -153,7 +153,7 @@ export function defineSession<Env = unknown, State = unknown, M extends UIMessag
 /** L7. workerd commits only when the code yields, so each step is waited for. */
 async function migrateDurably(storage: DurableObjectStorage): Promise<void> {
   const sql = durableSql(storage);
-  while (migrateStep(sql)) await storage.sync();
+  while (migrateBatch(sql)) await storage.sync();
 }
 
 function wake(ctx: DurableObjectState, env: unknown, configuration: Configuration): Engine {

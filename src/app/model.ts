@@ -28,7 +28,11 @@ const providers: Record<Provider, (id: string, setting: Setting) => Model> = {
     }),
   "openai-compatible": (id, { config, turn }) =>
     createOpenAICompatible({
-      name: "openaiCompatible",
+      // `turn.model` knows by this name that OpenRouter must be asked to cache Claude's prompts.
+      name:
+        URL.parse(config.MODEL_BASE_URL ?? "")?.hostname === "openrouter.ai"
+          ? "openrouter"
+          : "openaiCompatible",
       baseURL: needed(config, "MODEL_BASE_URL", "this MODEL"),
       apiKey: config.MODEL_API_KEY,
       includeUsage: true,

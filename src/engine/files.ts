@@ -72,7 +72,8 @@ export async function upload(
     const filename = details.name ? { filename: details.name } : {};
     return { id, part: { type: "file", mediaType, url: FILE_URL_PREFIX + id, ...filename } };
   } catch (error) {
-    if (number > 0) path.commit((change) => change.records.files.delete(partial));
+    if (number > 0 && path.session.head.life === "live")
+      path.commit((change) => change.records.files.delete(partial));
     throw error;
   } finally {
     release();

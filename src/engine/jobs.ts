@@ -94,6 +94,7 @@ async function fire(engine: JobContext["engine"], scheduleId: string): Promise<v
     if (!(error instanceof StetError && ["forbidden", "unauthenticated"].includes(error.code)))
       throw error;
     return path.commit((change) => {
+      if (change.head.life !== "live") return;
       change.logLines.push({ event: "schedule-ended", scheduleId, why: error.code });
       removeSchedule(change, scheduleId);
     });

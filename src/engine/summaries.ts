@@ -1,4 +1,9 @@
-import { nextSummary } from "../core/prompt/summary-request.ts";
+import {
+  nextSummary,
+  SUMMARY_CALL_BYTES,
+  type SummaryTrial,
+  smallerSummary,
+} from "../core/prompt/summary-request.ts";
 import { MAX_CHARS_PER_TOKEN } from "../core/prompt/tokens.ts";
 import { roomOf } from "../core/prompt/window.ts";
 import { Fault } from "../core/protocol/errors.ts";
@@ -7,6 +12,7 @@ import { failSummary, isSummaryWanted, storeSummary } from "../core/rules/summar
 import type { Job } from "../core/session/jobs.ts";
 import { withTimeLimit } from "../runners/clock.ts";
 import { causeOf } from "../runners/log.ts";
+import { refusalOf } from "../runners/provider-errors.ts";
 import type { CommitPath } from "./commit-path.ts";
 import type { Hooks } from "./configuration.ts";
 import type { Platform } from "./platform.ts";
@@ -15,30 +21,27 @@ import { PROMPT_COPIES } from "./run-files.ts";
 /** A job that has died this often with its object may be what kills it. */
 const MAX_TRIES = 3;
 
-/** M3. Makes one call to the summariser, and stores what came of it. A failure is not retried here. */
-export async function runSummary(
-  job: Job,
-  { path, platform, hooks }: { path: CommitPath; platform: Platform; hooks: Hooks },
-): Promise<void> {
+interface SummaryContext {
+  path: CommitPath;
+  platform: Platform;
+  hooks: Hooks;
+}
+
+/** Summarises one stretch of memory, and stores what came of it (M3). A later turn retries a failure. */
+export async function runSummary(job: Job, context: SummaryContext): Promise<void> {
+  const { path, platform } = context;
+  // workerd writes a commit only once the code yields. This try must be counted before it can kill the isolate.
+  await platform.whenDurable();
   if (!isSummaryWanted(path.session, job)) return;
   const stop = new AbortController();
   let release = (): void => {};
   try {
-    // F4. A call is given up to a prompt's worth of text.
-    const bytes = PROMPT_COPIES * MAX_CHARS_PER_TOKEN * roomOf(path.session);
+    if (job.tries > MAX_TRIES) throw new Fault("The summary could not be begun.");
+    const bytes = PROMPT_COPIES * MAX_CHARS_PER_TOKEN * roomOf(path.session) + SUMMARY_CALL_BYTES;
     release = await platform.heavyWork.claim(platform, bytes, { waitMs: FIXED_LIMITS.heavyWaitMs });
-    const { session } = path;
-    if (!isSummaryWanted(session, job)) return;
-    const target = session.head.prompting.summarizing ?? 0;
-    const next = job.tries > MAX_TRIES ? null : nextSummary(session, target);
-    if (!next || !hooks.summarize) throw new Fault("The summary could not be begun.");
-    const { text, usage } = await withTimeLimit(
-      platform,
-      FIXED_LIMITS.summaryMs,
-      hooks.summarize(next.request, stop.signal),
-      () => new Fault("The summariser took too long."),
-    );
-    path.commit((change) => storeSummary(change, job, { ...next.covers, text }, usage));
+    let trial: SummaryTrial | null = {};
+    while (trial && isSummaryWanted(path.session, job))
+      trial = await trySummary(job, trial, context, stop.signal);
   } catch (error) {
     stop.abort();
     const sessionId = path.session.head.id;
@@ -46,5 +49,32 @@ export async function runSummary(
     path.commit((change) => failSummary(change, job));
   } finally {
     release();
+  }
+}
+
+/** Makes one call to the summariser. Returns what to try next if it was refused, and null once it is stored. */
+async function trySummary(
+  job: Job,
+  trial: SummaryTrial,
+  { path, platform, hooks }: SummaryContext,
+  signal: AbortSignal,
+): Promise<SummaryTrial | null> {
+  const next = nextSummary(path.session, path.session.head.prompting.summarizing ?? 0, trial);
+  if (!next || !hooks.summarize) throw new Fault("The summary could not be begun.");
+  try {
+    const { text, usage } = await withTimeLimit(
+      platform,
+      FIXED_LIMITS.summaryMs,
+      hooks.summarize(next.request, signal),
+      () => new Fault("The summariser took too long."),
+    );
+    const summary = { ...next.covers, text };
+    path.commit((change) => storeSummary(change, job, { summary, usage, budget: trial.budget }));
+    return null;
+  } catch (error) {
+    const about = refusalOf(error);
+    const smaller = about && smallerSummary(next, trial, about);
+    if (smaller) return smaller;
+    throw error;
   }
 }

@@ -66,7 +66,8 @@ export async function fork(
     }
     // L3. The other session refused, and a refusal is not remembered. A repeat is refused once its
     // fork has been deleted, and the next repeat must not then make another.
-    if (error instanceof StetError && error.code === "conflict" && !applied.isRepeat) {
+    const isRefused = error instanceof StetError && error.code === "conflict";
+    if (isRefused && !applied.isRepeat && path.session.head.life === "live") {
       path.commit((change) => change.records.commands.delete(id));
     }
     throw error;

@@ -76,6 +76,10 @@ export function jwtAuth(options: JwtOptions): (c: Context) => Promise<User | nul
     if (authorizedParties && !authorizedParties.some((party) => party === payload.azp)) {
       refuse("unauthenticated", 'The token was refused: unexpected "azp" claim value.');
     }
+    // Clerk signs a token for a user who has yet to finish a required step, such as a second factor.
+    if (payload.sts === "pending") {
+      refuse("unauthenticated", "The token was refused: its sign-in is not finished.");
+    }
     if (!header) verifiedByBearer.add(c.req.raw);
     return { ...payload, id: payload.sub };
   };

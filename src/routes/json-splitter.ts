@@ -1,4 +1,5 @@
 import { refuse } from "../core/protocol/errors.ts";
+import { countRoundedIntegers } from "../core/protocol/json.ts";
 
 /** A part of a file of JSON values. */
 export type JsonPiece =
@@ -30,6 +31,8 @@ export class JsonSplitter {
   #line = 1;
   /** The length of the piece so far. */
   heldChars = 0;
+  /** How many integers so far were too large to keep all their digits. */
+  roundedIntegers = 0;
   readonly #expected: string;
 
   /** `expected` begins each refusal. */
@@ -114,7 +117,9 @@ export class JsonSplitter {
   /** A file is too long to search by eye, so the parser's own message, with its place, is passed on. */
   #parse(text: string, before = "", after = ""): unknown {
     try {
-      return JSON.parse(before + text + after);
+      const value: unknown = JSON.parse(before + text + after);
+      this.roundedIntegers += countRoundedIntegers(text);
+      return value;
     } catch (error) {
       const start = this.#position - before.length;
       const cause = (error as SyntaxError).message.replace(/\s+/g, " ").toWellFormed();

@@ -24,6 +24,7 @@ export async function pipeReply(output: ReplyOutput, context: Context): Promise<
   for await (const chunk of chunksOf(output, context)) {
     if (signal.aborted) return;
     if ("toolCallId" in chunk && tools.held.has(chunk.toolCallId)) continue;
+    tools.nesting.see(chunk);
     const full = buffer.add(chunk);
     if (full) await full;
     // E6. The reply does not know that a call of this step waits for a person.

@@ -28,10 +28,13 @@ export async function sendDispatch(
 ): Promise<void> {
   const url = `${apiUrl.replace(/\/$/, "")}/sessions/${sessionId}/runner`;
   const dispatch: Dispatch = { sessionId, turnId, url, token };
-  await postSigned(
-    { url: dispatchUrl, secret },
+  const target = { url: dispatchUrl, secret };
+  const response = await postSigned(
+    target,
     id,
     dispatch,
     chooseFetcher("runners", fetcher, undefined),
   );
+  // A runner that is a Worker lives only while its response is read, so it keeps that open for the run.
+  await response.body?.pipeTo(new WritableStream());
 }

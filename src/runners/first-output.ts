@@ -1,5 +1,5 @@
-import { FILTERED, refusalOf } from "./failures.ts";
 import type { ModelPart, ProviderUsage } from "./model-types.ts";
+import { FILTERED, refusalOf } from "./provider-errors.ts";
 
 export interface PartReader {
   read(): Promise<{ done: false; value: ModelPart } | { done: true; value?: unknown }>;
@@ -24,6 +24,7 @@ export async function untilOutput(
     return { done: false, value: { ...next.value, usage: count(next.value.usage) } };
   };
   const held: ReturnType<typeof read>[] = [];
+  const opening = new Set<unknown>();
   for (;;) {
     const next = read();
     held.push(next);
@@ -37,6 +38,9 @@ export async function untilOutput(
       void reader.cancel().catch(() => {});
       throw part.type === "error" ? part.error : FILTERED;
     }
+    if (part.type === "custom") opening.add(next);
+    // The AI SDK counts Anthropic's opening `custom` part as output, and would not retry after it.
+    if (part.type === "error") held.splice(0, Infinity, ...held.filter((one) => !opening.has(one)));
     if (!SILENT.test(part.type) && !("delta" in part && part.delta === "")) break;
   }
   return { read: () => held.shift() ?? read(), cancel: (reason) => reader.cancel(reason) };

@@ -5,6 +5,13 @@ import type { Chunk } from "../core/protocol/types.ts";
  * way the list folds to the same message. Only the array is changed, never a chunk.
  */
 export function pushChunk(chunks: Chunk[], chunk: Chunk): void {
+  if (isProgress(chunk)) {
+    // Only the newest progress of each call is sent (E13).
+    const at = chunks.findLastIndex(
+      (old) => "toolCallId" in old && old.toolCallId === chunk.toolCallId,
+    );
+    if (at >= 0 && isProgress(chunks[at] as Chunk)) chunks.splice(at, 1);
+  }
   const last = chunks.at(-1);
   const both = last && merged(last, chunk);
   if (both) chunks[chunks.length - 1] = both;
@@ -17,8 +24,6 @@ export function isProgress(chunk: Chunk): chunk is Chunk & { type: "tool-output-
 }
 
 function merged(last: Chunk, next: Chunk): Chunk | null {
-  if (isProgress(last) && isProgress(next))
-    return last.toolCallId === next.toolCallId ? next : null;
   if (next.type === "tool-input-delta") {
     if (last.type !== next.type || last.toolCallId !== next.toolCallId) return null;
     return { ...last, inputTextDelta: last.inputTextDelta + next.inputTextDelta };

@@ -2,7 +2,6 @@ import { promptTokens, valueTokens } from "../core/prompt/tokens.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Refusal, Work } from "../core/protocol/reports.ts";
 import { CallFiles } from "./call-files.ts";
-import { asFinal, refusalOf } from "./failures.ts";
 import {
   type CallParams,
   type CallPrompt,
@@ -11,6 +10,7 @@ import {
   usageOfProvider,
 } from "./model-types.ts";
 import type { OutputBuffer } from "./output-buffer.ts";
+import { refusalOf } from "./provider-errors.ts";
 import { forProvider, withProviderDefaults } from "./providers.ts";
 import { RunPrompt } from "./run-prompt.ts";
 import { convertClientResults } from "./tool-results.ts";
@@ -30,6 +30,8 @@ export class ModelCalls {
   #prompt: RunPrompt | undefined;
   #instructions: string | undefined;
   #hasGivenMemory = false;
+  /** Every smaller prompt was refused too, so the AI SDK's own retries do not try them again. */
+  #isRefusedWhole = false;
 
   constructor(work: Work, buffer: OutputBuffer, tools: RecordedTools) {
     this.#work = work;
@@ -38,10 +40,11 @@ export class ModelCalls {
   }
 
   /** M2. A refused call is made again: once whole, and then with less and less of memory. */
-  async make<T>(model: ProviderModel, given: CallParams, send: Send<T>): Promise<T> {
+  async make<T>(model: ProviderModel, params: CallParams, send: Send<T>): Promise<T> {
     this.#prompt ??= new RunPrompt(this.#work);
     const memory = this.#prompt;
-    const params = withProviderDefaults(given, model, this.#work.sessionId);
+    // The end of the last step says which calls run on in the background.
+    if (this.#tools.isRunning) await this.#buffer.pacer.drain();
     // A call inside a tool is that tool's own business, and is only counted.
     const isMain = !this.#tools.isRunning;
     const start = isMain ? memory.find(params.prompt) : -1;
@@ -55,16 +58,19 @@ export class ModelCalls {
     for (let tries = 0; ; tries++) {
       const prompt = start < 0 ? whole : memory.apply(whole, start).prompt;
       try {
-        return await this.#send(model, { ...params, prompt }, memory, start >= 0, send);
+        const answer = await this.#send(model, { ...params, prompt }, memory, start >= 0, send);
+        this.#isRefusedWhole = false;
+        return answer;
       } catch (error) {
         const refusal = refusalOf(error);
-        if (!refusal || start < 0) throw error;
+        if (!refusal || start < 0 || this.#isRefusedWhole) throw error;
         first ??= { error, refusal };
         // The try after the last is asked for too, so that the session drops the one before.
         if (tries === 0 || (await this.#reduce(memory, { refusal: first.refusal, try: tries })))
           continue;
         undo();
-        throw asFinal(first.error);
+        this.#isRefusedWhole = true;
+        throw first.error;
       }
     }
   }
@@ -85,7 +91,8 @@ export class ModelCalls {
     const estimate = (): number =>
       isMemory ? promptTokens(prompt) + valueTokens(params.tools) : 0;
     try {
-      return await send({ ...params, prompt }, (usage) => this.#count(usage, estimate()));
+      const fitted = withProviderDefaults({ ...params, prompt }, model, this.#work.sessionId);
+      return await send(fitted, (usage) => this.#count(usage, estimate()));
     } catch (error) {
       const isUnsupported = Object(error).name === "AI_UnsupportedFunctionalityError";
       if (!isUnsupported || !this.#files.dropUnsupported(prompt)) throw error;

@@ -158,8 +158,8 @@ export class OutputBuffer {
       }
       const { epoch } = this;
       const stored = await this.#port.report({ type: "result", epoch, ...result, ...changed });
-      const isRefused = stored.errorText !== undefined || stored.note !== undefined;
-      if (changed.state !== undefined && !isRefused) this.#storedState = changed.state;
+      if ("state" in stored) this.#storedState = stored.state;
+      else if (changed.state !== undefined) this.#storedState = changed.state;
       return stored;
     });
   }

@@ -1,7 +1,8 @@
 import { asSchema, type Tool, type ToolSet } from "ai";
 import { mapToolResultOutput } from "ai/internal";
-import { soundOutput } from "../core/prompt/results.ts";
+import { soundOutput, withReadableFiles } from "../core/prompt/results.ts";
 import { toJsonValue } from "../core/protocol/json.ts";
+import { withMcpFiles } from "../core/protocol/mcp.ts";
 import type { CallPart, CallPrompt } from "./model-types.ts";
 import { mapParts } from "./model-types.ts";
 
@@ -21,7 +22,10 @@ export async function convertForModel(
   result: { toolCallId: string; input: unknown; output: unknown },
 ): Promise<unknown> {
   try {
-    return tool.toModelOutput && toJsonValue(await tool.toModelOutput(result));
+    return (
+      tool.toModelOutput &&
+      withMcpFiles(result.output, toJsonValue(await tool.toModelOutput(result)))
+    );
   } catch {
     return undefined;
   }
@@ -49,7 +53,10 @@ export async function convertClientResults(
   return mapParts(prompt, (part) => {
     const output = part.type === "tool-result" && soundOutput(outputs.get(part.toolCallId));
     return output
-      ? { ...part, output: mapToolResultOutput({ output, downloadedAssets: {} }) }
+      ? {
+          ...part,
+          output: mapToolResultOutput({ output: withReadableFiles(output), downloadedAssets: {} }),
+        }
       : part;
   });
 }

@@ -1,11 +1,12 @@
 import type { Tool, ToolExecutionOptions, ToolSet, UIMessage } from "ai";
 import * as z from "zod";
-import { plainOutput, soundOutput, withNote } from "../core/prompt/results.ts";
+import { plainOutput, soundOutput, withNote, withReadableFiles } from "../core/prompt/results.ts";
 import { Fault, RaisedError, StetError, toError } from "../core/protocol/errors.ts";
 import { scheduleFields } from "../core/protocol/fields.ts";
 import { parse } from "../core/protocol/parse.ts";
 import { redact } from "../core/protocol/redact.ts";
 import type { Report } from "../core/protocol/reports.ts";
+import { CallNesting, type CallPlace } from "./call-nesting.ts";
 import { messageOf } from "./failures.ts";
 import { causeOf, type Log } from "./log.ts";
 import type { OutputBuffer, Update } from "./output-buffer.ts";
@@ -36,10 +37,12 @@ export class RecordedTools {
   readonly stored = new Set<string>();
   /** Calls that wait for a person, because they may have happened before (E6). */
   readonly held = new Set<string>();
+  readonly nesting = new CallNesting();
   readonly inputs: ToolInputs;
   readonly #run: RunContext;
   readonly #running = new Map<string, RunningCall<unknown>>();
-  readonly #modelOutputs = new Map<string, unknown>();
+  /** What the model gets of each result: by the call's id, or by its input if the call is nested. */
+  readonly #modelOutputs = new Map<unknown, unknown>();
 
   constructor(run: RunContext) {
     this.#run = run;
@@ -52,7 +55,7 @@ export class RecordedTools {
   }
 
   get isRunning(): boolean {
-    return this.#running.size > 0;
+    return this.nesting.isInsideTool;
   }
 
   /** The tools that a client answers. */
@@ -95,11 +98,23 @@ export class RecordedTools {
       this.#noteOutputSchema(name, tool);
       return tool;
     }
-    const execute = (input: unknown, options: Options) =>
-      this.#execute(name, tool, kind, input, options);
+    const execute = async (input: unknown, options: Options) => {
+      // `execute` can start before its call has come out of `streamText`.
+      await this.#run.buffer.pacer.drain();
+      const place = this.nesting.start(options.toolCallId, options.messages);
+      try {
+        return await this.#execute([name, tool], kind, input, { ...options, ...place });
+      } finally {
+        this.nesting.end(place.toolCallId);
+      }
+    };
     // The model gets what was stored, so that this prompt is a prefix of the later ones (P2).
-    const toModelOutput = ({ toolCallId, output }: { toolCallId: string; output: unknown }) =>
-      soundOutput(this.#modelOutputs.get(toolCallId)) ?? plainOutput(output);
+    const toModelOutput = (call: { toolCallId: string; input: unknown; output: unknown }) => {
+      const key = this.#modelOutputs.has(call.input) ? call.input : call.toolCallId;
+      return withReadableFiles(
+        soundOutput(this.#modelOutputs.get(key)) ?? plainOutput(call.output),
+      );
+    };
     const inputSchema = this.inputs.schemaOf(name, tool);
     return { ...tool, inputSchema, execute, toModelOutput } as Tool;
   }
@@ -113,17 +128,15 @@ export class RecordedTools {
   }
 
   async #execute(
-    toolName: string,
-    tool: Tool,
+    [toolName, tool]: [string, Tool],
     kind: ToolKind,
     given: unknown,
-    options: Options,
+    { parentToolCallId, ...options }: Options & CallPlace,
   ): Promise<unknown> {
     const { toolCallId } = options;
-    // `execute` can start before its call has come out of `streamText`.
-    await this.#run.buffer.pacer.drain();
     const clearance = await this.#run.buffer.announce({
       toolCallId,
+      parentToolCallId,
       toolName,
       ...this.inputs.stored(given),
       kind,
@@ -144,11 +157,9 @@ export class RecordedTools {
 
     const done = ending.status === "done";
     const output = done ? storable(ending.output) : undefined;
-    const converted = done
+    const modelOutput = done
       ? await convertForModel(tool, { toolCallId, input, output: ending.output })
       : undefined;
-    const note = "note" in clearance ? clearance.note : undefined;
-    const modelOutput = note ? withNote({ output, modelOutput: converted }, note) : converted;
     const result = { ...ending, toolCallId, key, output, modelOutput };
     const instead = await this.#run.buffer.settle(result, done ? updates : [], this.#wordsOf);
     this.stored.add(toolCallId);
@@ -156,7 +167,7 @@ export class RecordedTools {
     const kept =
       instead.output === undefined ? { output, modelOutput } : { output: instead.output };
     this.#modelOutputs.set(
-      toolCallId,
+      parentToolCallId === undefined ? toolCallId : given,
       instead.note ? withNote(kept, instead.note) : kept.modelOutput,
     );
     return kept.output;
@@ -173,7 +184,10 @@ export class RecordedTools {
     updates: Update[],
   ): Promise<Ending> {
     const { buffer, signal } = this.#run;
-    const { toolCallId, abortSignal = signal } = options;
+    const { toolCallId } = options;
+    const abortSignal = options.abortSignal
+      ? AbortSignal.any([options.abortSignal, signal])
+      : signal;
     const { epoch } = buffer;
     let schedules = 0;
     this.#running.set(toolCallId, {
@@ -208,6 +222,8 @@ export class RecordedTools {
       const output = yields
         ? await this.#lastOf(result as AsyncIterable<unknown>, toolCallId)
         : result;
+      // A generator that heeds its signal simply returns, and what it yielded was only progress (E13).
+      if (yields && abortSignal.aborted) return { status: kind === "pure" ? "failed" : "unknown" };
       return { status: "done", output };
     } catch (error) {
       const status = this.threw(name, error, kind) ? "unknown" : "failed";

@@ -16,20 +16,22 @@ export function webhookOf(secret: string): Webhook {
     : new Webhook(new TextEncoder().encode(secret), { format: "raw" });
 }
 
-/** Posts JSON, signed as Standard Webhooks describes. `id` is the same for each repeat. */
+/** Posts JSON, signed as Standard Webhooks describes. `id` is the same for each repeat. The caller must read or cancel the body. */
 export async function postSigned(
   { url, secret }: WebhookTarget,
   id: string,
   payload: object,
   fetcher: Fetcher = globalThis,
-): Promise<void> {
+): Promise<Response> {
   const body = JSON.stringify(payload);
   const now = new Date();
-  const response = await fetcher.fetch(url, {
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(new Fault("The receiver took too long.")), TIMEOUT_MS);
+  const request = fetcher.fetch(url, {
     method: "POST",
     body,
     redirect: "manual",
-    signal: AbortSignal.timeout(TIMEOUT_MS),
+    signal: late.signal,
     headers: {
       "content-type": "application/json",
       "webhook-id": id,
@@ -37,11 +39,13 @@ export async function postSigned(
       "webhook-signature": webhookOf(secret).sign(id, now, body),
     },
   });
+  const response = await request.finally(() => clearTimeout(timer));
+  if (response.ok) return response;
   await response.body?.cancel();
-  if (!response.ok) throw new Fault(`The receiver answered ${response.status}.`);
+  throw new Fault(`The receiver answered ${response.status}.`);
 }
 
 /** An `onEvent` that posts each event to a URL (J3). */
 export function signedWebhook(target: WebhookTarget): (event: { id: string }) => Promise<void> {
-  return (event) => postSigned(target, event.id, event);
+  return async (event) => (await postSigned(target, event.id, event)).body?.cancel();
 }

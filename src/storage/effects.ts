@@ -82,8 +82,16 @@ export function effectStore(sql: Sql): Records["effects"] {
           ...(settledBy !== null && { settledBy }),
         })),
     ofTurn: (turnId) => select(usedBy("turn_id = ?"), turnId),
-    ofInputs: (inputIds, call) =>
-      lists(inputIds).flatMap((list) => selectOf(call, usedBy(`input_id IN ${LIST}`), list)),
+    ofInputs: (inputIds) =>
+      lists(inputIds).flatMap((list) => select(usedBy(`input_id IN ${LIST}`), list)),
+    ofCallInInput: (inputId, { parsed, raw = null }, stem) =>
+      select(
+        `${usedBy("input_id = ?")} AND (signature = ? OR raw_signature = ? OR instr(id, ?) = 1)`,
+        inputId,
+        parsed,
+        raw,
+        stem,
+      ),
     unknown: (call) => selectOf(call, "status = 'unknown'"),
     ofCall: (ids, call) => lists(ids).flatMap((list) => selectOf(call, `id IN ${LIST}`, list)),
     mark(turnIds, remembered) {

@@ -37,7 +37,8 @@ function toLink(row: LinkRow): Link {
 const SHOWN: Record<ReaderKind, string> = {
   full: "TRUE",
   customer: "NOT addressed",
-  share: "NOT addressed AND forgotten_by IS NOT 'edit'",
+  guest: "NOT addressed",
+  share: "NOT addressed AND (remembered OR forgotten_by IS NOT 'edit')",
 };
 
 /** The transcript and memory. A body is written once; only whether it is remembered changes (L4). */
@@ -48,7 +49,7 @@ export function entryStore(sql: Sql): Records["entries"] {
     const entry = rows.parse(position, body);
     if (entry.message) {
       entry.message.remembered = remembered === 1;
-      if (forgottenBy) entry.message.forgottenBy = forgottenBy;
+      if (forgottenBy && !remembered) entry.message.forgottenBy = forgottenBy;
       else delete entry.message.forgottenBy;
     }
     return entry;
@@ -96,9 +97,20 @@ export function entryStore(sql: Sql): Records["entries"] {
       sql.all<{ position: number }>("SELECT position FROM entries WHERE message_id = ?", id)[0]
         ?.position,
     mark(position, forgottenBy) {
-      const query = "UPDATE entries SET remembered = ?, forgotten_by = ? WHERE position = ?";
-      sql.all(query, forgottenBy ? 0 : 1, forgottenBy, position);
+      const query = `UPDATE entries SET remembered = ?, forgotten_by = iif(forgotten_by = 'edit', 'edit', ?)
+        WHERE position = ? RETURNING forgotten_by AS forgottenBy`;
+      return sql.all<EntryRow>(query, forgottenBy ? 0 : 1, forgottenBy, position)[0]?.forgottenBy;
     },
+    lastRememberedWithin: (after, through, count) =>
+      sql.all<{ position: number | null }>(
+        `SELECT max(position) AS position FROM (SELECT position FROM entries
+         WHERE position > ? AND position <= ? AND remembered AND role IS NOT NULL
+         ORDER BY position LIMIT +?) HAVING count(*) = ?`,
+        after,
+        through,
+        count,
+        count,
+      )[0]?.position ?? through,
     *chain(position, from) {
       const found = sql.all<EntryRow>(
         `${CHAIN} SELECT position, remembered, forgotten_by AS forgottenBy,

@@ -58,7 +58,8 @@ export class CommitLog {
     let seq = saved.replayAfter;
     let replayChars = 0;
     let draft = this.#draft.get("draft") ?? null;
-    for (let frame = this.#frame(seq + 1); frame; frame = this.#frame(++seq + 1)) {
+    const hasLog = saved.head.life !== "deleted";
+    for (let frame = hasLog && this.#frame(seq + 1); frame; frame = this.#frame(++seq + 1)) {
       draft = (JSON.parse(frame) as Commit).events.reduce(reduceDraft, draft);
       replayChars += frame.length;
     }
@@ -70,6 +71,7 @@ export class CommitLog {
   /** Call it inside the transaction. `frame` is null for a change that readers cannot see. */
   save(before: Saved, change: Change, frame: string | null): Saved {
     const { head, draft, draftBytes, outputAt, dropsLog } = change;
+    if (head.life === "deleted") return this.#saveDeleted(before, head);
     if (dropsLog) this.#log.clear();
     const seq = before.seq + (frame === null ? 0 : 1);
     const chars = frame?.length ?? 0;
@@ -97,6 +99,13 @@ export class CommitLog {
       this.#head.put("head", `{"head":${headJson},"replayAfter":${replayAfter}}`);
     }
     return { head, headJson, seq, draft, draftBytes, outputAt, replayAfter, replayChars };
+  }
+
+  /** A deleted session has no `log` or `pieces` table, and its head is small. */
+  #saveDeleted(before: Saved, head: Head): Saved {
+    const body = JSON.stringify({ head, replayAfter: before.seq });
+    this.#sql.all("UPDATE meta SET body = ?1 WHERE key = 'head' AND body != ?1", body);
+    return { ...before, head, headJson: JSON.stringify(head), draft: null, draftBytes: 0 };
   }
 
   /** F5. Removes the commits that neither replay nor a reader who catches up can use. */

@@ -16,7 +16,7 @@ import { entryStore } from "./entries.ts";
 import { feedbackStore } from "./feedback.ts";
 import { fileStore } from "./files.ts";
 import { Rows } from "./rows.ts";
-import { resetTables } from "./schema.ts";
+import { dropTables, resetTables } from "./schema.ts";
 import { LIST, type Sql, type SqlValue } from "./sql.ts";
 import { stateStore } from "./states.ts";
 
@@ -69,6 +69,7 @@ export function sqlRecords(sql: Sql): Records {
       delete: (id) => commands.delete(id),
     },
     clear: () => resetTables(sql),
+    drop: () => dropTables(sql),
   };
 }
 

@@ -3,7 +3,7 @@ import type { RecordStores } from "../core/session/records.ts";
 import type { Sql } from "./sql.ts";
 
 /** The stored format that this release writes. `migrate.ts` brings older ones to it. */
-export const FORMAT = 2;
+export const FORMAT = 3;
 
 interface Schema {
   tables: Record<string, string>;
@@ -119,11 +119,21 @@ export function resetTables(sql: Sql): void {
   }
   createTables(sql);
   sql.all("DELETE FROM meta WHERE key != 'head'");
-  writeFormat(sql);
+  writeFormat(sql, FORMAT);
+}
+
+/** Even an empty table is billed, so a deleted session keeps only those that it still uses (D2). */
+export function dropTables(sql: Sql): void {
+  resetTables(sql);
+  const { jobs: _jobs, commands: _commands, ...history } = SCHEMAS;
+  for (const { tables } of [SHARED, ...Object.values(history)]) {
+    for (const name of Object.keys(tables)) sql.all(`DROP TABLE ${name}`);
+  }
+  sql.all("DROP INDEX jobs_due");
 }
 
 /** Makes the tables and indexes that are missing. */
-export function createTables(sql: Sql): void {
+function createTables(sql: Sql): void {
   for (const { tables, indexes = {} } of [META, SHARED, ...Object.values(SCHEMAS)] as Schema[]) {
     for (const [name, columns] of Object.entries(tables)) {
       sql.all(`CREATE TABLE IF NOT EXISTS ${name} ${columns}`);
@@ -134,6 +144,6 @@ export function createTables(sql: Sql): void {
   }
 }
 
-export function writeFormat(sql: Sql): void {
-  sql.all("INSERT OR REPLACE INTO meta (key, body) VALUES ('format', ?)", `${FORMAT}`);
+export function writeFormat(sql: Sql, format: number): void {
+  sql.all("INSERT OR REPLACE INTO meta (key, body) VALUES ('format', ?)", `${format}`);
 }

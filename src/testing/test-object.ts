@@ -31,8 +31,8 @@ interface Instance {
 
 /** What Cloudflare gives one session: storage and an alarm that outlast each instance. */
 export class TestObject {
+  readonly sql = nodeSql();
   readonly #world: TestWorld;
-  readonly #sql = nodeSql();
   #instance: Instance | undefined;
   #cancelAlarm: (() => void) | undefined;
 
@@ -76,7 +76,7 @@ export class TestObject {
     const { clock, log, objectOf, noteActivity } = this.#world;
     const sql = (): Sql => {
       if (!isAlive()) throw new Fault("This instance has crashed.");
-      return this.#sql;
+      return this.sql;
     };
     return {
       sql: {

@@ -68,7 +68,7 @@ export async function testSession<Env = unknown, State = unknown, M extends UIMe
   return session;
 }
 
-function sessionIn<State, M extends UIMessage>(
+export function sessionIn<State, M extends UIMessage>(
   world: World,
   sessionId: string,
   user: User,
@@ -111,7 +111,8 @@ function sessionIn<State, M extends UIMessage>(
   return session;
 }
 
-class World implements TestWorld {
+/** The sessions of one test, and their clock. */
+export class World implements TestWorld {
   readonly clock: ManualClock;
   readonly configure: () => Configuration;
   readonly logs: LogLine[] = [];

@@ -260,6 +260,9 @@ describe("identity providers", () => {
     expect((await me(await sign({ azp: "https://b.example" }))).body.id).toBe("ann");
     expect(await me(await sign({ azp: "https://c.example" }))).toMatchObject(refused);
     expect(await me(await sign({}))).toMatchObject(refused);
+    expect(await me(await sign({ azp: "https://b.example", sts: "pending" }))).toMatchObject(
+      refused,
+    );
   });
 
   test("A2: a token that a proxy adds, as Cloudflare Access does, is held to the origin", async () => {

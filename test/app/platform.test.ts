@@ -1,5 +1,6 @@
 import { expect, onTestFinished, test } from "vitest";
 import { placed } from "../../src/actors/placement.ts";
+import { bundleWorker } from "../support/bundle.ts";
 import { type ServerOptions, startServer } from "../support/server.ts";
 import { eventually } from "../support/wait.ts";
 import { textOf } from "../support/watcher.ts";
@@ -77,6 +78,18 @@ test("A6: a service binding named RUNNER carries signed dispatches", async () =>
   await ann.post("/sessions/one/messages", { text: "Hi" });
   const line = await eventually(() => server.records.find(({ event }) => event === "dispatched"));
   expect(line).toEqual({ event: "dispatched", url: NOWHERE, sessionId: "one", signed: true });
+});
+
+test("A6: a runner that is a Worker answers its whole turn through that binding", async () => {
+  const services = { RUNNER: await bundleWorker("test/app/runner-worker.ts") };
+  const vars = { RUNNER_DISPATCH_URL: NOWHERE, RUNNER_SECRET: "secret", PUBLIC_URL: NOWHERE };
+  const { server, ann } = await start({ services, vars });
+  await server.restart({ vars: { PUBLIC_URL: server.url } });
+  for (const text of ["Hi", "Again"]) {
+    const { turnId } = (await ann.post("/sessions/one/messages", { text })).body;
+    const { turn, message } = (await ann.get(`/sessions/one/turns/${turnId}?waitMs=30000`)).body;
+    expect([turn.outcome, message.parts[0].text]).toEqual(["completed", "One two"]);
+  }
 });
 
 test.each(["secret", "recovry", "protocol", "location"])(

@@ -92,6 +92,7 @@ test("the variables turn on teams, their tool, reminders and both time-outs", as
   expect((await watcher.turnEnded(turnId)).messages[1].parts[1].state).toBe("output-denied");
   await customer.post("/sessions/s/messages", { text: "Later" });
   expect((await watcher.until(({ hold }) => hold)).hold).toEqual({ by: null });
+  await staff.post("/sessions/s/takeover");
   await eventually(() => events.some(({ type }) => type === "session.deleted"), 90_000);
   expect((await staff.get("/sessions/s")).status).toBe(404);
 });

@@ -37,7 +37,7 @@ test("E1, E2: killed before the result is stored, a payment is made once and is 
   await chat.agrees();
 });
 
-test("E1: a later attempt gets a finished call's result, and a second identical call is new", async () => {
+test("E1: a later attempt gets a finished call's result, and a second identical call needs a person", async () => {
   const chat = await stage.chat();
   stage.world.on("charge", (call) => call.answer({ number: stage.world.calls.length }));
   stage.model.on(
@@ -52,9 +52,12 @@ test("E1: a later attempt gets a finished call's result, and a second identical 
   await chat.shows("Paid");
   await chat.crash();
   await chat.do("/continue");
+  await chat.is("waiting");
+  expect(stage.world.at("charge")).toHaveLength(1);
+  await chat.do(`/approvals/${chat.view.approvals[0].id}`, { approved: true });
   await chat.is("idle");
   expect(chat.calls.map(({ output }) => output)).toEqual([{ number: 1 }, { number: 2 }]);
-  expect(new Set(stage.world.at("charge").map(({ body }) => body.key)).size).toBe(2);
+  expect(new Set(stage.world.at("charge").map(({ body }) => body.key)).size).toBe(1);
 });
 
 test("E2: a repeatable tool runs again after a crash, under the same key", async () => {

@@ -137,7 +137,10 @@ describe("no automatic snapshots", () => {
     await setNotes(chat, "One", "a");
     const two = await setNotes(chat, "Two", "b");
     await chat.say("Three");
-    const edited = await chat.do(`/messages/${two.messageId}/edit`, { text: "Better" });
+    const edited = await chat.do(`/messages/${two.messageId}/edit`, {
+      text: "Better",
+      metadata: {},
+    });
     await chat.watcher.turnEnded(edited.turnId);
     expect(edited.receipt.discardedInputs.map(textOf)).toEqual(["Two", "Three"]);
     expect((await stage.model.request("Better")).text).toBe("One\nSet.\nBetter");

@@ -72,7 +72,10 @@ test("F1: an upload that its client gives up leaves nothing, and neither does on
   await eventually(async () => (await storedBytes(chat)) > 0);
   await chat.owner.delete(chat.path);
   second.sending.end(bytes.subarray(MB));
-  expect([await second.status, await storedBytes(chat)]).toEqual([404, 0]);
+  expect([await second.status, stage.server.storage(chat.id).tables()]).toEqual([
+    404,
+    ["commands", "jobs", "meta"],
+  ]);
 });
 
 test("F2: a PDF of 10 MB reaches the model, and the view only names it", async () => {

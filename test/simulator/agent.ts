@@ -197,10 +197,17 @@ export class Agent {
     const draft = turn.messages.find(({ id }) => id === turn.messageId);
     const part: Json = draft?.parts.findLast((part: Json) => part.toolCallId === call.toolCallId);
     const { decidedBy, requestReason = "" } = part?.approval ?? {};
-    const isApproved = decidedBy && requestReason.includes("may have happened");
+    const isApproved = decidedBy && /may have happened|a second time/.test(requestReason);
     if (isApproved) world.count("seen: repeat approved");
     const isNew = !this.happened.has(key) || this.waived.has(key);
-    world.check(isNew || isApproved, "E2: a key ran twice.", key);
+    // E11. This attempt was given the stored result, and has asked again.
+    const reply = this.#machineOf(turn.sessionId).auditor.view?.messages.find(
+      ({ id }) => id === turn.messageId,
+    );
+    const wasTold =
+      reply?.parts.some((part: Json) => part.replayed && part.effectId === key) ?? true;
+    if (!isNew && wasTold && !isApproved) world.count("seen: rerun after a stored result");
+    world.check(isNew || isApproved || wasTold, "E2: a key ran twice.", key);
     const open = doubts.get(key) ?? [];
     world.check(open.length === 0 || isApproved, "E6: an unknown call ran again unasked.", open);
     const { keys, asked } = this.#action(turn, call.toolName, call.input);

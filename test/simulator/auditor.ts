@@ -10,7 +10,7 @@ import type { Json } from "../support/caller.ts";
 import { checkTranscript, checkView, type Moment } from "./check-view.ts";
 import type { Database } from "./database.ts";
 import type { Written } from "./disk.ts";
-import { Model, OWNER } from "./model.ts";
+import { CUSTOMER, Model, OWNER } from "./model.ts";
 import type { World } from "./world.ts";
 
 const AS_OWNER = { user: { id: OWNER } };
@@ -93,8 +93,9 @@ export class Auditor {
   #isAllowed({ command, userId = "" }: Given): boolean {
     const { type } = command;
     const role = this.model.roles.get(userId);
+    if (type === "remove-member" && command.userId === userId) return userId !== CUSTOMER;
     if (role === "customer") return FOR_A_CUSTOMER.test(type) && !command.to;
-    if (role === "operator" || (type === "remove-member" && command.userId === userId)) return true;
+    if (role === "operator") return true;
     const revertsHealthy = type === "revert" && this.view?.status !== "crashed";
     return role === "owner" || (role === "writer" && !FOR_THE_OWNER.test(type) && !revertsHealthy);
   }
@@ -105,7 +106,10 @@ export class Auditor {
     const view = isWhole ? this.#wholeView(this.load()) : reduce(before.view, commit);
     this.#world.check(view, "A commit applies to the view before it.", commit);
     if (!view) return;
-    this.moments[commit.seq] = { view, roles: this.model.roles };
+    if (before && isWhole && this.model.outsideTitle)
+      this.model.outsideTitle = this.load().head.title;
+    const { roles, isCustomers, outsideTitle } = this.model;
+    this.moments[commit.seq] = { view, roles, isCustomers, outsideTitle };
     this.#unchecked = true;
     for (const marker of isWhole ? view.messages.filter(({ erased }) => erased) : []) {
       this.model.erase(before?.view.messages.find(({ id }) => id === marker.id) ?? marker);

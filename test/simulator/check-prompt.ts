@@ -1,7 +1,7 @@
 import type { ModelMessage } from "ai";
 import type { Commit } from "../../src/core/protocol/events.ts";
 import type { Work } from "../../src/core/protocol/reports.ts";
-import type { Context, Effect } from "../../src/core/protocol/types.ts";
+import type { Context, Effect, View } from "../../src/core/protocol/types.ts";
 import { isVisible } from "../../src/core/view/fold.ts";
 import { flat } from "../core/messages.ts";
 import type { Json } from "../support/caller.ts";
@@ -22,6 +22,8 @@ export function checkPrompt(
   world.checkEqual(state, model.state, "A run starts with the session's state.");
   world.checkEqual(problemsOf(prompt), [], "P3: the prompt is valid.");
 
+  checkStoredResults(world, { prompt, messages });
+
   // A smaller prompt that is being tried is checked if it is answered.
   if (attempt.wasRefused || !view) return;
   const { context } = view;
@@ -30,10 +32,26 @@ export function checkPrompt(
   checkReplies(world, model, shown, said, textsOf(prompt, "assistant").join(""));
   if (context.firstMessageId === null) {
     checkForgottenEffects(world, model, said.join("\n"));
-    checkLateResults(world, model, said.join("\n"));
   }
+  checkLateResults(world, model, shown, said.join("\n"));
   if (messages.at(-1)?.id === messageId) world.count("seen: resumed run");
   else checkPrefix(world, model, attempt, prompt, context);
+}
+
+/** E11. Each stored result that the model gets says that its call did not run. */
+function checkStoredResults(
+  world: World,
+  { prompt, messages }: Pick<Work, "prompt" | "messages">,
+): void {
+  const parts: Json[] = messages.flatMap((message) => message.parts);
+  const replayed = parts.filter((part) => part.replayed && part.state === "output-available");
+  if (replayed.length === 0) return;
+  const results = (prompt as Json[]).flatMap(({ role, content }) =>
+    role === "tool" ? content : [],
+  );
+  const marked = results.filter(({ output }) => /This call did not run[,.] /.test(output?.value));
+  world.checkEqual(marked.length, replayed.length, "E11: an old result is marked as one.");
+  world.count("seen: stored result marked");
 }
 
 /** The remembered items before the context's first message, and those from it on. */
@@ -47,8 +65,8 @@ function checkInputs(world: World, model: Model, context: Context, said: string[
   const [cut, shown] = splitAt(model, context);
   const { firstMessageId, summary, leftOut } = context;
   const named = [firstMessageId ?? [], leftOut.map(({ messageId }) => messageId)].flat();
-  const isShown = (id: string) => shown.some((item) => item.id === id);
-  world.check(named.every(isShown), "M1: the context names only what is remembered.", context);
+  const isRemembered = (id: string) => model.items.some((item) => item.id === id);
+  world.check(named.every(isRemembered), "M1: the context names only what is remembered.", context);
   const dropped = leftOut.filter(({ reason }) => reason === "refused").map((one) => one.messageId);
   const isLater = (item: Item) => item.kind === "input" && item.during === model.attempt?.turnId;
   const inputs = shown.flatMap((item) =>
@@ -69,6 +87,11 @@ function checkInputs(world: World, model: Model, context: Context, said: string[
   const lead = said.find((text) => text.includes("is not shown")) ?? "";
   world.checkEqual(lead !== "", cut.length > 0, "M1: the model is told of a cut.");
   if (cut.length > 0) world.count("seen: prompt cut to its budget");
+  world.checkEqual(
+    context.gap === true,
+    /does not cover|do not remember it/.test(lead),
+    "M1: the context shows a gap exactly when the model is told of one.",
+  );
   if (summary === null) return shown;
   world.count("seen: summary given");
   world.check(lead.includes(summary), "M3: the model gets the summary that is shown.", lead);
@@ -76,16 +99,23 @@ function checkInputs(world: World, model: Model, context: Context, said: string[
   const covered = cut.filter((item) => item.kind === "input" && !model.erased.has(item.id));
   const isCovered = (text: string) => covered.some((item) => item.text === text);
   world.check(listed.every(isCovered), "M3: a summary covers what is not remembered.", summary);
-  const lacking = covered.filter(
-    ({ id, text }) => !listed.includes(text) && !model.everLeftOut.has(id),
-  );
-  const admitsGap = /does not cover|middle is left out/.test(lead);
+  const lacking = covered.filter(({ text }) => !listed.includes(text));
+  const admitsGap = context.gap || lead.includes("middle is left out");
+  if (context.gap) world.count("seen: summary with a gap");
+  if (cut.some(({ id }) => model.erased.has(id))) world.count("seen: summary after an erasure");
+  if (cut.some(({ id }) => named.includes(id))) world.count("seen: input left out of a summary");
   world.check(
     lacking.length === 0 || admitsGap,
     "M3: a summary has a gap that is not told.",
     lacking,
   );
   return shown;
+}
+
+/** Whether a message is after the cut. One before it can only be left out of the summary. */
+function isGiven({ messages, context }: View, id: string): boolean {
+  const indexOf = (wanted: string | null) => messages.findIndex((message) => message.id === wanted);
+  return indexOf(id) >= indexOf(context.firstMessageId);
 }
 
 /** M2. Only an answer makes a reduction the session's, and the context then shows all of it. */
@@ -97,8 +127,8 @@ export function checkContextChange(
   const attempt = model.attempt ?? model.ended;
   const speaks = events.some((event) => event.type === "output" && event.chunks.some(isVisible));
   const refusedIn = (moment?: Moment) =>
-    (moment?.view.context.leftOut ?? []).flatMap((one) =>
-      one.reason === "refused" ? one.messageId : [],
+    (moment?.view.context.leftOut ?? []).flatMap(({ reason, messageId }) =>
+      reason === "refused" && isGiven(moment.view, messageId) ? messageId : [],
     );
   const isNew = !new Set(refusedIn(moments[seq])).isSubsetOf(new Set(refusedIn(moments[seq - 1])));
   const moves = seq === 1 || events.some(({ type }) => type === "reverted");
@@ -153,10 +183,10 @@ function checkForgottenEffects(world: World, model: Model, notes: string): void 
   }
 }
 
-function checkLateResults(world: World, model: Model, notes: string): void {
+function checkLateResults(world: World, model: Model, shown: Item[], notes: string): void {
   for (const [id, during] of model.lateResults) {
     const { turnId, input, status } = model.effects.get(id) as Effect;
-    if (during === model.attempt?.turnId || !turnsOf(model.items).has(turnId)) continue;
+    if (during === model.attempt?.turnId || !turnsOf(shown).has(turnId)) continue;
     const line = `input: ${JSON.stringify(input)}, status: "${status}"`;
     world.check(notes.includes(line), "E2, E3: a late result is told, and outlives reverts.", id);
     world.count("seen: late result told");

@@ -10,7 +10,8 @@ const WORKINGS = /_aside|Hmm\.|"order"|"receipt"|"noted"|"notes"|Overloaded|decl
 
 /** O1, for each frame and answer as it leaves the object. */
 export function checkOutsider(world: World, machine: Machine, { user }: Caller, sent: string) {
-  if (user && machine.auditor.model.roles.get(user.id) !== "customer") return;
+  const { roles, isCustomers } = machine.auditor.model;
+  if (user && (!isCustomers || roles.get(user.id) === "operator")) return;
   world.count(`seen: frame for a ${user ? "customer" : "share"}`);
   const leak = WORKINGS.exec(sent.replace(/"receipt":\{"id":""/, ""));
   world.check(!leak, "O1: an outside reader got the workings.", leak?.[0], sent);

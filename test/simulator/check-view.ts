@@ -2,7 +2,7 @@ import { SHARE_TOKEN_PREFIX } from "../../src/core/protocol/events.ts";
 import type { Message, Role, View } from "../../src/core/protocol/types.ts";
 import { isShown, type Outsider, outsideView } from "../../src/core/view/outside.ts";
 import type { Json } from "../support/caller.ts";
-import type { Model } from "./model.ts";
+import { CUSTOMER, type Model } from "./model.ts";
 import { isEqual, type World } from "./world.ts";
 
 /** A writer whom `canApprove` turns down. */
@@ -12,6 +12,8 @@ export const CANNOT_APPROVE = "cy";
 export interface Moment {
   view: View;
   roles: Map<string, Role>;
+  isCustomers: boolean;
+  outsideTitle?: string | null;
 }
 
 const SHARED = [
@@ -35,7 +37,7 @@ export function checkView(world: World, who: string, view: View, moment: Moment,
     world.checkEqual(actual, expected, `Promise 2: ${who} differs in ${what} at seq ${view.seq}.`);
   };
   const role = moment.roles.get(userId) ?? "viewer";
-  const whole = visibleTo(userId, role, moment.view);
+  const whole = visibleTo(userId, role, moment);
   const messages = whole.messages.slice(Math.max(0, whole.messages.length - view.messages.length));
   for (const field of SHARED) same(view[field], whole[field], field);
   same(view.role, role, "role");
@@ -71,10 +73,17 @@ export function checkView(world: World, who: string, view: View, moment: Moment,
 }
 
 /** What gets through is checked apart from the code that decides it, in `checkOutsider`. */
-function visibleTo(who: string, role: Role, view: View): View {
-  const kind = who.startsWith(SHARE_TOKEN_PREFIX) ? "share" : role;
-  if (kind !== "share" && kind !== "customer") return view;
-  const outsider: Outsider = { kind, expose: new Set(), customerId: who };
+function visibleTo(who: string, role: Role, moment: Moment): View {
+  const isShare = who.startsWith(SHARE_TOKEN_PREFIX);
+  if (!isShare && (!moment.isCustomers || role === "operator")) return moment.view;
+  const { outsideTitle = moment.view.title } = moment;
+  const view = { ...moment.view, title: outsideTitle };
+  const kind = isShare ? "share" : who === CUSTOMER ? "customer" : "guest";
+  const outsider: Outsider = {
+    kind,
+    expose: new Set(),
+    customerId: kind === "customer" ? who : "",
+  };
   const messages = view.messages.filter((message) => isShown(message, outsider));
   // O1. Nor does a share get a title that quotes a first input which it is not shown.
   const [first] = view.messages;

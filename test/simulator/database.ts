@@ -87,8 +87,8 @@ function runnerOf(statement: StatementSync): Prepared["run"] {
 }
 
 function withoutSchemaChanges(query: string): string | null {
-  if (query.startsWith("CREATE")) return null;
+  if (/^(CREATE|DROP INDEX)/.test(query)) return null;
   return query
-    .replace("DROP TABLE IF EXISTS", "DELETE FROM")
+    .replace(/DROP TABLE( IF EXISTS)?/, "DELETE FROM")
     .replace("sqlite_master WHERE name = 'meta'", "meta WHERE key = 'format'");
 }

@@ -62,8 +62,6 @@ export class Model {
   items: Item[] = [];
   state: unknown;
   attempt: Attempt | null = null;
-  /** The messages that any context has left out, and that a summary may therefore lack. */
-  everLeftOut = new Set<string>();
   /** The attempt that ended last. */
   ended: Attempt = { id: "", turnId: "", text: "" };
   roles = new Map<string, Role>([[OWNER, "owner"]]);
@@ -83,6 +81,8 @@ export class Model {
   readonly fates = new Map<string, string>();
   readonly erased = new Set<string>();
   isHeld = false;
+  /** Set while outside readers get another title than staff do. */
+  outsideTitle: string | null | undefined;
   readonly #world: World;
   /** By the id of a turn, or of one of its messages. */
   #origins = new Map<string, Origin>();
@@ -98,11 +98,14 @@ export class Model {
     this.#world = world;
   }
 
+  get isCustomers(): boolean {
+    return this.roles.get(CUSTOMER) === "customer";
+  }
+
   /** S6. */
   inherit(parent: Model, snapshotId: string): void {
     Object.assign(this, parent.snapshots.get(snapshotId));
     this.#origins = new Map(parent.#origins);
-    this.everLeftOut = new Set(parent.everLeftOut);
   }
 
   /** D1. The effects of an erased reply keep their keys and statuses. */
@@ -145,7 +148,9 @@ export class Model {
     const isStuck = this.#queue.length > 0 && !this.attempt && !this.#needsRecovery;
     this.#world.check(!isStuck, "T1: the queue did not go on.");
     if (command?.type === "set-member" || command?.type === "remove-member") {
-      this.roles = new Map(this.roles).set(command.userId, command.role);
+      // In a customer's session, a member who may write has the customer's rights.
+      const role = this.isCustomers && command.role === "writer" ? "customer" : command.role;
+      this.roles = new Map(this.roles).set(command.userId, role);
     }
   }
 
@@ -186,8 +191,8 @@ export class Model {
       case "effect-dropped":
         this.effects.delete(event.effectId);
         break;
-      case "context":
-        for (const { messageId } of event.context.leftOut) this.everLeftOut.add(messageId);
+      case "title":
+        this.outsideTitle = "outsideTitle" in event ? event.outsideTitle : undefined;
         break;
       case "state":
         this.state = event.state;

@@ -70,6 +70,8 @@ export async function summarize(world: World, request: SummaryRequest, life: Lif
   const inputs = request.conversation.filter(
     ({ role, text }) => role === "user" && text.startsWith("say-"),
   );
+  if (inputs.some(({ text }) => /3$/.test(text)) && world.fault("summariser refuses an input"))
+    throw { statusCode: 400, message: "That is not allowed.", name: INJECTED };
   const listed = inputs.map(({ text }) => ` ${text};`).join("");
   return { text: (request.earlierSummary ?? "Said:") + listed, usage: {} };
 }

@@ -5,6 +5,7 @@ import type { Platform } from "../../src/engine/platform.ts";
 import { DirectoryTable } from "../../src/storage/directory-table.ts";
 import { Database } from "./database.ts";
 import type { Machine } from "./machine.ts";
+import { CUSTOMER } from "./model.ts";
 import { INJECTED, type World } from "./world.ts";
 
 export const USERS = ["ann", "bob", "cy", "dee"];
@@ -78,9 +79,11 @@ export class Receivers {
       const own = model.roles.get(user);
       const teamRole = world.setup.hasTeams ? "operator" : undefined;
       const role = user === TEAM ? teamRole : own === "operator" ? undefined : own;
+      const listedRole = role === "customer" && user !== CUSTOMER ? "writer" : role;
+      const { outsideTitle = view?.title } = user === TEAM ? {} : model;
       world.checkEqual(
         line && [line.title, line.status, line.role],
-        view && role ? [view.title, view.status, role] : undefined,
+        view && role ? [outsideTitle, view.status, listedRole] : undefined,
         `The directory of ${user} agrees with ${id}.`,
       );
     }

@@ -1,59 +1,11 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { FORMAT } from "../../src/storage/schema.ts";
-import { held, sharedStage } from "../engine/stage.ts";
-import { eventually } from "../support/wait.ts";
+import { sharedStage } from "../engine/stage.ts";
 import { textOf } from "../support/watcher.ts";
 
 const stage = sharedStage();
 const fileOf = (format) => new URL(`format-${format}.json`, import.meta.url);
-const FORMATS = Array.from({ length: FORMAT }, (_, index) => index + 1);
-
-/** The statements that make an object's storage again. */
-function dump(storage) {
-  const literal = (value) =>
-    typeof value === "string" ? `'${value.replaceAll("'", "''")}'` : `${value}`;
-  return storage
-    .tables()
-    .flatMap((table) => [
-      ...storage
-        .query("SELECT sql FROM sqlite_master WHERE tbl_name = ? AND sql IS NOT NULL", table)
-        .map(({ sql }) => sql),
-      ...storage
-        .query(`SELECT * FROM ${table}`)
-        .map((row) => `INSERT INTO ${table} VALUES (${Object.values(row).map(literal)})`),
-    ]);
-}
-
-// A released fixture is never written again. Until its format is released, set STET_WRITE_FIXTURE.
-test.runIf(process.env.STET_WRITE_FIXTURE)("writes the fixture of a new format", async () => {
-  const [waiting, running] = [await stage.chat("waiting"), await stage.chat("running")];
-  stage.model.on("Note", [{ call: "note", input: { text: "milk" } }], "Noted.");
-  stage.model.on("Charge", [{ call: "charge", input: { cents: 5 } }], "Charged.");
-  stage.model.on("Pay", {
-    blocks: [{ reasoning: "Hmm." }, { call: "pay", input: { cents: 9 } }],
-    holdAfter: 1,
-  });
-  stage.model.on("Go", held("Half"));
-  await waiting.member("bob", "viewer");
-  await waiting.say("Note", { id: "first" });
-  const named = await waiting.do("/snapshots", { name: "Before paying" });
-  await waiting.say("Charge");
-  await waiting.do("/revert", { snapshotId: named.id });
-  await waiting.send("Pay", { metadata: { tenant: "acme" } });
-  await waiting.send("Queued");
-  (await stage.model.request("Pay")).release();
-  await running.send("Go");
-  await Promise.all([waiting.is("waiting"), running.shows("Half")]);
-  const [sessions, directory] = [{}, stage.server.storage("bob", "Directory")];
-  for (const { id, view } of [waiting, running]) {
-    await eventually(() => stage.server.storage(id).query("SELECT * FROM jobs").length === 0);
-    sessions[id] = { view, sql: dump(stage.server.storage(id)) };
-  }
-  const fixture = { ...sessions, directory: dump(directory) };
-  expect(fixture.directory.join()).toContain("waiting");
-  writeFileSync(fileOf(FORMAT), JSON.stringify(fixture, null, 2));
-});
+const FORMATS = [1, 2];
 
 async function open(format, name, id = `${name}-${format}`) {
   const { view, sql } = JSON.parse(readFileSync(fileOf(format), "utf8"))[name];

@@ -37,7 +37,10 @@ export async function reconcile(
   maxBytes: number,
 ): Promise<{ events: AguiEvent[]; held: Held; ignored: Ignored[] }> {
   const { hasMore } = thread.view;
-  const [toPage, withFiles] = [pageWriter(page), thread.files.within(2 * maxBytes)];
+  const [toPage, withFiles] = [
+    withAuthors(thread, pageWriter(page)),
+    thread.files.within(2 * maxBytes),
+  ];
   const writeAll = (messages: Message[]) =>
     messages
       .toReversed()
@@ -115,10 +118,27 @@ function linesOf(messages: AguiMessage[]): Line[] {
 }
 
 /**
+ * A page draws every `user` message as its own user's words. So another person's has their `name`, and
+ * a customer gets it on the assistant's side.
+ */
+function withAuthors({ userId, view }: Conversation, write: Writer): Writer {
+  return (message) => {
+    const { role, author } = message;
+    if (role !== "user" || author === null || author === userId) return write(message);
+    const side = view.role === "customer" ? "assistant" : role;
+    return write({ ...message, role: side }).map((item) =>
+      item.role === side ? { ...item, name: author } : item,
+    );
+  };
+}
+
+type Writer = (message: Message) => AguiMessage[];
+
+/**
  * Writes a stored message as its events would have left it in the page. An open call that the page
  * lacks is left to those events, since the page runs a tool when it hears of its call.
  */
-function pageWriter(page: AguiMessage[]): (message: Message) => AguiMessage[] {
+function pageWriter(page: AguiMessage[]): Writer {
   const pageIds = new Set(page.map(({ id }) => id));
   const { calls } = heldIn(page);
   return (message) => {

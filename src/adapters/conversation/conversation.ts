@@ -27,6 +27,7 @@ const SEND = { type: "send", whenBusy: "interrupt", whenCrashed: "keep" } as con
 export class Conversation {
   readonly session: SessionHandle;
   readonly files: PageFiles;
+  readonly userId: string | undefined;
   /** From before any command of this request. */
   readonly followedFrom: View;
   /** The same, with its messages as the client is sent them. */
@@ -47,10 +48,11 @@ export class Conversation {
     if (view.role === "writer" || view.role === "viewer") {
       refuse("forbidden", "Only the session's owner may use this route.");
     }
-    return new Conversation(session, new PageFiles(caller), view);
+    return new Conversation(session, new PageFiles(caller), view, user?.id);
   }
 
-  private constructor(session: SessionHandle, files: PageFiles, view: View) {
+  private constructor(session: SessionHandle, files: PageFiles, view: View, userId?: string) {
+    this.userId = userId;
     this.session = session;
     this.files = files;
     this.followedFrom = view;

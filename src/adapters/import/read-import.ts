@@ -98,6 +98,8 @@ export class ImportReader {
     for (const id of named) {
       if (!held.has(id)) this.#leftOut.add("files", "a stored file that the import does not hold");
     }
+    for (let left = this.#splitter.roundedIntegers; left > 0; left--)
+      this.#leftOut.add("a number", "an integer over 2^53, whose last digits are rounded");
     const values = this.#values.splice(0);
     if (values.length === 0)
       refuse("invalid", "The file is empty. An import is one JSON value, or JSON Lines.");

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { countRoundedIntegers } from "../../core/protocol/json.ts";
 import type { LeftOut } from "./left-out.ts";
 
 export const FORMATS = [
@@ -144,12 +145,13 @@ export function addCall(into: Content, call: Call): void {
   into.calls.push(call);
 }
 
-/** Models do write arguments that are not JSON. Those are kept as they stand. */
+/** Arguments that are not JSON, or that parsing would round, are kept as they stand. */
 export function inputOf(given: unknown): unknown {
   if (typeof given !== "string") return given ?? {};
   try {
     const input: unknown = JSON.parse(given.trim() || "{}");
-    return typeof input === "object" ? input : { arguments: given };
+    const isExact = typeof input === "object" && countRoundedIntegers(given) === 0;
+    return isExact ? input : { arguments: given };
   } catch {
     return { arguments: given };
   }

@@ -8,6 +8,7 @@ import { initializeSession } from "../rules/lifecycle.ts";
 import { setBase, takeSnapshot } from "../rules/snapshots.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { emptyHead } from "../session/head.ts";
+import { titlesOfCopy } from "../view/title.ts";
 import { linkReplies } from "./format-1.ts";
 import type { ArchiveEnd, ArchiveItem, ArchiveTotals } from "./items.ts";
 import { countUpTo } from "./items.ts";
@@ -54,6 +55,7 @@ export function finishArchive(
     effectsUntold = false,
     untoldResults = [],
     forkedFrom,
+    customerId,
     remembered,
     linksEffects,
   }: ArchiveEnd,
@@ -69,8 +71,16 @@ export function finishArchive(
   }
   records.effects.mark(remembered?.turnIds ?? [], true);
   if (linksEffects) linkReplies(records);
-  Object.assign(head, { ...totals, origin, title, memory, effectsUntold, untoldResults });
+  Object.assign(head, {
+    ...totals,
+    origin,
+    ...titlesOfCopy(change, title),
+    memory,
+    effectsUntold,
+    untoldResults,
+  });
   head.forkedFrom = forkedFrom ?? null;
+  if (head.team) head.team.customerId = customerId;
   if (!records.states.has(memory.stateId)) {
     head.stateBytes += records.states.put(memory.stateId, settings.initialState);
   }

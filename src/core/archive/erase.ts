@@ -34,6 +34,7 @@ export function eraseMessage(
   for (const { erase } of Object.values(RECORD_KINDS)) erase?.(change, erased);
 
   if (head.title === titleOf(message.parts)) head.title = null;
+  if (head.name === titleOf(message.parts)) head.name = null;
   // An import's origin is a hash of its file.
   head.origin = null;
   head.changedSeq = change.seq;

@@ -4,11 +4,11 @@ import { stored } from "../session/records.ts";
 import type { ExportSource } from "./sources.ts";
 
 export function* exportMessages(source: ExportSource): Generator<object> {
-  for (const { message, parent, during } of entriesOf(source, "messages")) {
+  for (const { message, parent, during, firedAt } of entriesOf(source, "messages")) {
     if (!message) continue;
     const forgottenBy = source.forgotten.get(message.position);
     const remembered = !source.forgotten.has(message.position);
-    yield { ...message, remembered, forgottenBy, parent, during };
+    yield { ...message, remembered, forgottenBy, parent, during, firedAt };
   }
 }
 

@@ -5,7 +5,7 @@ import { FIXED_LIMITS } from "../protocol/limits.ts";
 import { usageSchema } from "../protocol/usage.ts";
 
 /** What starts every export. A release reads each version up to its own. */
-export const EXPORT_HEADER = { format: "stet", version: 2 } as const;
+export const EXPORT_HEADER = { format: "stet", version: 3 } as const;
 
 const ordinal = z.int32().min(1);
 const count = z.int32().min(0);
@@ -34,7 +34,9 @@ const effect = z.object({
   status: z.enum(["running", "done", "failed", "unknown"]),
   output: value,
   settledBy: z.string().max(FIXED_LIMITS.userIdChars).optional(),
+  repeatable: z.literal(true).optional(),
 });
+const reason = z.enum(["refused", "filtered", "unsupported", "too_large"]);
 
 const path = z.string();
 const stateChange = z.object({
@@ -64,6 +66,7 @@ export const exportItems = {
     editOf: z.string().optional(),
     to: z.enum(["staff", "agent"]).optional(),
     erased: z.literal(true).optional(),
+    firedAt: z.string().max(FIXED_LIMITS.titleChars).optional(),
   }),
   notes: z.object({
     ...link,
@@ -105,7 +108,7 @@ export const exportItems = {
       z.object({
         position: ordinal,
         messageId: idSchema,
-        reason: z.enum(["refused", "filtered", "unsupported", "too_large"]),
+        reason,
         whole: z.literal(true).optional(),
         reasoning: z.literal(true).optional(),
         tokens: count.optional(),
@@ -114,7 +117,12 @@ export const exportItems = {
       }),
     ),
     summary: z
-      .object({ text: z.string(), through: ordinal, partial: z.literal(true).optional() })
+      .object({
+        text: z.string(),
+        through: ordinal,
+        partial: z.literal(true).optional(),
+        leftOut: z.array(z.object({ messageId: idSchema, reason })).optional(),
+      })
       .nullable(),
     effects: z.array(effect.extend({ input: z.unknown() })),
   }),
@@ -147,6 +155,8 @@ export const exportItems = {
     rawSignature: z.string().max(FIXED_LIMITS.idChars).optional(),
     failedBy: z.string().max(FIXED_LIMITS.userIdChars).optional(),
     stateChange: stateChange.optional(),
+    doneAt: z.object({ effects: count, state: z.string().max(FIXED_LIMITS.idChars) }).optional(),
+    firstResult: z.object({ output: value, isInState: z.boolean() }).optional(),
   }),
 };
 
@@ -160,7 +170,7 @@ export const filePieceSchema = z.object({
 
 export const exportHead = z.object({
   format: z.literal(EXPORT_HEADER.format),
-  version: z.literal([1, 2], `This release reads versions up to ${EXPORT_HEADER.version}`),
+  version: z.literal([1, 2, 3], `This release reads versions up to ${EXPORT_HEADER.version}`),
   title: name,
   state: z.unknown(),
   memory,

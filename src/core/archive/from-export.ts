@@ -97,13 +97,13 @@ export class ExportReader {
       given: Record<string, unknown>,
     ) => ArchiveItem | undefined;
   } = {
-    messages: ({ parent, during, forgottenBy, ...given }, path, { remembered: claim }) => {
+    messages: ({ parent, during, firedAt, forgottenBy, ...given }, path, { remembered: claim }) => {
       const parts = readParts(path, given, this.#context.limits);
       const status = given.status === "complete" ? "complete" : "interrupted";
       const remembered = claim !== false && given.role !== "system" && given.to !== "staff";
       const forgotten = !remembered && forgottenBy && { forgottenBy };
       const message = { ...given, parts, status, remembered, ...forgotten } as const;
-      return this.#entry({ position: given.position, parent, during, message });
+      return this.#entry({ position: given.position, parent, during, firedAt, message });
     },
     notes: (note) => this.#entry(note as Entry),
     turns: (item) => {
@@ -151,11 +151,11 @@ export class ExportReader {
 
   /** A fork holds effects of turns that stayed with its parent, so `uses` need not name a turn here. */
   #effect(item: ExportItem<"effects">): ArchiveItem | undefined {
-    const { id, turnId, tool, input = null, status, output, settledBy, ...kept } = item;
+    const { id, turnId, tool, input = null, status, output, settledBy, repeatable, ...kept } = item;
     const known = status === "running" ? "unknown" : status;
     const effect = patched<Effect>(
       { id, turnId, tool, input, status: known },
-      { output, settledBy },
+      { output, settledBy, repeatable },
     );
     const { uses, messageId, toolCallId } = kept;
     const inputId = this.#outline.inputOf(turnId);

@@ -35,6 +35,8 @@ export interface ArchiveEnd {
   memory: Memory;
   baseSnapshotId?: string;
   forkedFrom?: string;
+  /** The customer whose conversation a fork holds. */
+  customerId?: string;
   effectsUntold?: boolean;
   untoldResults?: string[];
   remembered?: Remembered;

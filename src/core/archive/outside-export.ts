@@ -1,6 +1,7 @@
 import type { Message } from "../protocol/types.ts";
 import type { Outsider } from "../view/outside.ts";
 import { isShown, outsideMessage } from "../view/outside.ts";
+import { shownTitle } from "../view/title.ts";
 import { listTexts } from "./export.ts";
 import { exportMessages } from "./export-lists.ts";
 import { filePieces } from "./file-pieces.ts";
@@ -11,7 +12,7 @@ export function* outsideExportTexts(
   source: ExportSource,
   outsider: Outsider,
 ): Generator<string, void> {
-  const { id, title } = source.head;
+  const [id, title] = [source.head.id, shownTitle(source.head, true)];
   yield JSON.stringify({ id, title }).slice(0, -1);
   yield* listTexts(source, "messages", shownMessages(source, outsider));
   if (source.fileIds.size > 0) {

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { chunkSchema } from "../protocol/chunk-schema.ts";
+import { asyncToolFields, chunkSchema } from "../protocol/chunk-schema.ts";
 import { refuse } from "../protocol/errors.ts";
 import { FILE_PART_URL, FILE_PART_URLS } from "../protocol/fields.ts";
 import { requireDepth, requireSize } from "../protocol/json.ts";
@@ -30,6 +30,7 @@ const call = z.object({
   type: text,
   toolCallId: text,
   effectId: text.optional(),
+  replayed: z.literal(true).optional(),
   state: z.enum([
     "input-streaming",
     "input-available",
@@ -77,7 +78,7 @@ const PARTS = new Map<string, z.ZodType>([
   ["data-", z.object({ type: text, id: text.optional(), data: z.unknown().default(null) })],
   ["tool-", call],
   ["dynamic-tool", call.extend({ toolName: text })],
-  ["step-start", z.object({ type: text })],
+  ["step-start", z.object({ type: text, ...asyncToolFields })],
   ...["reasoning-file", "source-url", "source-document", "custom", "steering-message"].map(
     (type) => [type, chunkSchema] as const,
   ),

@@ -140,7 +140,8 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
     onDelete: "dropped",
     fork: forkEffects,
     export: { effects: exportEffects },
-    store(records, { record, remembered }) {
+    store(records, { record, remembered }, totals) {
+      countUpTo(totals, "effects", record.doneAt?.effects ?? 0);
       const effect = new InlineFiles(records).fromPart(record.effect);
       records.effects.put({ ...record, effect }, remembered);
     },
@@ -155,6 +156,7 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
     store: (records, feedback) => records.feedback.put(feedback),
   },
   approvals: { onDelete: "dropped", erase: eraseInApprovals, fork: null, export: null },
+  // An export lists schedules in its head too. An import names them as left out.
   schedules: { onDelete: "dropped", erase: null, fork: null, export: null },
   // A receipt, and an answer that holds one, only refer to what they list.
   receipts: { onDelete: "dropped", erase: null, fork: null, export: null },

@@ -1,14 +1,16 @@
-import type { Input, Message } from "../protocol/types.ts";
+import type { Input, Message, Schedule } from "../protocol/types.ts";
 import { effectRecord } from "../rules/effects.ts";
 import { currentState } from "../rules/memory.ts";
 import { turnRecord } from "../rules/open-turn.ts";
 import { readySnapshot } from "../rules/snapshots.ts";
 import { endAttempt } from "../rules/turns.ts";
+import { creatorOf, isCustomerSession } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import type { Entry } from "../session/entries.ts";
 import type { Head } from "../session/head.ts";
 import { unfinishedTurnId } from "../session/head.ts";
 import type { EffectRecord, EffectRow, Link, Records, TurnRecord } from "../session/records.ts";
+import { schedulesOf } from "../view/read.ts";
 import { inputOf } from "../view/receipts.ts";
 import type { ArchiveEnd } from "./items.ts";
 
@@ -33,6 +35,7 @@ export interface ExportSource {
   head: Head;
   state: unknown;
   queue: Input[];
+  schedules: Schedule[];
   /** The last position that is read from storage. */
   position: number;
   /** What the open turn would leave if it were stopped now. */
@@ -48,6 +51,8 @@ export interface ExportSource {
 
 export function forkSourceOf(session: SessionData, snapshotId: string): ForkSource {
   const { memory } = readySnapshot(session, snapshotId);
+  const { head } = session;
+  const customerId = isCustomerSession(head) ? creatorOf(head) : head.team?.customerId;
   const links: Link[] = [];
   for (let at = memory.position; at > 0; at = links.at(-1)?.parent ?? 0) {
     links.push(session.records.entries.link(at));
@@ -59,7 +64,7 @@ export function forkSourceOf(session: SessionData, snapshotId: string): ForkSour
     links,
     turnIds,
     fileIds: new Set(),
-    end: { kind: "end", title: session.head.title, memory, forkedFrom: session.head.id },
+    end: { kind: "end", title: head.name, memory, forkedFrom: head.id, customerId },
   };
 }
 
@@ -79,6 +84,7 @@ export function exportSourceOf(change: Change): ExportSource {
     head,
     state: currentState(change),
     queue: head.queue.map(({ inputId }) => inputOf(change, inputId)),
+    schedules: schedulesOf(change),
     position,
     open: {
       entries: added,

@@ -8,9 +8,9 @@ import {
 } from "../protocol/fields.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import { emptyShape, memberShape, shareShape, viewShape } from "../protocol/shapes.ts";
-import { setTitle } from "../rules/inputs.ts";
 import { createSession, deleteSession, planFork } from "../rules/lifecycle.ts";
 import { markRead, removeMember, setMember, share, unshare } from "../rules/members.ts";
+import { setTitle } from "../view/title.ts";
 import { command } from "./row.ts";
 
 /** Commands about the session as a whole, and who is in it. */
@@ -36,7 +36,10 @@ export const SESSION_COMMANDS = {
     admitAs: null,
     drainsRun: false,
     keepsAnswer: true,
-    rule: (change, { title }) => setTitle(change, title),
+    rule(change, { title }) {
+      setTitle(change, { name: title });
+      return { title };
+    },
   }),
   delete: command({
     summary: "Delete a session, and end its run and its sockets",
@@ -77,7 +80,7 @@ export const SESSION_COMMANDS = {
     body: z.strictObject({ userId: userIdSchema }),
     answer: emptyShape,
     role: "viewer",
-    customer: false,
+    customer: true,
     admitAs: null,
     drainsRun: false,
     keepsAnswer: true,

@@ -10,6 +10,8 @@ export const SNIFFED_BYTES = 4_200;
 
 export const UNKNOWN_TYPE = "application/octet-stream";
 
+const UTF_32_BOM = /^(255,254,0,0|0,0,254,255)$/;
+
 const WELL_FORMED = /^[\w.+-]+\/[\w.+-]+$/;
 
 /** A browser runs no script in these. */
@@ -26,6 +28,8 @@ export async function settleType(start: Uint8Array, given: string, name = ""): P
     (type) => WELL_FORMED.test(type) && type !== UNKNOWN_TYPE,
   );
   const head = start.subarray(0, SNIFFED_BYTES);
+  // No decoder takes UTF-32, and its byte order mark begins as that of UTF-16 does.
+  if (UTF_32_BOM.test(head.subarray(0, 4).join())) return UNKNOWN_TYPE;
   const textual = claimed.find((type) => kindOf(type) === "text");
   const stated = charsetOf(given);
   const isText = looksLikeText(head) || /^utf-16/i.test(stated ?? "");

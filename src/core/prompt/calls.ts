@@ -1,4 +1,4 @@
-import type { ToolPart } from "../view/tool-parts.ts";
+import { isNested, type ToolPart } from "../view/tool-parts.ts";
 import { recordOf } from "./results.ts";
 
 /** The shortest of the providers' limits: OpenAI Chat's for ids, and everyone's for names. */
@@ -8,9 +8,12 @@ const NAME_CHARS = 64;
 /** Its provider package adds this to the model's id, and some of its models want theirs back. */
 const WORKERS_AI_SUFFIX = /::cf-wai-tool-call::.*/s;
 
-/** Cut before its input was whole, or before its provider returned: no result would be true. */
-export function cameToNothing(part: ToolPart): boolean {
-  if (part.state === "input-streaming") return true;
+/**
+ * Whether the model never gets this call. Either it was made inside another call, or no result would
+ * be true: it was cut before its input was whole, or before its provider returned.
+ */
+export function isHiddenCall(part: ToolPart): boolean {
+  if (part.state === "input-streaming" || isNested(part)) return true;
   if (!recordOf(part).interrupted) return false;
   return part.input === undefined || part.providerExecuted === true;
 }

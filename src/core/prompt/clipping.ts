@@ -2,11 +2,13 @@ import type { Part } from "../protocol/types.ts";
 import { patched } from "../view/fold-part.ts";
 import { isSettled, isToolPart } from "../view/tool-parts.ts";
 import { clip } from "./notes.ts";
-import { resultOf } from "./results.ts";
+import { resultOf, withNote } from "./results.ts";
 import { outputTokens, partTokens, sum, textTokens, valueTokens } from "./tokens.ts";
 
 const MIN_PART_TOKENS = 32;
 const MIN_PART_CHARS = 160;
+
+const OLD_RESULT = "This call did not run. That is a stored result, which may be out of date.";
 
 /**
  * The most that one item may keep so that all fit in `tokens`, and the small ones stay whole. It
@@ -42,7 +44,11 @@ function clipPart(part: Part, tokens: number): Part[] {
   const input = clipJson(part.input, tokens / 2);
   const room = Math.max(tokens / 2, tokens - valueTokens(input));
   const isAvailable = part.state === "output-available";
-  const stet = isAvailable && { modelOutput: clipOutput(resultOf(part), room) };
+  const modelOutput = clipOutput(resultOf(part), room);
+  // The clip may have cut the note which says that the result is an old one (E11).
+  const stet = isAvailable && {
+    modelOutput: part.replayed ? withNote({ modelOutput }, OLD_RESULT) : modelOutput,
+  };
   return [
     patched(part, {
       input: input === part.input ? input : { clipped: input },

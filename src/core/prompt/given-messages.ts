@@ -4,9 +4,10 @@ import { isFiring } from "../protocol/firings.ts";
 import type { Message, Part } from "../protocol/types.ts";
 import type { ContextPlan, Omission } from "../session/context.ts";
 import type { Entry } from "../session/entries.ts";
+import type { Head } from "../session/head.ts";
 import { hasOutput } from "../view/fold.ts";
 import { isToolPart } from "../view/tool-parts.ts";
-import { cameToNothing } from "./calls.ts";
+import { isHiddenCall } from "./calls.ts";
 import { clipParts } from "./clipping.ts";
 import { fileAsText } from "./inputs.ts";
 import {
@@ -17,18 +18,29 @@ import {
   LEFT_OUT,
   leadText,
   noteText,
-  SCHEDULED,
+  scheduleNote,
 } from "./notes.ts";
 import { loadedBytes } from "./tokens.ts";
 import { clipOf, keptFiles } from "./window.ts";
+
+/** Who created the session. If they are a customer, whoever else writes in it is staff or a guest. */
+interface Creator {
+  userId: string;
+  isCustomer: boolean;
+  guestIds: string[];
+}
+
+export function creatorIn({ members, team }: Head): Creator {
+  const { userId = "", role = "owner" } = members[0] ?? {};
+  return { userId, isCustomer: role !== "owner", guestIds: team?.guestIds ?? [] };
+}
 
 /** What memory is read with. */
 export interface MemoryReading {
   plan: ContextPlan;
   /** The turn that is being answered. Its draft has parts only if it has already said something. */
   turn?: { id: string; draft: Message | null; clipTokens: number };
-  /** Who created the session, and whether they are a customer of whoever else writes in it. */
-  creator: { userId: string; isCustomer: boolean };
+  creator: Creator;
   /** Says whose each input is, even if this stretch has only one author. */
   namesAuthors?: boolean;
   /** Gives a text file its bytes, of which `tokens` will be kept. Other stored files are only named. */
@@ -67,7 +79,7 @@ function givenParts(message: Message, omissions: Omission[], load: MemoryReading
   if (omissions.some(({ whole }) => whole)) return [{ type: "text", text: LEFT_OUT }];
   const dropsReasoning = omissions.some(({ reasoning }) => reasoning);
   const said = message.parts.flatMap((part): Part[] => {
-    if (isToolPart(part) && cameToNothing(part)) return [];
+    if (isToolPart(part) && isHiddenCall(part)) return [];
     if (dropsReasoning && part.type === "reasoning") return [];
     if (message.role !== "user" || part.type !== "text") return [part];
     return [{ ...part, text: disarm(part.text) }];
@@ -110,9 +122,11 @@ function entryMessage(entry: Entry, creator: MemoryReading["creator"] | null): U
   if (!message) return noteMessage(noteId(position), noteText(note));
   const { author, role, parts } = message;
   if (message.erased) return noteMessage(message.id, ERASED);
-  if (isFiring(message)) return plain(message, [{ type: "text", text: SCHEDULED }, ...parts]);
+  if (isFiring(message))
+    return plain(message, [{ type: "text", text: scheduleNote(entry.firedAt) }, ...parts]);
   if (!creator || role !== "user" || author === null) return plain(message, parts);
-  const side = author === creator.userId ? "the customer" : "staff";
+  const other = creator.guestIds.includes(author) ? "a guest, who is not staff" : "staff";
+  const side = author === creator.userId ? "the customer" : other;
   const unseen = message.to ? ", to you alone: the customer does not see it" : "";
   const text = authorNote(author, creator.isCustomer ? side + unseen : null);
   return plain(message, [{ type: "text", text }, ...parts]);

@@ -3,6 +3,7 @@ import type { ProviderMetadata } from "ai";
 const SIGNATURES = [
   "signature",
   "redactedData",
+  "redactedContent",
   "reasoningEncryptedContent",
   "thoughtSignature",
   "reasoning_details",

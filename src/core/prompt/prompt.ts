@@ -1,7 +1,7 @@
 import type { ModelMessage, UIMessage } from "ai";
 import type { Part } from "../protocol/types.ts";
 import { isSettled, isToolPart, toolCallOf } from "../view/tool-parts.ts";
-import { callIds, cameToNothing, isApproved } from "./calls.ts";
+import { callIds, isApproved, isHiddenCall } from "./calls.ts";
 import { inputContent } from "./inputs.ts";
 import { noted, quote } from "./notes.ts";
 import { resultOf } from "./results.ts";
@@ -96,7 +96,7 @@ function aside(part: Part): Part[] {
       `Your reply held data of type ${quote(part.type)}: ${quote(part.data, ASIDE_CHARS)}`,
     );
   }
-  if (!isToolPart(part) || !part.providerExecuted || cameToNothing(part)) return [];
+  if (!isToolPart(part) || !part.providerExecuted || isHiddenCall(part)) return [];
   const { toolName, input } = toolCallOf(part);
   const result = quote(withoutCiphertext(resultOf(part)), ASIDE_CHARS);
   return note(

@@ -46,7 +46,7 @@ function detailOf(
   const messages = remembered(session, position, { plan, turn });
   const given = history(messages);
   return {
-    ...contextOf(plan),
+    ...contextOf(session, plan),
     prompt: given,
     tokens: Math.ceil((promptTokens(given) + overhead) * ratio),
     budgetTokens: Math.ceil((roomOf(session) + overhead) * ratio),

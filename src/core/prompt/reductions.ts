@@ -2,6 +2,7 @@ import type { Refusal } from "../protocol/reports.ts";
 import type { SessionData } from "../session/change.ts";
 import type { Trial } from "../session/context.ts";
 import type { Link } from "../session/records.ts";
+import { sum } from "./tokens.ts";
 import { clipTokensOf, currentPlan, NO_FILES, Window } from "./window.ts";
 
 /** How many smaller prompts are tried after a refusal. */
@@ -30,22 +31,32 @@ export function reductionsOf(session: SessionData, refusal: Refusal): Trial[] {
   const { overhead, learntTokens } = session.head.prompting;
   const seen = new Set([fingerprintOf(whole)]);
   const trials: Trial[] = [];
-  let refusedTokens = whole.tokens + overhead;
+  let refused = whole;
   for (const step of stepsFor(refusal, whole.tokens)) {
     const window = new Window(session, plan);
     step(window);
     if (seen.has(fingerprintOf(window))) continue;
     seen.add(fingerprintOf(window));
     const { cut, clipTokens, tokens } = window;
-    const isSize = refusal === "too-long" || (refusal === "other" && cut.start !== whole.cut.start);
+    const refusedTokens = refused.tokens + overhead;
+    // One message can cause a refusal that gives no reason. Only a second cut shows that it was the size.
+    const isCutAgain = refusal === "other" && cut.start !== whole.cut.start && whole.cut.start > 0;
+    const isSize = (refusal === "too-long" || isCutAgain) && isOnlyTextCut(refused, window);
     const learnt = Math.ceil(Math.max(refusedTokens * LEARNT_SHARE, tokens + overhead));
     const learns = isSize && refusedTokens > MIN_LEARNT_TOKENS;
     trials.push({ cut, clipTokens, learntTokens: learns ? learnt : learntTokens });
-    refusedTokens = tokens + overhead;
+    refused = window;
   }
   return trials.length > REDUCTIONS
     ? trials.toSpliced(REDUCTIONS - 1, trials.length - REDUCTIONS)
     : trials;
+}
+
+/** A document's tokens are only a guess, so a budget is learnt only when less text made a prompt fit (R3). */
+function isOnlyTextCut(refused: Window, smaller: Window): boolean {
+  const filesIn = (window: Window): number =>
+    sum(window.links, (link) => window.filesOf(link).length);
+  return refused.documents.length === 0 && filesIn(refused) === filesIn(smaller);
 }
 
 function stepsFor(refusal: Refusal, tokens: number): Step[] {
@@ -66,10 +77,21 @@ function stepsFor(refusal: Refusal, tokens: number): Step[] {
     return links.length > 0;
   };
   if (refusal === "too-long") {
-    return SHARES.map((share, index) => (window) => {
-      if (index > 0) dropFiles(window, window.earlier);
-      window.clipTo(clipTokensOf(tokens * share)).keep(tokens * share);
-    });
+    const dropDocuments = (window: Window, links: Link[]): boolean =>
+      dropFiles(
+        window,
+        links.filter((link) => window.documents.includes(link)),
+      );
+    const documentsFirst: Step = (window) =>
+      dropDocuments(window, unanswered(window)) || dropDocuments(window, window.earlier);
+    const cuts = SHARES.map(
+      (share, index): Step =>
+        (window) => {
+          (index > 0 ? dropFiles : dropDocuments)(window, window.earlier);
+          window.clipTo(clipTokensOf(tokens * share)).keep(tokens * share);
+        },
+    );
+    return [documentsFirst, ...cuts];
   }
   const likeliest: Step = (window) =>
     (refusal === "reasoning" && dropReasoning(window)) ||

@@ -1,8 +1,9 @@
 import type { JSONValue, ToolResultPart } from "ai";
 import * as z from "zod";
+import { kindOf, mapOutputFiles } from "../files/file-parts.ts";
 import { isSettled, type ToolPart } from "../view/tool-parts.ts";
-
-import { noted } from "./notes.ts";
+import { fileAsText } from "./inputs.ts";
+import { fileNote, noted } from "./notes.ts";
 
 type Output = ToolResultPart["output"];
 
@@ -63,13 +64,28 @@ export function soundOutput(converted: unknown): Output | undefined {
 export function resultOf(part: ToolPart): Output {
   if (part.approval?.approved === false) {
     const { reason } = part.approval;
-    return failure(`The call was denied and did not run.${reason ? ` Reason: ${reason}` : ""}`);
+    // A denied call names an effect only if it would have repeated that one.
+    const again = part.effectId
+      ? " again. The same call was made before, and that is not undone"
+      : "";
+    return failure(
+      `The call was denied and did not run${again}.${reason ? ` Reason: ${reason}` : ""}`,
+    );
   }
   if (!isSettled(part)) return failure("The call was interrupted, and has no result.");
   if (part.state !== "output-available") {
     return failure(part.errorText?.trim() ? part.errorText : "The call failed.");
   }
   return modelOutputOf(part) ?? plainOutput(part.output);
+}
+
+/** A result's files are treated as attachments are: text is read, and an unusable type becomes a note. */
+export function withReadableFiles(output: Output): Output {
+  return mapOutputFiles(output, (file) => {
+    const kind = kindOf(file.mediaType);
+    if (kind === null) return fileNote(file);
+    return kind === "text" && file.url.startsWith("data:") ? fileAsText(file) : file;
+  }) as Output;
 }
 
 /** What the model gets of a result whose tool has no conversion. */

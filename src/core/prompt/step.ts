@@ -2,9 +2,9 @@ import type { AssistantContent, ModelMessage, ToolContent } from "ai";
 import type { Part } from "../protocol/types.ts";
 import { patched } from "../view/fold-part.ts";
 import { isSettled, isToolPart, type ToolPart, toolCallOf } from "../view/tool-parts.ts";
-import { cameToNothing, isApproved, safeName } from "./calls.ts";
+import { isApproved, isHiddenCall, safeName } from "./calls.ts";
 import { isSigned, itemIdOf, optionsOf } from "./metadata.ts";
-import { resultOf } from "./results.ts";
+import { resultOf, withReadableFiles } from "./results.ts";
 
 export interface StepContext {
   /** The step belongs to the reply that the model is about to go on with. */
@@ -76,7 +76,7 @@ function addText({ said }: Step, part: Part & { type: "text" }, { open }: StepCo
 function addCall(step: Step, part: ToolPart, context: StepContext): void {
   const runs = context.toRun.includes(part);
   const { providerExecuted } = part;
-  if (cameToNothing(part) || (providerExecuted && !runs && !goesBackAsIs(part, context))) return;
+  if (isHiddenCall(part) || (providerExecuted && !runs && !goesBackAsIs(part, context))) return;
 
   const stored = toolCallOf(part);
   const asStored = runs || providerExecuted;
@@ -95,7 +95,7 @@ function addCall(step: Step, part: ToolPart, context: StepContext): void {
 
   if (runs) addApproval(step, part);
   else if (!providerExecuted)
-    step.results.push({ type: "tool-result", ...call, output: resultOf(part) });
+    step.results.push({ type: "tool-result", ...call, output: withReadableFiles(resultOf(part)) });
   else if (part.state === "output-available" || part.state === "output-error") {
     const output =
       part.state === "output-error"

@@ -1,19 +1,27 @@
 import type { ModelMessage } from "ai";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
+import type { Refusal } from "../protocol/reports.ts";
 import type { SessionData } from "../session/change.ts";
 import { type Omission, type Summary, WHOLE } from "../session/context.ts";
 import type { Link } from "../session/records.ts";
-import { givenMessages } from "./given-messages.ts";
+import { creatorIn, givenMessages } from "./given-messages.ts";
 import { loadText } from "./load-files.ts";
 import { history } from "./prompt.ts";
 import { MESSAGE_TOKENS, sum, textTokens } from "./tokens.ts";
 import { beforeNotes, clipTokensOf, currentPlan, roomOf, startsTurn } from "./window.ts";
 
-/** Of a backlog, only this many of the newest budgets are summarised. */
+/** Of a backlog that was never summarised, such as an import, only this many budgets are. */
 const BACKLOG_BUDGETS = 4;
 
 /** The share of the budget that one call is given, and the least that a long summary leaves of it. */
 const CALL_SHARE = 0.85;
 const MIN_CALL_SHARE = 0.25;
+
+/** The entries of one call are held together, with their inline files. */
+export const SUMMARY_CALL_BYTES = FIXED_LIMITS.pageBytes;
+
+/** No model has a smaller window, so a refusal of less was not about its size. */
+const MIN_BUDGET_TOKENS = 500;
 
 /** How long a summary is asked to be. */
 const SUMMARY_SHARE = 0.1;
@@ -27,60 +35,144 @@ export interface SummaryRequest {
   words: number;
 }
 
-/** M3. The oldest stretch up to `target` that no summary covers, as much as one call takes. */
+/** How a request is made smaller after the summariser has refused it. It counts only once it is answered. */
+export interface SummaryTrial {
+  /** The most tokens of the whole request. */
+  budget?: number;
+  turns?: number;
+  /** The messages that are replaced by a note. */
+  leftOut?: { roles: Link["role"][]; reason: "refused" | "filtered" };
+}
+
+export interface NextSummary {
+  request: SummaryRequest;
+  covers: Omit<Summary, "text">;
+  tokens: number;
+  turns: number;
+}
+
+/** The oldest stretch up to `target` that no summary covers, as much of it as one call takes (M3). */
 export function nextSummary(
   session: SessionData,
   target: number,
-): { request: SummaryRequest; covers: Omit<Summary, "text"> } | null {
+  trial: SummaryTrial,
+): NextSummary | null {
   const { head, records } = session;
   const { summary, omissions } = currentPlan(session);
   const room = roomOf(session);
-  const from = summary?.through ?? 0;
-  // A summariser that has failed may have a smaller window than the model, so it is given less.
-  const share = Math.max(CALL_SHARE - textTokens(summary?.text ?? "") / room, MIN_CALL_SHARE);
-  const callTokens = Math.ceil((room * share) / 2 ** Math.min(head.prompting.failures, 3));
+  const budget = Math.min(room, trial.budget ?? head.prompting.summaryTokens ?? room);
+  const earlierTokens = textTokens(summary?.text ?? "");
+  const share = Math.max(CALL_SHARE - earlierTokens / budget, MIN_CALL_SHARE);
+  // A summariser may fail on a long request without saying why, so each failure halves the next.
+  const callTokens = Math.ceil((budget * share) / 2 ** Math.min(head.prompting.failures, 3));
   const clip = Math.min(clipTokensOf(room), callTokens);
   const tokensOf = ({ size }: Link): number =>
     Math.min(size.tokens + (size.files?.textTokens ?? 0), clip);
-  const backlog = room * BACKLOG_BUDGETS;
-  const all = records.entries.links(target, from + 1, Math.ceil(backlog / MESSAGE_TOKENS));
-  let left = sum(all, tokensOf);
-  const tooOld = all.findIndex((link) => {
-    left -= tokensOf(link);
-    return left < backlog;
-  });
-  const links = firstTurns(all.slice(Math.max(0, tooOld)), callTokens, tokensOf);
+  const from = summary?.through ?? 0;
+  const backlog = backlogOf(session, from, target, tokensOf);
+  const links = firstTurns(backlog, { tokens: callTokens, turns: trial.turns }, tokensOf);
   const [first, last] = [links[0], links.at(-1)];
   if (!first || !last) return null;
+
+  const isCovered = ({ position }: Omission) =>
+    position >= first.position && position <= last.position;
+  const refused = [...omissions.filter(({ whole }) => whole), ...omissionsOf(links, trial)].filter(
+    isCovered,
+  );
   const clips = links.map(({ position }) => ({ position, tokens: clip }) as Omission);
-  const { userId = "", role = "owner" } = head.members[0] ?? {};
+  const creator = creatorIn(head);
   const messages = givenMessages(records.entries.chain(last.position, first.position), {
-    plan: { ...WHOLE, omissions: [...omissions, ...clips] },
-    creator: { userId, isCustomer: role !== "owner" },
-    namesAuthors: head.members.length > 1 || role !== "owner",
+    plan: { ...WHOLE, omissions: [...omissions, ...refused, ...clips] },
+    creator,
+    namesAuthors: head.members.length > 1 || creator.isCustomer,
     load: (file, tokens) => loadText(session, file, tokens),
   });
-  const words = Math.round(
-    Math.min(Math.max(room * SUMMARY_SHARE, MIN_SUMMARY_WORDS), MAX_SUMMARY_WORDS),
-  );
-  const isPartial = summary?.partial || first.parent > from;
+  const words = Math.min(Math.max(budget * SUMMARY_SHARE, MIN_SUMMARY_WORDS), MAX_SUMMARY_WORDS);
+  const leftOut = [
+    ...(summary?.leftOut ?? []),
+    ...refused.map(({ messageId, reason }) => ({ messageId, reason })),
+  ].slice(-FIXED_LIMITS.pageItems);
+  const isPartial = summary?.partial || first.parent > from || leftOut.length > 0;
   return {
     request: {
       earlierSummary: summary?.text ?? null,
       conversation: linesOf(history(messages)),
-      words,
+      words: Math.round(words),
     },
-    covers: { through: last.position, ...(isPartial && { partial: true }) },
+    covers: {
+      through: last.position,
+      ...(isPartial && { partial: true }),
+      ...(leftOut.length > 0 && { leftOut }),
+    },
+    tokens: earlierTokens + sum(links, tokensOf),
+    turns: links.filter(startsTurn).length,
   };
 }
 
-/** Whole turns within `tokens`, and at least one. */
-function firstTurns(links: Link[], tokens: number, tokensOf: (link: Link) => number): Link[] {
-  let [total, end] = [0, 0];
+/**
+ * What to try after the summariser has refused a request, or null if nothing is left. A request that
+ * was too long is halved. For any other refusal, halving finds the turn, which is then left out.
+ */
+export function smallerSummary(
+  refused: NextSummary,
+  trial: SummaryTrial,
+  about: Refusal,
+): SummaryTrial | null {
+  if (about === "too-long") {
+    const budget = Math.floor(Math.min(refused.tokens, trial.budget ?? Infinity) / 2);
+    return budget < MIN_BUDGET_TOKENS ? null : { ...trial, budget };
+  }
+  if (refused.turns > 1) return { ...trial, turns: Math.ceil(refused.turns / 2) };
+  if (trial.leftOut?.roles.includes("assistant")) return null;
+  const reason = about === "filtered" ? about : "refused";
+  return { ...trial, leftOut: { roles: trial.leftOut ? ["user", "assistant"] : ["user"], reason } };
+}
+
+function omissionsOf(links: Link[], { leftOut }: SummaryTrial): Omission[] {
+  return links.flatMap(({ position, messageId, role }) =>
+    messageId !== null && leftOut?.roles.includes(role)
+      ? { position, messageId, reason: leftOut.reason, whole: true }
+      : [],
+  );
+}
+
+/** The entries after `from` that are still to be summarised, oldest first. It may stop short of `target`. */
+function backlogOf(
+  session: SessionData,
+  from: number,
+  target: number,
+  tokensOf: (link: Link) => number,
+): Link[] {
+  const { entries } = session.records;
+  const most = roomOf(session) * BACKLOG_BUDGETS;
+  const count = Math.ceil(most / MESSAGE_TOKENS);
+  if (from < (session.head.prompting.erasedThrough ?? 0)) {
+    const end = entries.lastRememberedWithin(from, target, count);
+    return entries.links(end, from + 1, Number.MAX_SAFE_INTEGER);
+  }
+  const newest = entries.links(target, from + 1, count);
+  let left = sum(newest, tokensOf);
+  const start = newest.findIndex((link) => {
+    left -= tokensOf(link);
+    return left < most;
+  });
+  return newest.slice(Math.max(0, start));
+}
+
+/** The first whole turns that are within the limits, and at least one. */
+function firstTurns(
+  links: Link[],
+  limit: { tokens: number; turns?: number },
+  tokensOf: (link: Link) => number,
+): Link[] {
+  let [tokens, bytes, turns, end] = [0, 0, 0, 0];
   for (const [index, link] of links.entries()) {
-    if (startsTurn(link)) end = beforeNotes(links, index);
-    total += tokensOf(link);
-    if (total > tokens && end > 0) return links.slice(0, end);
+    if (startsTurn(link)) [end, turns] = [beforeNotes(links, index), turns + 1];
+    tokens += tokensOf(link);
+    bytes += link.bytes;
+    const isOver =
+      tokens > limit.tokens || bytes > SUMMARY_CALL_BYTES || turns > (limit.turns ?? Infinity);
+    if (isOver && end > 0) return links.slice(0, end);
   }
   return links;
 }

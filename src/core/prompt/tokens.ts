@@ -4,7 +4,7 @@ import { filesOf, kindOf } from "../files/file-parts.ts";
 import { bytesOfUrl } from "../files/reference.ts";
 import type { Part } from "../protocol/types.ts";
 import type { Entry, Size } from "../session/entries.ts";
-import { isToolPart } from "../view/tool-parts.ts";
+import { isNested, isToolPart } from "../view/tool-parts.ts";
 import { noteText } from "./notes.ts";
 import { resultOf } from "./results.ts";
 
@@ -42,6 +42,11 @@ export function valueTokens(value: unknown): number {
   return textTokens(typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
 }
 
+/** Whether an entry holds a PDF or a sound. An image always counts the same, so a remainder shows one. */
+export function hasDocument({ files }: Size): boolean {
+  return (files?.tokens ?? 0) % IMAGE_TOKENS !== 0;
+}
+
 /** What a provider would count for a file. A document's pages are guessed from its bytes. */
 export function fileTokens(mediaType: string, bytes: number): number {
   if (kindOf(mediaType) === "text") return Math.ceil(bytes / 3);
@@ -62,7 +67,7 @@ export function partTokens(part: Part): number {
   if ("text" in part) return textTokens(part.text);
   if ("data" in part) return valueTokens(part.data);
   if (part.type === "steering-message") return sum(part.parts, partTokens);
-  if (!isToolPart(part)) return 0;
+  if (!isToolPart(part) || isNested(part)) return 0;
   if (part.providerExecuted)
     return Math.min(valueTokens([part.input, part.output]), ASIDE_CHARS / 2);
   return 2 * MESSAGE_TOKENS + valueTokens(part.input) + outputTokens(resultOf(part));

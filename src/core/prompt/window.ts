@@ -5,7 +5,14 @@ import { type ContextPlan, type Cut, type Omission, WHOLE } from "../session/con
 import type { Size } from "../session/entries.ts";
 import type { Link } from "../session/records.ts";
 import { leadText } from "./notes.ts";
-import { MAX_CHARS_PER_TOKEN, MESSAGE_TOKENS, sizeOfParts, sum, textTokens } from "./tokens.ts";
+import {
+  hasDocument,
+  MAX_CHARS_PER_TOKEN,
+  MESSAGE_TOKENS,
+  sizeOfParts,
+  sum,
+  textTokens,
+} from "./tokens.ts";
 
 /** A cut leaves this share of the budget, so that many prompts extend each other before the next. */
 const KEPT_BY_CUT = 0.6;
@@ -104,6 +111,11 @@ export class Window {
   /** The entries before the newest turn's input. */
   get earlier(): Link[] {
     return this.links.slice(0, Math.max(0, this.links.findLastIndex(startsTurn)));
+  }
+
+  /** The entries whose PDFs or sounds the model gets. */
+  get documents(): Link[] {
+    return this.links.filter((link) => hasDocument(link.size) && this.filesOf(link).length > 0);
   }
 
   get #fixedTokens(): number {

@@ -3,7 +3,7 @@ import type { GivenPrompt, Work } from "../protocol/reports.ts";
 import type { SessionData } from "../session/change.ts";
 import type { ContextPlan } from "../session/context.ts";
 import { stored } from "../session/records.ts";
-import { givenMessages, type MemoryReading, noteId } from "./given-messages.ts";
+import { creatorIn, givenMessages, type MemoryReading, noteId } from "./given-messages.ts";
 import { planWith } from "./hidden-effects.ts";
 import { loadText } from "./load-files.ts";
 import { prompt } from "./prompt.ts";
@@ -58,11 +58,9 @@ export function remembered(
   reading: Omit<MemoryReading, "creator" | "load">,
 ): UIMessage[] {
   const { head, records } = session;
-  const { userId = "", role = "owner" } = head.members[0] ?? {};
-  const creator = { userId, isCustomer: role !== "owner" };
   return givenMessages(records.entries.chain(position, reading.plan.start), {
     ...reading,
-    creator,
+    creator: creatorIn(head),
     load: (file, tokens) => loadText(session, file, tokens),
   });
 }

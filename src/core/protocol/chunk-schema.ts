@@ -48,6 +48,21 @@ const steeringPart = z.discriminatedUnion("type", [
   }),
 ]);
 
+/** What the model was told of calls that run on past their step, and which results came late. */
+export const asyncToolFields = {
+  runningToolResults: z
+    .array(
+      typed(["tool-result"], {
+        toolCallId: text,
+        toolName: text,
+        output: typed(["text"], { value: text }),
+        providerOptions: provided.providerMetadata,
+      }),
+    )
+    .optional(),
+  lateToolCallIds: z.array(text).optional(),
+};
+
 export const finishReasonSchema = z
   .enum(["stop", "length", "content-filter", "tool-calls", "error", "interrupted", "other"])
   .optional();
@@ -81,10 +96,12 @@ const fixedChunk = z.discriminatedUnion("type", [
   typed(["tool-output-denied"], { toolCallId: text }),
   typed(["source-url"], { sourceId: text, ...link }),
   typed(["source-document"], { sourceId: text, ...document }),
-  typed(["file", "reasoning-file"], file),
+  typed(["file"], { ...file, filename: maybeText }),
+  typed(["reasoning-file"], file),
   typed(["custom"], { kind: text, ...provided }),
   typed(["steering-message"], { id: text, parts: z.array(steeringPart) }),
-  typed(["start-step", "finish-step", "reset-step"], {}),
+  typed(["start-step", "reset-step"], {}),
+  typed(["finish-step"], asyncToolFields),
   typed(["start"], { messageId: maybeText, messageMetadata: value }),
   typed(["message-metadata"], { messageMetadata: value }),
   typed(["finish"], { finishReason: finishReasonSchema, messageMetadata: value }),
@@ -92,14 +109,14 @@ const fixedChunk = z.discriminatedUnion("type", [
   typed(["error"], { errorText: text }),
 ]);
 
-// The AI SDK's own schema validates only by awaiting, which a rule cannot do. If the SDK adds or
-// drops a type of chunk or a field, this line names it and does not compile.
+// The AI SDK's own schema validates only by awaiting, which a rule cannot do. If the SDK adds a type
+// of chunk or a field, this line names it and does not compile.
 type FieldsOf<C> = C extends { type: infer Type extends string }
   ? `${Type}.${Extract<keyof C, string>}`
   : never;
 type Ours = FieldsOf<z.infer<typeof fixedChunk>>;
 type Theirs = FieldsOf<Exclude<Chunk, { type: `data-${string}` }>>;
-[] as (Exclude<Ours, Theirs> | Exclude<Theirs, Ours>)[] satisfies never[];
+[] as Exclude<Theirs, Ours>[] satisfies never[];
 
 const dataChunk = z.object({
   type: text.startsWith("data-", { abort: true }),

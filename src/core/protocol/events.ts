@@ -46,14 +46,15 @@ export type SessionEvent =
   | { type: "approval-requested"; approvalId: string; call: ToolCall; canDecide: boolean }
   | { type: "approval-decided"; approvalId: string; decidedBy: string }
   /** With `partIndex`, that part of the draft belongs to the effect from now on. */
-  | { type: "effect"; effect: Effect; partIndex?: number }
+  | { type: "effect"; effect: Effect; partIndex?: number; replayed?: true }
   /** A call that was taken to be running had not started. */
   | { type: "effect-dropped"; effectId: string }
   | { type: "state"; state: unknown }
   | { type: "state-edited"; edits: StateEdit[] }
   | { type: "context"; context: Context }
   | { type: "status"; status: Status }
-  | { type: "title"; title: string | null }
+  /** With `outsideTitle`, outside readers get that as `title`, and nothing of the other. */
+  | { type: "title"; title: string | null; outsideTitle?: string | null }
   | { type: "snapshot"; snapshot: Snapshot }
   | { type: "pruned"; snapshotIds: string[] }
   /** An outside reader gets none of its fields. */
@@ -65,6 +66,8 @@ export type SessionEvent =
       /** Memory is unchanged up to this position. Past it, only `restored` is remembered. */
       keptThrough: number;
       restored: [from: number, to: number][];
+      /** Messages that an edit once replaced. These are forgotten by `edit`, whatever the cause. */
+      replaced?: [from: number, to: number][];
       /** An outside reader gets none. */
       receipt?: Receipt;
     }

@@ -68,3 +68,13 @@ export function toJsonValue(value: unknown): unknown {
   });
   return JSON.parse(text ?? "null");
 }
+
+/** A string, or a number that is written with 16 digits or more and no fraction. */
+const STRING_OR_LONG_INTEGER = /"[^"\\]*(?:\\.[^"\\]*)*"|(?<![\d.eE+-])-?\d{16,}(?![\d.eE])/g;
+
+/** How many integers in some valid JSON lose digits when it is parsed. */
+export function countRoundedIntegers(json: string): number {
+  if (!/(^|[:,[])\s*-?\d{16}/.test(json)) return 0;
+  const isRounded = (token: string): boolean => token[0] !== '"' && `${Number(token)}` !== token;
+  return (json.match(STRING_OR_LONG_INTEGER) ?? []).filter(isRounded).length;
+}

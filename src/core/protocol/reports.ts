@@ -99,6 +99,8 @@ export const REPORTS = {
       /** The input as the model wrote it, if the tool's schema changed it. */
       rawInput: z.unknown().optional(),
       kind: z.enum(["effect", "repeatable", "pure"]),
+      /** The call inside which this one is made, as by a tool's own model. The main model never sees it. */
+      parentToolCallId: name.optional(),
     }),
   },
   result: {
@@ -170,7 +172,7 @@ export interface Work extends GivenPrompt {
 /** Whether an announced call may run. `key` is its idempotency key. */
 export type CallVerdict =
   | { verdict: "run"; key: string }
-  /** `state` is the session's, if the call had changed it. `note` is for the model (E7). */
+  /** `state` is the session's, if the call had changed it. `note` is for the model (E11). */
   | { verdict: "done"; key: string; output: unknown; state?: unknown; note?: string }
   /** With `approvalId`, the call waits for a person: finish the run, and report no result (E6). */
   | { verdict: "blocked"; key: string; approvalId?: string };
@@ -184,10 +186,10 @@ export interface ReportResults {
   reduce: { given: GivenPrompt | null };
   call: CallVerdict;
   /**
-   * Holds what was stored in place of the result, if that was an error or too large. With a `note`,
-   * the result stands and its change of state was refused. The model is to read the note after it.
+   * Holds what was stored in place of the result, if that was an error or too large. The model is to
+   * read a `note` after the result. `state` is the session's, if the reported one was not taken.
    */
-  result: { errorText?: string; output?: unknown; note?: string };
+  result: { errorText?: string; output?: unknown; note?: string; state?: unknown };
   /** A refusal is an answer here, so that it fails only the tool and not the run. */
   schedule: { schedule: Schedule } | { error: ErrorBody };
   "ask-for-human": Record<string, never>;

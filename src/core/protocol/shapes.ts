@@ -76,6 +76,7 @@ const context = {
       reason: z.enum(["refused", "filtered", "unsupported", "too_large"]),
     }),
   ),
+  gap: z.literal(true).optional(),
 };
 
 const contextDetail = {
@@ -166,6 +167,7 @@ export const effectShape = shapeOf<Effect>({
   tool: text,
   input: json,
   output: json.optional(),
+  repeatable: z.literal(true).optional(),
 });
 
 export const receiptFields = {

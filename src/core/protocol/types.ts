@@ -1,9 +1,17 @@
 import type { FinishReason, ModelMessage, UIMessage, UIMessageChunk } from "ai";
 import type { ErrorBody } from "./errors.ts";
 
-/** A part of an AI SDK message. A tool part that belongs to an effect names it by `effectId`. */
+/** A part of an AI SDK message, with what the session adds to a tool part. */
 export type Part<M extends UIMessage = UIMessage> = WithEffectId<M["parts"][number]>;
-type WithEffectId<P> = P extends { toolCallId: string } ? P & { effectId?: string } : P;
+type WithEffectId<P> = P extends { toolCallId: string } ? P & EffectFields : P;
+
+export interface EffectFields {
+  /** The effect that this call made, or that it repeats. */
+  effectId?: string;
+  /** The call did not run. Its output is the stored result of the same call, done earlier (E11). */
+  replayed?: true;
+}
+
 export type Chunk = UIMessageChunk;
 export type Role = "owner" | "operator" | "writer" | "viewer" | "customer";
 export type Status = "idle" | "running" | "waiting" | "crashed";
@@ -56,8 +64,10 @@ export interface Context {
   firstMessageId: string | null;
   /** What it gets in place of the messages before that one. */
   summary: string | null;
-  /** Later messages that it does not get, wholly or in part. */
+  /** Messages that it does not get, wholly or in part: later ones, and those that the summary lacks. */
   leftOut: { messageId: string; reason: LeftOutReason }[];
+  /** Something before `firstMessageId` is in no summary. */
+  gap?: true;
 }
 
 export interface ContextDetail extends Context {
@@ -126,6 +136,8 @@ export interface Effect {
   output?: unknown;
   /** The user whose verdict the status is. Absent if the tool itself reported it. */
   settledBy?: string;
+  /** Its tool is safe to run again under the same key. */
+  repeatable?: true;
 }
 
 /** How an effect stands now, which may not be what its tool part was told at the time. */

@@ -1,31 +1,20 @@
 import { fingerprint, type Signatures, signaturesOf } from "../protocol/fingerprint.ts";
 import type { CallVerdict, Report } from "../protocol/reports.ts";
-import type { Change, SessionData } from "../session/change.ts";
-import { type EffectRecord, type EffectRow, type EffectUse, stored } from "../session/records.ts";
-import { redoStateChange } from "../session/state-change.ts";
+import type { Change } from "../session/change.ts";
+import { type EffectRecord, stored } from "../session/records.ts";
 import { patched } from "../view/fold-part.ts";
-import { isSettled, type ToolPart } from "../view/tool-parts.ts";
-import { effectRecord, keyStem, NOT_REPEATED, putEffect, repeatedEffect } from "./effects.ts";
-import { currentState, setState, stateRefusal } from "./memory.ts";
-import { emitOutput, findCall, openTurn, turnRecord } from "./open-turn.ts";
+import { isNested, isSettled, type ToolPart } from "../view/tool-parts.ts";
+import { effectRecord, openTurnUse, putEffect, withUse } from "./effects.ts";
+import { emitOutput, findCall, openTurn } from "./open-turn.ts";
 import { appendChunks } from "./output.ts";
+import { planCall } from "./repeats.ts";
+import { replay } from "./replays.ts";
 import { dropUnstartedEffects } from "./unasked-calls.ts";
+import { NOT_DONE_AGAIN, NOT_REPEATED } from "./wording.ts";
 
 const KEPT_RUNS = 10;
 
-const STATE_KEPT =
-  "This call had been made before, so it did not run again, and this is its stored result. " +
-  "Any change that it made to the session's state then has not been made again.";
-
-const NO_RESULT =
-  "This call had been made before, so it did not run again. A person has confirmed that it was " +
-  "done, but its result is not known.";
-
-const ERASED_RESULT =
-  "This call had been made before, so it did not run again. It was done, but its result has been " +
-  "erased.";
-
-/** E1. Stores a call that the runner is about to make, and says whether it may. */
+/** Stores a call that the runner is about to make, and says whether it may run (E1). */
 export function announceCall(
   change: Change,
   call: Report<"call">,
@@ -38,53 +27,28 @@ export function announceCall(
 
 function verdictOn(change: Change, call: Report<"call">, token: string | null): CallVerdict {
   const part = storeCall(change, call);
-  const { id: turnId } = openTurn(change);
-  const use = { turnId, inputId: turnRecord(change, turnId).turn.inputId };
   const rawInput = part.approval?.inputSchemaInput ?? call.rawInput;
   const signatures = signaturesOf(call.toolName, call.input, rawInput);
-  const { key, earlier } = nextOccurrence(change, call, signatures, use);
+  const plan = planCall(change, part, signatures, call.kind);
+  const key = part.effectId ?? plan.key;
   if (part.state === "approval-requested") {
-    return { verdict: "blocked", key: part.effectId ?? key, approvalId: part.approval.id };
+    return { verdict: "blocked", key, approvalId: part.approval.id };
   }
-  if (isSettled(part) || part.approval?.approved === false) {
-    return { verdict: "blocked", key: part.effectId ?? key };
+  if (isSettled(part) || part.approval?.approved === false) return { verdict: "blocked", key };
+  switch (plan.action) {
+    case "run":
+      if (call.kind !== "pure") startEffect(change, { call, part, signatures, token }, plan.key);
+      return { verdict: "run", key: plan.key };
+    case "replay":
+      return replay(change, effectRecord(change, plan.key), part);
+    case "confirm":
+      return confirmRepeat(change, effectRecord(change, plan.key), part, rawInput);
   }
-  if (call.kind === "pure") return { verdict: "run", key };
-
-  // A part names an effect already if it was announced before, or was approved as its repeat.
-  const named = part.effectId ? effectRecord(change, part.effectId) : undefined;
-  const own = named && !isTaken(change, named, call) ? named : undefined;
-  const known = own ?? earlier;
-  if (known?.effect.status === "done") return giveStoredResult(change, known, part, use);
-  const record = own ?? repeatedEffect(change, signatures) ?? earlier;
-  const byPerson = part.approval !== undefined && "decidedBy" in part.approval;
-  const mayRepeat = call.kind === "repeatable" || (own && byPerson);
-  if (record?.effect.status === "unknown" && !mayRepeat) {
-    const mayAsk = record.effect.turnId !== turnId && !byPerson;
-    return mayAsk
-      ? askToRepeat(change, record, part, rawInput)
-      : refuseRepeat(change, record, part);
-  }
-
-  const { epoch, toolCallId, toolName: tool, input, kind } = call;
-  const run = { epoch, toolCallId, runner: fingerprint(token), repeatable: kind === "repeatable" };
-  const status = record?.effect.status;
-  const started: EffectRecord = {
-    effect: { id: record?.effect.id ?? key, turnId, tool, input, status: "running" },
-    messageId: stored(change.draft, "the draft").id,
-    toolCallId,
-    uses: withUse(record?.uses ?? [], use),
-    runs: [...(record?.runs ?? []), run].slice(-KEPT_RUNS),
-    doubted: status === "unknown" || (status === "running" && record?.doubted) || undefined,
-    rawSignature: signatures.raw,
-    failedBy: record?.effect.settledBy ?? record?.failedBy,
-  };
-  putEffect(change, started, part);
-  return { verdict: "run", key: started.effect.id };
 }
 
 /** The call's part in the draft. `execute` can be called before the model's chunk has arrived. */
-function storeCall(change: Change, { toolCallId, toolName, input }: Report<"call">): ToolPart {
+function storeCall(change: Change, call: Report<"call">): ToolPart {
+  const { toolCallId, toolName, input, parentToolCallId } = call;
   const { announced } = openTurn(change).attempt.tools;
   if (!announced.includes(toolName)) {
     announced.push(toolName);
@@ -92,116 +56,82 @@ function storeCall(change: Change, { toolCallId, toolName, input }: Report<"call
   }
   const known = findCall(change, toolCallId);
   if (!known || known.state === "input-streaming") {
-    appendChunks(change, [{ type: "tool-input-available", toolCallId, toolName, input }]);
+    const nested = parentToolCallId && { providerMetadata: { stet: { parentToolCallId } } };
+    appendChunks(change, [
+      { type: "tool-input-available", toolCallId, toolName, input, ...nested },
+    ]);
   }
   return stored(findCall(change, toolCallId), "the call");
 }
 
-/**
- * E7. Every attempt and regeneration that answers one input meets the same keys, in order. `key` is
- * the one to use if there is no `earlier` effect left to meet. One that stands is met before one that
- * failed, which would run again.
- */
-function nextOccurrence(
-  session: SessionData,
-  call: Report<"call">,
-  signatures: Signatures,
-  { inputId }: EffectUse,
-): { key: string; earlier: EffectRecord | undefined } {
-  const { records } = session;
-  const stem = keyStem(session, inputId, signatures);
-  const signed = new Set(records.effects.ofInputs([inputId], signatures).map(({ id }) => id));
-  // D1. An erased call has lost its signature, and is known by its key.
-  const rows = records.effects
-    .ofInputs([inputId])
-    .filter(({ id }) => signed.has(id) || id.startsWith(stem));
-  const key = `${stem}-${rows.length + 1}`;
-  const candidates = [
-    ...rows.filter(({ status }) => status !== "failed"),
-    ...doneSince(session, inputId, signatures),
-    ...rows.filter(({ status }) => status === "failed"),
-  ];
-  for (const { id } of candidates) {
-    const earlier = effectRecord(session, id);
-    if (!isTaken(session, earlier, call)) return { key, earlier };
-  }
-  return { key, earlier: undefined };
+interface Announcement {
+  call: Report<"call">;
+  part: ToolPart;
+  signatures: Signatures;
+  /** The runner's token, or null inside the object. */
+  token: string | null;
 }
 
-/** E6. Whoever sent this input could not know that these were done, so it does not ask for another. */
-function doneSince({ head, records }: SessionData, inputId: string, call: Signatures): EffectRow[] {
-  if (!head.doneLate) return [];
-  const sent = stored(records.entries.find(inputId), "an input");
-  const ids = head.doneLate.flatMap(({ id, position }) => (position >= sent ? id : []));
-  return records.effects.ofCall(ids, call).filter(({ status }) => status === "done");
-}
-
-/**
- * The same call made twice in one attempt is two effects. A failed or unknown call takes no key:
- * asking again is a retry. So is an announcement that is repeated because its answer was lost.
- */
-function isTaken({ draft }: SessionData, record: EffectRecord, call: Report<"call">): boolean {
-  const { status } = record.effect;
-  const isAnothers = record.messageId === draft?.id && record.toolCallId !== call.toolCallId;
-  return isAnothers && (status === "running" || status === "done");
-}
-
-/** E6. The AI SDK parses `inputSchemaInput` again before it runs the approved call. */
-function askToRepeat(
-  change: Change,
-  { effect }: EffectRecord,
-  { toolCallId }: ToolPart,
-  inputSchemaInput: unknown,
-): CallVerdict {
-  const approvalId = change.newId();
-  const request = { type: "tool-approval-request", toolCallId, approvalId } as const;
-  appendChunks(change, [patched(request, { inputSchemaInput })]);
-  return { verdict: "blocked", key: effect.id, approvalId };
-}
-
-/** E6. The call ends here, and the model reads why. */
-function refuseRepeat(change: Change, record: EffectRecord, part: ToolPart): CallVerdict {
-  const { toolCallId } = part;
+/** Records the effect with this key as running. It may have run before. */
+function startEffect(change: Change, announcement: Announcement, key: string): void {
+  const { call, part, signatures, token } = announcement;
+  const { epoch, toolCallId, toolName: tool, input, kind } = call;
+  const use = openTurnUse(change);
+  const earlier = change.records.effects.get(key);
+  const status = earlier?.effect.status;
+  const repeatable = kind === "repeatable" || undefined;
+  const run = { epoch, toolCallId, runner: fingerprint(token) };
+  change.head.counts.effects++;
+  const record: EffectRecord = {
+    effect: patched(
+      { id: key, turnId: use.turnId, tool, input, status: "running" },
+      { repeatable },
+    ),
+    messageId: stored(change.draft, "the draft").id,
+    toolCallId,
+    uses: withUse(earlier?.uses ?? [], use),
+    runs: [...(earlier?.runs ?? []), run].slice(-KEPT_RUNS),
+    doubted: status === "unknown" || (status === "running" && earlier?.doubted) || undefined,
+    rawSignature: signatures.raw,
+    failedBy: status === "done" ? undefined : (earlier?.effect.settledBy ?? earlier?.failedBy),
+    stateChange: earlier?.stateChange,
+    firstResult: earlier && firstResultOf(change, earlier),
+  };
   putEffect(change, record, part);
-  emitOutput(change, [{ type: "tool-output-error", toolCallId, errorText: NOT_REPEATED }]);
-  return { verdict: "blocked", key: record.effect.id };
 }
 
-/** E7. A turn that meets the effect for the first time lacks its change of state. */
-function giveStoredResult(
+/** What a rerun is compared with, and what the effect goes back to if the rerun does nothing. */
+function firstResultOf({ records }: Change, record: EffectRecord): EffectRecord["firstResult"] {
+  const { effect, stateChange, uses, firstResult } = record;
+  if (effect.status !== "done" && !firstResult) return undefined;
+  const isRemembered = !records.effects.forgotten().some(({ id }) => id === effect.id);
+  const wasApplied = firstResult?.isInState ?? (!!stateChange && !uses.at(-1)?.stateKept);
+  return { output: (firstResult ?? effect).output, isInState: isRemembered && wasApplied };
+}
+
+/**
+ * Asks a person whether the call may repeat this effect (E6, E11). It is refused instead if a person
+ * has answered for this call already, if the run could not resume it, or if this very turn left the
+ * effect unknown.
+ */
+function confirmRepeat(
   change: Change,
   record: EffectRecord,
   part: ToolPart,
-  use: EffectUse,
+  inputSchemaInput: unknown,
 ): CallVerdict {
-  const { stateChange, uses } = record;
-  const last = uses.at(-1);
-  // An approved repeat can meet an effect that was settled meanwhile. It is then this request's.
-  const turnId = last?.inputId === use.inputId ? record.effect.turnId : use.turnId;
-  const effect = { ...record.effect, turnId };
-  let stateKept = last?.turnId === use.turnId ? last.stateKept : undefined;
-  if (stateChange && last?.turnId !== use.turnId) {
-    const state = redoStateChange(stateChange, currentState(change));
-    if (state === undefined || stateRefusal(change, state)) stateKept = true;
-    else setState(change, state);
+  const { toolCallId, approval } = part;
+  const { id: key, status, turnId } = record.effect;
+  const isOwnUnknown = status === "unknown" && turnId === openTurn(change).id;
+  if (isOwnUnknown || isNested(part) || (approval && "decidedBy" in approval)) {
+    const errorText = status === "unknown" ? NOT_REPEATED : NOT_DONE_AGAIN;
+    if (status === "unknown") putEffect(change, record, part);
+    emitOutput(change, [{ type: "tool-output-error", toolCallId, errorText }]);
+    return { verdict: "blocked", key };
   }
-  const holder = { messageId: stored(change.draft, "the draft").id, toolCallId: part.toolCallId };
-  putEffect(
-    change,
-    { ...record, ...holder, effect, uses: withUse(uses, { ...use, stateKept }) },
-    part,
-  );
-  return {
-    verdict: "done",
-    key: effect.id,
-    output: effect.output ?? null,
-    ...(stateChange && { state: currentState(change) }),
-    ...(effect.settledBy !== undefined && effect.output === undefined && { note: NO_RESULT }),
-    ...(stateKept && { note: STATE_KEPT }),
-    ...(record.signature !== undefined && effect.output === undefined && { note: ERASED_RESULT }),
-  };
-}
-
-function withUse(uses: EffectUse[], use: EffectUse): EffectUse[] {
-  return [...uses.filter(({ turnId }) => turnId !== use.turnId), use];
+  // The AI SDK parses `inputSchemaInput` again before it runs the approved call.
+  const approvalId = change.newId();
+  const request = { type: "tool-approval-request", toolCallId, approvalId } as const;
+  appendChunks(change, [patched(request, { inputSchemaInput })]);
+  return { verdict: "blocked", key, approvalId };
 }

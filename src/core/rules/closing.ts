@@ -1,13 +1,19 @@
+import type { JSONValue } from "ai";
+import { withNote } from "../prompt/results.ts";
 import type { Chunk, Part } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
 import { stored } from "../session/records.ts";
 import { isSettled, isToolPart, type ToolPart } from "../view/tool-parts.ts";
-import { abandonRunningEffects, INTERRUPTED } from "./effects.ts";
+import { abandonRunningEffects } from "./effects.ts";
 import { emitOutput, toolPartsOf } from "./open-turn.ts";
+import { replayNote } from "./replays.ts";
+import { interruptedText } from "./wording.ts";
 
 /** E2. The run is over, and whatever it started and did not finish may or may not have happened. */
 export function abandonCallsInFlight(change: Change): void {
-  const chunks = abandonRunningEffects(change).map((id) => interruption(id, INTERRUPTED));
+  const chunks = abandonRunningEffects(change).map(({ toolCallId, effect }) =>
+    interruption(toolCallId, interruptedText(effect.repeatable)),
+  );
   emitOutput(change, chunks);
   emitOutput(
     change,
@@ -21,7 +27,10 @@ function undeliveredResult({ records }: Change, part: ToolPart): Chunk[] {
   const record = effectId && !isSettled(part) ? records.effects.get(effectId) : undefined;
   if (record?.effect.status !== "done" || record.toolCallId !== toolCallId) return [];
   records.effects.put({ ...record, toolCallId: "" });
-  return [{ type: "tool-output-available", toolCallId, output: record.effect.output ?? null }];
+  const { output = null } = record.effect;
+  const modelOutput = withNote({ output }, replayNote(record)) as JSONValue;
+  const providerMetadata = part.replayed && { stet: { modelOutput } };
+  return [{ type: "tool-output-available", toolCallId, output, providerMetadata }];
 }
 
 /** Gives every part of the draft its last word, so that no settled message looks busy. */

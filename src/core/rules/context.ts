@@ -57,7 +57,12 @@ export function keepSummary(change: Change, before: ContextPlan, keptThrough: nu
 export function restoreContext(change: Change): Empty {
   const { prompting } = change.head;
   const plan = currentPlan(change);
-  Object.assign(prompting, { learntTokens: null, failures: 0, retryAtTurn: 0 });
+  Object.assign(prompting, {
+    learntTokens: null,
+    summaryTokens: undefined,
+    failures: 0,
+    retryAtTurn: 0,
+  });
   const room = roomOf(change);
   const whole = new Window(change, WHOLE).trim();
   if (whole.cut.start === 0 && whole.tokens <= room * RESTORED_SHARE) {
@@ -73,8 +78,8 @@ export function restoreContext(change: Change): Empty {
 }
 
 function tellReaders(change: Change, before: ContextPlan): void {
-  const context = contextOf(currentPlan(change));
-  if (JSON.stringify(context) !== JSON.stringify(contextOf(before))) {
+  const context = contextOf(change, currentPlan(change));
+  if (JSON.stringify(context) !== JSON.stringify(contextOf(change, before))) {
     change.emit({ type: "context", context });
   }
 }

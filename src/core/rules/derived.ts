@@ -1,4 +1,5 @@
 import type { SessionEvent } from "../protocol/events.ts";
+import { isCustomerSession } from "../session/access.ts";
 import type { Change, Loaded } from "../session/change.ts";
 import type { Head } from "../session/head.ts";
 import { statusOf } from "../session/head.ts";
@@ -62,7 +63,7 @@ function updateLists(change: Change, before: Head): void {
   if (listed.length === 0 && head.needsAttention === before.needsAttention) return;
   const isAside = listed.every((event) => event.type === "message" && event.message.to);
   for (const member of head.members) {
-    if (member.role !== "customer" || !isAside) updateDirectory(change, member);
+    if (!isCustomerSession(head) || !isAside) updateDirectory(change, member);
   }
   updateTeamDirectory(change);
 }

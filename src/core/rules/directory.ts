@@ -1,23 +1,30 @@
 import type { Role, SessionSummary } from "../protocol/types.ts";
-import { creatorOf } from "../session/access.ts";
+import { creatorOf, isCustomerSession } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
 import type { Head, Membership } from "../session/head.ts";
 import { statusOf } from "../session/head.ts";
 import type { ListOwner } from "../session/jobs.ts";
+import { shownTitle } from "../view/title.ts";
 import { addJob } from "./jobs.ts";
 
 /** Tells a member's directory how the session stands. Its times are the commit's, not the job's. */
 export function updateDirectory(change: Change, { userId, role, unreadSeq }: Membership): void {
   const summary = summaryOf(change.head, role, unreadSeq);
-  // O1. What staff must see to is not a customer's to know.
-  if (role === "customer") summary.needsAttention = false;
+  // Any member of a customer's session may be an outsider. Staff have the team's list (O1).
+  if (isCustomerSession(change.head)) {
+    summary.needsAttention = false;
+    summary.title = shownTitle(change.head, true);
+  }
   addDirectoryJob(change, { userId }, summary);
 }
 
 export function updateTeamDirectory(change: Change): void {
   const { head } = change;
   if (!head.team?.id) return;
-  const summary = { ...summaryOf(head, "operator", head.team.unreadSeq), user: creatorOf(head) };
+  const summary = {
+    ...summaryOf(head, "operator", head.team.unreadSeq),
+    user: head.team.customerId ?? creatorOf(head),
+  };
   addDirectoryJob(change, { team: head.team.id }, summary);
 }
 
@@ -26,11 +33,11 @@ export function removeFromDirectory(change: Change, owner: ListOwner): void {
 }
 
 function summaryOf(head: Head, role: Role, unreadSeq: number): SessionSummary {
-  const { id, title, updatedAt, lastAssistantAt, needsAttention } = head;
+  const { id, updatedAt, lastAssistantAt, needsAttention } = head;
   const unread = unreadSeq > 0;
   return {
     id,
-    title,
+    title: shownTitle(head, false),
     status: statusOf(head),
     role,
     unread,

@@ -3,7 +3,7 @@ import { refuse } from "../protocol/errors.ts";
 import type { Receipt } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
 import { type Link, stored, type TurnRecord } from "../session/records.ts";
-import { titleOf } from "../view/title.ts";
+import { setTitle, titleOf } from "../view/title.ts";
 import { tellForgottenEffects } from "./effect-notes.ts";
 import type { InputBody, WhenBusy } from "./inputs.ts";
 import { acceptInput, senderOf } from "./inputs.ts";
@@ -27,11 +27,14 @@ export function edit(change: Change, body: Redo & InputBody, { user, id }: Giver
   if (link.role !== "user") refuse("invalid", "Only an input can be edited.");
   const { parts, to } = stored(change.records.entries.get(link.position).message, "an input");
   // O1. A share lacks what an edit replaced, so the title must not keep its words.
-  if (change.head.title === titleOf(parts)) change.head.title = null;
+  if (change.head.title === titleOf(parts)) setTitle(change, { title: null });
   const input = { ...acceptInput(change, { ...body, to }, user, id), turnId: change.newId() };
-  if (change.head.title === null) change.emit({ type: "title", title: null });
   const receipt = revertToMemory(change, record.before);
-  startTurn(change, { input, ...senderOf(change, user, body) }, body.messageId);
+  startTurn(
+    change,
+    { input, ...senderOf(change, user, { metadata: body.metadata ?? record.metadata }) },
+    { editOf: body.messageId },
+  );
   return { messageId: id, turnId: input.turnId, receipt };
 }
 

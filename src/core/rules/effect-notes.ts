@@ -1,4 +1,5 @@
 import type { Giver } from "../commands/row.ts";
+import { currentPlan, Window } from "../prompt/window.ts";
 import { refuse } from "../protocol/errors.ts";
 import { fingerprint } from "../protocol/fingerprint.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
@@ -6,8 +7,8 @@ import type { Effect } from "../protocol/types.ts";
 import { mayDecide } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import type { EffectRecord, Link } from "../session/records.ts";
-import { effectRecord, putEffect, withStatus } from "./effects.ts";
-import { addNote } from "./memory.ts";
+import { effectRecord, putEffect, withDoneAt, withStatus } from "./effects.ts";
+import { addNote, currentState } from "./memory.ts";
 
 /** Values in a note are cut to this, since the note is copied into memory. */
 const NOTED_CHARS = 2_000;
@@ -31,16 +32,18 @@ export function resolveEffect(
   if (effect.status !== "unknown" && !isCorrection) {
     refuse("conflict", `That effect is ${effect.status}, not unknown.`);
   }
-  const verdict = { ...withStatus(record, status, output).effect, settledBy: user.id };
-  resolveLate(change, record, verdict);
+  const settled = withStatus(record, status, output);
+  const verdict = { ...settled.effect, settledBy: user.id };
+  resolveLate(change, { ...settled, effect: verdict }, false);
   return verdict;
 }
 
 /** P2. The message that said "unknown" stays as it is, and the model gets a new note. */
-export function resolveLate(change: Change, record: EffectRecord, effect: Effect): void {
+export function resolveLate(change: Change, record: EffectRecord, isRunningAgain: boolean): void {
+  const { effect } = record;
   // The model never saw this outcome, so if it asks again, that is a retry and not a second call.
-  const holder = record.effect.status === "running" ? {} : { messageId: "", toolCallId: "" };
-  putEffect(change, { ...record, ...holder, effect, late: true });
+  const holder = isRunningAgain ? {} : { messageId: "", toolCallId: "" };
+  putEffect(change, withDoneAt(change, { ...record, ...holder, late: true }, currentState(change)));
   const { head } = change;
   if (effect.status === "done") {
     const done = { id: effect.id, position: head.counts.positions };
@@ -77,9 +80,11 @@ export function tellForgottenEffects(change: Change): void {
   const noted = (id: string): Effect => abridge(effectRecord(change, id).effect);
   const forgotten = records.effects.forgotten();
   const ids = forgotten.slice(-FIXED_LIMITS.toldEffects).map(({ id }) => id);
-  if (ids.length > 0) {
+  const told = ids.length > 0 ? toldEffects(change) : new Map();
+  const effects = ids.map(noted).filter((effect) => told.get(effect.id) !== fingerprint(effect));
+  if (effects.length > 0) {
     const omitted = forgotten.length - ids.length;
-    addNote(change, { kind: "forgotten-effects", effects: ids.map(noted), omitted }, null);
+    addNote(change, { kind: "forgotten-effects", effects, omitted }, null);
   }
   for (const effect of head.untoldResults.filter((id) => !ids.includes(id)).map(noted)) {
     const isSettled = effect.status === "done" || effect.status === "failed";
@@ -87,6 +92,18 @@ export function tellForgottenEffects(change: Change): void {
   }
   // The rest were listed just now. Each needs its own note only if its turn is restored.
   head.untoldResults = head.untoldResults.filter((id) => ids.includes(id));
+}
+
+/** What the notes in the prompt say of each effect, as a fingerprint by its id. */
+function toldEffects(session: SessionData): Map<string, string> {
+  const { links } = new Window(session, currentPlan(session));
+  const effects = links.flatMap(({ position, role, turnId }) => {
+    const isAside = role === null && turnId === null;
+    const note = isAside ? session.records.entries.get(position).note : undefined;
+    if (note?.kind === "late-result") return note.effect;
+    return note?.kind === "forgotten-effects" ? note.effects : [];
+  });
+  return new Map(effects.map((effect) => [effect.id, fingerprint(effect)]));
 }
 
 function abridge(effect: Effect): Effect {

@@ -1,39 +1,27 @@
 import { fingerprint, type Signatures, signaturesOf } from "../protocol/fingerprint.ts";
 import type { Effect } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
-import { type EffectRecord, stored } from "../session/records.ts";
+import { type EffectRecord, type EffectUse, stored } from "../session/records.ts";
 import { patched } from "../view/fold-part.ts";
 import { type ToolPart, toolCallOf } from "../view/tool-parts.ts";
-import { openTurn } from "./open-turn.ts";
-
-const MAY_HAVE_ACTED = "its outcome is unknown: it may have taken effect.";
-const DO_NOT_REPEAT = "Do not repeat it. Ask the user to check.";
-
-/** What the model is told in place of a result. */
-export const INTERRUPTED = `The call was interrupted while it ran, so ${MAY_HAVE_ACTED} ${DO_NOT_REPEAT}`;
-export const NOT_REPEATED = `The call did not run, because the same call was made before and ${MAY_HAVE_ACTED} ${DO_NOT_REPEAT}`;
-
-/** What a person is told before they approve such a call (E6). */
-export const REPEAT_WARNING =
-  "The same call was made before, and its outcome is unknown: it may have happened. Approving runs it again.";
-
-/** E8. The model reads the error, and then what follows from it. */
-export function inDoubt(errorText: string, repeatable = false): string {
-  const advice = repeatable ? "It is safe to repeat." : DO_NOT_REPEAT;
-  return `${errorText}\n\nThe call ended in an error, but ${MAY_HAVE_ACTED} ${advice}`;
-}
+import { openTurn, turnRecord } from "./open-turn.ts";
 
 export function effectRecord({ records }: SessionData, id: string): EffectRecord {
   return stored(records.effects.get(id), "an effect");
 }
 
 /** `part` is the draft's call that belongs to the effect, if it does not name it yet. */
-export function putEffect(change: Change, record: EffectRecord, part?: ToolPart): void {
+export function putEffect(
+  change: Change,
+  record: EffectRecord,
+  part?: ToolPart,
+  mark?: { replayed: true },
+): void {
   const isUsed = part && record.uses.at(-1)?.turnId === change.head.turn?.id;
   change.records.effects.put(record, isUsed ? true : undefined);
   change.head.changedSeq = change.seq;
   const partIndex = part && change.draft?.parts.indexOf(part);
-  change.emit({ type: "effect", effect: record.effect, partIndex });
+  change.emit({ type: "effect", effect: record.effect, partIndex, ...mark });
 }
 
 export function withStatus(
@@ -42,8 +30,34 @@ export function withStatus(
   output?: unknown,
 ): EffectRecord {
   const { output: _output, settledBy: _by, ...rest } = record.effect;
+  const { firstResult } = record;
+  // A second run that did nothing does not undo the first.
+  if (status === "failed" && firstResult) return withStatus(record, "done", firstResult.output);
   const settledBy = status === "failed" ? record.failedBy : undefined;
-  return { ...record, effect: patched<Effect>({ ...rest, status }, { output, settledBy }) };
+  return {
+    ...record,
+    effect: patched<Effect>({ ...rest, status }, { output, settledBy }),
+    firstResult: status === "done" ? undefined : firstResult,
+  };
+}
+
+/** Notes how the session stands as an effect is done, so that a repeat can tell what has changed (E11). */
+export function withDoneAt(
+  { head }: SessionData,
+  record: EffectRecord,
+  state: unknown,
+): EffectRecord {
+  if (record.effect.status !== "done") return record;
+  return { ...record, doneAt: { effects: head.counts.effects, state: fingerprint(state) } };
+}
+
+export function openTurnUse(session: SessionData): EffectUse {
+  const { id: turnId } = openTurn(session);
+  return { turnId, inputId: turnRecord(session, turnId).turn.inputId };
+}
+
+export function withUse(uses: EffectUse[], use: EffectUse): EffectUse[] {
+  return [...uses.filter(({ turnId }) => turnId !== use.turnId), use];
 }
 
 /** A call that has asked for an approval holds what the model wrote. Any other is announced with it. */
@@ -57,12 +71,6 @@ export function keyStem({ head }: SessionData, inputId: string, call: Signatures
   return fingerprint([head.log, inputId, call.raw ?? call.parsed]).slice(0, 32);
 }
 
-/** E6. The effect of unknown outcome that this call would repeat, whichever turn made it. */
-export function repeatedEffect(session: SessionData, call: Signatures): EffectRecord | undefined {
-  const [first] = session.records.effects.unknown(call);
-  return first && effectRecord(session, first.id);
-}
-
 export function runningEffects(session: SessionData): EffectRecord[] {
   return session.records.effects
     .ofTurn(openTurn(session).id)
@@ -70,11 +78,11 @@ export function runningEffects(session: SessionData): EffectRecord[] {
     .map(({ id }) => effectRecord(session, id));
 }
 
-/** E2. Returns the ids of the calls whose outcome is now unknown. */
-export function abandonRunningEffects(change: Change): string[] {
+/** Makes the outcome of each running effect unknown, and returns them as they were (E2). */
+export function abandonRunningEffects(change: Change): EffectRecord[] {
   const running = runningEffects(change);
   for (const record of running) {
     putEffect(change, withStatus({ ...record, toolCallId: "" }, "unknown"));
   }
-  return running.map(({ toolCallId }) => toolCallId);
+  return running;
 }

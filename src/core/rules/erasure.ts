@@ -49,7 +49,10 @@ export function eraseInContexts(change: Change, { message, effectIds }: Erased):
     contexts.put({ ...record, effects: record.effects.map(erasingValuesOf(effectIds)) });
   }
   const position = entries.find(message.id);
-  if (position !== undefined) dropSummariesFrom(change, position);
+  if (position === undefined || message.to === "staff") return;
+  // A forgotten reply can still be in a summary, through a note that lists its effects.
+  const mayBeInMemory = effectIds.length > 0 || (message as Message).remembered;
+  dropSummariesFrom(change, position, mayBeInMemory);
 }
 
 /** Instructions that are newer than the message may quote it. Those still in use are stored again. */
@@ -104,6 +107,7 @@ export function eraseInEffects(change: Change, { effectIds }: Erased): void {
       ...record,
       effect: withoutValues(effect),
       stateChange,
+      firstResult: record.firstResult && { isInState: false },
       signature: isOpen ? signature : "",
       rawSignature: isOpen ? record.rawSignature : undefined,
     });

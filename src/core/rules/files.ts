@@ -45,6 +45,7 @@ function expectSweep(change: Change, dueAt = change.now + FIXED_LIMITS.unusedFil
 /** F3. Removes each file that nothing holds, whole or not. The draft is no record, so it is asked. */
 export function sweepFiles(change: Change): void {
   const { records, draft, now } = change;
+  if (change.head.life !== "live") return;
   removeJob(change, SWEEP_JOB);
   const nextExpiry = records.files.endHolds(now);
   const unheld = records.files.unheld();

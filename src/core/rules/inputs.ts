@@ -5,12 +5,12 @@ import { refuse } from "../protocol/errors.ts";
 import type { InputPart } from "../protocol/fields.ts";
 import { jsonBytes, requireSize } from "../protocol/json.ts";
 import type { Input, Part, User } from "../protocol/types.ts";
-import { mayDecide } from "../session/access.ts";
+import { creatorOf, mayDecide } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
 import { type QueuedInput, type Sender, stored } from "../session/records.ts";
 import { pick } from "../view/outside.ts";
 import { clipInput, withQueued } from "../view/queue.ts";
-import { titleOf } from "../view/title.ts";
+import { setTitle, titleOf } from "../view/title.ts";
 import { isOwed, toolCallOf } from "../view/tool-parts.ts";
 import { acceptFiles, holdFile, requireReadable } from "./files.ts";
 import { addStaffNote } from "./memory.ts";
@@ -42,6 +42,7 @@ export function send(
   const { to, whenBusy } = body;
   if (to && role === "customer") refuse("forbidden", "A customer cannot address a message.");
   const input = acceptInput(change, body, user, id);
+  if (role === "customer") noteGuest(change, user.id);
   if (to === "staff") {
     addStaffNote(change, input);
     return { messageId: id, turnId: null };
@@ -74,6 +75,13 @@ export function send(
   if (head.turn) enqueue(change, queued);
   else startTurn(change, queued);
   return { messageId: id, turnId };
+}
+
+/** The model is told who is staff, and a guest's claims are known only while they write (M6). */
+function noteGuest({ head }: Change, userId: string): void {
+  const { team } = head;
+  if (!team || userId === creatorOf(head) || team.guestIds?.includes(userId)) return;
+  team.guestIds = [...(team.guestIds ?? []), userId];
 }
 
 /** J2. */
@@ -140,7 +148,7 @@ export function acceptInput(change: Change, body: InputBody, user: User, id: str
   change.head.changedSeq = change.seq;
   // O4. Outside readers get the title, so an addressed message gives none.
   const title = change.head.title === null && !body.to ? titleOf(parts) : "";
-  if (title) setTitle(change, title);
+  if (title) setTitle(change, { title });
   const { messageMetadata: metadata } = body;
   requireSize("The message's metadata", metadata, change.settings.limits.metadataBytes);
   requireReadable(change, metadata, user);
@@ -157,12 +165,6 @@ export function acceptInput(change: Change, body: InputBody, user: User, id: str
 export function senderOf(change: Change, user: User, { metadata }: { metadata?: unknown }): Sender {
   requireSize("The metadata", metadata, change.settings.limits.metadataBytes);
   return { user, metadata };
-}
-
-export function setTitle(change: Change, title: string): { title: string } {
-  change.head.title = title;
-  change.emit({ type: "title", title });
-  return { title };
 }
 
 /** C3. Ends recovery with memory as it is. */

@@ -1,7 +1,7 @@
 import type { Empty, User } from "../protocol/types.ts";
 import { creatorRole } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
-import { emptyHead } from "../session/head.ts";
+import { emptyHead, statusOf } from "../session/head.ts";
 import { NOTICE_KINDS } from "../session/jobs.ts";
 import { removeFromDirectory } from "./directory.ts";
 import { addEventJob } from "./hook-events.ts";
@@ -53,7 +53,7 @@ export function deleteSession(change: Change): Empty {
   for (const { userId } of head.members) removeFromDirectory(change, { userId });
   if (head.team?.id) removeFromDirectory(change, { team: head.team.id });
   addEventJob(change, { type: "session.deleted", data: {} });
-  change.records.clear();
+  change.records.drop();
   const { id, runnerKey, counts, jobsDueAt } = head;
   change.head = { ...emptyHead(), life: "deleted", id, runnerKey, counts, jobsDueAt };
   change.events.length = 0;
@@ -61,24 +61,41 @@ export function deleteSession(change: Change): Empty {
   return {};
 }
 
-/** D2. One job watches, and moves itself on when it finds the session in use. So a turn costs no row. */
-export function watchIdleness(change: Change, from = change.head.updatedAt): void {
-  const { head, settings } = change;
-  if (head.mayExpire || settings.retentionMs === null) return;
-  head.mayExpire = true;
-  addJob(change, "expiry", { kind: "expiry" }, Math.ceil(from + settings.retentionMs));
+const EXPIRY_JOB = "expiry";
+
+/**
+ * Makes sure that a job will check whether the session has been idle for too long (D2). That job moves
+ * itself on when it finds the session in use, so a turn costs no row.
+ */
+export function watchIdleness(change: Change): void {
+  const { records, settings, now } = change;
+  if (settings.retentionMs === null || records.jobs.get(EXPIRY_JOB) || hasOpenWork(change)) return;
+  expireAfter(change, now + settings.retentionMs);
 }
 
 export function expireIfIdle(change: Change): void {
-  const { head, records, settings, now } = change;
-  head.mayExpire = false;
+  const { head, settings, now } = change;
   if (head.life !== "live" || settings.retentionMs === null) return;
-  const asks = toolPartsOf(change).some(({ state }) => state === "approval-requested");
-  const hasWork =
-    head.turn?.phase === "running" ||
-    asks ||
-    head.parked.length + records.schedules.all().length > 0;
-  if (hasWork) watchIdleness(change, now);
-  else if (now - head.updatedAt < settings.retentionMs) watchIdleness(change);
+  const activeAt = statusOf(head) === "running" ? now : head.updatedAt;
+  // The commit that closes the last of the open work starts the watch again.
+  if (hasOpenWork(change)) removeJob(change, EXPIRY_JOB);
+  else if (now < activeAt + settings.retentionMs)
+    expireAfter(change, activeAt + settings.retentionMs);
   else deleteSession(change);
+}
+
+function expireAfter(change: Change, time: number): void {
+  addJob(change, EXPIRY_JOB, { kind: EXPIRY_JOB }, Math.ceil(time));
+}
+
+/** Whether a person or a schedule has yet to act on the session. */
+function hasOpenWork(change: Change): boolean {
+  const { head, records } = change;
+  return (
+    head.hold?.by === null ||
+    head.parked.length > 0 ||
+    toolPartsOf(change).some(({ state }) => state === "approval-requested") ||
+    records.effects.unknown().length > 0 ||
+    records.schedules.all().length > 0
+  );
 }

@@ -24,6 +24,9 @@ export function setMember(change: Change, { userId, role }: Member): Member {
 }
 
 export function removeMember(change: Change, { userId }: { userId: string }, giver: Giver): Empty {
+  if (giver.role === "customer" && giver.user.id === creatorOf(change.head)) {
+    refuse("forbidden", "A customer may not do that.");
+  }
   if (userId !== giver.user.id && !actsAsOwner(giver.role)) {
     refuse("forbidden", `Removing someone else needs the owner role; yours is ${giver.role}.`);
   }

@@ -2,8 +2,9 @@ import { StetError } from "../protocol/errors.ts";
 import { requireDepth, requireSize } from "../protocol/json.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Input, Message } from "../protocol/types.ts";
+import { isCustomerSession } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
-import type { Note } from "../session/entries.ts";
+import type { Entry, Note } from "../session/entries.ts";
 import { editsBetween } from "../session/state-diff.ts";
 
 function nextLink(change: Change, during: string | undefined) {
@@ -18,11 +19,11 @@ function nextLink(change: Change, during: string | undefined) {
 export function addMessage(
   change: Change,
   make: (position: number) => Message,
-  during?: string,
+  { during, firedAt }: Pick<Entry, "during" | "firedAt"> = {},
 ): Message {
   const link = nextLink(change, during);
   const message = make(link.position);
-  change.records.entries.add({ ...link, message });
+  change.records.entries.add({ ...link, firedAt, message });
   change.head.lastMessageId = message.id;
   markUnread(change, message);
   return message;
@@ -48,7 +49,7 @@ export function markUnread(
   { author, to }: Partial<Pick<Message, "author" | "to">>,
 ): void {
   for (const member of head.members) {
-    const isHidden = member.role === "customer" && to !== undefined;
+    const isHidden = isCustomerSession(head) && to !== undefined;
     if (member.userId !== author && !isHidden) member.unreadSeq = seq;
   }
   const byMember = head.members.some(({ userId, role }) => userId === author && role !== "owner");

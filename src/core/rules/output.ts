@@ -3,6 +3,7 @@ import { sum } from "../prompt/tokens.ts";
 import { refuse } from "../protocol/errors.ts";
 import { jsonBytes, requireDepth } from "../protocol/json.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
+import { mcpErrorText } from "../protocol/mcp.ts";
 import { redact } from "../protocol/redact.ts";
 import type { Report } from "../protocol/reports.ts";
 import { INCOMPLETE } from "../protocol/reports.ts";
@@ -12,13 +13,14 @@ import type { Change } from "../session/change.ts";
 import { stored } from "../session/records.ts";
 import { isVisible } from "../view/fold.ts";
 import { isSettled, toolCallOf } from "../view/tool-parts.ts";
-import { putEffect, REPEAT_WARNING, repeatedEffect, signaturesOfPart } from "./effects.ts";
+import { putEffect, signaturesOfPart } from "./effects.ts";
 import { storingFiles } from "./files.ts";
 import { setState } from "./memory.ts";
 import { noteModel } from "./model-use.ts";
 import { emitOutput, findCall, openTurn } from "./open-turn.ts";
 import { parkedTwin, pendingResult } from "./parking.ts";
 import { keepTrial } from "./refusals.ts";
+import { repeatWarning } from "./repeats.ts";
 import { trackUnaskedCalls, withDoubt } from "./unasked-calls.ts";
 
 const PENDING_RUNS = 2;
@@ -114,12 +116,16 @@ function requestApproval(change: Change, chunk: Chunk & { type: "tool-approval-r
     answerPending(change, toolCallId, twin.id);
     return;
   }
-  const repeated = call && repeatedEffect(change, call);
-  const reason = repeated ? `${REPEAT_WARNING} ${chunk.reason ?? ""}`.trim() : chunk.reason;
+  const { announced } = openTurn(change).attempt.tools;
+  const warning =
+    asked &&
+    call &&
+    repeatWarning(change, asked, call, announced.includes(toolCallOf(asked).toolName));
+  const reason = warning ? `${warning.text} ${chunk.reason ?? ""}`.trim() : chunk.reason;
   emitOutput(change, [{ ...chunk, reason }]);
   const part = findCall(change, toolCallId);
   if (part?.state !== "approval-requested") return;
-  if (repeated) putEffect(change, repeated, part);
+  if (warning) putEffect(change, warning.record, part);
   change.emit({ type: "approval-requested", approvalId, call: toolCallOf(part), canDecide: false });
 }
 
@@ -148,6 +154,12 @@ function note(change: Change, chunk: Chunk): Chunk[] {
     case "error":
       attempt.failure ??= { code: "provider_error", message: redact(chunk.errorText) };
       return [];
+    case "tool-output-available": {
+      const { toolCallId, output, preliminary, providerExecuted } = chunk;
+      const errorText = preliminary || providerExecuted ? undefined : mcpErrorText(output);
+      if (errorText === undefined) return [chunk];
+      return [{ type: "tool-output-error", toolCallId, errorText: redact(errorText) }];
+    }
     case "abort":
       attempt.failure ??= INCOMPLETE;
       return [];

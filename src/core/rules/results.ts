@@ -2,6 +2,7 @@ import type { JSONValue } from "ai";
 import { withNote } from "../prompt/results.ts";
 import { fingerprint } from "../protocol/fingerprint.ts";
 import { isDeeper, jsonBytes } from "../protocol/json.ts";
+import { mcpErrorText } from "../protocol/mcp.ts";
 import { redact } from "../protocol/redact.ts";
 import type { Report, ReportResults } from "../protocol/reports.ts";
 import type { Chunk, Empty } from "../protocol/types.ts";
@@ -10,11 +11,13 @@ import type { EffectRecord } from "../session/records.ts";
 import { stateChangeOf } from "../session/state-change.ts";
 import { isSettled, type ToolPart } from "../view/tool-parts.ts";
 import { resolveLate } from "./effect-notes.ts";
-import { INTERRUPTED, inDoubt, putEffect, withStatus } from "./effects.ts";
+import { putEffect, withDoneAt, withStatus } from "./effects.ts";
 import { currentState, setState, stateRefusal } from "./memory.ts";
 import { emitOutput, findCall, openTurn } from "./open-turn.ts";
 import { hasRoom, storeReplyFiles } from "./output.ts";
+import { replayNote } from "./replays.ts";
 import { removeSchedules } from "./schedules.ts";
+import { interruptedText, unknownOutcomeText } from "./wording.ts";
 
 type Result = Report<"result">;
 
@@ -27,28 +30,42 @@ export function storeResult(change: Change, report: Result): ReportResults["resu
   const part = findCall(change, report.toolCallId);
   if (!record && part && isSettled(part)) return repeatedResult(part);
 
-  const fitted = fitResult(change, report);
+  const fitted = fitResult(change, part?.replayed ? report : asOutcome(report, record));
   const isStillUnknown = fitted.status === "failed" && record?.doubted;
   const result: Result = isStillUnknown ? { ...fitted, status: "unknown" } : fitted;
   const refusal = refusalOfState(change, result);
-  const state = refusal ? undefined : result.state;
-  if (record) release(change, record, { ...result, state });
-
-  if (record && result.status === "failed")
+  const state = refusal || isInStateAlready(record, result) ? undefined : result.state;
+  if (record) endEffect(change, record, { ...result, state });
+  if (record && result.status === "failed" && !record.firstResult)
     removeSchedules(change, ({ effectId }) => effectId === report.key);
 
   // An effect that is done must not read as an error, which the model would try again.
-  const note = record && refusal;
+  const note = record && (part?.replayed ? replayNote(record) : refusal);
   const chunk = note
     ? resultChunk({ ...result, modelOutput: withNote(result, note) }, undefined, record)
     : resultChunk(result, refusal, record);
   change.draftBytes += jsonBytes(chunk);
   emitOutput(change, [chunk]);
   if (state !== undefined) setState(change, state);
-  if (chunk.type === "tool-output-error") return { errorText: chunk.errorText };
+  const kept = report.state !== undefined && state === undefined && { state: currentState(change) };
+  if (chunk.type === "tool-output-error") return { errorText: chunk.errorText, ...kept };
   // With no conversion the model reads the output itself, and base64 would only crowd its prompt.
   const isAsGiven = fitted.output === report.output || fitted.modelOutput !== undefined;
-  return { ...(!isAsGiven && { output: result.output }), ...(note && { note }) };
+  return { ...(!isAsGiven && { output: result.output }), ...(note && { note }), ...kept };
+}
+
+/** An MCP result with `isError` counts as a throw (E13). A call with no `effect` is pure. */
+function asOutcome(result: Result, effect: EffectRecord | undefined): Result {
+  const errorText = result.status === "done" ? mcpErrorText(result.output) : undefined;
+  if (errorText === undefined) return result;
+  const { type, epoch, toolCallId, key } = result;
+  return { type, epoch, toolCallId, key, status: effect ? "unknown" : "failed", errorText };
+}
+
+/** A rerun that gives the same output as the first run does not change the state twice (E12). */
+function isInStateAlready(record: EffectRecord | undefined, { output = null }: Result): boolean {
+  const first = record?.firstResult;
+  return first?.isInState === true && fingerprint(first.output ?? null) === fingerprint(output);
 }
 
 function refusalOfState(change: Change, { state, stateError }: Result): string | undefined {
@@ -59,11 +76,12 @@ function refusalOfState(change: Change, { state, stateError }: Result): string |
 }
 
 /** An effect that is not running was done before this call, or by an earlier run's late result. */
-function release(change: Change, held: EffectRecord, { status, output, state }: Result): void {
-  const stateChange = state === undefined ? undefined : stateChangeOf(currentState(change), state);
-  const record = { ...held, toolCallId: "", stateChange: held.stateChange ?? stateChange };
-  if (held.effect.status === "running") putEffect(change, withStatus(record, status, output));
-  else change.records.effects.put(record);
+function endEffect(change: Change, running: EffectRecord, { status, output, state }: Result): void {
+  const before = currentState(change);
+  const stateChange = state === undefined ? undefined : stateChangeOf(before, state);
+  const record = { ...running, toolCallId: "", stateChange: stateChange ?? running.stateChange };
+  if (running.effect.status !== "running") change.records.effects.put(record);
+  else putEffect(change, withDoneAt(change, withStatus(record, status, output), state ?? before));
 }
 
 /** The first result stands, and so does the state, which may have moved on since. */
@@ -91,13 +109,18 @@ export function effectRunBy(
  * verdict. Any run can show that the effect happened. Only its one run can show that it did not.
  */
 export function storeLateResult(change: Change, record: EffectRecord, report: Result): Empty {
-  const { status, output } = fitResult(change, report);
   const { effect, doubted, runs } = record;
+  const outcome = asOutcome(report, record);
+  // Once the reply that made the call is erased, only the status may be stored (D1).
+  const isErased = record.signature !== undefined;
+  const { status, output } = isErased
+    ? { ...outcome, output: undefined }
+    : fitResult(change, outcome);
   const isNews = effect.status !== status || effect.settledBy !== undefined;
   const isOpen = effect.status === "unknown" || effect.settledBy !== undefined;
   const isOnlyRun = !doubted && runs.at(-1)?.epoch === report.epoch;
   if (isNews && (status === "done" || (status === "failed" && isOpen && isOnlyRun))) {
-    resolveLate(change, record, withStatus(record, status, output).effect);
+    resolveLate(change, withStatus(record, status, output), effect.status === "running");
   }
   return {};
 }
@@ -126,8 +149,10 @@ function resultChunk(result: Result, refusal?: string, record?: EffectRecord): C
     errorText: text,
   });
   if (status === "unknown") {
-    const repeatable = record?.runs.at(-1)?.repeatable;
-    return failure(errorText ? inDoubt(redact(errorText), repeatable) : INTERRUPTED);
+    const repeatable = record?.effect.repeatable;
+    return failure(
+      errorText ? unknownOutcomeText(redact(errorText), repeatable) : interruptedText(repeatable),
+    );
   }
   if (refusal) return failure(refusal);
   if (status === "failed") return failure(redact(errorText ?? "The tool failed."));

@@ -55,7 +55,7 @@ function restore(change: Change, memory: Memory, snapshotId: string | null): Rec
     head.memory.position,
     memory.position,
   );
-  for (const link of forgotten) records.entries.mark(link.position, cause);
+  const replaced = forgotten.filter((link) => records.entries.mark(link.position, cause) !== cause);
   for (const link of restored) records.entries.mark(link.position, null);
   const forgottenTurns = answeredTurns(forgotten);
   records.effects.mark(forgottenTurns, false);
@@ -92,7 +92,14 @@ function restore(change: Change, memory: Memory, snapshotId: string | null): Rec
   if (stateId !== memory.stateId)
     emitState(change, records.states.get(stateId), currentState(change));
   const receipt = briefReceipt(change, record);
-  change.emit({ type: "reverted", cause, keptThrough, restored: rangesOf(restored), receipt });
+  change.emit({
+    type: "reverted",
+    cause,
+    keptThrough,
+    restored: rangesOf(restored),
+    ...(replaced.length > 0 && { replaced: rangesOf(replaced) }),
+    receipt,
+  });
 
   const effects = record.items.filter(({ kind }) => kind === "effect").length;
   const discardedInputs = record.items.length - effects;

@@ -30,12 +30,30 @@ export function timingOf({ at, inSeconds, cron, timeZone }: ScheduleRequest, now
   return { nextAt };
 }
 
-function timeOf(given: string): number {
-  const at = given
+function asIsoTime(given: string): string {
+  return given
     .trim()
     .toUpperCase()
     .replace(/^(\S{10}) /, "$1T")
     .replace(/ ?([+-]\d\d):?(\d\d)$/, "$1:$2");
+}
+
+/** The offset from UTC that a time is written with, such as `+01:00`. */
+export function offsetOf(at = ""): string | undefined {
+  return /[+-]\d\d:\d\d$/.exec(asIsoTime(at))?.[0];
+}
+
+/** Such as "Saturday, 2027-01-02, 09:00 (Europe/Lisbon)". The zone is an IANA name or an offset. */
+export function describeTime(time: number, timeZone = "UTC"): string {
+  const weekday = new Intl.DateTimeFormat("en", { timeZone, weekday: "long" }).format(time);
+  // Swedish writes dates and times as ISO 8601 does.
+  const iso = new Intl.DateTimeFormat("sv", { timeZone, dateStyle: "short", timeStyle: "short" });
+  const zone = /^[+-]/.test(timeZone) ? `UTC${timeZone}` : timeZone;
+  return `${weekday}, ${iso.format(time)} (${zone})`;
+}
+
+function timeOf(given: string): number {
+  const at = asIsoTime(given);
   if (zoned.safeParse(at).success) return Date.parse(at);
   const cause = unzoned.safeParse(at).success
     ? "it has no time zone"

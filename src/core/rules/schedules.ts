@@ -11,7 +11,7 @@ import type { ScheduleRecord } from "../session/records.ts";
 import { schedulesOf } from "../view/read.ts";
 import { addJob, removeJob } from "./jobs.ts";
 import { openTurn, turnRecord } from "./open-turn.ts";
-import { nextRun, timingOf } from "./schedule-times.ts";
+import { describeTime, nextRun, offsetOf, timingOf } from "./schedule-times.ts";
 import { startTurn } from "./turns.ts";
 
 /** J2. */
@@ -19,14 +19,14 @@ export function addSchedule(
   change: Change,
   id: string,
   request: ScheduleRequest,
-  by: Pick<ScheduleRecord, "user" | "effectId">,
+  by: Pick<ScheduleRecord, "user" | "effectId" | "isRequested">,
 ): Schedule {
   const { text, cancelOnReply } = request;
   const schedule = { id, author: by.user.id, text, ...timingOf(request, change.now) };
   const limit = change.settings.limits.schedules;
   if (change.records.schedules.all().length >= limit)
     refuse("too_large", `A session has at most ${limit} schedules.`);
-  putSchedule(change, { schedule, cancelOnReply, ...by });
+  putSchedule(change, { schedule, cancelOnReply, offset: offsetOf(request.at), ...by });
   return schedule;
 }
 
@@ -44,9 +44,13 @@ export function scheduleForTool(
     if (head.unattendedFirings >= settings.limits.unattendedFirings) {
       refuse("rate_limited", "No more can be scheduled until a person writes.");
     }
-    const { user } = turnRecord(change, openTurn(change).id);
+    const { user, turn } = turnRecord(change, openTurn(change).id);
+    const isRequested = report.cron === undefined && !turn.inputId.startsWith(FIRING_PREFIX);
     const known = records.schedules.get(id)?.schedule;
-    return { schedule: known ?? addSchedule(change, id, report, { user, effectId: report.key }) };
+    return {
+      schedule:
+        known ?? addSchedule(change, id, report, { user, effectId: report.key, isRequested }),
+    };
   } catch (error) {
     if (error instanceof StetError) return { error: error.toJSON() };
     throw error;
@@ -90,6 +94,11 @@ function putSchedule(change: Change, record: ScheduleRecord): void {
   change.emit({ type: "schedule", scheduleId, schedule });
 }
 
+/** Whether its firings count against `unattendedFirings`, which stops an agent that wakes itself for ever. */
+function isUnattended({ effectId, isRequested }: ScheduleRecord): boolean {
+  return effectId !== undefined && !isRequested;
+}
+
 function isFree({ head }: SessionData): boolean {
   return !head.turn && !head.crash && !head.hold;
 }
@@ -100,7 +109,7 @@ export function readyToFire(change: Change, scheduleId: string): ScheduleRecord 
   const record = head.life === "live" ? records.schedules.get(scheduleId) : undefined;
   if (!record) return undefined;
   head.dueSchedules = head.dueSchedules.filter((id) => id !== scheduleId);
-  if (record.effectId && head.unattendedFirings >= settings.limits.unattendedFirings) {
+  if (isUnattended(record) && head.unattendedFirings >= settings.limits.unattendedFirings) {
     change.logLines.push({ event: "schedule-ended", scheduleId, why: "unattended" });
     removeSchedule(change, scheduleId);
   } else if (record.schedule.nextAt > now) {
@@ -129,11 +138,11 @@ export function firingId({ id, nextAt }: Schedule): string {
 export function fireSchedule(change: Change, scheduleId: string): void {
   const record = readyToFire(change, scheduleId);
   if (!record) return;
-  const { schedule, user, effectId } = record;
+  const { schedule, user, offset } = record;
   const nextAt = nextRun(schedule, change.now);
   if (nextAt === null) removeSchedule(change, scheduleId);
   else putSchedule(change, { ...record, schedule: { ...schedule, nextAt } });
-  if (effectId) change.head.unattendedFirings++;
+  if (isUnattended(record)) change.head.unattendedFirings++;
   change.head.changedSeq = change.seq;
   const parts: Part[] = [{ type: "text", text: schedule.text }];
   const input = {
@@ -143,5 +152,9 @@ export function fireSchedule(change: Change, scheduleId: string): void {
     parts,
     to: "agent",
   } as const;
-  startTurn(change, { input, user });
+  startTurn(
+    change,
+    { input, user },
+    { firedAt: describeTime(change.now, schedule.timeZone ?? offset) },
+  );
 }

@@ -73,6 +73,10 @@ export function planAfterTurn(change: Change, isAnswered: boolean, clipTokens?: 
   const reply = window.links.filter(({ role }) => role === "assistant").slice(-1);
   if (clipTokens !== undefined) window.clipTo(clipTokens, reply);
   setCut(change, window.cut);
+  summarizeIfDue(change, window);
+}
+
+function summarizeIfDue(change: Change, window: Window): void {
   const room = roomOf(change);
   const isDue = window.tokens > room * DUE_SHARE || hasGap(change, window);
   if (isDue && isSummaryAllowed(change)) beginSummary(change, window, room * KEPT_SHARE);
@@ -108,8 +112,19 @@ export function isSummaryWanted({ head, records }: SessionData, job: Job): boole
   return head.prompting.summarizing !== null && records.jobs.get(job.key)?.number === job.number;
 }
 
+interface MadeSummary {
+  summary: Summary;
+  usage: Usage;
+  /** The smaller budget that the request was answered with, after one that was too long. */
+  budget?: number;
+}
+
 /** Stores one call's summary. The job goes on, as a new one, until it has reached its target. */
-export function storeSummary(change: Change, job: Job, summary: Summary, usage: Usage): void {
+export function storeSummary(
+  change: Change,
+  job: Job,
+  { summary, usage, budget }: MadeSummary,
+): void {
   const { prompting } = change.head;
   if (change.head.life !== "live") return;
   prompting.uncounted = addUsage(prompting.uncounted, usage);
@@ -119,6 +134,7 @@ export function storeSummary(change: Change, job: Job, summary: Summary, usage: 
   const text = clipText(summary.text, clipTokensOf(roomOf(change)));
   const effects = cut.start === plan.start ? plan.effects : hiddenEffects(change, cut.start);
   setPlan(change, { ...cut, summary: { ...summary, text }, effects });
+  prompting.summaryTokens = budget ?? prompting.summaryTokens;
   prompting.failures = Math.max(0, prompting.failures - 1);
   if (summary.through < (prompting.summarizing ?? 0))
     addJob(change, SUMMARY_JOB, { kind: "summary" });
@@ -140,24 +156,33 @@ export function moveContext(change: Change): void {
 }
 
 /**
- * D1. No summary that could cover the message at this position stays, in any memory. The session goes
- * back to the last one that ends before it, and a later turn summarises the rest again.
+ * Drops every summary that could cover the erased message at this position (D1). The session goes back
+ * to the last summary that ends before it, and starts to summarise the rest again. If the message is
+ * not `inMemory`, only other branches can hold it.
  */
-export function dropSummariesFrom(change: Change, position: number): void {
+export function dropSummariesFrom(change: Change, position: number, inMemory: boolean): void {
   const { head, records } = change;
+  const { prompting } = head;
   const plan = currentPlan(change);
   const forgotten = records.entries.forgotten();
   let earlier: Summary | null = null;
+  for (const record of records.contexts.from(0)) {
+    const { summary, at } = record;
+    if (!summary) continue;
+    if (!covers(record, position)) {
+      if (!forgotten.has(at) && summary.through >= (earlier?.through ?? 0)) earlier = summary;
+    } else if (inMemory || forgotten.has(at)) {
+      prompting.erasedThrough = Math.max(prompting.erasedThrough ?? 0, summary.through);
+      records.contexts.put({ ...record, summary: null });
+    }
+  }
+  if (!inMemory) return;
+  const wasSummarizing = prompting.summarizing !== null;
   cancelSummary(change);
-  head.prompting.retryAtTurn = 0;
-  for (const { summary, at } of records.contexts.from(0)) {
-    const fits = summary && summary.through < position && !forgotten.has(at);
-    if (fits && summary.through >= (earlier?.through ?? 0)) earlier = summary;
-  }
+  prompting.retryAtTurn = 0;
   if (covers(plan, position)) setPlan(change, { ...plan, summary: earlier });
-  for (const record of records.contexts.from(position)) {
-    if (covers(record, position)) records.contexts.put({ ...record, summary: null });
-  }
+  if (wasSummarizing || covers(plan, position))
+    summarizeIfDue(change, new Window(change, currentPlan(change)));
 }
 
 function covers({ summary }: ContextPlan, position: number): boolean {

@@ -18,8 +18,19 @@ import { tellLapsedCalls } from "./pending-calls.ts";
 import { snapshotAfterTurn } from "./snapshots.ts";
 import { planAfterTurn, planRun } from "./summaries.ts";
 
+interface InputOrigin {
+  /** The input that this one replaces. */
+  editOf?: string;
+  /** The time at which a schedule sent it, in words. */
+  firedAt?: string;
+}
+
 /** Puts an input in the transcript, ahead of any draft. */
-export function addInput(change: Change, input: Input, editOf?: string): void {
+export function addInput(
+  change: Change,
+  input: Input,
+  { editOf, firedAt }: InputOrigin = {},
+): void {
   const message = addMessage(
     change,
     (position) => ({
@@ -31,7 +42,7 @@ export function addInput(change: Change, input: Input, editOf?: string): void {
       remembered: true,
       ...(editOf === undefined ? {} : { editOf }),
     }),
-    unfinishedTurnId(change.head),
+    { during: unfinishedTurnId(change.head), firedAt },
   );
   change.emit({ type: "message", message });
 }
@@ -39,12 +50,12 @@ export function addInput(change: Change, input: Input, editOf?: string): void {
 export function startTurn(
   change: Change,
   { input, ...sender }: QueuedInput,
-  editOf?: string,
+  origin?: InputOrigin,
 ): void {
   const before = { ...change.head.memory };
   tellForgottenEffects(change);
   tellLapsedCalls(change);
-  addInput(change, input, editOf);
+  addInput(change, input, origin);
   answerInput(change, { turnId: input.turnId, inputId: input.id, before }, sender);
 }
 

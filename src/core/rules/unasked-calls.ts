@@ -8,8 +8,9 @@ import {
   type ToolPart,
   toolCallOf,
 } from "../view/tool-parts.ts";
-import { inDoubt, putEffect, runningEffects, withStatus } from "./effects.ts";
+import { putEffect, runningEffects, withStatus } from "./effects.ts";
 import { findCall, openTurn, toolPartsOf, turnRecord } from "./open-turn.ts";
+import { unknownOutcomeText } from "./wording.ts";
 
 const MOVES_A_CALL = new Set<Chunk["type"]>([
   "tool-input-available",
@@ -42,6 +43,7 @@ export function trackUnaskedCall(change: Change, toolCallId: string): void {
       continue;
     }
     turn.actedUnasked = true;
+    if (known === undefined) change.head.counts.effects++;
     const { toolName: tool, input = null } = toolCallOf(part);
     const record = {
       effect: { id, turnId: turn.id, tool, input, status },
@@ -65,7 +67,7 @@ export function withDoubt(
   if (!hadStarted || chunk.providerMetadata?.stet?.nothingHappened) return chunk;
   const providerMetadata = { ...chunk.providerMetadata, stet: { outcomeUnknown: true } };
   // A provider's own tool reports errors in a form that must go back to it unchanged.
-  const errorText = part.providerExecuted ? chunk.errorText : inDoubt(chunk.errorText);
+  const errorText = part.providerExecuted ? chunk.errorText : unknownOutcomeText(chunk.errorText);
   return { ...chunk, errorText, providerMetadata };
 }
 

@@ -6,8 +6,11 @@ import type { Head, Settings } from "./head.ts";
 /** Who is asking: a verified user, or whoever holds a share token. */
 export type Caller = { user: User } | { user?: never; shareToken: string };
 
-/** Which view of the session a caller gets. The last two get the outside one (O1). */
-export type ReaderKind = "full" | "customer" | "share";
+/**
+ * Which view of the session a caller gets. All but `full` get the outside one (O1). A guest is a
+ * member of a customer's session who is not staff.
+ */
+export type ReaderKind = "full" | "customer" | "guest" | "share";
 
 export interface Access {
   role: Role;
@@ -32,7 +35,12 @@ export function accessOf(session: SessionData, caller: Caller): Access | null {
   const { exp } = caller.user;
   const role = roleOf(session, caller.user);
   const expiresAt = typeof exp === "number" ? exp * 1000 : null;
-  return role && { role, kind: role === "customer" ? "customer" : "full", expiresAt };
+  if (role === null) return null;
+  const isGuest =
+    session.settings.placeOf && isCustomerSession(head) && (role === "writer" || role === "viewer");
+  // A guest who may write has no more rights than the customer.
+  if (isGuest) return { role: role === "writer" ? "customer" : role, kind: "guest", expiresAt };
+  return { role, kind: role === "customer" ? "customer" : "full", expiresAt };
 }
 
 function roleOf({ head, settings }: SessionData, user: User): Role | null {
@@ -54,6 +62,10 @@ export function creatorOf({ members }: Head): string | undefined {
   return members[0]?.userId;
 }
 
+export function isCustomerSession({ members }: Head): boolean {
+  return members[0]?.role === "customer";
+}
+
 /** Whether a role may do all that the owner may. */
 export function actsAsOwner(role: Role): boolean {
   return RANK[role] >= RANK.owner;
@@ -71,10 +83,11 @@ export function authorize(
 ): Access {
   const access = accessOf(session, caller) ?? missing("session");
   const { role, kind } = access;
-  if (kind === "full" && RANK[role] < RANK[needed]) {
-    refuse("forbidden", `That needs the ${needed} role; yours is ${role}.`);
+  const granted = kind === "guest" && role === "customer" ? "writer" : role;
+  if ((kind === "full" || kind === "guest") && RANK[granted] < RANK[needed]) {
+    refuse("forbidden", `That needs the ${needed} role; yours is ${granted}.`);
   }
-  if (kind !== "full" && !outsiders.includes(kind)) {
+  if (kind !== "full" && !outsiders.includes(kind === "guest" ? "customer" : kind)) {
     refuse(
       "forbidden",
       kind === "share"

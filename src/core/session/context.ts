@@ -1,4 +1,4 @@
-import type { Effect, LeftOutReason, Usage } from "../protocol/types.ts";
+import type { Context, Effect, LeftOutReason, Usage } from "../protocol/types.ts";
 
 /** One thing that the model does not get of a message. With no field that says how, it is a file of a type that no model takes. */
 export interface Omission {
@@ -27,8 +27,10 @@ export interface Summary {
   text: string;
   /** The position of the last entry that it covers. */
   through: number;
-  /** A backlog was too long to summarise, so it says nothing of some earlier entries. */
+  /** It says nothing of some entries: those of a backlog that was too long, or those in `leftOut`. */
   partial?: true;
+  /** The newest messages that it lacks because a provider refused them. */
+  leftOut?: Context["leftOut"];
 }
 
 /** M1. What the model gets of memory. */
@@ -88,6 +90,10 @@ export interface Prompting {
   /** Summaries that failed in a row, and the turn from which one is tried again. */
   failures: number;
   retryAtTurn: number;
+  /** The most tokens that the summariser takes, if a refusal has taught that. */
+  summaryTokens?: number;
+  /** A summary reached this position until an erasure dropped it. All up to here is summarised again. */
+  erasedThrough?: number;
   /** What summaries have used since an attempt last ended. The next one to end counts it. */
   uncounted: Usage;
 }

@@ -18,6 +18,8 @@ export type Entry = {
   parent: number;
   /** Set if it arrived from outside while that turn was open. The model gets it after the turn. */
   during?: string;
+  /** For an input that a schedule sent: the date and time, as the model is told them. */
+  firedAt?: string;
 } & ({ message: Message; note?: never } | { note: Note; turnId: string | null; message?: never });
 
 /** What a cut is planned by, so that planning reads no body (M4). */

@@ -60,6 +60,15 @@ export interface Membership extends Member {
   sinceSeq: number;
 }
 
+export interface Team {
+  id: string | null;
+  unreadSeq: number;
+  /** In a fork: the customer whose conversation it holds. */
+  customerId?: string;
+  /** Everyone but the creator who has written here without being staff. */
+  guestIds?: string[];
+}
+
 /** What a turn carries from one attempt to the next. */
 export interface TurnProgress {
   id: string;
@@ -146,11 +155,14 @@ export interface Head {
   life: "absent" | "live" | "deleted";
   /** What it was forked or imported from, so that a retry knows its own work (S6). */
   origin: string | null;
+  /** Made from the first input. */
   title: string | null;
+  /** Given by a person or an import. It is shown in place of `title`. */
+  name: string | null;
   members: Membership[];
   shares: Share[];
   /** Null unless teams were on when it was made. Its operators share one unread mark. */
-  team: { id: string | null; unreadSeq: number } | null;
+  team: Team | null;
   forkedFrom: string | null;
   hold: Hold | null;
   /** Approvals that outlived their turn, oldest first. A decided one waits for a turn of its own. */
@@ -162,8 +174,6 @@ export interface Head {
   /** The last turn, if it failed. */
   failedTurnId: string | null;
   needsAttention: boolean;
-  /** Whether a job will look at whether the session has been idle for too long. */
-  mayExpire: boolean;
 
   memory: Memory;
   prompting: Prompting;
@@ -180,7 +190,7 @@ export interface Head {
   doneLate?: { id: string; position: number }[];
   lastMessageId: string | null;
   counts: Record<
-    "positions" | "states" | "turns" | "snapshots" | "named" | "reverts" | "jobs",
+    "positions" | "states" | "turns" | "snapshots" | "named" | "reverts" | "jobs" | "effects",
     number
   >;
 
@@ -212,6 +222,7 @@ export function emptyHead(): Head {
     life: "absent",
     origin: null,
     title: null,
+    name: null,
     members: [],
     shares: [],
     team: null,
@@ -222,7 +233,6 @@ export function emptyHead(): Head {
     unattendedFirings: 0,
     failedTurnId: null,
     needsAttention: false,
-    mayExpire: false,
     memory: { position: 0, stateId: 0 },
     prompting: emptyPrompting(),
     statePinned: true,
@@ -232,7 +242,16 @@ export function emptyHead(): Head {
     effectsUntold: false,
     untoldResults: [],
     lastMessageId: null,
-    counts: { positions: 0, states: 0, turns: 0, snapshots: 0, named: 0, reverts: 0, jobs: 0 },
+    counts: {
+      positions: 0,
+      states: 0,
+      turns: 0,
+      snapshots: 0,
+      named: 0,
+      reverts: 0,
+      jobs: 0,
+      effects: 0,
+    },
     turn: null,
     queue: [],
     epoch: 0,

@@ -69,6 +69,10 @@ export interface ScheduleRecord {
   cancelOnReply?: boolean;
   /** The effect of the tool that made it. */
   effectId?: string;
+  /** It fires once and was made in a person's turn, so `unattendedFirings` does not count it. */
+  isRequested?: boolean;
+  /** The offset from UTC that its `at` was written with, such as `+01:00`. */
+  offset?: string;
 }
 
 export interface QueuedInput extends Sender {
@@ -101,6 +105,10 @@ export interface EffectRecord {
   /** Whose verdict of `failed` let it run again. If that run fails, the verdict is still only theirs. */
   failedBy?: string;
   stateChange?: StateChange;
+  /** How the session stood when it was done: `counts.effects`, and a fingerprint of the state (E11). */
+  doneAt?: { effects: number; state: string };
+  /** Set while an effect that was `done` runs again, or is unknown after that. */
+  firstResult?: { output?: unknown; isInState: boolean };
 }
 
 export interface EffectUse {
@@ -115,7 +123,6 @@ export interface EffectRun {
   toolCallId: string;
   /** A fingerprint of the runner's token, which is null inside the object. */
   runner: string;
-  repeatable?: boolean;
 }
 
 /** The turns that know of an effect's latest run. An earlier turn saw only an earlier one. */
@@ -154,6 +161,8 @@ export interface CommandRecord {
 export interface Records extends RecordStores {
   /** Leaves empty tables, but for the kinds that outlive a delete. */
   clear(): void;
+  /** Leaves only jobs and an empty table of commands. No other record may be used after it. */
+  drop(): void;
 }
 
 /** One store for each kind of record. Each has a row in `archive/record-kinds.ts`. */
@@ -164,8 +173,13 @@ export interface RecordStores {
     link(position: number): Link;
     /** The position of the message with this id. */
     find(messageId: string): number | undefined;
-    /** Marks a message as forgotten or, with null, as remembered. */
-    mark(position: number, forgottenBy: NonNullable<Message["forgottenBy"]> | null): void;
+    /**
+     * Marks a message as forgotten or, with null, as remembered. Returns the reason that is stored:
+     * once an edit has replaced a message, that is the reason whenever it is forgotten again.
+     */
+    mark(position: number, forgottenBy: NonNullable<Message["forgottenBy"]> | null): unknown;
+    /** The position of the `count`th remembered message after `after`, or `through` if that is nearer. */
+    lastRememberedWithin(after: number, through: number, count: number): number;
     /** The chain that ends at `position`, oldest first, without the positions before `from`. */
     chain(position: number, from: number): Iterable<Entry>;
     /** The newest `limit` links of that chain, oldest first. */
@@ -246,8 +260,10 @@ export interface RecordStores {
     sizes(ids: string[]): Map<string, number>;
     /** Those that a turn has used. Every list here is in the order that its effects began. */
     ofTurn(turnId: string): EffectRow[];
-    /** Those used by any turn that answered one of these inputs; with `call`, by that call. */
-    ofInputs(inputIds: string[], call?: Signatures): EffectRow[];
+    /** Those used by any turn that answered one of these inputs. */
+    ofInputs(inputIds: string[]): EffectRow[];
+    /** Those of one input that this call would repeat. An erased one is known by its key's `stem`. */
+    ofCallInInput(inputId: string, call: Signatures, stem: string): EffectRow[];
     /** Those whose outcome is unknown; with `call`, of that call. */
     unknown(call?: Signatures): EffectRow[];
     /** Those of these effects that this call would repeat. */

@@ -1,14 +1,20 @@
 import type { Context } from "../protocol/types.ts";
+import type { SessionData } from "../session/change.ts";
 import type { ContextPlan } from "../session/context.ts";
 
-/** M1. A plan as readers see it. A message is listed once, with the first reason that it got. */
-export function contextOf({ firstMessageId, summary, omissions }: ContextPlan): Context {
-  const byMessage = Map.groupBy(omissions, ({ messageId }) => messageId);
+/** A plan as readers see it (M1). A message is listed once, with the first reason that it got. */
+export function contextOf({ records }: SessionData, plan: ContextPlan): Context {
+  const { start, firstMessageId, summary, omissions } = plan;
+  const missing = [...(summary?.leftOut ?? []), ...omissions];
+  const byMessage = Map.groupBy(missing, ({ messageId }) => messageId);
+  const lastCut = start > 0 ? records.entries.link(start).parent : 0;
+  const hasGap = summary?.partial || lastCut > (summary?.through ?? 0);
   return {
     firstMessageId,
     summary: summary?.text ?? null,
     leftOut: [...byMessage.values()].flatMap((same) =>
       same.slice(0, 1).map(({ messageId, reason }) => ({ messageId, reason })),
     ),
+    ...(hasGap && { gap: true }),
   };
 }

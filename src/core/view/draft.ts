@@ -16,7 +16,9 @@ export function reduceDraft(draft: Message | null, event: SessionEvent): Message
     case "effect":
       if (event.partIndex === undefined) return draft;
       return withParts(draft, (part, index) =>
-        index === event.partIndex ? patched(part, { effectId: event.effect.id }) : part,
+        index === event.partIndex
+          ? patched(part, { effectId: event.effect.id, replayed: event.replayed })
+          : part,
       );
     case "effect-dropped":
       return withParts(draft, (part) =>

@@ -5,6 +5,11 @@ import { isSettled, isToolPart } from "./tool-parts.ts";
 
 type TextChunk = Extract<Chunk, { type: `${"text" | "reasoning"}-${"start" | "delta" | "end"}` }>;
 type TextPart = Extract<Part, { type: "text" | "reasoning" }> & { id?: string };
+/** The AI SDK has these from 7.1.17 on. */
+export interface AsyncTools {
+  runningToolResults?: { toolCallId: string }[];
+  lateToolCallIds?: string[];
+}
 type DataChunk = Extract<Chunk, { type: `data-${string}` }>;
 
 /**
@@ -64,10 +69,26 @@ function foldChunk(parts: Part[], find: Find, chunk: Chunk): void {
     case "start-step":
       parts.push({ type: "step-start" });
       break;
+    case "finish-step":
+      foldAsyncTools(parts, find, chunk);
+      break;
     default:
       if ("toolCallId" in chunk || "approvalId" in chunk) foldCall(parts, find, chunk);
       else if (chunk.type.startsWith("data-")) foldData(parts, find, chunk as DataChunk);
   }
+}
+
+/** As the AI SDK does, this notes on a step which of its calls ran on, and which results came late. */
+function foldAsyncTools(parts: Part[], find: Find, chunk: object): void {
+  const { runningToolResults = [], lateToolCallIds } = chunk as AsyncTools;
+  const addTo = (before: number, name: keyof AsyncTools, items: unknown[]): void => {
+    const at = parts.findLastIndex(({ type }, index) => index < before && type === "step-start");
+    const step = parts[at] as (Part & AsyncTools) | undefined;
+    if (step) parts[at] = patched(step, { [name]: [...(step[name] ?? []), ...items] });
+  };
+  for (const result of runningToolResults)
+    addTo(find("tool", result.toolCallId), "runningToolResults", [result]);
+  if (lateToolCallIds) addTo(parts.length, "lateToolCallIds", lateToolCallIds);
 }
 
 /** An open part holds its stream's id, which is how later deltas find it. */

@@ -89,7 +89,7 @@ function outsideEvent(event: SessionEvent, drafts: Drafts, outsider: Outsider): 
     case "recovery-needed":
       return [{ type }];
     case "reverted":
-      return [pick(event, "type", "cause", "keptThrough", "restored")];
+      return [pick(event, "type", "cause", "keptThrough", "restored", "replaced")];
     case "feedback": {
       if (event.by !== outsider.customerId) return [];
       const feedback = event.feedback && outsideFeedback(event.feedback);
@@ -109,7 +109,7 @@ function outsideEvent(event: SessionEvent, drafts: Drafts, outsider: Outsider): 
     case "status":
       return [pick(event, "type", "status")];
     case "title":
-      return [pick(event, "type", "title")];
+      return [{ type, title: event.outsideTitle === undefined ? event.title : event.outsideTitle }];
     case "hold":
       return [{ type, hold: event.hold && { by: event.hold.by } }];
     case "recovered":

@@ -12,8 +12,6 @@ import type {
 import type { ReaderKind } from "../session/access.ts";
 import { creatorOf } from "../session/access.ts";
 import type { SessionData } from "../session/change.ts";
-import { WHOLE } from "../session/context.ts";
-import { contextOf } from "./context.ts";
 import type { ToolPart } from "./tool-parts.ts";
 import {
   approvalsOf,
@@ -28,7 +26,7 @@ import {
  * whole, so a new field stays hidden until it is named.
  */
 export interface Outsider {
-  kind: "customer" | "share";
+  kind: Exclude<ReaderKind, "full">;
   /** What `expose` names: `tool-<name>`, `data-<name>`, `reasoning`, `state` and the like. */
   expose: ReadonlySet<string>;
   /** The session's customer, whose own feedback they may see. */
@@ -111,7 +109,7 @@ function outsideCall(part: ToolPart, { expose }: Outsider): Part {
     ...(part.state === "output-error" && {
       errorText: expose.has("errors") ? part.errorText : "The call failed.",
     }),
-    ...(expose.has("effects") && pick(part, "effectId")),
+    ...(expose.has("effects") && pick(part, "effectId", "replayed")),
     ...(approval && {
       approval: {
         ...pick(approval, "id", "approved", "requestReason"),
@@ -206,7 +204,9 @@ export function outsideView(view: View, outsider: Outsider): View {
     queue: view.queue.filter(({ to }) => !to).map((input) => outsideInput(input, outsider)),
     state: expose.has("state") ? view.state : null,
     schedules: expose.has("schedules") ? view.schedules : [],
-    context: expose.has("context") ? view.context : contextOf(WHOLE),
+    context: expose.has("context")
+      ? view.context
+      : { firstMessageId: null, summary: null, leftOut: [] },
     recovery: { needed: view.recovery.needed },
     baseSnapshotId: "",
     forkedFrom: null,

@@ -23,7 +23,7 @@ import { fitPage, fitRoom } from "./pages.ts";
 import { queueOf } from "./queue.ts";
 import { briefReceipt, receiptId } from "./receipts.ts";
 import { sortFeedback, sortSchedules } from "./reduce.ts";
-import { hasReplacedTitle } from "./title.ts";
+import { hasReplacedTitle, shownTitle } from "./title.ts";
 import { approvalsOf, effectIdsOf } from "./tool-parts.ts";
 
 const { pageBytes, pageItems, pageMessages } = FIXED_LIMITS;
@@ -34,7 +34,8 @@ export function viewOf(session: SessionData, caller: Caller): View {
   const { role, kind } = authorizeReader(session, caller);
   const outsider = outsiderOf(session, kind);
   const view = unfilteredView(session, caller, role);
-  if (kind === "share" && hasReplacedTitle(session)) view.title = null;
+  if (outsider) view.title = shownTitle(session.head, true);
+  if (kind === "share" && hasReplacedTitle(session, view.title)) view.title = null;
   return outsider ? outsideView(view, outsider) : view;
 }
 
@@ -47,7 +48,7 @@ function unfilteredView(session: SessionData, caller: Caller, role: Role): View 
     id: head.id,
     log: head.log,
     seq,
-    title: head.title,
+    title: shownTitle(head, false),
     role,
     status: statusOf(head),
     ...page,
@@ -60,7 +61,7 @@ function unfilteredView(session: SessionData, caller: Caller, role: Role): View 
     state: records.states.get(head.memory.stateId),
     baseSnapshotId: base.id,
     recovery: recoveryOf(session),
-    context: contextOf(records.contexts.get(head.prompting.contextId) ?? WHOLE),
+    context: contextOf(session, records.contexts.get(head.prompting.contextId) ?? WHOLE),
   };
 }
 

@@ -192,10 +192,12 @@ function effectsNamedBy(messages: Message[], known: EffectStatus[]): EffectStatu
 function afterRevert(message: Message, revert: SessionEvent & { type: "reverted" }): Message {
   const { position } = message;
   if (position <= revert.keptThrough) return message;
-  const remembered = revert.restored.some(([from, to]) => from <= position && position <= to);
+  const holds = ([from, to]: [number, number]): boolean => from <= position && position <= to;
+  const remembered = revert.restored.some(holds);
   if (remembered === message.remembered) return message;
   const { forgottenBy: _, ...rest } = message;
-  return remembered ? { ...rest, remembered } : { ...rest, remembered, forgottenBy: revert.cause };
+  const forgottenBy = revert.replaced?.some(holds) ? "edit" : revert.cause;
+  return remembered ? { ...rest, remembered } : { ...rest, remembered, forgottenBy };
 }
 
 /** Leaves the turns, snapshots, approvals and effects that a freshly read page of the same messages would have. */

@@ -1,7 +1,7 @@
 import type { DynamicToolUIPart, ToolUIPart } from "ai";
-import type { Approval, Message, Part, ToolCall } from "../protocol/types.ts";
+import type { Approval, EffectFields, Message, Part, ToolCall } from "../protocol/types.ts";
 
-export type ToolPart = (ToolUIPart | DynamicToolUIPart) & { effectId?: string };
+export type ToolPart = (ToolUIPart | DynamicToolUIPart) & EffectFields;
 
 export function isToolPart(part: Part): part is ToolPart {
   return part.type === "dynamic-tool" || part.type.startsWith("tool-");
@@ -16,6 +16,11 @@ export function toolCallOf(part: ToolPart): ToolCall {
 export function isSettled(part: ToolPart): boolean {
   if (part.state === "output-available") return part.preliminary !== true;
   return part.state === "output-error" || part.state === "output-denied";
+}
+
+/** Whether the call was made inside another one, and not by the main model (E14). */
+export function isNested(part: ToolPart): boolean {
+  return part.callProviderMetadata?.stet?.parentToolCallId !== undefined;
 }
 
 /** Once its run has finished, a call in one of these states waits for a person (T7). */

@@ -1,5 +1,6 @@
 import type { UIMessage } from "ai";
 import { Hono } from "hono";
+import { getRuntimeKey } from "hono/adapter";
 import { bodyLimit } from "hono/body-limit";
 import * as z from "zod";
 import { StetError } from "../../core/protocol/errors.ts";
@@ -32,7 +33,7 @@ export interface RunnerOptions<
 }
 
 export interface Runner {
-  /** Serves the dispatch URL. It answers at once, and the turn runs on in this process. */
+  /** Serves the dispatch URL. It answers at once, and the turn runs on in this process or Worker. */
   fetch(request: Request): Promise<Response>;
   /** Refuses new dispatches, lets running turns finish, and gives up resident leases. */
   close(): Promise<void>;
@@ -54,26 +55,31 @@ export function createRunner<
 >(options: RunnerOptions<Env, State, M>): Runner {
   checkOptions("createRunner", optionsSchema, options);
   const webhook = webhookOf(options.secret);
-  const closing = new AbortController();
-  const settings: RunnerSettings = {
-    runnerId: crypto.randomUUID(),
-    reply: options.reply as unknown as Reply,
-    env: options.env ?? (globalThis as { process?: { env: unknown } }).process?.env,
-    residentMs: options.residentMs ?? 0,
-    commitIntervalMs: options.commitIntervalMs ?? 100,
-    closing: closing.signal,
-  };
+  const env = options.env ?? (globalThis as { process?: { env: unknown } }).process?.env;
+  // A Worker may make neither an id nor an `AbortController` outside a request.
+  let runnerId: string | undefined;
+  let isClosing = false;
 
   // By token. Dispatches repeat until the claim, and one that comes after the end is fenced.
-  const leases = new Map<string, Promise<void>>();
-  function accept(dispatch: Dispatch): void {
+  const leases = new Map<string, { ended: Promise<void>; closing: AbortController }>();
+  function accept(dispatch: Dispatch): Promise<void> | undefined {
     const { token, sessionId } = dispatch;
-    if (leases.has(token)) return;
-    const log = (fault: unknown): void =>
-      logOf(settings.env)({ event: "lease-lost", sessionId, cause: causeOf(fault) });
-    const held = holdLease(dispatch, settings).catch(log);
-    leases.set(token, held);
-    void held.then(() => leases.delete(token));
+    if (leases.has(token)) return undefined;
+    const closing = new AbortController();
+    runnerId ??= crypto.randomUUID();
+    const settings: RunnerSettings = {
+      runnerId,
+      reply: options.reply as unknown as Reply,
+      env,
+      residentMs: options.residentMs ?? 0,
+      commitIntervalMs: options.commitIntervalMs ?? 100,
+      closing: closing.signal,
+    };
+    const ended = holdLease(dispatch, settings)
+      .catch((fault) => logOf(env)({ event: "lease-lost", sessionId, cause: causeOf(fault) }))
+      .finally(() => leases.delete(token));
+    leases.set(token, { ended, closing });
+    return ended;
   }
 
   const app = new Hono().post(
@@ -87,19 +93,22 @@ export function createRunner<
       } catch {
         return c.json({ error: new StetError("unauthenticated", "Not a signed dispatch.") }, 401);
       }
-      if (closing.signal.aborted) {
+      if (isClosing) {
         return c.json({ error: new StetError("unavailable", "This runner is closing.") }, 503);
       }
-      accept(dispatch);
-      return c.body(null, 202);
+      const ended = accept(dispatch);
+      if (!ended || getRuntimeKey() !== "workerd") return c.body(null, 202);
+      // workerd ends a request's work once its response is over, so the body stays open for the run.
+      return c.body(new ReadableStream({ start: (body) => ended.then(() => body.close()) }), 202);
     },
   );
 
   return {
     fetch: async (request) => app.fetch(request),
     async close() {
-      closing.abort();
-      await Promise.all(leases.values());
+      isClosing = true;
+      for (const { closing } of leases.values()) closing.abort();
+      await Promise.all([...leases.values()].map(({ ended }) => ended));
     },
   };
 }

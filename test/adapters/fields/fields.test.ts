@@ -157,10 +157,16 @@ test("every field of an AI SDK chunk that useChat gets reaches an AG-UI page, or
 /** The SDK does not export its schema of a message, so its parts are read from its source. */
 function partProbes() {
   const source = readFileSync("node_modules/ai/src/ui/validate-ui-messages.ts", "utf8");
-  const parts = source.slice(source.indexOf("const staticPartSchema"));
+  const parts = source.slice(source.indexOf("const filePartSchema"));
+  // The states of a tool part share their fields through a function, so those are gathered from it.
+  const ofTools = parts.slice(parts.indexOf("const commonFields")).matchAll(/^ {6,8}(\w+): /gm);
+  const toolNames = [...new Set([...ofTools].map(([, name]) => name))].filter(
+    (name) => name !== "type",
+  );
   const found = /^( +)type: .*?(?:literal|startsWith)\('([\w-]+)'.*\n((?:\1.*\n)*)/gm;
   return [...parts.matchAll(found)].flatMap(([, indent, type, rest]) => {
-    const names = [...rest.matchAll(new RegExp(`^${indent}(\\w+):`, "gm"))].map(([, name]) => name);
+    const own = [...rest.matchAll(new RegExp(`^${indent}(\\w+):`, "gm"))].map(([, name]) => name);
+    const names = type.includes("tool") ? [...own, ...toolNames] : own;
     const fields = Object.fromEntries(names.map((name) => [name, `https://example.com/${name}`]));
     const whole = { type: type.replace(/-$/, "-name"), ...fields };
     return ["type", ...names].map((name) => ({

@@ -1,6 +1,7 @@
 import { json } from "node:stream/consumers";
 import * as fc from "fast-check";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { read } from "../../adapters/import/read.ts";
 import type { Caller, Json } from "../../support/caller.ts";
 import type { Server } from "../../support/server.ts";
 import { textOf } from "../../support/watcher.ts";
@@ -42,7 +43,7 @@ afterAll(() => server.stop());
 const content = ({ id, log, seq, recovery, ...rest }) => rest;
 
 test("an export is versioned JSON whose messages are the transcript", () => {
-  expect(file).toMatchObject({ format: "stet", version: 2, state: { notes: ["a", "d"] } });
+  expect(file).toMatchObject({ format: "stet", version: 3, state: { notes: ["a", "d"] } });
   expect(file.messages).toMatchObject(view.messages);
   expect(new Set(file.messages.map(({ forgottenBy }) => forgottenBy))).toEqual(
     new Set([undefined, "revert", "edit"]),
@@ -139,7 +140,7 @@ test("an export is read from storage as it is taken, and is cut short by a delet
 });
 
 test.each<[string, (file) => unknown, RegExp]>([
-  ["a newer version", (f) => (f.version = 3), /versions up to 2/],
+  ["a newer version", (f) => (f.version = 4), /versions up to 3/],
   ["a parent that loops", (f) => (f.messages[0].parent = 2), /parent of position 1/],
   ["its own parent", (f) => (f.messages[1].parent = 2), /parent of position 2/],
   ["a position used twice", (f) => (f.notes[0].position = 1), /Position 1 is used twice/],
@@ -201,4 +202,17 @@ test("an export with any one value changed is refused, or makes a session that w
   }
   expect(new Set(statuses)).toEqual(new Set([200, 400]));
   expect(server.records.filter(({ event }) => event === "fault")).toEqual([]);
+});
+
+test("an import names the schedules that it leaves out, and the integers that it rounds", async () => {
+  const session = await imported(ann, file);
+  await session.post("/schedules", { text: "Water the plants", inSeconds: 3_600 });
+  const exported = await session.get("/export");
+  expect(exported.schedules).toMatchObject([{ text: "Water the plants" }]);
+  const state = { exact: 2 ** 53, text: "9007199254740993", id: "LARGE" };
+  const text = JSON.stringify({ ...exported, state }).replace('"LARGE"', "9007199254740993");
+  expect(read(text).leftOut).toEqual([
+    expect.stringMatching(/^a number: .*2\^53.*rounded$/),
+    "schedules",
+  ]);
 });

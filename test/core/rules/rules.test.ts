@@ -34,9 +34,16 @@ test("E1: a repeated announcement gets the first answer, and a second call its o
   paid({ output: 5 });
   crash();
   give({ type: "continue" });
-  expect([pay("b"), pay("b")]).toEqual(Array(2).fill({ verdict: "done", key: key(1), output: 5 }));
+  expect([pay("b"), pay("b")]).toEqual(
+    Array(2).fill({
+      verdict: "done",
+      key: key(1),
+      output: 5,
+      note: expect.stringContaining("did not run"),
+    }),
+  );
   paid({ toolCallId: "b", output: 5 });
-  expect(pay("c")).toEqual({ verdict: "run", key: key(2) });
+  expect(pay("c")).toEqual({ verdict: "blocked", key: key(1), approvalId: expect.any(String) });
 });
 
 test("E1: an id that the provider uses again in a later step is a second call", () => {
@@ -94,7 +101,12 @@ test("E2: a retry meets the same key though a person resolved it in between", ()
   pay();
   paid({ status: "unknown" });
   give({ type: "resolve-effect", effectId: key(1), status: "done", output: 5 });
-  expect(pay("b")).toEqual({ verdict: "done", key: key(1), output: 5 });
+  expect(pay("b")).toEqual({
+    verdict: "done",
+    key: key(1),
+    output: 5,
+    note: expect.stringContaining("did not run"),
+  });
 });
 
 test("E2: a call that outlives its run is unknown, and is not handed to a client", () => {

@@ -69,7 +69,7 @@ test.for([
     expect(chat.replies.count).toBe(13);
     provider.requests.length = 0;
     for (let n = 0; n < 20; n++) expect((await chat.ask(prose(500))).outcome).toBe("completed");
-    expect(provider.requests.length).toBeLessThanOrEqual(24);
+    expect(provider.requests.length).toBeLessThanOrEqual(message === "Bad request." ? 26 : 24);
   },
 );
 

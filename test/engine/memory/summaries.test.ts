@@ -84,7 +84,11 @@ test("M3: a summariser that fails costs no turn and few calls, and later catches
   await chat.tell(facts(20), 300);
   expect(await chat.context()).toMatchObject({ summary: null, firstMessageId: expect.any(String) });
   expect((await chat.view()).turns.every(({ outcome }) => outcome === "completed")).toBe(true);
-  expect(summarizer.requests.length).toBeLessThan(6);
+  // Each try is refused a few times, as it looks for a smaller request that would be answered.
+  expect(chat.session.logs.filter(({ event }) => event === "summary-failed").length).toBeLessThan(
+    6,
+  );
+  expect(summarizer.requests.length).toBeLessThan(24);
   expect(JSON.stringify(chat.session.logs)).not.toContain("FACT");
   summarizer.script = script;
   await summarised(chat);

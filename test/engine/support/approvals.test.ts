@@ -207,7 +207,7 @@ test("E7, D1: erasing the reply that holds a call does not let a regeneration ma
   await staff.command({ type: "regenerate", messageId: messages[0].id });
   await approveLast(desk, await settled());
   expect(world.refunds).toHaveLength(1);
-  expect(given()).toContain("its result has been erased");
+  expect(given()).toContain("Its result has been erased");
 });
 
 test("E10: a receipt does not list an effect that an earlier turn still remembers", async () => {

@@ -21,7 +21,7 @@ function answerTo(prompt: Json[]): Json[] {
   if (toolName) {
     return [{ type: "tool-call", toolCallId: "c", toolName, input }, finish("tool-calls")];
   }
-  if (last.text === "fail") return [{ type: "error", error: new Error("Overloaded.") }];
+  if (last.text === "fail") return [{ type: "error", error: new Error("Broken.") }];
   const delta = role === "tool" ? `Result: ${last.output.type}` : "Hello.";
   const text = ["start", "delta", "end"].map((step) => ({ type: `text-${step}`, id: "t", delta }));
   return [...text, finish("stop")];

@@ -8,8 +8,8 @@ const stage = teamStage();
 
 const STAFF = ["operator"];
 const WRITERS = [...STAFF, "writer"];
-const TALKERS = [...WRITERS, "customer"];
-const PEOPLE = [...TALKERS, "viewer"];
+const TALKERS = [...WRITERS, "customer", "guest writer"];
+const PEOPLE = [...TALKERS, "viewer", "guest viewer"];
 const READERS = [...PEOPLE, "share"];
 const STRANGERS = ["rival operator", "other customer"];
 
@@ -67,16 +67,27 @@ const QUERIES = {
 async function cast() {
   const ticket = await stage.ticket();
   const { org, order, customer, staff } = ticket;
-  for (const role of ["writer", "viewer"]) await order({ type: "set-member", userId: role, role });
+  // In a customer's session a member is a guest, so the other members are in an operator's own.
+  const own = { id: randomUUID(), path: "" };
+  own.path = `/sessions/${own.id}`;
+  await staff.put(own.path);
+  for (const role of ["writer", "viewer"]) {
+    await order({ type: "set-member", userId: role, role });
+    await staff.put(`${own.path}/members/${role}`, { role });
+  }
   const identities = {
     "rival operator": { sub: "rex", org: "rival", staff: true },
     "other customer": { sub: "kit", org },
     share: await order({ type: "share" }),
-    viewer: "viewer",
-    writer: "writer",
+    "guest viewer": "viewer",
+    "guest writer": "writer",
   };
   const callers = Object.entries(identities).map(([role, who]) => [role, stage.server.as(who)]);
-  return { ...ticket, callers: [...callers, ["customer", customer], ["operator", staff]] };
+  const inTicket = [...callers, ["customer", customer], ["operator", staff]];
+  return [
+    ...["viewer", "writer"].map((role) => [role, stage.server.as(role), own]),
+    ...inTicket.map((pair) => [...pair, ticket]),
+  ];
 }
 
 /** Any refusal but these two comes from a rule, and so from past the access check. */
@@ -121,9 +132,8 @@ test("the tables here name every command and query", () => {
 });
 
 test.each(Object.keys(TRANSPORTS))("A1, O2: who may give each command, by %s", async (name) => {
-  const ticket = await cast();
   const wrong = [];
-  for (const [role, caller] of ticket.callers) {
+  for (const [role, caller, ticket] of await cast()) {
     // A handle is for a user, and a share has none.
     if (name === "handle" && role === "share") continue;
     const give = await TRANSPORTS[name](ticket, caller);
@@ -136,9 +146,8 @@ test.each(Object.keys(TRANSPORTS))("A1, O2: who may give each command, by %s", a
 });
 
 test("A1, O2: who may read what, export, import, and use the adapters", async () => {
-  const { id, path, callers } = await cast();
   const wrong = [];
-  for (const [role, caller] of callers) {
+  for (const [role, caller, { id, path }] of await cast()) {
     const judge = (what, allowed, { body }) => {
       const verdict = verdictOf(body.error);
       if (verdict !== expected(role, allowed)) wrong.push(`${role} ${what}: ${verdict}`);

@@ -117,8 +117,11 @@ test("J2: a schedule ends with its session, its author's access, or a reply if s
   const { staff, say, schedule, after, prompts } = await open();
   await schedule({ inSeconds: 60, cancelOnReply: true });
   await staff.command({ type: "set-member", userId: "bob", role: "writer" });
-  await schedule({ inSeconds: 60 }, staff.as({ id: "bob" }));
+  await say('remind {"text":"Ping","inSeconds":60}', staff.as({ id: "bob" }));
+  expect((await staff.query({ type: "schedules" })).schedules).toMatchObject([{ author: "bob" }]);
   await staff.as({ id: "bob" }).command({ type: "remove-member", userId: "bob" });
+  await schedule({ inSeconds: 60, cancelOnReply: true });
+  prompts.length = 0;
   await say("Got it");
   expect(await after(HOUR)).toEqual([]);
   await schedule({ inSeconds: 60 });

@@ -192,9 +192,12 @@ async function play(steps) {
   }
   await settled();
   for (const reader of readers) said.push(await readEverything(ticket, reader));
-  await order({ type: "rename", title: "The end" });
+  await order({ type: "rename", title: "SECRET-name" });
+  await order({ type: "send", id: "the-end", text: "The end", reply: false });
   for (const [index, reader] of readers.entries()) {
-    const live = await sockets[index].until(({ title }) => title === "The end");
+    const live = await sockets[index].until(({ messages }) =>
+      messages.some(({ id }) => id === "the-end"),
+    );
     const loaded = (await reader.get(path)).body;
     if (live.seq === loaded.seq) expect(live).toEqual(loaded);
     const late = await reader.watch(id, { cursor: `${first.log}:${first.seq}` });
@@ -256,9 +259,8 @@ test("O1: a share lacks what an edit replaced, and shows a crash and what was fo
   expect(edited.baseSnapshotId).not.toBe(baseSnapshotId);
   await socket.until(({ seq }) => seq === edited.seq);
   expect(JSON.stringify([socket.view, await share.get(path)])).not.toContain("SECRET");
-  // This is the title that format 1 left.
   await order({ type: "rename", title: "SECRET-first-draft" });
-  expect((await share.get(path)).body.title).toBeNull();
+  expect((await share.get(path)).body.title).toBe("Second");
 
   stage.world.hold("never");
   await customer.post(`${path}/messages`, {
@@ -298,8 +300,8 @@ test("O4: an aside that waits in the queue is in no frame or view of a customer'
   await customer.post(`${path}/messages`, { text: "Hold on" });
   await order({ type: "send", text: "SECRET-aside", to: "agent" });
   await watcher.until(({ queue }) => queue.length === 1);
-  await order({ type: "rename", title: "The end" });
-  await page.until(({ title }) => title === "The end");
+  await order({ type: "send", text: "The end", reply: false });
+  await page.until(({ messages }) => messages.length === 3);
   const seen = JSON.stringify([page.frames, (await customer.get(path)).body]);
   expect(LEAK.exec(seen)?.[0]).toBeUndefined();
 });

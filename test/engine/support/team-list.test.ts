@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { directoryName } from "../../../src/actors/stubs.ts";
 import { eventually } from "../../support/wait.ts";
 import { refusal } from "../stage.ts";
-import { teamStage } from "./team.ts";
+import { adapterBodies, teamStage } from "./team.ts";
 
 const stage = teamStage();
 
@@ -122,4 +122,30 @@ test("O3: a parked refund outlives a kill of the process, and runs once", async 
     expect.objectContaining({ type: "tool-pay", state: "output-available" }),
   );
   expect(stage.world.at("pay")).toHaveLength(1);
+});
+
+test("D2: a fork of a customer's session is listed under that customer, and so is a fork of it", async () => {
+  const ticket = await stage.ticket();
+  const { baseSnapshotId: snapshotId } = await ticket.say("Hello");
+  const fork = await ticket.order({ type: "fork", snapshotId });
+  const body = { snapshotId: fork.baseSnapshotId };
+  const second = (await ticket.staff.post(`/sessions/${fork.id}/fork`, body)).body;
+  await listed(ticket.staff, `/team/sessions?user=${ticket.customerId}`, [ticket, fork, second]);
+});
+
+test("O5: on /agui a customer gets what staff wrote as another's words", async () => {
+  const { id, order, customer, say } = await stage.ticket();
+  await say("Hello");
+  await order({ type: "takeover" });
+  await order({ type: "send", id: "from-staff", text: "Olga here" });
+  const body = JSON.stringify(adapterBodies(id, "Thanks")["/agui"]);
+  const stream = await (await customer.fetch("/agui", { method: "POST", body })).text();
+  const events = stream.match(/^data: .*/gm).map((line) => JSON.parse(line.slice(6)));
+  const { messages } = events.findLast(({ type }) => type === "MESSAGES_SNAPSHOT");
+  expect(messages[0]).toEqual({ id: expect.any(String), role: "user", content: "Hello" });
+  expect(messages.find((message) => message.id === "from-staff")).toMatchObject({
+    role: "assistant",
+    name: expect.stringMatching(/./),
+    content: "Olga here",
+  });
 });

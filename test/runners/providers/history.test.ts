@@ -108,8 +108,11 @@ describe.for(FORMATS)("on %s", (format) => {
       provider.on("Look", calling(name));
       await chat.ask("Look");
       const [first] = resultsIn(await provider.request("Look", 1));
-      const [later] = resultsIn(await plainSend(chat));
-      expect(later?.text).toContain(name === "lookup" ? "Found Ann." : "AQID");
+      const request = await plainSend(chat);
+      const [later] = resultsIn(request);
+      // OpenAI Chat takes a result's file only in a user message after it.
+      const holder = request.format === "chat" ? JSON.stringify(request.body) : later?.text;
+      expect(holder).toContain(name === "lookup" ? "Found Ann." : "AQID");
       if (name === "lookup") expect(later).toEqual(first);
     },
   );

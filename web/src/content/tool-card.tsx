@@ -25,9 +25,10 @@ export function ToolCard({ part }: { part: ToolPart }): ReactNode {
   const named = useView().effects.find(({ id }) => id === part.effectId);
   // A call that awaits or lacks an approval names only the earlier effect that it would repeat.
   const effect = isParked(part) || (part.approval && !part.approval.approved) ? undefined : named;
-  const [label, tone] = effect ? EFFECT_LABELS[effect.status] : stateOf(part);
+  const [label, tone] = effect && !part.replayed ? EFFECT_LABELS[effect.status] : stateOf(part);
   // An error is what the agent was told then. The effect may have been settled since.
   const isOutdated = effect !== undefined && (effect.status !== "failed" || effect.settledBy);
+  const isDeniedRepeat = part.state === "output-denied" && named !== undefined;
   const hasInput = part.input !== undefined && JSON.stringify(part.input) !== "{}";
   return (
     <fieldset className="tool-card" data-asking={isAsking} aria-label={`Tool ${name}`}>
@@ -47,6 +48,12 @@ export function ToolCard({ part }: { part: ToolPart }): ReactNode {
       )}
       {isAsking && part.approval.requestReason && (
         <p className="plain warning">{part.approval.requestReason}</p>
+      )}
+      {part.replayed && (
+        <p className="muted">The same call was done before. The agent got that result.</p>
+      )}
+      {isDeniedRepeat && (
+        <p className="muted">The same call was made before, and that is not undone.</p>
       )}
       {part.errorText && !isOutdated && <p className="plain muted">{part.errorText}</p>}
       {part.errorText && isOutdated && (
@@ -72,6 +79,7 @@ function isParked(part: ToolPart): boolean {
 /** A call that was cut off may have taken effect, so it must not read as one that failed. */
 function stateOf(part: ToolPart): [label: string, tone: string] {
   if (isParked(part)) return ["Left for a later decision", "plain"];
+  if (part.replayed) return ["Did not run", "plain"];
   if (part.state === "output-error" && part.resultProviderMetadata?.stet?.interrupted) {
     return ["Interrupted", "warning"];
   }

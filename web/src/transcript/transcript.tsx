@@ -80,7 +80,7 @@ function draw(entry: Entry, view: View, newestId: string | undefined): ReactNode
       return <Ending key={key} turn={turn} hasReply={hasReply} tries={tries} isNewest={isNewest} />;
     }
     case "cut":
-      return <Cut key={key} summary={entry.summary} />;
+      return <Cut key={key} summary={entry.summary} hasGap={view.context.gap === true} />;
     case "continued":
       return <Continued key={key} />;
     case "snapshot": {

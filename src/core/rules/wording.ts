@@ -1,0 +1,46 @@
+// What the model and people read about a call that was cut off, or that repeats an earlier one.
+
+const MAY_HAVE_ACTED = "its outcome is unknown: it may have taken effect.";
+const DO_NOT_REPEAT = "Do not repeat it. Ask the user to check.";
+
+function advice(isRepeatable: boolean): string {
+  return isRepeatable ? "It is safe to repeat." : DO_NOT_REPEAT;
+}
+
+export function interruptedText(isRepeatable = false): string {
+  return `The call was interrupted while it ran, so ${MAY_HAVE_ACTED} ${advice(isRepeatable)}`;
+}
+
+/** A tool's error, and then what follows from it (E8). */
+export function unknownOutcomeText(errorText: string, isRepeatable = false): string {
+  return `${errorText}\n\nThe call ended in an error, but ${MAY_HAVE_ACTED} ${advice(isRepeatable)}`;
+}
+
+export const NOT_REPEATED = `The call did not run, because the same call was made before and ${MAY_HAVE_ACTED} ${DO_NOT_REPEAT}`;
+
+export const NOT_DONE_AGAIN =
+  "The call did not run, because the same call was done before and nothing has changed since. " +
+  "Doing it a second time needs a person's approval.";
+
+/** What a person is told before they approve a call that repeats an effect (E6, E11). */
+export const REPEAT_WARNINGS = {
+  unknown:
+    "The same call was made before, and its outcome is unknown: it may have happened. Approving runs it again.",
+  secondTime: "The same call was done before. Approving does it a second time.",
+  replay:
+    "The same call was done before. Approving gives the agent that result, and does not run it again.",
+};
+
+/** What the model reads after a stored result (E11). */
+export const REPLAY_NOTES = {
+  stored:
+    "This call did not run, because the same call was done before. This is its stored result, " +
+    "which may be out of date.",
+  noResult:
+    "This call did not run, because the same call was made before. A person has confirmed that it " +
+    "was done, but its result is not known.",
+  erased:
+    "This call did not run, because the same call was done before. Its result has been erased.",
+  stateKept: "Any change that it made to the session's state then has not been made again.",
+  askingAgain: "Asking again would do it a second time.",
+};
