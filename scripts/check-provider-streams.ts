@@ -5,7 +5,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { NOTHING_MORE } from "../src/core/prompt/prompt.ts";
+import { NOTHING_MORE } from "../src/core/context/prompt.ts";
 import { type Chat, openChat } from "../test/runners/providers/chat.ts";
 import type { Json } from "../test/support/caller.ts";
 import { type Answer, startProvider } from "../test/support/provider.ts";

@@ -1,7 +1,7 @@
 import type { UIMessage } from "ai";
+import { reduce } from "../../src/core/fold/reduce.ts";
 import { type ServerFrame, SUBPROTOCOL } from "../../src/core/protocol/events.ts";
 import type { View } from "../../src/core/protocol/types.ts";
-import { reduce } from "../../src/core/view/reduce.ts";
 import { replyText, Side } from "../harness/side.ts";
 import { Viewer } from "../harness/viewer.ts";
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { UIMessage } from "ai";
-import { MESSAGE_TOKENS, textTokens } from "../../src/core/prompt/tokens.ts";
+import { MESSAGE_TOKENS, textTokens } from "../../src/core/context/tokens.ts";
 import { many, type Workload } from "../harness/bench.ts";
 import { script } from "../harness/script.ts";
 import { heapFigure } from "./capacity.ts";

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, createClient, type LiveSession } from "../../src/client/index.ts";
+import { withOlder } from "../../src/core/fold/reduce.ts";
 import type { View } from "../../src/core/protocol/types.ts";
-import { withOlder } from "../../src/core/view/reduce.ts";
 import type { Json } from "../../test/support/caller.ts";
 
 /** Longer than any turn takes, however often it is killed and however busy the machine is. */

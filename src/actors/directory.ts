@@ -7,10 +7,10 @@ import type { Caller } from "../core/session/access.ts";
 import { EXPIRED } from "../engine/readers.ts";
 import { Backlogs, closeSocket } from "../engine/sockets.ts";
 import { Tickets } from "../engine/tickets.ts";
-import { systemClock } from "../runners/clock.ts";
-import { logOf } from "../runners/log.ts";
 import type { ListFilter } from "../storage/directory-table.ts";
 import { type DirectoryPage, DirectoryTable, matches } from "../storage/directory-table.ts";
+import { systemClock } from "../system/clock.ts";
+import { logOf } from "../system/log.ts";
 import { durableSql } from "./durable-sql.ts";
 import { answerPings, answerUpgrade, openSockets } from "./upgrade.ts";
 

@@ -4,7 +4,7 @@ import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Caller } from "../core/session/access.ts";
 import { streamOf } from "../engine/byte-streams.ts";
 import type { Engine } from "../engine/engine.ts";
-import type { Clock } from "../runners/clock.ts";
+import type { Clock } from "../system/clock.ts";
 import { INLINE_CHARS, type RpcText } from "./rpc.ts";
 
 const PIECE_BYTES = 256 * 1024;

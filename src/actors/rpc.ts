@@ -1,7 +1,7 @@
 import { type Answer, unwrap } from "../core/protocol/errors.ts";
 import { streamOf } from "../engine/byte-streams.ts";
 import { errorBodyOf } from "../engine/faults.ts";
-import type { Log } from "../runners/log.ts";
+import type { Log } from "../system/log.ts";
 
 /** JSON text on its way between a Worker and an object. */
 export type RpcText = string | ReadableStream<Uint8Array>;

@@ -2,7 +2,7 @@ import { type ErrorBody, HTTP_STATUS, toError } from "../core/protocol/errors.ts
 import type { Caller } from "../core/session/access.ts";
 import { errorBodyOf } from "../engine/faults.ts";
 import type { Tickets } from "../engine/tickets.ts";
-import type { Log } from "../runners/log.ts";
+import type { Log } from "../system/log.ts";
 
 /** Who opens a socket: a caller that the Worker has verified, or the holder of a ticket. */
 export type Opener = Caller | { ticket: string };

@@ -1,9 +1,9 @@
 import type { UIMessage } from "ai";
 import type { Command, CommandResults, Query, QueryResults } from "../core/commands/table.ts";
+import { draftOf } from "../core/fold/reduce.ts";
 import { type StetError, toError } from "../core/protocol/errors.ts";
 import type { Commit, ServerFrame } from "../core/protocol/events.ts";
 import type { View } from "../core/protocol/types.ts";
-import { draftOf } from "../core/view/reduce.ts";
 import { CommandQueue } from "./command-queue.ts";
 import { Connection } from "./connection.ts";
 import { type Endpoint, sessionPath } from "./endpoint.ts";

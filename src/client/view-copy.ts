@@ -1,7 +1,7 @@
 import type { UIMessage } from "ai";
+import { reduce, withOlder } from "../core/fold/reduce.ts";
 import type { Commit, SessionEvent } from "../core/protocol/events.ts";
 import type { Message, Page, View } from "../core/protocol/types.ts";
-import { reduce, withOlder } from "../core/view/reduce.ts";
 
 /** The client's copy of a session's view. */
 export class ViewCopy<State, M extends UIMessage> {

@@ -1,6 +1,6 @@
 import { refuse, StetError } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
-import { type Clock, withTimeLimit } from "../runners/clock.ts";
+import { type Clock, withTimeLimit } from "../system/clock.ts";
 
 /** A request's body as it arrives. One that stands still or breaks off is refused. */
 export async function* chunksOf(

@@ -1,13 +1,13 @@
-import { nextAlarm } from "../core/rules/alarm.ts";
-import { addDerived } from "../core/rules/derived.ts";
+import { addDerived } from "../core/commands/end-of-commit.ts";
+import { nextAlarm } from "../core/jobs/alarm.ts";
 import type { SessionData } from "../core/session/change.ts";
 import { Change } from "../core/session/change.ts";
 import type { Settings } from "../core/session/head.ts";
 import type { Records } from "../core/session/records.ts";
-import { causeOf } from "../runners/log.ts";
 import type { Saved } from "../storage/log.ts";
 import { CommitLog } from "../storage/log.ts";
 import { sqlRecords } from "../storage/records.ts";
+import { causeOf } from "../system/log.ts";
 import { commitFrame } from "./frames-for-readers.ts";
 import type { Platform } from "./platform.ts";
 import { Readers } from "./readers.ts";

@@ -1,5 +1,5 @@
 import type { UIMessage } from "ai";
-import type { SummaryRequest } from "../core/prompt/summary-request.ts";
+import type { SummaryRequest } from "../core/context/summary-request.ts";
 import type { HookEvent, TeamPlace, TurnEnding, Usage, User } from "../core/protocol/types.ts";
 import type { Settings } from "../core/session/head.ts";
 import type { DispatchTarget } from "../runners/dispatch.ts";

@@ -1,5 +1,5 @@
 import { type ErrorBody, StetError } from "../core/protocol/errors.ts";
-import { causeOf, type Log } from "../runners/log.ts";
+import { causeOf, type Log } from "../system/log.ts";
 
 /** A refusal goes to the caller as it is. Any other error goes to the log, and the caller may retry. */
 export function errorBodyOf(error: unknown, log: Log): ErrorBody {

@@ -1,6 +1,6 @@
 import { RaisedError } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
-import type { Clock } from "../runners/clock.ts";
+import type { Clock } from "../system/clock.ts";
 
 const POLL_MS = 50;
 const RENEW_MS = 2_000;

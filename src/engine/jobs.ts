@@ -1,15 +1,20 @@
 import { abandonArchive } from "../core/archive/archive.ts";
+import { expireIfIdle } from "../core/archive/lifecycle.ts";
+import { expireApproval } from "../core/calls/approvals.ts";
+import { sweepFiles } from "../core/files/store.ts";
+import { failJob, finishJob, startDueJobs, startJob } from "../core/jobs/jobs.ts";
 import { Fault, StetError } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
-import { expireApproval } from "../core/rules/answers.ts";
-import { sweepFiles } from "../core/rules/files.ts";
-import { failJob, finishJob, startDueJobs, startJob } from "../core/rules/jobs.ts";
-import { expireIfIdle } from "../core/rules/lifecycle.ts";
-import { fireSchedule, firingId, readyToFire, removeSchedule } from "../core/rules/schedules.ts";
+import {
+  fireSchedule,
+  firingId,
+  readyToFire,
+  removeSchedule,
+} from "../core/schedules/schedules.ts";
 import type { Change } from "../core/session/change.ts";
 import type { Job } from "../core/session/jobs.ts";
-import { withTimeLimit } from "../runners/clock.ts";
-import { causeOf } from "../runners/log.ts";
+import { withTimeLimit } from "../system/clock.ts";
+import { causeOf } from "../system/log.ts";
 import type { CommitPath } from "./commit-path.ts";
 import type { Hooks } from "./configuration.ts";
 import type { Engine } from "./engine.ts";

@@ -1,9 +1,9 @@
 import type { View } from "../core/protocol/types.ts";
 import type { Job } from "../core/session/jobs.ts";
-import type { Clock } from "../runners/clock.ts";
 import type { sendDispatch } from "../runners/dispatch.ts";
-import type { Log } from "../runners/log.ts";
 import type { Sql } from "../storage/sql.ts";
+import type { Clock } from "../system/clock.ts";
+import type { Log } from "../system/log.ts";
 import type { HeavyWork } from "./heavy-work.ts";
 import type { ArchiveSource } from "./transfer.ts";
 

@@ -1,10 +1,10 @@
+import { reduceDraft } from "../core/fold/draft.ts";
 import { type ErrorBody, refuse } from "../core/protocol/errors.ts";
 import { CLOSE, type Commit, type ServerFrame } from "../core/protocol/events.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Access } from "../core/session/access.ts";
 import { accessOf, authorizeReader, type Caller } from "../core/session/access.ts";
 import type { SessionData } from "../core/session/change.ts";
-import { reduceDraft } from "../core/view/draft.ts";
 import { needsView } from "../core/view/outside-events.ts";
 import type { CommitLog } from "../storage/log.ts";
 import type { Published } from "./frames-for-readers.ts";

@@ -1,9 +1,9 @@
+import { filesToLoad, withFiles } from "../core/context/load-files.ts";
+import { sum } from "../core/context/tokens.ts";
 import { filesOf } from "../core/files/file-parts.ts";
 import { type Base64Source, withNestedBytes } from "../core/files/nested.ts";
 import { base64PiecesOf } from "../core/files/pieces.ts";
 import { Placeholders } from "../core/files/placeholders.ts";
-import { filesToLoad, withFiles } from "../core/prompt/load-files.ts";
-import { sum } from "../core/prompt/tokens.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { GivenPrompt, Report, ReportResults } from "../core/protocol/reports.ts";
 import type { SessionData } from "../core/session/change.ts";

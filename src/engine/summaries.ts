@@ -1,18 +1,18 @@
+import { failSummary, isSummaryWanted, storeSummary } from "../core/context/summaries.ts";
 import {
   nextSummary,
   SUMMARY_CALL_BYTES,
   type SummaryTrial,
   smallerSummary,
-} from "../core/prompt/summary-request.ts";
-import { MAX_CHARS_PER_TOKEN } from "../core/prompt/tokens.ts";
-import { roomOf } from "../core/prompt/window.ts";
+} from "../core/context/summary-request.ts";
+import { MAX_CHARS_PER_TOKEN } from "../core/context/tokens.ts";
+import { roomOf } from "../core/context/window.ts";
 import { Fault } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
-import { failSummary, isSummaryWanted, storeSummary } from "../core/rules/summaries.ts";
 import type { Job } from "../core/session/jobs.ts";
-import { withTimeLimit } from "../runners/clock.ts";
-import { causeOf } from "../runners/log.ts";
 import { refusalOf } from "../runners/provider-errors.ts";
+import { withTimeLimit } from "../system/clock.ts";
+import { causeOf } from "../system/log.ts";
 import type { CommitPath } from "./commit-path.ts";
 import type { Hooks } from "./configuration.ts";
 import type { Platform } from "./platform.ts";

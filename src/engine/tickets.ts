@@ -1,7 +1,7 @@
 import { refuse } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Caller } from "../core/session/access.ts";
-import type { Clock } from "../runners/clock.ts";
+import type { Clock } from "../system/clock.ts";
 
 /**
  * A7. A browser can only give a socket its credential in a header that request logs keep. A ticket

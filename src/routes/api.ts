@@ -12,7 +12,7 @@ import type { TeamPlace, User } from "../core/protocol/types.ts";
 import type { Caller } from "../core/session/access.ts";
 import { errorBodyOf } from "../engine/faults.ts";
 import type { Namespace } from "../engine/options.ts";
-import { logOf } from "../runners/log.ts";
+import { logOf } from "../system/log.ts";
 import { bearerToken, wasVerifiedByBearer } from "./auth.ts";
 import { RequestBody } from "./body.ts";
 

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { refuse } from "../core/protocol/errors.ts";
 import { checkOptions } from "../core/protocol/parse.ts";
 import type { User } from "../core/protocol/types.ts";
-import { causeOf, logOf } from "../runners/log.ts";
+import { causeOf, logOf } from "../system/log.ts";
 
 /**
  * HS256 with a shared secret, or an issuer's published keys. Those keys also sign tokens for the

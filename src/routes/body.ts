@@ -2,7 +2,7 @@ import { refuse } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { chunksOf, streamOf } from "../engine/byte-streams.ts";
 import { isolateWork } from "../engine/heavy-work.ts";
-import { systemClock, withTimeLimit } from "../runners/clock.ts";
+import { systemClock, withTimeLimit } from "../system/clock.ts";
 import { type JsonPiece, JsonSplitter, setField } from "./json-splitter.ts";
 
 const { heavyRunBytes, lightBytes, requestWaitMs, bodyStallMs, bodyBytesPerMs } = FIXED_LIMITS;

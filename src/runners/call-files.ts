@@ -1,7 +1,7 @@
 import { createDownload, type UIMessage } from "ai";
-import { base64Of } from "../core/files/data-url.ts";
+import { fileNote } from "../core/context/notes.ts";
 import { filesOf, kindOf } from "../core/files/file-parts.ts";
-import { fileNote } from "../core/prompt/notes.ts";
+import { base64Of } from "../core/protocol/data-url.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { ModelUse } from "../core/protocol/reports.ts";
 import { type CallPart, type CallPrompt, mapParts, type ProviderModel } from "./model-types.ts";

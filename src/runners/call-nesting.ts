@@ -1,5 +1,5 @@
+import type { AsyncTools } from "../core/fold/fold.ts";
 import type { Chunk } from "../core/protocol/types.ts";
-import type { AsyncTools } from "../core/view/fold.ts";
 
 /** A call, by the id that the session knows it by. */
 export interface CallPlace {

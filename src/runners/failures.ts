@@ -8,7 +8,7 @@ import { StetError } from "../core/protocol/errors.ts";
 import { redact } from "../core/protocol/redact.ts";
 import type { Failure } from "../core/protocol/reports.ts";
 import { INCOMPLETE } from "../core/protocol/reports.ts";
-import { causeOf } from "./log.ts";
+import { causeOf } from "../system/log.ts";
 import { classifyError, readError, refusalOf } from "./provider-errors.ts";
 
 /** Throw it to end a run with a given code. */

@@ -1,4 +1,4 @@
-import { promptTokens, valueTokens } from "../core/prompt/tokens.ts";
+import { promptTokens, valueTokens } from "../core/context/tokens.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Refusal, Work } from "../core/protocol/reports.ts";
 import { CallFiles } from "./call-files.ts";

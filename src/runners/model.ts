@@ -1,10 +1,10 @@
 import { wrapLanguageModel } from "ai";
 import { StetError } from "../core/protocol/errors.ts";
 import { INCOMPLETE } from "../core/protocol/reports.ts";
+import { causeOf } from "../system/log.ts";
 import { RunFailure, withoutText } from "./failures.ts";
 import type { PartReader } from "./first-output.ts";
 import { untilOutput } from "./first-output.ts";
-import { causeOf } from "./log.ts";
 import type { ModelCalls } from "./model-calls.ts";
 import type { CallPrompt, Model, ModelPart } from "./model-types.ts";
 import type { OutputBuffer } from "./output-buffer.ts";

@@ -1,3 +1,4 @@
+import { isVisible } from "../core/fold/fold.ts";
 import { chunkSchema } from "../core/protocol/chunk-schema.ts";
 import { Fault } from "../core/protocol/errors.ts";
 import { toJsonValue } from "../core/protocol/json.ts";
@@ -5,9 +6,8 @@ import { parse } from "../core/protocol/parse.ts";
 import type { Failure, ModelUse, Report, ReportResults } from "../core/protocol/reports.ts";
 import type { Chunk, Usage } from "../core/protocol/types.ts";
 import { addUsage } from "../core/protocol/usage.ts";
-import { isVisible } from "../core/view/fold.ts";
-import type { Clock } from "./clock.ts";
-import type { Log } from "./log.ts";
+import type { Clock } from "../system/clock.ts";
+import type { Log } from "../system/log.ts";
 import { isProgress, pushChunk } from "./merge.ts";
 import { Pacer } from "./pacer.ts";
 

@@ -1,4 +1,4 @@
-import type { Clock } from "./clock.ts";
+import type { Clock } from "../system/clock.ts";
 
 /** A tick gives way to output that is waiting to be read, for this many passes at most. */
 const MAX_YIELDS = 16;

@@ -1,5 +1,5 @@
-import { noted } from "../core/prompt/notes.ts";
-import { NOTHING_MORE } from "../core/prompt/prompt.ts";
+import { noted } from "../core/context/notes.ts";
+import { NOTHING_MORE } from "../core/context/prompt.ts";
 import { fingerprint } from "../core/protocol/fingerprint.ts";
 import {
   type CallParams,

@@ -1,8 +1,8 @@
 import type { ModelMessage, UIMessage } from "ai";
 import { convertToLanguageModelPrompt } from "ai/internal";
-import { clipOutput, shareOf } from "../core/prompt/clipping.ts";
-import { prompt } from "../core/prompt/prompt.ts";
-import { outputTokens, promptTokens, sum } from "../core/prompt/tokens.ts";
+import { clipOutput, shareOf } from "../core/context/clipping.ts";
+import { prompt } from "../core/context/prompt.ts";
+import { outputTokens, promptTokens, sum } from "../core/context/tokens.ts";
 import type { GivenPrompt, Work } from "../core/protocol/reports.ts";
 import type { CallPart } from "./model-types.ts";
 import { type CallPrompt, mapParts } from "./model-types.ts";

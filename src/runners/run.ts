@@ -1,9 +1,9 @@
 import type { ToolSet } from "ai";
 import type { Failure, Work } from "../core/protocol/reports.ts";
+import { type Log, secretsOf } from "../system/log.ts";
 import { pipeReply } from "./chunks.ts";
 import { runnerFailure } from "./failures.ts";
 import { joiningFetch } from "./joining-fetch.ts";
-import { type Log, secretsOf } from "./log.ts";
 import { mergingModel } from "./model.ts";
 import { ModelCalls } from "./model-calls.ts";
 import { OutputBuffer, type RunPort } from "./output-buffer.ts";

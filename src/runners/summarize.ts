@@ -1,5 +1,5 @@
 import { type LanguageModelMiddleware, streamText, wrapLanguageModel } from "ai";
-import type { SummaryRequest } from "../core/prompt/summary-request.ts";
+import type { SummaryRequest } from "../core/context/summary-request.ts";
 import { Fault } from "../core/protocol/errors.ts";
 import type { Usage } from "../core/protocol/types.ts";
 import { lastErrorOf } from "./failures.ts";

@@ -1,7 +1,7 @@
 import { asSchema, isDeepEqualData, jsonSchema, type Tool, type UIMessage } from "ai";
-import { isApproved } from "../core/prompt/calls.ts";
+import { isApproved } from "../core/context/call-ids.ts";
+import { isToolPart, type ToolPart, toolCallOf } from "../core/fold/tool-parts.ts";
 import { toJsonValue } from "../core/protocol/json.ts";
-import { isToolPart, type ToolPart, toolCallOf } from "../core/view/tool-parts.ts";
 
 /**
  * What the model wrote for each call, beside what the tool's schema made of it. The session needs

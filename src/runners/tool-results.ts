@@ -1,6 +1,6 @@
 import { asSchema, type Tool, type ToolSet } from "ai";
 import { mapToolResultOutput } from "ai/internal";
-import { soundOutput, withReadableFiles } from "../core/prompt/results.ts";
+import { soundOutput, withReadableFiles } from "../core/context/results.ts";
 import { toJsonValue } from "../core/protocol/json.ts";
 import { withMcpFiles } from "../core/protocol/mcp.ts";
 import type { CallPart, CallPrompt } from "./model-types.ts";

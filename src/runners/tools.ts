@@ -1,14 +1,14 @@
 import type { Tool, ToolExecutionOptions, ToolSet, UIMessage } from "ai";
 import * as z from "zod";
-import { plainOutput, soundOutput, withNote, withReadableFiles } from "../core/prompt/results.ts";
+import { plainOutput, soundOutput, withNote, withReadableFiles } from "../core/context/results.ts";
 import { Fault, RaisedError, StetError, toError } from "../core/protocol/errors.ts";
 import { scheduleFields } from "../core/protocol/fields.ts";
 import { parse } from "../core/protocol/parse.ts";
 import { redact } from "../core/protocol/redact.ts";
 import type { Report } from "../core/protocol/reports.ts";
+import { causeOf, type Log } from "../system/log.ts";
 import { CallNesting, type CallPlace } from "./call-nesting.ts";
 import { messageOf } from "./failures.ts";
-import { causeOf, type Log } from "./log.ts";
 import type { OutputBuffer, Update } from "./output-buffer.ts";
 import { ToolInputs } from "./tool-inputs.ts";
 import { convertForModel, outputJsonSchema, storable } from "./tool-results.ts";

@@ -1,4 +1,4 @@
-import { sizeOf } from "../core/prompt/tokens.ts";
+import { sizeOf } from "../core/context/tokens.ts";
 import { byteLength } from "../core/protocol/json.ts";
 import type { Message } from "../core/protocol/types.ts";
 import type { ReaderKind } from "../core/session/access.ts";

@@ -1,10 +1,10 @@
+import { reduceDraft } from "../core/fold/draft.ts";
 import type { Commit, SessionEvent } from "../core/protocol/events.ts";
 import { jsonBytes } from "../core/protocol/json.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Message } from "../core/protocol/types.ts";
 import type { Change, Loaded } from "../core/session/change.ts";
 import { emptyHead, type Head } from "../core/session/head.ts";
-import { reduceDraft } from "../core/view/draft.ts";
 import { migrate } from "./migrate.ts";
 import { Rows } from "./rows.ts";
 import type { Sql } from "./sql.ts";

@@ -1,3 +1,4 @@
+import { PER_MESSAGE } from "../core/fold/reduce.ts";
 import type { Job } from "../core/session/jobs.ts";
 import type {
   CommandRecord,
@@ -9,7 +10,6 @@ import type {
   SnapshotRecord,
   TurnRecord,
 } from "../core/session/records.ts";
-import { PER_MESSAGE } from "../core/view/reduce.ts";
 import { contextStore, instructionStore } from "./contexts.ts";
 import { effectStore } from "./effects.ts";
 import { entryStore } from "./entries.ts";

@@ -1,9 +1,9 @@
+import { applyEdits } from "../core/fold/patch.ts";
 import type { StateEdit } from "../core/protocol/events.ts";
 import { byteLength } from "../core/protocol/json.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Records } from "../core/session/records.ts";
 import { editsBetween } from "../core/session/state-diff.ts";
-import { applyEdits } from "../core/view/patch.ts";
 import { Rows } from "./rows.ts";
 import { LIST, type Sql } from "./sql.ts";
 

@@ -1,4 +1,4 @@
-import type { Clock } from "../runners/clock.ts";
+import type { Clock } from "../system/clock.ts";
 
 interface Timer {
   at: number;

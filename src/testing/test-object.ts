@@ -5,10 +5,10 @@ import { Engine } from "../engine/engine.ts";
 import type { HeavyWork } from "../engine/heavy-work.ts";
 import type { Platform } from "../engine/platform.ts";
 import { fillSession } from "../engine/transfer.ts";
-import type { Clock } from "../runners/clock.ts";
 import { sendDispatch } from "../runners/dispatch.ts";
-import type { Log } from "../runners/log.ts";
 import type { Sql } from "../storage/sql.ts";
+import type { Clock } from "../system/clock.ts";
+import type { Log } from "../system/log.ts";
 import { nodeSql } from "./node-sql.ts";
 
 /** What the sessions of one test share. */

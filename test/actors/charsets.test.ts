@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { textOfBytes } from "../../src/core/files/data-url.ts";
+import { textOfBytes } from "../../src/core/protocol/data-url.ts";
 
 // In a Worker the runtime's own decoders do this work, so it is tested inside the runtime.
 test.for([

@@ -6,7 +6,7 @@ import { from, lastValueFrom } from "rxjs";
 import { expect, test } from "vitest";
 import { EventWriter } from "../../src/adapters/ag-ui/write-events.ts";
 import { ChunkWriter } from "../../src/adapters/ai-sdk/write-chunks.ts";
-import { foldChunks } from "../../src/core/view/fold.ts";
+import { foldChunks } from "../../src/core/fold/fold.ts";
 import { anyChunks, orderlyChunks } from "../core/chunks.ts";
 
 const RUNS = { seed: 5, numRuns: 300 };

@@ -1,7 +1,7 @@
 import { applyCommand, checkCommand } from "../../src/core/commands/apply.ts";
 import { applyReport } from "../../src/core/commands/reports.ts";
 import type { View } from "../../src/core/protocol/types.ts";
-import { checkRunner } from "../../src/core/rules/recovery.ts";
+import { checkRunner } from "../../src/core/turns/recovery.ts";
 import { viewOf } from "../../src/core/view/read.ts";
 import { CommitPath } from "../../src/engine/commit-path.ts";
 import { configure } from "../../src/engine/configuration.ts";

@@ -1,6 +1,6 @@
+import { foldChunks } from "../../src/core/fold/fold.ts";
 import type { Chunk, Message } from "../../src/core/protocol/types.ts";
 import type { Entry, Note } from "../../src/core/session/entries.ts";
-import { foldChunks } from "../../src/core/view/fold.ts";
 import type { Json } from "../support/caller.ts";
 
 export function message(role: Message["role"], parts: Json[], fields: Json = {}): Message {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
+import { withOlder } from "../../src/core/fold/reduce.ts";
 import { FIXED_LIMITS } from "../../src/core/protocol/limits.ts";
-import { withOlder } from "../../src/core/view/reduce.ts";
 import { textOf } from "../support/watcher.ts";
 import { held, refusal, sharedStage } from "./stage.ts";
 

@@ -1,10 +1,10 @@
 import { answerQuery } from "../../src/core/commands/apply.ts";
+import { reduce, withOlder } from "../../src/core/fold/reduce.ts";
 import type { Commit } from "../../src/core/protocol/events.ts";
 import { FIXED_LIMITS } from "../../src/core/protocol/limits.ts";
 import type { View } from "../../src/core/protocol/types.ts";
 import type { SessionData } from "../../src/core/session/change.ts";
 import type { Settings } from "../../src/core/session/head.ts";
-import { reduce, withOlder } from "../../src/core/view/reduce.ts";
 import { CommitPath } from "../../src/engine/commit-path.ts";
 import type { Json } from "../support/caller.ts";
 import { checkTranscript, checkView, type Moment } from "./check-view.ts";

@@ -1,8 +1,8 @@
 import type { ModelMessage } from "ai";
+import { isVisible } from "../../src/core/fold/fold.ts";
 import type { Commit } from "../../src/core/protocol/events.ts";
 import type { Work } from "../../src/core/protocol/reports.ts";
 import type { Context, Effect, View } from "../../src/core/protocol/types.ts";
-import { isVisible } from "../../src/core/view/fold.ts";
 import { flat } from "../core/messages.ts";
 import type { Json } from "../support/caller.ts";
 import type { Auditor } from "./auditor.ts";

@@ -1,3 +1,4 @@
+import { applyEdits } from "../../src/core/fold/patch.ts";
 import type { Commit, SessionEvent } from "../../src/core/protocol/events.ts";
 import type {
   Chunk,
@@ -7,7 +8,6 @@ import type {
   Outcome,
   Role,
 } from "../../src/core/protocol/types.ts";
-import { applyEdits } from "../../src/core/view/patch.ts";
 import type { Json } from "../support/caller.ts";
 import { isEqual, type World } from "./world.ts";
 

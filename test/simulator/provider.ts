@@ -1,4 +1,4 @@
-import type { SummaryRequest } from "../../src/core/prompt/summary-request.ts";
+import type { SummaryRequest } from "../../src/core/context/summary-request.ts";
 import { Fault } from "../../src/core/protocol/errors.ts";
 import { providerFailure, RunFailure } from "../../src/runners/failures.ts";
 import type { Json } from "../support/caller.ts";

@@ -1,9 +1,9 @@
 import { randomUUID } from "node:crypto";
 import { text } from "node:stream/consumers";
 import { WebSocket } from "ws";
+import { reduce } from "../../src/core/fold/reduce.ts";
 import { type SessionEvent, SUBPROTOCOL } from "../../src/core/protocol/events.ts";
 import type { Message, View } from "../../src/core/protocol/types.ts";
-import { reduce } from "../../src/core/view/reduce.ts";
 import type { Json } from "./caller.ts";
 import { type Falsy, WAIT_MS } from "./wait.ts";
 

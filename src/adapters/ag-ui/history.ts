@@ -1,6 +1,6 @@
+import { isSettled, isToolPart } from "../../core/fold/tool-parts.ts";
 import { jsonBytes } from "../../core/protocol/json.ts";
 import type { Message } from "../../core/protocol/types.ts";
-import { isSettled, isToolPart } from "../../core/view/tool-parts.ts";
 import type { Conversation } from "../conversation/conversation.ts";
 import { isInHistory } from "../conversation/conversation.ts";
 import { withCustomerCalls } from "../conversation/customer-calls.ts";

@@ -1,7 +1,7 @@
 import type { UIMessage } from "ai";
+import { currentStep } from "../../core/fold/fold-part.ts";
+import { isToolPart, type ToolPart, toolCallOf } from "../../core/fold/tool-parts.ts";
 import { fingerprint } from "../../core/protocol/fingerprint.ts";
-import { currentStep } from "../../core/view/fold-part.ts";
-import { isToolPart, type ToolPart, toolCallOf } from "../../core/view/tool-parts.ts";
 import type { ReplyTurn } from "../../runners/turn.ts";
 import { AgentFields } from "./agent-fields.ts";
 

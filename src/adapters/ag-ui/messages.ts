@@ -1,8 +1,8 @@
 import type { FileUIPart, UIMessage } from "ai";
 import * as z from "zod";
-import { resultOf } from "../../core/prompt/results.ts";
+import { resultOf } from "../../core/context/results.ts";
+import { type ToolPart, toolCallOf } from "../../core/fold/tool-parts.ts";
 import type { Part } from "../../core/protocol/types.ts";
-import { type ToolPart, toolCallOf } from "../../core/view/tool-parts.ts";
 
 export interface AguiCall {
   id: string;

@@ -1,6 +1,6 @@
 import jsonPatch, { type Operation } from "fast-json-patch";
+import { isSettled, isToolPart } from "../../core/fold/tool-parts.ts";
 import type { Chunk } from "../../core/protocol/types.ts";
-import { isSettled, isToolPart } from "../../core/view/tool-parts.ts";
 import { reportedFailure } from "../../runners/failures.ts";
 import type { ReplyTurn } from "../../runners/turn.ts";
 import { AgentFields } from "./agent-fields.ts";

@@ -1,12 +1,12 @@
+import { draftOf } from "../../core/fold/reduce.ts";
 import { refuse } from "../../core/protocol/errors.ts";
 import { inputPartsSchema } from "../../core/protocol/fields.ts";
 import { fingerprint } from "../../core/protocol/fingerprint.ts";
 import { parse } from "../../core/protocol/parse.ts";
 import type { Message } from "../../core/protocol/types.ts";
-import { draftOf } from "../../core/view/reduce.ts";
 import type { Api } from "../../routes/api.ts";
 import { streamEvents } from "../../routes/event-stream.ts";
-import { logOf } from "../../runners/log.ts";
+import { logOf } from "../../system/log.ts";
 import { claiming } from "../conversation/claims.ts";
 import {
   areSameParts,

@@ -1,13 +1,13 @@
 import jsonPatch from "fast-json-patch";
-import type { Message, Part, Turn } from "../../core/protocol/types.ts";
-import { currentStep } from "../../core/view/fold-part.ts";
+import { currentStep } from "../../core/fold/fold-part.ts";
 import {
   isOwed,
   isSettled,
   isToolPart,
   type ToolPart,
   toolCallOf,
-} from "../../core/view/tool-parts.ts";
+} from "../../core/fold/tool-parts.ts";
+import type { Message, Part, Turn } from "../../core/protocol/types.ts";
 import type { Ending, Progress } from "../conversation/follow.ts";
 import { type AguiMessage, activityOf, aguiIds, resultContent } from "./messages.ts";
 

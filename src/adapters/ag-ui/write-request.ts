@@ -1,6 +1,6 @@
 import type { UIMessage } from "ai";
+import { isSettled, isToolPart } from "../../core/fold/tool-parts.ts";
 import type { Part } from "../../core/protocol/types.ts";
-import { isSettled, isToolPart } from "../../core/view/tool-parts.ts";
 import type { ReplyTurn } from "../../runners/turn.ts";
 import { AgentFields } from "./agent-fields.ts";
 import { isQuestion, resumed, resumeEntry, threadSuffix } from "./interrupts.ts";

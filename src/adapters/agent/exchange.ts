@@ -3,7 +3,7 @@ import * as z from "zod";
 import { describeIssues } from "../../core/protocol/parse.ts";
 import { INCOMPLETE } from "../../core/protocol/reports.ts";
 import { RunFailure } from "../../runners/failures.ts";
-import { causeOf } from "../../runners/log.ts";
+import { causeOf } from "../../system/log.ts";
 
 /** Sends one request to the agent, and gives the body of its answer. */
 export type Ask = (body: object) => Promise<ReadableStream<Uint8Array>>;

@@ -1,8 +1,8 @@
 import * as z from "zod";
+import { currentStep } from "../../core/fold/fold-part.ts";
+import { draftOf } from "../../core/fold/reduce.ts";
+import { isToolPart } from "../../core/fold/tool-parts.ts";
 import type { Message, Part } from "../../core/protocol/types.ts";
-import { currentStep } from "../../core/view/fold-part.ts";
-import { draftOf } from "../../core/view/reduce.ts";
-import { isToolPart } from "../../core/view/tool-parts.ts";
 import type { CallAnswer, Conversation } from "../conversation/conversation.ts";
 
 /** A client's copy of a reply. Only its answers are taken; the rest says what it need not be sent. */

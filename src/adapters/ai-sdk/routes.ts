@@ -1,14 +1,14 @@
 import type { Context } from "hono";
 import * as z from "zod";
+import { isToolPart } from "../../core/fold/tool-parts.ts";
 import { refuse } from "../../core/protocol/errors.ts";
 import { idSchema } from "../../core/protocol/fields.ts";
 import { parse } from "../../core/protocol/parse.ts";
 import type { Message, View } from "../../core/protocol/types.ts";
-import { isToolPart } from "../../core/view/tool-parts.ts";
 import type { Api } from "../../routes/api.ts";
 import { KEY_HEADER } from "../../routes/api.ts";
 import { streamEvents } from "../../routes/event-stream.ts";
-import { logOf } from "../../runners/log.ts";
+import { logOf } from "../../system/log.ts";
 import { claiming } from "../conversation/claims.ts";
 import { type CallAnswer, Conversation, unless } from "../conversation/conversation.ts";
 import { follow, TURN_HEADER } from "../conversation/follow.ts";

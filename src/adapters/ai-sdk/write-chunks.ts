@@ -1,7 +1,7 @@
 import type { ReasoningUIPart, TextUIPart } from "ai";
+import { currentStep } from "../../core/fold/fold-part.ts";
+import { isSettled, isToolPart, type ToolPart, toolCallOf } from "../../core/fold/tool-parts.ts";
 import type { Chunk, Message, Part } from "../../core/protocol/types.ts";
-import { currentStep } from "../../core/view/fold-part.ts";
-import { isSettled, isToolPart, type ToolPart, toolCallOf } from "../../core/view/tool-parts.ts";
 import type { Ending, Progress } from "../conversation/follow.ts";
 
 type Speech = TextUIPart | ReasoningUIPart;

@@ -1,6 +1,6 @@
 import type { SessionHandle } from "../../actors/handle.ts";
-import { currentStep } from "../../core/view/fold-part.ts";
-import { isSettled, isToolPart } from "../../core/view/tool-parts.ts";
+import { currentStep } from "../../core/fold/fold-part.ts";
+import { isSettled, isToolPart } from "../../core/fold/tool-parts.ts";
 import { unless } from "./conversation.ts";
 import type { Progress } from "./follow.ts";
 

@@ -1,14 +1,14 @@
 import type { FileUIPart } from "ai";
 import { handleOf, type SessionCaller, type SessionHandle } from "../../actors/handle.ts";
 import type { Command } from "../../core/commands/table.ts";
-import { base64Of } from "../../core/files/data-url.ts";
 import { withFileIds } from "../../core/files/inline.ts";
+import { draftOf } from "../../core/fold/reduce.ts";
+import { isSettled, isToolPart, type ToolPart } from "../../core/fold/tool-parts.ts";
+import { base64Of } from "../../core/protocol/data-url.ts";
 import { type ErrorCode, refuse, StetError } from "../../core/protocol/errors.ts";
 import { inputPartsSchema } from "../../core/protocol/fields.ts";
 import { fingerprint } from "../../core/protocol/fingerprint.ts";
 import type { Message, Turn, View } from "../../core/protocol/types.ts";
-import { draftOf } from "../../core/view/reduce.ts";
-import { isSettled, isToolPart, type ToolPart } from "../../core/view/tool-parts.ts";
 import { withCustomerCalls } from "./customer-calls.ts";
 import { PageFiles } from "./page-files.ts";
 import type { Uploaded } from "./upload.ts";

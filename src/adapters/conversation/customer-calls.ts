@@ -1,5 +1,5 @@
+import { isSettled, isToolPart } from "../../core/fold/tool-parts.ts";
 import type { Message, Part, View } from "../../core/protocol/types.ts";
-import { isSettled, isToolPart } from "../../core/view/tool-parts.ts";
 
 /** So that a part which has not changed is the same object each time, as the writers expect. */
 const stripped = new WeakMap<Part, Part>();

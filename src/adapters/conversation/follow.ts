@@ -1,13 +1,13 @@
 import type { SessionHandle } from "../../actors/handle.ts";
+import { foldChunks } from "../../core/fold/fold.ts";
+import { applyEdits } from "../../core/fold/patch.ts";
+import { reduce } from "../../core/fold/reduce.ts";
 import { type ErrorBody, refuse, toError } from "../../core/protocol/errors.ts";
 import type { Commit } from "../../core/protocol/events.ts";
 import type { Chunk, Message, Turn, View } from "../../core/protocol/types.ts";
-import { foldChunks } from "../../core/view/fold.ts";
-import { applyEdits } from "../../core/view/patch.ts";
-import { reduce } from "../../core/view/reduce.ts";
 import { errorBodyOf } from "../../engine/faults.ts";
 import { readUntil } from "../../routes/event-stream.ts";
-import type { Log } from "../../runners/log.ts";
+import type { Log } from "../../system/log.ts";
 import { withCustomerCalls } from "./customer-calls.ts";
 
 /** Names the turn that a response follows, so that a stop can name it too (T4). */

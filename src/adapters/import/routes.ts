@@ -14,7 +14,7 @@ import { viewShape } from "../../core/protocol/shapes.ts";
 import type { Part, User } from "../../core/protocol/types.ts";
 import { type Api, jsonText, KEY_HEADER } from "../../routes/api.ts";
 import type { RequestBody } from "../../routes/body.ts";
-import { logOf } from "../../runners/log.ts";
+import { logOf } from "../../system/log.ts";
 import { type Imported, ImportReader } from "./read-import.ts";
 import { FORMATS } from "./said.ts";
 

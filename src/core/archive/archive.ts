@@ -1,17 +1,17 @@
+import { findContext, fitContext } from "../context/plan.ts";
 import { fileIdsIn } from "../files/reference.ts";
+import { sweepFiles } from "../files/store.ts";
+import { addJob, removeJob } from "../jobs/jobs.ts";
+import { setBase, takeSnapshot } from "../memory/snapshots.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { User } from "../protocol/types.ts";
-import { findContext, fitContext } from "../rules/context.ts";
-import { sweepFiles } from "../rules/files.ts";
-import { addJob, removeJob } from "../rules/jobs.ts";
-import { initializeSession } from "../rules/lifecycle.ts";
-import { setBase, takeSnapshot } from "../rules/snapshots.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { emptyHead } from "../session/head.ts";
 import { titlesOfCopy } from "../view/title.ts";
 import { linkReplies } from "./format-1.ts";
 import type { ArchiveEnd, ArchiveItem, ArchiveTotals } from "./items.ts";
 import { countUpTo } from "./items.ts";
+import { initializeSession } from "./lifecycle.ts";
 import { RECORD_KINDS } from "./record-kinds.ts";
 import { forkSourceOf } from "./sources.ts";
 

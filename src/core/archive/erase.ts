@@ -1,13 +1,13 @@
+import { markerOf } from "../access/erasure.ts";
 import type { Giver } from "../commands/row.ts";
+import { effectIdsOf } from "../fold/tool-parts.ts";
 import { missing, refuse } from "../protocol/errors.ts";
 import type { Empty, Input, Message } from "../protocol/types.ts";
-import { markerOf } from "../rules/erasure.ts";
-import { withdraw } from "../rules/inputs.ts";
-import { addInput } from "../rules/turns.ts";
 import { actsAsOwner } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
+import { withdraw } from "../turns/inputs.ts";
+import { addInput } from "../turns/turns.ts";
 import { titleOf } from "../view/title.ts";
-import { effectIdsOf } from "../view/tool-parts.ts";
 import { RECORD_KINDS } from "./record-kinds.ts";
 
 /** D1. Removes a message's content from every kind of record, and from the log. */

@@ -1,4 +1,4 @@
-import { withStatus } from "../rules/effects.ts";
+import { withStatus } from "../calls/ledger.ts";
 import type { Entry } from "../session/entries.ts";
 import { stored } from "../session/records.ts";
 import type { ExportSource } from "./sources.ts";

@@ -1,6 +1,6 @@
 import { fromBase64 } from "@exodus/bytes/base64.js";
-import { bytesOfBase64 } from "../files/data-url.ts";
 import { base64PiecesOf, FileDigest, pieceCount } from "../files/pieces.ts";
+import { bytesOfBase64 } from "../protocol/data-url.ts";
 import { refuse } from "../protocol/errors.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Records } from "../session/records.ts";

@@ -1,8 +1,8 @@
+import { lateResultsIn } from "../calls/effect-notes.ts";
+import { withStatus } from "../calls/ledger.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
-import { lateResultsIn } from "../rules/effect-notes.ts";
-import { withStatus } from "../rules/effects.ts";
-import { answeredTurns } from "../rules/revert.ts";
 import { knowingTurns } from "../session/records.ts";
+import { answeredTurns } from "../turns/revert.ts";
 import type { ArchiveValues } from "./items.ts";
 import type { ForkSource } from "./sources.ts";
 

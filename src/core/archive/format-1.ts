@@ -1,9 +1,9 @@
+import { isToolPart, toolCallOf } from "../fold/tool-parts.ts";
 import { callSignature } from "../protocol/fingerprint.ts";
 import type { Part } from "../protocol/types.ts";
 import type { Entry } from "../session/entries.ts";
 import { type EffectRecord, type Records, stored } from "../session/records.ts";
 import { UNRECORDED_CHANGE } from "../session/state-change.ts";
-import { isToolPart, toolCallOf } from "../view/tool-parts.ts";
 
 /** An effect as format 1 stored and exported it. */
 export type Format1Effect = Pick<EffectRecord, "effect" | "messageId" | "toolCallId">;

@@ -1,11 +1,11 @@
 import type * as z from "zod";
+import { patched } from "../fold/fold-part.ts";
 import { refuse } from "../protocol/errors.ts";
 import { requireDepth, requireSize } from "../protocol/json.ts";
 import { parse } from "../protocol/parse.ts";
 import type { Effect } from "../protocol/types.ts";
 import type { Entry } from "../session/entries.ts";
 import type { EffectRecord } from "../session/records.ts";
-import { patched } from "../view/fold-part.ts";
 import { ExportOutline } from "./export-outline.ts";
 import type { ExportItem, ExportList } from "./export-schema.ts";
 import { exportHead, exportItems } from "./export-schema.ts";

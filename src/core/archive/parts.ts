@@ -1,13 +1,13 @@
 import * as z from "zod";
+import { denial } from "../calls/closing.ts";
+import { foldChunks } from "../fold/fold.ts";
+import { isSettled, isToolPart, type ToolPart } from "../fold/tool-parts.ts";
 import { asyncToolFields, chunkSchema } from "../protocol/chunk-schema.ts";
 import { refuse } from "../protocol/errors.ts";
 import { FILE_PART_URL, FILE_PART_URLS } from "../protocol/fields.ts";
 import { requireDepth, requireSize } from "../protocol/json.ts";
 import { FIXED_LIMITS, type Limits } from "../protocol/limits.ts";
 import type { Chunk, Message, Part } from "../protocol/types.ts";
-import { denial } from "../rules/closing.ts";
-import { foldChunks } from "../view/fold.ts";
-import { isSettled, isToolPart, type ToolPart } from "../view/tool-parts.ts";
 import { parseAt } from "./reading.ts";
 
 const NO_RESULT = "The imported history holds no result for this call. It may or may not have run.";

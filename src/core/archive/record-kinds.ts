@@ -1,5 +1,4 @@
-import { InlineFiles } from "../files/inline.ts";
-import type { Erased } from "../rules/erasure.ts";
+import type { Erased } from "../access/erasure.ts";
 import {
   eraseInApprovals,
   eraseInCommands,
@@ -10,11 +9,12 @@ import {
   eraseInInstructions,
   eraseInJobs,
   eraseInTurns,
-} from "../rules/erasure.ts";
-import { eraseInFiles } from "../rules/files.ts";
-import { turnRecord } from "../rules/open-turn.ts";
+} from "../access/erasure.ts";
+import { InlineFiles } from "../files/inline.ts";
+import { eraseInFiles } from "../files/store.ts";
 import type { Change } from "../session/change.ts";
 import type { Entry } from "../session/entries.ts";
+import { turnRecord } from "../session/open-turn.ts";
 import type { RecordStores, Records } from "../session/records.ts";
 import {
   exportContexts,

@@ -1,9 +1,9 @@
 import { z } from "zod";
-import { presentContext, turnContext } from "../prompt/read-back.ts";
+import { restoreContext } from "../context/plan.ts";
+import { presentContext, turnContext } from "../context/read-back.ts";
+import { summarizeOnRequest } from "../context/summaries.ts";
 import { referenceSchema } from "../protocol/fields.ts";
 import { contextDetailShape, emptyShape, turnContextShape } from "../protocol/shapes.ts";
-import { restoreContext } from "../rules/context.ts";
-import { summarizeOnRequest } from "../rules/summaries.ts";
 import { command, query } from "./row.ts";
 
 /** Commands about what the model gets. */

@@ -1,5 +1,5 @@
+import { effectRecord } from "../calls/ledger.ts";
 import type { Effect, Receipt, Schedule } from "../protocol/types.ts";
-import { effectRecord } from "../rules/effects.ts";
 import type { SessionData } from "../session/change.ts";
 import { stored } from "../session/records.ts";
 import { receiptPage } from "../view/receipts.ts";

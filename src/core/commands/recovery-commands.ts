@@ -1,4 +1,6 @@
 import * as z from "zod";
+import { resolveEffect } from "../calls/effect-notes.ts";
+import { snapshotOnRequest } from "../memory/snapshots.ts";
 import { referenceSchema, seqSchema, titleSchema } from "../protocol/fields.ts";
 import {
   effectShape,
@@ -8,10 +10,8 @@ import {
   snapshotShape,
 } from "../protocol/shapes.ts";
 import type { Receipt } from "../protocol/types.ts";
-import { resolveEffect } from "../rules/effect-notes.ts";
-import { continueTurn, keep } from "../rules/recovery.ts";
-import { revert } from "../rules/revert.ts";
-import { snapshotOnRequest } from "../rules/snapshots.ts";
+import { continueTurn, keep } from "../turns/recovery.ts";
+import { revert } from "../turns/revert.ts";
 import { REVERTED, SETTLED } from "./kept-answers.ts";
 import { command } from "./row.ts";
 

@@ -1,15 +1,15 @@
+import { askForHuman } from "../access/takeover.ts";
+import { announceCall } from "../calls/announce.ts";
+import { append } from "../calls/reply-chunks.ts";
+import { effectRunBy, storeLateResult, storeResult } from "../calls/results.ts";
+import { keepTrial, reducePrompt } from "../context/refusals.ts";
 import { refuse } from "../protocol/errors.ts";
 import type { Report, ReportResults, ReportType } from "../protocol/reports.ts";
-import { announceCall } from "../rules/calls.ts";
-import { finishRun } from "../rules/finish.ts";
-import { askForHuman } from "../rules/holds.ts";
-import { claim, isNextBatch, renew, requireLease } from "../rules/lease.ts";
-import { append } from "../rules/output.ts";
-import { keepTrial, reducePrompt } from "../rules/refusals.ts";
-import { effectRunBy, storeLateResult, storeResult } from "../rules/results.ts";
-import { scheduleForTool } from "../rules/schedules.ts";
+import { scheduleForTool } from "../schedules/schedules.ts";
 import type { Change } from "../session/change.ts";
 import { liveEpoch } from "../session/head.ts";
+import { finishRun } from "../turns/finish.ts";
+import { claim, isNextBatch, renew, requireLease } from "../turns/lease.ts";
 
 /** Applies a runner's report. `token` is null for the runner inside the object. */
 export function applyReport(

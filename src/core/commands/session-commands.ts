@@ -1,4 +1,6 @@
 import * as z from "zod";
+import { markRead, removeMember, setMember, share, unshare } from "../access/members.ts";
+import { createSession, deleteSession, planFork } from "../archive/lifecycle.ts";
 import {
   idSchema,
   referenceSchema,
@@ -8,8 +10,6 @@ import {
 } from "../protocol/fields.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import { emptyShape, memberShape, shareShape, viewShape } from "../protocol/shapes.ts";
-import { createSession, deleteSession, planFork } from "../rules/lifecycle.ts";
-import { markRead, removeMember, setMember, share, unshare } from "../rules/members.ts";
 import { setTitle } from "../view/title.ts";
 import { command } from "./row.ts";
 

@@ -1,12 +1,12 @@
 import * as z from "zod";
+import { giveFeedback } from "../access/feedback.ts";
+import { handBack, takeOver } from "../access/takeover.ts";
 import { eraseMessage } from "../archive/erase.ts";
+import { withdrawApproval } from "../calls/approvals.ts";
 import { referenceSchema, scheduleFields } from "../protocol/fields.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import { emptyShape, scheduleShape } from "../protocol/shapes.ts";
-import { withdrawApproval } from "../rules/answers.ts";
-import { giveFeedback } from "../rules/feedback.ts";
-import { handBack, takeOver } from "../rules/holds.ts";
-import { addSchedule, cancelSchedule } from "../rules/schedules.ts";
+import { addSchedule, cancelSchedule } from "../schedules/schedules.ts";
 import { schedulesOf } from "../view/read.ts";
 import { SCHEDULED } from "./kept-answers.ts";
 import { command } from "./row.ts";

@@ -1,10 +1,10 @@
 import * as z from "zod";
+import { answerClientTool, approve, claimCall } from "../calls/approvals.ts";
 import { inputPartsSchema, referenceSchema } from "../protocol/fields.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import { emptyShape, receiptShape } from "../protocol/shapes.ts";
-import { answerClientTool, approve, claimCall } from "../rules/answers.ts";
-import { edit, regenerate } from "../rules/edits.ts";
-import { send, stop } from "../rules/inputs.ts";
+import { edit, regenerate } from "../turns/edits.ts";
+import { send, stop } from "../turns/inputs.ts";
 import { RESTARTED } from "./kept-answers.ts";
 import { command } from "./row.ts";
 

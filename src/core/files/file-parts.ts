@@ -1,8 +1,8 @@
 import type { FileUIPart, TextUIPart } from "ai";
+import { patched } from "../fold/fold-part.ts";
+import { isToolPart, type ToolPart } from "../fold/tool-parts.ts";
+import { base64Of, essenceOf } from "../protocol/data-url.ts";
 import type { Part } from "../protocol/types.ts";
-import { patched } from "../view/fold-part.ts";
-import { isToolPart, type ToolPart } from "../view/tool-parts.ts";
-import { base64Of, essenceOf } from "./data-url.ts";
 
 /** Return the file itself to leave it as it is. */
 export type FileChange = (file: FileUIPart) => FileUIPart | TextUIPart;

@@ -1,8 +1,8 @@
 import type { FileUIPart } from "ai";
+import { bytesOfBase64, bytesOfDataUrl } from "../protocol/data-url.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Entry } from "../session/entries.ts";
 import type { Records } from "../session/records.ts";
-import { bytesOfBase64, bytesOfDataUrl } from "./data-url.ts";
 import { mapOutputFiles } from "./file-parts.ts";
 import { BARE, mapStrings, nestedUrl } from "./nested.ts";
 import { FileDigest, pieceCount } from "./pieces.ts";

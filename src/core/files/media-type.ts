@@ -1,8 +1,8 @@
 import type { FileUIPart } from "ai";
 import { fileTypeFromBuffer } from "file-type";
 import mime from "mime";
+import { bytesOfDataUrl, charsetOf, essenceOf } from "../protocol/data-url.ts";
 import type { InputPart } from "../protocol/fields.ts";
-import { bytesOfDataUrl, charsetOf, essenceOf } from "./data-url.ts";
 import { kindOf } from "./file-parts.ts";
 
 /** How much of a file's start tells its type. */

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { plainDataUrl } from "../files/data-url.ts";
+import { plainDataUrl } from "./data-url.ts";
 import { FIXED_LIMITS } from "./limits.ts";
 
 export const idSchema = z

@@ -1,6 +1,6 @@
+import { reduceDraft } from "../fold/draft.ts";
 import type { SessionEvent } from "../protocol/events.ts";
 import type { Message } from "../protocol/types.ts";
-import { reduceDraft } from "../view/draft.ts";
 import type { Head, Settings } from "./head.ts";
 import type { Job } from "./jobs.ts";
 import type { Records } from "./records.ts";

@@ -1,3 +1,4 @@
+import type { ToolPart } from "../fold/tool-parts.ts";
 import { Fault } from "../protocol/errors.ts";
 import type { Signatures } from "../protocol/fingerprint.ts";
 import type {
@@ -12,7 +13,6 @@ import type {
   Turn,
   User,
 } from "../protocol/types.ts";
-import type { ToolPart } from "../view/tool-parts.ts";
 import type { ReaderKind } from "./access.ts";
 import type { ContextRecord, Given, InstructionsRecord } from "./context.ts";
 import type { Entry, Size } from "./entries.ts";

@@ -1,6 +1,6 @@
+import { applyEdits } from "../fold/patch.ts";
 import type { StateEdit } from "../protocol/events.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
-import { applyEdits } from "../view/patch.ts";
 
 type Path = StateEdit["path"];
 type Fields = Record<string, unknown>;

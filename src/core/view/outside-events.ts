@@ -1,8 +1,8 @@
+import { reduceDraft } from "../fold/draft.ts";
+import { foldChunks } from "../fold/fold.ts";
 import type { Commit, SessionEvent } from "../protocol/events.ts";
 import type { Chunk, Message } from "../protocol/types.ts";
 import type { ReaderKind } from "../session/access.ts";
-import { reduceDraft } from "./draft.ts";
-import { foldChunks } from "./fold.ts";
 import type { Outsider } from "./outside.ts";
 import {
   isShown,

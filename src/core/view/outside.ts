@@ -1,3 +1,11 @@
+import type { ToolPart } from "../fold/tool-parts.ts";
+import {
+  approvalsOf,
+  effectIdsOf,
+  isToolPart,
+  pendingApprovalOf,
+  toolCallOf,
+} from "../fold/tool-parts.ts";
 import type {
   Approval,
   EffectStatus,
@@ -12,14 +20,6 @@ import type {
 import type { ReaderKind } from "../session/access.ts";
 import { creatorOf } from "../session/access.ts";
 import type { SessionData } from "../session/change.ts";
-import type { ToolPart } from "./tool-parts.ts";
-import {
-  approvalsOf,
-  effectIdsOf,
-  isToolPart,
-  pendingApprovalOf,
-  toolCallOf,
-} from "./tool-parts.ts";
 
 /**
  * O1. What a customer or a share may read, as a list of what passes. Nothing here copies an object

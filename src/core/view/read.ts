@@ -1,3 +1,5 @@
+import { sortFeedback, sortSchedules } from "../fold/reduce.ts";
+import { approvalsOf, effectIdsOf } from "../fold/tool-parts.ts";
 import { missing } from "../protocol/errors.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type {
@@ -22,9 +24,7 @@ import { outsiderOf, outsideView } from "./outside.ts";
 import { fitPage, fitRoom } from "./pages.ts";
 import { queueOf } from "./queue.ts";
 import { briefReceipt, receiptId } from "./receipts.ts";
-import { sortFeedback, sortSchedules } from "./reduce.ts";
 import { hasReplacedTitle, shownTitle } from "./title.ts";
-import { approvalsOf, effectIdsOf } from "./tool-parts.ts";
 
 const { pageBytes, pageItems, pageMessages } = FIXED_LIMITS;
 const END = Number.MAX_SAFE_INTEGER;

@@ -1,10 +1,10 @@
-import { prompt } from "../../core/prompt/prompt.ts";
+import { prompt } from "../../core/context/prompt.ts";
 import { StetError } from "../../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../../core/protocol/limits.ts";
 import type { ReportResults, Work } from "../../core/protocol/reports.ts";
-import { systemClock } from "../clock.ts";
+import { systemClock } from "../../system/clock.ts";
+import { logOf } from "../../system/log.ts";
 import type { Dispatch } from "../dispatch.ts";
-import { logOf } from "../log.ts";
 import { Run } from "../run.ts";
 import type { Reply } from "../turn.ts";
 import { ReportClient } from "./report-client.ts";

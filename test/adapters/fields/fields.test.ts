@@ -13,9 +13,9 @@ import { EventWriter, heldIn } from "../../../src/adapters/ag-ui/write-events.ts
 import { aguiRequest } from "../../../src/adapters/ag-ui/write-request.ts";
 import { chatSchema, readInput } from "../../../src/adapters/ai-sdk/read-upload.ts";
 import { ChunkWriter } from "../../../src/adapters/ai-sdk/write-chunks.ts";
+import { foldChunks } from "../../../src/core/fold/fold.ts";
 import { chunkSchema } from "../../../src/core/protocol/chunk-schema.ts";
 import { DEFAULT_LIMITS } from "../../../src/core/protocol/limits.ts";
-import { foldChunks } from "../../../src/core/view/fold.ts";
 import { covers, jsonSchemaOf, listedUnder, probesOf } from "./schema-fields.ts";
 
 /** Fails for a field that has no effect and is not listed, and for a listed name that covers none. */

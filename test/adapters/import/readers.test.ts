@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { resultOf } from "../../../src/core/prompt/results.ts";
+import { resultOf } from "../../../src/core/context/results.ts";
 import { jsonLines, read, text } from "./read.ts";
 
 const PNG = "iVBORw0KGgo=";

@@ -1,9 +1,9 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { readParts } from "../../../src/core/archive/parts.ts";
+import { foldChunks } from "../../../src/core/fold/fold.ts";
+import { isSettled, isToolPart } from "../../../src/core/fold/tool-parts.ts";
 import { DEFAULT_LIMITS } from "../../../src/core/protocol/limits.ts";
-import { foldChunks } from "../../../src/core/view/fold.ts";
-import { isSettled, isToolPart } from "../../../src/core/view/tool-parts.ts";
 import { anyChunks, orderlyChunks } from "../chunks.ts";
 import { EMPTY_DRAFT } from "../messages.ts";
 

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { applyEdits } from "../../../src/core/fold/patch.ts";
 import { editsBetween } from "../../../src/core/session/state-diff.ts";
-import { applyEdits } from "../../../src/core/view/patch.ts";
 
 const json = JSON.stringify;
 const editsOf = (before, after) => editsBetween(before, after, json(after));

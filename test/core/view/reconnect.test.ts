@@ -1,8 +1,8 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
+import { reduce } from "../../../src/core/fold/reduce.ts";
 import { StetError } from "../../../src/core/protocol/errors.ts";
 import type { View } from "../../../src/core/protocol/types.ts";
-import { reduce } from "../../../src/core/view/reduce.ts";
 import type { Json } from "../../support/caller.ts";
 import { bareSession, caller } from "../bare-session.ts";
 import { anyChunks } from "../chunks.ts";

@@ -1,8 +1,8 @@
-import { reduce } from "../../../src/core/view/reduce.ts";
+import { reduce } from "../../../src/core/fold/reduce.ts";
 import { configure } from "../../../src/engine/configuration.ts";
 import { join, receive } from "../../../src/engine/frames.ts";
 import { HeavyWork } from "../../../src/engine/heavy-work.ts";
-import { systemClock } from "../../../src/runners/clock.ts";
+import { systemClock } from "../../../src/system/clock.ts";
 import { TestObject } from "../../../src/testing/test-object.ts";
 import { eventually } from "../../support/wait.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { PER_MESSAGE } from "../../../src/core/view/reduce.ts";
+import { PER_MESSAGE } from "../../../src/core/fold/reduce.ts";
 import { KB, MB, openSession } from "./session.ts";
 
 const bytesOf = (value) => Buffer.byteLength(JSON.stringify(value));

@@ -2,7 +2,7 @@ import { inspect } from "node:util";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { upgradeEffect } from "../../../src/core/archive/format-1.ts";
 import { StetError } from "../../../src/core/protocol/errors.ts";
-import { causeOf } from "../../../src/runners/log.ts";
+import { causeOf } from "../../../src/system/log.ts";
 import { hangsOnce, never, openTill } from "./till.ts";
 
 const PAY = { type: "send", text: "Pay" };

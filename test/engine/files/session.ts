@@ -3,7 +3,7 @@ import { afterAll, beforeEach } from "vitest";
 import { configure } from "../../../src/engine/configuration.ts";
 import { openFile, upload } from "../../../src/engine/files.ts";
 import { HeavyWork } from "../../../src/engine/heavy-work.ts";
-import { systemClock } from "../../../src/runners/clock.ts";
+import { systemClock } from "../../../src/system/clock.ts";
 import { TestObject } from "../../../src/testing/test-object.ts";
 import { idOf, STORED_BYTES } from "../../support/files.ts";
 import { startProvider } from "../../support/provider.ts";

@@ -1,7 +1,7 @@
 import * as fc from "fast-check";
 import { expect, test } from "vitest";
 import { COMMAND_ROUTES } from "../../../src/core/commands/routes.ts";
-import { reduceDraft } from "../../../src/core/view/draft.ts";
+import { reduceDraft } from "../../../src/core/fold/draft.ts";
 import { isShown, outsideView } from "../../../src/core/view/outside.ts";
 import { outsideEvents } from "../../../src/core/view/outside-events.ts";
 import { adapterBodies, teamStage } from "./team.ts";

@@ -1,7 +1,7 @@
 import { streamText } from "ai";
 import * as fc from "fast-check";
 import { afterAll, expect, test } from "vitest";
-import { prompt } from "../../../src/core/prompt/prompt.ts";
+import { prompt } from "../../../src/core/context/prompt.ts";
 import { anyChunks } from "../../core/chunks.ts";
 import { fold, message, text } from "../../core/messages.ts";
 import type { Json } from "../../support/caller.ts";

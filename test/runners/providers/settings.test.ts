@@ -5,7 +5,7 @@ import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
 import { createOpenRouter } from "@openrouter/ai-sdk-provider";
 import { streamText } from "ai";
 import { describe, expect, test } from "vitest";
-import { prompt } from "../../../src/core/prompt/prompt.ts";
+import { prompt } from "../../../src/core/context/prompt.ts";
 import { openSession } from "../../support/agent.ts";
 
 /** The body of the request that `streamText` makes through `turn.model`, and of the one without it. */

@@ -1,0 +1,149 @@
+import { parkedApprovals, withdrawParked } from "../calls/background.ts";
+import { keyStem } from "../calls/ledger.ts";
+import { dropSummariesFrom } from "../context/summaries.ts";
+import { patched } from "../fold/fold-part.ts";
+import { callSignature } from "../protocol/fingerprint.ts";
+import type { Effect, Input, Message, Turn } from "../protocol/types.ts";
+import type { Change } from "../session/change.ts";
+import { turnRecord } from "../session/open-turn.ts";
+import { UNRECORDED_CHANGE } from "../session/state-change.ts";
+import { FAILED } from "../view/outside.ts";
+
+/** What an erasure removes. */
+export interface Erased {
+  /** As it was. */
+  message: Input | Message;
+  /** The turns that answered it, if it is an input. */
+  turnIds: string[];
+  /** The effects that its calls made, if it is a reply. */
+  effectIds: string[];
+}
+
+/** What is left of a message. */
+export function markerOf<T extends Input | Message>(message: T): T {
+  return patched(message, { parts: [], metadata: undefined, erased: true });
+}
+
+export function eraseInEntries({ records }: Change, { message, effectIds }: Erased): void {
+  const { entries } = records;
+  const position = entries.find(message.id);
+  const entry = position === undefined ? undefined : entries.get(position);
+  if (entry?.message) entries.rewrite({ ...entry, message: markerOf(entry.message) });
+
+  const bare = erasingValuesOf(effectIds);
+  for (const at of effectIds.length > 0 ? entries.notes() : []) {
+    const noted = entries.get(at);
+    const { note } = noted;
+    if (note?.kind === "late-result") note.effect = bare(note.effect);
+    else if (note?.kind === "forgotten-effects") note.effects = note.effects.map(bare);
+    else continue;
+    entries.rewrite(noted);
+  }
+}
+
+/** A cut lists the effects that it hides, forgotten ones too, so any cut may hold this reply's. */
+export function eraseInContexts(change: Change, { message, effectIds }: Erased): void {
+  const { contexts, entries } = change.records;
+  for (const record of effectIds.length > 0 ? contexts.from(0) : []) {
+    if (!record.effects.some(({ id }) => effectIds.includes(id))) continue;
+    contexts.put({ ...record, effects: record.effects.map(erasingValuesOf(effectIds)) });
+  }
+  const position = entries.find(message.id);
+  if (position === undefined || message.to === "staff") return;
+  // A forgotten reply can still be in a summary, through a note that lists its effects.
+  const mayBeInMemory = effectIds.length > 0 || (message as Message).remembered;
+  dropSummariesFrom(change, position, mayBeInMemory);
+}
+
+/** Instructions that are newer than the message may quote it. Those still in use are stored again. */
+export function eraseInInstructions({ head, records }: Change, { message }: Erased): void {
+  const position = records.entries.find(message.id);
+  if (position === undefined) return;
+  records.instructions.deleteSince(position);
+  head.prompting.instructionsId = undefined;
+}
+
+/** What a send carried goes with it, and so does an error, in which a provider may have quoted it. */
+export function eraseInTurns(change: Change, { message, turnIds }: Erased): void {
+  const ownTurn = "role" in message && message.role === "assistant" && message.turnId;
+  for (const id of ownTurn ? [ownTurn] : turnIds) {
+    const { metadata, decided, ...record } = turnRecord(change, id);
+    const kept = ownTurn
+      ? { metadata }
+      : { decided: decided && { ...decided, metadata: undefined } };
+    change.records.turns.put({ ...record, ...kept, turn: withoutErrorText(record.turn) });
+  }
+}
+
+export function eraseInJobs(change: Change, { turnIds }: Erased): void {
+  for (const id of turnIds) {
+    for (let attempt = turnRecord(change, id).turn.attempts; attempt > 0; attempt--) {
+      const job = change.records.jobs.get(`turn:${id}:${attempt}`);
+      if (job?.kind !== "onTurnEnd") continue;
+      const ending = {
+        ...job.ending,
+        metadata: undefined,
+        turn: withoutErrorText(job.ending.turn),
+      };
+      change.records.jobs.put({ ...job, ending });
+    }
+  }
+}
+
+/** Effects keep their keys and statuses. */
+export function eraseInEffects(change: Change, { effectIds }: Erased): void {
+  const { records } = change;
+  for (const record of effectIds.flatMap((id) => records.effects.get(id) ?? [])) {
+    const { effect, signature = callSignature(effect.tool, effect.input) } = record;
+    const stateChange = record.stateChange && UNRECORDED_CHANGE;
+    const isSure = !record.late && effect.status !== "unknown" && effect.status !== "running";
+    const call = { parsed: signature, raw: record.rawSignature };
+    const keyTells = record.uses.every(({ inputId }) =>
+      effect.id.startsWith(keyStem(change, inputId, call)),
+    );
+    const isOpen = !(isSure && keyTells);
+    // The signature is a hash of the input. It stays only where the key cannot tell a repeat (E6).
+    records.effects.put({
+      ...record,
+      effect: withoutValues(effect),
+      stateChange,
+      firstResult: record.firstResult && { isInState: false },
+      signature: isOpen ? signature : "",
+      rawSignature: isOpen ? record.rawSignature : undefined,
+    });
+  }
+}
+
+export function eraseInApprovals(change: Change, { message }: Erased): void {
+  for (const approval of parkedApprovals(change)) {
+    if (approval.details.messageId === message.id) withdrawParked(change, approval);
+    else if (approval.inputId === message.id)
+      change.records.approvals.put({ ...approval, metadata: undefined });
+  }
+}
+
+/** One that a revert took from the queue. */
+export function eraseInInputs({ records }: Change, { message }: Erased): void {
+  const queued = records.inputs.get(message.id);
+  if (queued) records.inputs.put({ input: markerOf(queued.input), user: queued.user });
+}
+
+/** A message has the id of the command that sent it. */
+export function eraseInCommands({ records }: Change, { message }: Erased): void {
+  const record = records.commands.get(message.id);
+  if (!record) return;
+  records.commands.delete(message.id);
+  records.commands.add(message.id, { ...record, fingerprint: null });
+}
+
+function erasingValuesOf(effectIds: string[]): (effect: Effect) => Effect {
+  return (effect) => (effectIds.includes(effect.id) ? withoutValues(effect) : effect);
+}
+
+function withoutValues({ output: _, ...effect }: Effect): Effect {
+  return { ...effect, input: null };
+}
+
+function withoutErrorText(turn: Turn): Turn {
+  return turn.error ? { ...turn, error: { code: turn.error.code, message: FAILED } } : turn;
+}

@@ -1,0 +1,101 @@
+import { removeFromDirectory } from "../jobs/directory.ts";
+import { addEventJob } from "../jobs/hook-events.ts";
+import { addJob, removeJob } from "../jobs/jobs.ts";
+import { setState } from "../memory/entries.ts";
+import { readySnapshot, takeSnapshot } from "../memory/snapshots.ts";
+import type { Empty, User } from "../protocol/types.ts";
+import { creatorRole } from "../session/access.ts";
+import type { Change } from "../session/change.ts";
+import { emptyHead, statusOf } from "../session/head.ts";
+import { NOTICE_KINDS } from "../session/jobs.ts";
+import { toolPartsOf } from "../session/open-turn.ts";
+import { endAttempt } from "../turns/turns.ts";
+
+/** Makes the session exist. Until this commit, whatever its tables hold is invisible. */
+export function initializeSession(change: Change, sessionId: string, owner: User): void {
+  const { head } = change;
+  head.id = sessionId;
+  head.log = change.newId();
+  head.life = "live";
+  head.runnerKey = change.newId();
+  const role = creatorRole(change.settings, owner);
+  const place = change.settings.placeOf?.(owner);
+  head.members = [{ userId: owner.id, role, unreadSeq: 0, sinceSeq: 0 }];
+  head.team = place ? { id: place.team, unreadSeq: 0 } : null;
+  head.updatedAt = change.now;
+  change.emit({ type: "access-changed" });
+}
+
+export function createSession(change: Change, sessionId: string, owner: User): Empty {
+  if (change.head.life === "live") return {};
+  // A fork or an import that died midway may have left rows.
+  change.records.clear();
+  initializeSession(change, sessionId, owner);
+  setState(change, change.settings.initialState);
+  takeSnapshot(change);
+  return {};
+}
+
+/** S6. The copy is made after this commit. Fixing its id here lets a retry finish the same fork. */
+export function planFork(
+  change: Change,
+  body: { snapshotId: string; sessionId?: string },
+): { sessionId: string } {
+  readySnapshot(change, body.snapshotId);
+  return { sessionId: body.sessionId ?? change.newId() };
+}
+
+/** A5. What stays is a head with no members, and the notices that are not yet out (D2). */
+export function deleteSession(change: Change): Empty {
+  const { head } = change;
+  if (head.turn) endAttempt(change, "stopped");
+  for (const key of change.records.jobs.keysExcept(NOTICE_KINDS)) removeJob(change, key);
+  for (const { userId } of head.members) removeFromDirectory(change, { userId });
+  if (head.team?.id) removeFromDirectory(change, { team: head.team.id });
+  addEventJob(change, { type: "session.deleted", data: {} });
+  change.records.drop();
+  const { id, runnerKey, counts, jobsDueAt } = head;
+  change.head = { ...emptyHead(), life: "deleted", id, runnerKey, counts, jobsDueAt };
+  change.events.length = 0;
+  change.logLines.push({ event: "deleted", sessionId: id });
+  return {};
+}
+
+const EXPIRY_JOB = "expiry";
+
+/**
+ * Makes sure that a job will check whether the session has been idle for too long (D2). That job moves
+ * itself on when it finds the session in use, so a turn costs no row.
+ */
+export function watchIdleness(change: Change): void {
+  const { records, settings, now } = change;
+  if (settings.retentionMs === null || records.jobs.get(EXPIRY_JOB) || hasOpenWork(change)) return;
+  expireAfter(change, now + settings.retentionMs);
+}
+
+export function expireIfIdle(change: Change): void {
+  const { head, settings, now } = change;
+  if (head.life !== "live" || settings.retentionMs === null) return;
+  const activeAt = statusOf(head) === "running" ? now : head.updatedAt;
+  // The commit that closes the last of the open work starts the watch again.
+  if (hasOpenWork(change)) removeJob(change, EXPIRY_JOB);
+  else if (now < activeAt + settings.retentionMs)
+    expireAfter(change, activeAt + settings.retentionMs);
+  else deleteSession(change);
+}
+
+function expireAfter(change: Change, time: number): void {
+  addJob(change, EXPIRY_JOB, { kind: EXPIRY_JOB }, Math.ceil(time));
+}
+
+/** Whether a person or a schedule has yet to act on the session. */
+function hasOpenWork(change: Change): boolean {
+  const { head, records } = change;
+  return (
+    head.hold?.by === null ||
+    head.parked.length > 0 ||
+    toolPartsOf(change).some(({ state }) => state === "approval-requested") ||
+    records.effects.unknown().length > 0 ||
+    records.schedules.all().length > 0
+  );
+}

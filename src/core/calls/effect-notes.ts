@@ -1,0 +1,115 @@
+import type { Giver } from "../commands/row.ts";
+import { currentPlan, Window } from "../context/window.ts";
+import { addNote, currentState } from "../memory/entries.ts";
+import { refuse } from "../protocol/errors.ts";
+import { fingerprint } from "../protocol/fingerprint.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
+import type { Effect } from "../protocol/types.ts";
+import { mayDecide } from "../session/access.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import type { EffectRecord, Link } from "../session/records.ts";
+import { effectRecord, putEffect, withDoneAt, withStatus } from "./ledger.ts";
+
+/** Values in a note are cut to this, since the note is copied into memory. */
+const NOTED_CHARS = 2_000;
+
+/** E9. A person's verdict, on an unknown effect or in place of an earlier verdict. */
+export function resolveEffect(
+  change: Change,
+  { effectId, status, output }: { effectId: string; status: "done" | "failed"; output?: unknown },
+  { user }: Giver,
+): Effect {
+  const record =
+    change.records.effects.get(effectId) ?? refuse("not_found", "There is no such effect.");
+  const { effect, runs } = record;
+  const toolCallId = runs.at(-1)?.toolCallId ?? record.toolCallId;
+  if (!mayDecide(change, { user }, { toolCallId, toolName: effect.tool, input: effect.input })) {
+    refuse("forbidden", "Only someone who may approve this call may settle it.");
+  }
+  const isCorrection =
+    effect.settledBy !== undefined &&
+    fingerprint([status, output]) !== fingerprint([effect.status, effect.output]);
+  if (effect.status !== "unknown" && !isCorrection) {
+    refuse("conflict", `That effect is ${effect.status}, not unknown.`);
+  }
+  const settled = withStatus(record, status, output);
+  const verdict = { ...settled.effect, settledBy: user.id };
+  resolveLate(change, { ...settled, effect: verdict }, false);
+  return verdict;
+}
+
+/** P2. The message that said "unknown" stays as it is, and the model gets a new note. */
+export function resolveLate(change: Change, record: EffectRecord, isRunningAgain: boolean): void {
+  const { effect } = record;
+  // The model never saw this outcome, so if it asks again, that is a retry and not a second call.
+  const holder = isRunningAgain ? {} : { messageId: "", toolCallId: "" };
+  putEffect(change, withDoneAt(change, { ...record, ...holder, late: true }, currentState(change)));
+  const { head } = change;
+  if (effect.status === "done") {
+    const done = { id: effect.id, position: head.counts.positions };
+    head.doneLate = [...(head.doneLate ?? []), done].slice(-FIXED_LIMITS.toldEffects);
+  }
+  addNote(change, { kind: "late-result", effect: abridge(effect) }, null, head.turn?.id);
+}
+
+/** E3. A revert forgets notes like anything else, but what they said is still true. */
+export function markUntold(change: Change, forgotten: Link[], restored: Link[]): void {
+  const { head } = change;
+  const idsIn = (links: Link[]): string[] => lateResultsIn(change, links).map(({ id }) => id);
+  const told = new Set(idsIn(restored));
+  const untold = new Set([...head.untoldResults, ...idsIn(forgotten)]);
+  head.untoldResults = [...untold].filter((id) => !told.has(id)).slice(-FIXED_LIMITS.toldEffects);
+  head.effectsUntold = true;
+}
+
+/** The effects that notes among these entries tell of, as they were noted. */
+export function lateResultsIn({ records }: SessionData, links: Link[]): Effect[] {
+  return links.flatMap(({ position, role, turnId }) => {
+    const note = role === null && turnId === null ? records.entries.get(position).note : undefined;
+    // A fork may hold a note about an effect that stayed with its parent.
+    const isOwn = note?.kind === "late-result" && records.effects.get(note.effect.id);
+    return isOwn ? note.effect : [];
+  });
+}
+
+/** E3. The first turn after a revert starts with notes of what was done and is not remembered. */
+export function tellForgottenEffects(change: Change): void {
+  const { head, records } = change;
+  if (!head.effectsUntold) return;
+  head.effectsUntold = false;
+  const noted = (id: string): Effect => abridge(effectRecord(change, id).effect);
+  const forgotten = records.effects.forgotten();
+  const ids = forgotten.slice(-FIXED_LIMITS.toldEffects).map(({ id }) => id);
+  const told = ids.length > 0 ? toldEffects(change) : new Map();
+  const effects = ids.map(noted).filter((effect) => told.get(effect.id) !== fingerprint(effect));
+  if (effects.length > 0) {
+    const omitted = forgotten.length - ids.length;
+    addNote(change, { kind: "forgotten-effects", effects, omitted }, null);
+  }
+  for (const effect of head.untoldResults.filter((id) => !ids.includes(id)).map(noted)) {
+    const isSettled = effect.status === "done" || effect.status === "failed";
+    if (isSettled) addNote(change, { kind: "late-result", effect }, null);
+  }
+  // The rest were listed just now. Each needs its own note only if its turn is restored.
+  head.untoldResults = head.untoldResults.filter((id) => ids.includes(id));
+}
+
+/** What the notes in the prompt say of each effect, as a fingerprint by its id. */
+function toldEffects(session: SessionData): Map<string, string> {
+  const { links } = new Window(session, currentPlan(session));
+  const effects = links.flatMap(({ position, role, turnId }) => {
+    const isAside = role === null && turnId === null;
+    const note = isAside ? session.records.entries.get(position).note : undefined;
+    if (note?.kind === "late-result") return note.effect;
+    return note?.kind === "forgotten-effects" ? note.effects : [];
+  });
+  return new Map(effects.map((effect) => [effect.id, fingerprint(effect)]));
+}
+
+function abridge(effect: Effect): Effect {
+  const clip = (value: unknown): unknown => {
+    const text = JSON.stringify(value) ?? "";
+    return text.length > NOTED_CHARS ? `${text.slice(0, NOTED_CHARS)}…` : value;
+  };
+  return { ...effect, input: clip(effect.input), output: clip(effect.output) };
+}

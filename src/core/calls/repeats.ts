@@ -1,0 +1,147 @@
+import { currentStep } from "../fold/fold-part.ts";
+import { isSettled, isToolPart, type ToolPart } from "../fold/tool-parts.ts";
+import { currentState } from "../memory/entries.ts";
+import { fingerprint, type Signatures } from "../protocol/fingerprint.ts";
+import type { Report } from "../protocol/reports.ts";
+import type { SessionData } from "../session/change.ts";
+import { type EffectRecord, type EffectRow, stored } from "../session/records.ts";
+import { effectRecord, keyStem, openTurnUse } from "./ledger.ts";
+import { REPEAT_WARNINGS } from "./wording.ts";
+
+/** What to do with a call, given the ledger. `key` names the effect that it starts or repeats. */
+export interface CallPlan {
+  /** `replay` gives the effect's stored result. `confirm` runs it again only if a person approves. */
+  action: "run" | "replay" | "confirm";
+  key: string;
+}
+
+/**
+ * Decides whether a call repeats an earlier effect, and what follows (E6, E7, E11, E12). It changes
+ * nothing. Every attempt and regeneration that answers one input meets the same keys, in order.
+ */
+export function planCall(
+  session: SessionData,
+  part: ToolPart,
+  call: Signatures,
+  kind: Report<"call">["kind"],
+): CallPlan {
+  const { newKey, earlier } = earlierCalls(session, call);
+  if (kind === "pure") return { action: "run", key: newKey };
+  const isFree = (record: EffectRecord): boolean => !isUsedByAnother(session, record, part);
+  // A part names an effect already if it was announced before, or if its approval warned of one.
+  const named = part.effectId ? effectRecord(session, part.effectId) : undefined;
+  const isApproved = part.approval !== undefined && "decidedBy" in part.approval;
+  const own = named && isFree(named) ? named : undefined;
+  const next = own ?? earlier.find(isFree);
+  const unknownId = session.records.effects.unknown(call)[0]?.id;
+  const planFor = (action: CallPlan["action"], record?: EffectRecord): CallPlan => ({
+    action,
+    key: record?.effect.id ?? newKey,
+  });
+
+  if (kind === "repeatable") {
+    const isKnown = own || next?.effect.status === "done" || unknownId === undefined;
+    return isKnown ? planFor("run", next) : { action: "run", key: unknownId };
+  }
+  const wasWarned = part.approval?.requestReason?.startsWith(REPEAT_WARNINGS.secondTime);
+  if (named?.effect.status === "done" && isApproved && wasWarned) return planFor("run", named);
+
+  const replayed = own ? undefined : lastReplay(session, earlier);
+  const mayRerun = replayed?.isRead && unknownId === undefined && hasChanged(session, earlier);
+  if (replayed && mayRerun) return planFor("run", replayed.record);
+  if (next?.effect.status === "done") return planFor("replay", next);
+  if (own) return planFor(own.effect.status === "unknown" && !isApproved ? "confirm" : "run", own);
+  if (unknownId !== undefined) return { action: "confirm", key: unknownId };
+  return replayed ? planFor("confirm", replayed.record) : planFor("run", next);
+}
+
+/**
+ * The effects that this call has had for the open turn's input, and the key for one more. Those that
+ * failed come last, because meeting one runs it again.
+ */
+function earlierCalls(
+  session: SessionData,
+  call: Signatures,
+): { newKey: string; earlier: EffectRecord[] } {
+  const { inputId } = openTurnUse(session);
+  const stem = keyStem(session, inputId, call);
+  const rows = session.records.effects.ofCallInInput(inputId, call, stem);
+  const ordered = [
+    ...rows.filter(({ status }) => status !== "failed"),
+    ...lateCompletions(session, inputId, call),
+    ...rows.filter(({ status }) => status === "failed"),
+  ];
+  const earlier = ordered.map(({ id }) => effectRecord(session, id));
+  return { newKey: `${stem}-${rows.length + 1}`, earlier };
+}
+
+/** Effects that turned out `done` after this input was sent. Its sender did not ask for another (E6). */
+function lateCompletions(session: SessionData, inputId: string, call: Signatures): EffectRow[] {
+  const { head, records } = session;
+  if (!head.doneLate) return [];
+  const sent = stored(records.entries.find(inputId), "an input");
+  const ids = head.doneLate.flatMap(({ id, position }) => (position >= sent ? id : []));
+  return records.effects.ofCall(ids, call).filter(({ status }) => status === "done");
+}
+
+/**
+ * Whether another call of this attempt has the effect. The same call made twice in one attempt is two
+ * effects. A failed or unknown effect stays free, because asking for it again is a retry.
+ */
+function isUsedByAnother({ draft }: SessionData, record: EffectRecord, part: ToolPart): boolean {
+  const { status } = record.effect;
+  const isAnothers = record.messageId === draft?.id && record.toolCallId !== part.toolCallId;
+  return isAnothers && (status === "running" || status === "done");
+}
+
+/**
+ * The effect whose stored result this attempt was last given for the call, unless the call has run
+ * since. `isRead` if that was in an earlier step, so that the model has read the note on it.
+ */
+function lastReplay(
+  { draft }: SessionData,
+  earlier: EffectRecord[],
+): { record: EffectRecord; isRead: boolean } | undefined {
+  const parts = earlier.length > 0 ? (draft?.parts ?? []) : [];
+  const byId = new Map(earlier.map((record) => [record.effect.id, record]));
+  const at = parts.findLastIndex(
+    (part) =>
+      isToolPart(part) &&
+      byId.has(part.effectId ?? "") &&
+      (part.replayed === true || part.state === "output-available"),
+  );
+  const part = parts[at] as ToolPart | undefined;
+  const record = part?.replayed && byId.get(part.effectId ?? "");
+  if (!part || !record || record.effect.status !== "done") return undefined;
+  // A runner that marks no steps has had the result if it has reported it.
+  const step = currentStep(parts);
+  return { record, isRead: step > 0 ? at < step : isSettled(part) };
+}
+
+/** Whether another effect has run, or the state differs, since this call was last done. */
+function hasChanged(session: SessionData, earlier: EffectRecord[]): boolean {
+  const marks = earlier.flatMap(({ doneAt }) => doneAt ?? []);
+  // An effect that was done before format 3 has no mark, and the count began after it.
+  if (session.head.counts.effects > Math.max(0, ...marks.map(({ effects }) => effects)))
+    return true;
+  // A regeneration passes through the state that each of the earlier runs left.
+  const state = fingerprint(currentState(session));
+  return marks.length > 0 && marks.every((mark) => mark.state !== state);
+}
+
+/** What a person must know before they decide on this call, and the effect that it is about. */
+export function repeatWarning(
+  session: SessionData,
+  part: ToolPart,
+  call: Signatures,
+  isAnnounced: boolean,
+): { record: EffectRecord; text: string } | undefined {
+  const { action, key } = planCall(session, part, call, "effect");
+  const record = session.records.effects.get(key);
+  const { status, repeatable } = record?.effect ?? {};
+  if (record && status === "unknown") return { record, text: REPEAT_WARNINGS.unknown };
+  if (!record || status !== "done" || repeatable) return undefined;
+  // The session cannot stop a call that is not announced, so such a call would run again.
+  const isReplayed = action === "replay" && isAnnounced;
+  return { record, text: isReplayed ? REPEAT_WARNINGS.replay : REPEAT_WARNINGS.secondTime };
+}

@@ -1,0 +1,50 @@
+import type { ToolPart } from "../fold/tool-parts.ts";
+import { currentState, setState, stateRefusal } from "../memory/entries.ts";
+import type { CallVerdict } from "../protocol/reports.ts";
+import type { Change } from "../session/change.ts";
+import { type EffectRecord, stored } from "../session/records.ts";
+import { redoStateChange } from "../session/state-change.ts";
+import { openTurnUse, putEffect, withUse } from "./ledger.ts";
+import { REPLAY_NOTES } from "./wording.ts";
+
+/**
+ * Answers a call with the stored result of an effect that is done (E7, E11). A turn that meets the
+ * effect for the first time also gets its change of state.
+ */
+export function replay(change: Change, record: EffectRecord, part: ToolPart): CallVerdict {
+  const { stateChange, uses } = record;
+  const use = openTurnUse(change);
+  const last = uses.at(-1);
+  // A call for another input can meet an effect that turned out `done` late. It is then this turn's.
+  const turnId = last?.inputId === use.inputId ? record.effect.turnId : use.turnId;
+  let stateKept = last?.turnId === use.turnId ? last.stateKept : undefined;
+  if (stateChange && last?.turnId !== use.turnId) {
+    const state = redoStateChange(stateChange, currentState(change));
+    if (state === undefined || stateRefusal(change, state)) stateKept = true;
+    else setState(change, state);
+  }
+  const replayed: EffectRecord = {
+    ...record,
+    effect: { ...record.effect, turnId },
+    messageId: stored(change.draft, "the draft").id,
+    toolCallId: part.toolCallId,
+    uses: withUse(uses, { ...use, stateKept }),
+  };
+  putEffect(change, replayed, part, { replayed: true });
+  return {
+    verdict: "done",
+    key: record.effect.id,
+    output: record.effect.output ?? null,
+    note: replayNote(replayed),
+    ...(stateChange && { state: currentState(change) }),
+  };
+}
+
+/** Tells the model that the result which it is reading is an old one. */
+export function replayNote({ effect, signature, uses }: EffectRecord): string {
+  let lead = REPLAY_NOTES.stored;
+  if (effect.output === undefined && signature !== undefined) lead = REPLAY_NOTES.erased;
+  else if (effect.output === undefined && effect.settledBy) lead = REPLAY_NOTES.noResult;
+  const state = uses.at(-1)?.stateKept ? [REPLAY_NOTES.stateKept] : [];
+  return [lead, ...state, REPLAY_NOTES.askingAgain].join(" ");
+}

@@ -1,0 +1,162 @@
+import type { JSONValue } from "ai";
+import { withNote } from "../context/results.ts";
+import { isSettled, type ToolPart } from "../fold/tool-parts.ts";
+import { currentState, setState, stateRefusal } from "../memory/entries.ts";
+import { fingerprint } from "../protocol/fingerprint.ts";
+import { isDeeper, jsonBytes } from "../protocol/json.ts";
+import { mcpErrorText } from "../protocol/mcp.ts";
+import { redact } from "../protocol/redact.ts";
+import type { Report, ReportResults } from "../protocol/reports.ts";
+import type { Chunk, Empty } from "../protocol/types.ts";
+import { removeSchedules } from "../schedules/schedules.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import { emitOutput, findCall, openTurn } from "../session/open-turn.ts";
+import type { EffectRecord } from "../session/records.ts";
+import { stateChangeOf } from "../session/state-change.ts";
+import { resolveLate } from "./effect-notes.ts";
+import { putEffect, withDoneAt, withStatus } from "./ledger.ts";
+import { replayNote } from "./replays.ts";
+import { hasRoom, storeReplyFiles } from "./reply-chunks.ts";
+import { interruptedText, unknownOutcomeText } from "./wording.ts";
+
+type Result = Report<"result">;
+
+/** Stores a tool's result, its effect's status and its change of state in one commit. */
+export function storeResult(change: Change, report: Result): ReportResults["result"] {
+  const { attempt } = openTurn(change);
+  attempt.runningCalls = attempt.runningCalls.filter((id) => id !== report.toolCallId);
+  const found = change.records.effects.get(report.key);
+  const record = found?.toolCallId === report.toolCallId ? found : undefined;
+  const part = findCall(change, report.toolCallId);
+  if (!record && part && isSettled(part)) return repeatedResult(part);
+
+  const fitted = fitResult(change, part?.replayed ? report : asOutcome(report, record));
+  const isStillUnknown = fitted.status === "failed" && record?.doubted;
+  const result: Result = isStillUnknown ? { ...fitted, status: "unknown" } : fitted;
+  const refusal = refusalOfState(change, result);
+  const state = refusal || isInStateAlready(record, result) ? undefined : result.state;
+  if (record) endEffect(change, record, { ...result, state });
+  if (record && result.status === "failed" && !record.firstResult)
+    removeSchedules(change, ({ effectId }) => effectId === report.key);
+
+  // An effect that is done must not read as an error, which the model would try again.
+  const note = record && (part?.replayed ? replayNote(record) : refusal);
+  const chunk = note
+    ? resultChunk({ ...result, modelOutput: withNote(result, note) }, undefined, record)
+    : resultChunk(result, refusal, record);
+  change.draftBytes += jsonBytes(chunk);
+  emitOutput(change, [chunk]);
+  if (state !== undefined) setState(change, state);
+  const kept = report.state !== undefined && state === undefined && { state: currentState(change) };
+  if (chunk.type === "tool-output-error") return { errorText: chunk.errorText, ...kept };
+  // With no conversion the model reads the output itself, and base64 would only crowd its prompt.
+  const isAsGiven = fitted.output === report.output || fitted.modelOutput !== undefined;
+  return { ...(!isAsGiven && { output: result.output }), ...(note && { note }), ...kept };
+}
+
+/** An MCP result with `isError` counts as a throw (E13). A call with no `effect` is pure. */
+function asOutcome(result: Result, effect: EffectRecord | undefined): Result {
+  const errorText = result.status === "done" ? mcpErrorText(result.output) : undefined;
+  if (errorText === undefined) return result;
+  const { type, epoch, toolCallId, key } = result;
+  return { type, epoch, toolCallId, key, status: effect ? "unknown" : "failed", errorText };
+}
+
+/** A rerun that gives the same output as the first run does not change the state twice (E12). */
+function isInStateAlready(record: EffectRecord | undefined, { output = null }: Result): boolean {
+  const first = record?.firstResult;
+  return first?.isInState === true && fingerprint(first.output ?? null) === fingerprint(output);
+}
+
+function refusalOfState(change: Change, { state, stateError }: Result): string | undefined {
+  const lead = "The tool ran, but its change of state was refused";
+  if (stateError !== undefined) return `${lead}. ${redact(stateError)}`;
+  const why = state === undefined ? undefined : stateRefusal(change, state);
+  return why && `${lead} ${why}`;
+}
+
+/** An effect that is not running was done before this call, or by an earlier run's late result. */
+function endEffect(change: Change, running: EffectRecord, { status, output, state }: Result): void {
+  const before = currentState(change);
+  const stateChange = state === undefined ? undefined : stateChangeOf(before, state);
+  const record = { ...running, toolCallId: "", stateChange: stateChange ?? running.stateChange };
+  if (running.effect.status !== "running") change.records.effects.put(record);
+  else putEffect(change, withDoneAt(change, withStatus(record, status, output), state ?? before));
+}
+
+/** The first result stands, and so does the state, which may have moved on since. */
+function repeatedResult(part: ToolPart): ReportResults["result"] {
+  if (part.state === "output-available") return {};
+  return { errorText: part.errorText ?? "The call was denied." };
+}
+
+/** The effect that this runner was cleared to run under this key, if any. */
+export function effectRunBy(
+  { head, records }: SessionData,
+  token: string | null,
+  { key, epoch, toolCallId }: Result,
+): EffectRecord | undefined {
+  const record = head.life === "live" ? records.effects.get(key) : undefined;
+  const runner = fingerprint(token);
+  const ranIt = record?.runs.some(
+    (run) => run.epoch === epoch && run.toolCallId === toolCallId && run.runner === runner,
+  );
+  return ranIt ? record : undefined;
+}
+
+/**
+ * E9. A result from a revoked run cannot touch the message or the state, but it outranks a person's
+ * verdict. Any run can show that the effect happened. Only its one run can show that it did not.
+ */
+export function storeLateResult(change: Change, record: EffectRecord, report: Result): Empty {
+  const { effect, doubted, runs } = record;
+  const outcome = asOutcome(report, record);
+  // Once the reply that made the call is erased, only the status may be stored (D1).
+  const isErased = record.signature !== undefined;
+  const { status, output } = isErased
+    ? { ...outcome, output: undefined }
+    : fitResult(change, outcome);
+  const isNews = effect.status !== status || effect.settledBy !== undefined;
+  const isOpen = effect.status === "unknown" || effect.settledBy !== undefined;
+  const isOnlyRun = !doubted && runs.at(-1)?.epoch === report.epoch;
+  if (isNews && (status === "done" || (status === "failed" && isOpen && isOnlyRun))) {
+    resolveLate(change, withStatus(record, status, output), effect.status === "running");
+  }
+  return {};
+}
+
+/** The tool has run, so a result that cannot be kept is replaced rather than refused. */
+function fitResult(change: Change, result: Result): Result {
+  const { replyBytes, jsonDepth } = change.settings.limits;
+  const { output, modelOutput } = result;
+  const isShallow = !isDeeper(output, jsonDepth);
+  if (isShallow && hasRoom(change, jsonBytes([output, modelOutput]))) {
+    return storeReplyFiles(change, (inline) => ({
+      ...result,
+      modelOutput: inline.fromModelOutput(modelOutput),
+      output: inline.from(output),
+    }));
+  }
+  const message = `The tool ran, but its result is too large to keep: a reply holds ${replyBytes} bytes and ${jsonDepth} levels of JSON.`;
+  return { ...result, output: { error: { code: "too_large", message } }, modelOutput: undefined };
+}
+
+function resultChunk(result: Result, refusal?: string, record?: EffectRecord): Chunk {
+  const { toolCallId, status, output = null, modelOutput, errorText } = result;
+  const failure = (text: string): Chunk => ({
+    type: "tool-output-error",
+    toolCallId,
+    errorText: text,
+  });
+  if (status === "unknown") {
+    const repeatable = record?.effect.repeatable;
+    return failure(
+      errorText ? unknownOutcomeText(redact(errorText), repeatable) : interruptedText(repeatable),
+    );
+  }
+  if (refusal) return failure(refusal);
+  if (status === "failed") return failure(redact(errorText ?? "The tool failed."));
+  if (modelOutput === undefined) return { type: "tool-output-available", toolCallId, output };
+  const providerMetadata = { stet: { modelOutput: modelOutput as JSONValue } };
+  return { type: "tool-output-available", toolCallId, output, providerMetadata };
+}

@@ -1,0 +1,145 @@
+import type { FileUIPart, UIMessage } from "ai";
+import { filesOf, kindOf, mapFiles } from "../files/file-parts.ts";
+import { hasOutput } from "../fold/fold.ts";
+import { isToolPart } from "../fold/tool-parts.ts";
+import { isFiring } from "../protocol/firings.ts";
+import type { Message, Part } from "../protocol/types.ts";
+import type { ContextPlan, Omission } from "../session/context.ts";
+import type { Entry } from "../session/entries.ts";
+import type { Head } from "../session/head.ts";
+import { isHiddenCall } from "./call-ids.ts";
+import { clipParts } from "./clipping.ts";
+import { fileAsText } from "./input-content.ts";
+import {
+  authorNote,
+  disarm,
+  ERASED,
+  fileNote,
+  LEFT_OUT,
+  leadText,
+  noteText,
+  scheduleNote,
+} from "./notes.ts";
+import { loadedBytes } from "./tokens.ts";
+import { clipOf, keptFiles } from "./window.ts";
+
+/** Who created the session. If they are a customer, whoever else writes in it is staff or a guest. */
+interface Creator {
+  userId: string;
+  isCustomer: boolean;
+  guestIds: string[];
+}
+
+export function creatorIn({ members, team }: Head): Creator {
+  const { userId = "", role = "owner" } = members[0] ?? {};
+  return { userId, isCustomer: role !== "owner", guestIds: team?.guestIds ?? [] };
+}
+
+/** What memory is read with. */
+export interface MemoryReading {
+  plan: ContextPlan;
+  /** The turn that is being answered. Its draft has parts only if it has already said something. */
+  turn?: { id: string; draft: Message | null; clipTokens: number };
+  creator: Creator;
+  /** Says whose each input is, even if this stretch has only one author. */
+  namesAuthors?: boolean;
+  /** Gives a text file its bytes, of which `tokens` will be kept. Other stored files are only named. */
+  load(file: FileUIPart, tokens: number): Part;
+}
+
+/**
+ * What the agent remembers, as plain AI SDK messages (P1, M1). `entries` are memory from the plan's
+ * start, oldest first. Each is cut down before the next is read, so only one huge body is held.
+ */
+export function givenMessages(entries: Iterable<Entry>, reading: MemoryReading): UIMessage[] {
+  const { plan, turn, creator, load } = reading;
+  const omissions = Map.groupBy(plan.omissions, ({ position }) => position);
+  const given: Entry[] = [];
+  for (const entry of entries) {
+    const { message, position, during } = entry;
+    if (during !== undefined && during === turn?.id) continue;
+    const parts = message && givenParts(message, omissions.get(position) ?? [], load);
+    given.push(message && parts ? { ...entry, message: { ...message, parts } } : entry);
+  }
+  const authors = new Set(given.flatMap(({ message }) => message?.author ?? []));
+  // Once memory is cut, the one author that is left may not be the one that the summary is about.
+  if (plan.start > 0) authors.add(creator.userId);
+  const names = reading.namesAuthors || authors.size > 1;
+  const told = inTurnOrder(given).map((entry) => entryMessage(entry, names ? creator : null));
+  const hasGap = (given[0]?.parent ?? 0) > (plan.summary?.through ?? 0);
+  const lead = plan.start > 0 ? [noteMessage("context", leadText(plan, hasGap))] : [];
+  const clipped = [{ tokens: turn?.clipTokens }] as Omission[];
+  const open = turn?.draft ? [plain(turn.draft, givenParts(turn.draft, clipped, load))] : [];
+  return [...lead, ...told, ...open].filter(
+    ({ role, parts }) => role !== "system" && hasOutput(parts),
+  );
+}
+
+function givenParts(message: Message, omissions: Omission[], load: MemoryReading["load"]): Part[] {
+  if (omissions.some(({ whole }) => whole)) return [{ type: "text", text: LEFT_OUT }];
+  const dropsReasoning = omissions.some(({ reasoning }) => reasoning);
+  const said = message.parts.flatMap((part): Part[] => {
+    if (isToolPart(part) && isHiddenCall(part)) return [];
+    if (dropsReasoning && part.type === "reasoning") return [];
+    if (message.role !== "user" || part.type !== "text") return [part];
+    return [{ ...part, text: disarm(part.text) }];
+  });
+  const usable = filesOf(said).filter(({ mediaType }) => kindOf(mediaType) !== null);
+  const kept = keptFiles(usable.map(loadedBytes), omissions);
+  const tokens = clipOf(omissions);
+  const parts = mapFiles(said, (file) => {
+    const kind = kindOf(file.mediaType);
+    if (kind !== null && !kept.shift()) return fileNote(file);
+    if (kind !== "text") return file;
+    const loaded = load(file, tokens) as FileUIPart;
+    const isClipped = tokens < Infinity && loaded.url?.startsWith("data:");
+    return isClipped ? fileAsText(loaded) : loaded;
+  });
+  return tokens < Infinity ? clipParts(parts, tokens) : parts;
+}
+
+/** Moves what arrived during a turn to after it, which is when the model first heard of it (T1). */
+function inTurnOrder(entries: Entry[]): Entry[] {
+  if (!entries.some(({ during }) => during)) return entries;
+  const ends = new Map<string | null | undefined, number>();
+  // A late result counts as part of the turn before it: an attempt with no output may have seen it.
+  let turnId: string | null = null;
+  entries.forEach((entry, index) => {
+    if (entry.during || entry.note?.kind === "forgotten-effects") return;
+    if (entry.message) turnId = entry.message.turnId;
+    else if (entry.note.kind === "interrupted") turnId = entry.turnId;
+    ends.set(turnId, index);
+  });
+  return entries
+    .map((entry, index) => ({ entry, rank: Math.max(index, (ends.get(entry.during) ?? -1) + 0.5) }))
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ entry }) => entry);
+}
+
+/** M6. With a `creator`, several people write, and each input says whose it is. */
+function entryMessage(entry: Entry, creator: MemoryReading["creator"] | null): UIMessage {
+  const { message, note, position } = entry;
+  if (!message) return noteMessage(noteId(position), noteText(note));
+  const { author, role, parts } = message;
+  if (message.erased) return noteMessage(message.id, ERASED);
+  if (isFiring(message))
+    return plain(message, [{ type: "text", text: scheduleNote(entry.firedAt) }, ...parts]);
+  if (!creator || role !== "user" || author === null) return plain(message, parts);
+  const other = creator.guestIds.includes(author) ? "a guest, who is not staff" : "staff";
+  const side = author === creator.userId ? "the customer" : other;
+  const unseen = message.to ? ", to you alone: the customer does not see it" : "";
+  const text = authorNote(author, creator.isCustomer ? side + unseen : null);
+  return plain(message, [{ type: "text", text }, ...parts]);
+}
+
+export function noteId(position: number): string {
+  return `note-${position}`;
+}
+
+function noteMessage(id: string, text: string): UIMessage {
+  return { id, role: "user", parts: [{ type: "text", text }] };
+}
+
+function plain({ id, role, metadata }: Message, parts: Part[]): UIMessage {
+  return { id, role, parts, ...(metadata !== undefined && { metadata }) };
+}

@@ -1,0 +1,67 @@
+import { hasOutput } from "../fold/fold.ts";
+import { currentStep } from "../fold/fold-part.ts";
+import { fingerprint } from "../protocol/fingerprint.ts";
+import type { ModelUse } from "../protocol/reports.ts";
+import type { Usage } from "../protocol/types.ts";
+import { addUsage } from "../protocol/usage.ts";
+import type { Change } from "../session/change.ts";
+import { openTurn } from "../session/open-turn.ts";
+import { partTokens, sum } from "./tokens.ts";
+import { currentPlan, Window } from "./window.ts";
+
+/** A count outside this range of the estimate says more about the server than about the text. */
+const RATIOS = { least: 0.5, most: 4 };
+
+/** A small prompt is mostly fixed costs, and a small change would only move the cut about. */
+const MIN_SAMPLE_TOKENS = 500;
+const MIN_CHANGE = 0.1;
+
+/** M4, M8. Notes what the runner knows of the model. What is as before changes nothing stored. */
+export function noteModel(change: Change, use: ModelUse): void {
+  const { prompting } = change.head;
+  const { id, instructions, overheadTokens, sample, unread } = use;
+  if (id !== undefined && id !== prompting.model) {
+    if (prompting.model !== undefined) Object.assign(prompting, { ratio: 1, learntTokens: null });
+    prompting.model = id;
+  }
+  if (id !== undefined) openTurn(change).attempt.model = id;
+  if (instructions !== undefined) {
+    const instructionsId = fingerprint(instructions).slice(0, 32);
+    if (instructionsId !== prompting.instructionsId) {
+      const since = change.head.counts.positions;
+      change.records.instructions.put({ id: instructionsId, text: instructions, since });
+    }
+    prompting.instructionsId = openTurn(change).attempt.instructionsId = instructionsId;
+  }
+  if (overheadTokens !== undefined) prompting.overhead = overheadTokens;
+  if (unread) openTurn(change).attempt.unread = unread;
+  if (!sample || sample.estimated < MIN_SAMPLE_TOKENS) return;
+  const ratio = sample.counted / sample.estimated;
+  const isNews = Math.abs(ratio / prompting.ratio - 1) > MIN_CHANGE;
+  if (isNews && ratio >= RATIOS.least && ratio <= RATIOS.most) prompting.ratio = ratio;
+}
+
+/** M7. Adds what no provider reported to an attempt that is ending: a cut step, and summaries. */
+export function completeUsage(change: Change, isCut: boolean): void {
+  const { attempt } = openTurn(change);
+  const { prompting } = change.head;
+  attempt.usage = addUsage(attempt.usage, prompting.uncounted);
+  prompting.uncounted = {};
+  if (isCut) attempt.usage = addUsage(attempt.usage, cutStepUsage(change));
+}
+
+function cutStepUsage(change: Change): Usage {
+  const parts = change.draft?.parts ?? [];
+  const start = currentStep(parts);
+  const step = parts.slice(start);
+  // A reply that marks no steps may not come from a model at all.
+  if (start <= (openTurn(change).attempt.countedParts ?? 0) || !hasOutput(step)) return {};
+  const { ratio, overhead } = change.head.prompting;
+  const output = sum(step, partTokens);
+  const input = new Window(change, currentPlan(change)).tokens + overhead - output;
+  return {
+    inputTokens: Math.ceil(Math.max(0, input) * ratio),
+    outputTokens: Math.ceil(output * ratio),
+    estimated: true,
+  };
+}

@@ -1,0 +1,95 @@
+import type { Empty } from "../protocol/types.ts";
+import type { Change } from "../session/change.ts";
+import { type ContextPlan, type Cut, WHOLE } from "../session/context.ts";
+import { contextOf } from "../view/context.ts";
+import { hiddenEffects, planWith } from "./hidden-effects.ts";
+import { currentPlan, roomOf, Window } from "./window.ts";
+
+/** A restore drops the summary if all of memory fits in this share, so that no new one is due. */
+const RESTORED_SHARE = 0.8;
+
+/** M1. Stores a plan, and tells readers, unless it is the one that the session has. */
+export function setPlan(change: Change, plan: ContextPlan): void {
+  const { head, records } = change;
+  const before = currentPlan(change);
+  const fieldsOf = ({ start, firstMessageId, omissions, summary, effects }: ContextPlan) => ({
+    start,
+    firstMessageId,
+    omissions,
+    summary,
+    effects,
+  });
+  if (JSON.stringify(fieldsOf(plan)) === JSON.stringify(fieldsOf(before))) return;
+  const id = records.contexts.lastId() + 1;
+  records.contexts.put({ ...fieldsOf(plan), id, at: lastMessageAt(change) });
+  head.prompting.contextId = id;
+  tellReaders(change, before);
+}
+
+export function setCut(change: Change, cut: Cut): void {
+  setPlan(change, planWith(change, cut));
+}
+
+/** Cuts memory to the budget, if it is over. */
+export function fitContext(change: Change): void {
+  setCut(change, new Window(change, currentPlan(change)).trim().fit(roomOf(change)).cut);
+}
+
+/** Takes up the newest plan that fits memory, after memory has moved. */
+export function findContext(change: Change): void {
+  const before = currentPlan(change);
+  change.head.prompting.contextId = change.records.contexts.newestRemembered();
+  tellReaders(change, before);
+}
+
+/**
+ * M3. An edit or a regeneration forgets the turn after which a summary was made. The summary still
+ * holds if memory keeps all that it covers, and the message that follows it.
+ */
+export function keepSummary(change: Change, before: ContextPlan, keptThrough: number): void {
+  const isNewer = (before.summary?.through ?? 0) > (currentPlan(change).summary?.through ?? 0);
+  if (!isNewer || before.start > keptThrough) return;
+  const omissions = before.omissions.filter(({ position }) => position <= keptThrough);
+  setPlan(change, { ...before, omissions, effects: hiddenEffects(change, before.start) });
+}
+
+/** M2. Gives the model again all that the budget has room for. */
+export function restoreContext(change: Change): Empty {
+  const { prompting } = change.head;
+  const plan = currentPlan(change);
+  Object.assign(prompting, {
+    learntTokens: null,
+    summaryTokens: undefined,
+    failures: 0,
+    retryAtTurn: 0,
+  });
+  const room = roomOf(change);
+  const whole = new Window(change, WHOLE).trim();
+  if (whole.cut.start === 0 && whole.tokens <= room * RESTORED_SHARE) {
+    setPlan(change, { ...WHOLE, ...whole.cut });
+    return {};
+  }
+  const start = plan.summary ? plan.summary.through + 1 : 0;
+  const window = new Window(change, { ...plan, start, omissions: [] }).trim();
+  const { cut } = window.tokens > room ? window.keep(room * 0.9) : window;
+  const effects = cut.start === plan.start ? plan.effects : hiddenEffects(change, cut.start);
+  setPlan(change, { ...cut, summary: plan.summary, effects });
+  return {};
+}
+
+function tellReaders(change: Change, before: ContextPlan): void {
+  const context = contextOf(change, currentPlan(change));
+  if (JSON.stringify(context) !== JSON.stringify(contextOf(change, before))) {
+    change.emit({ type: "context", context });
+  }
+}
+
+function lastMessageAt({ head, records }: Change): number {
+  let { position } = head.memory;
+  while (position > 0) {
+    const { role, parent } = records.entries.link(position);
+    if (role !== null) break;
+    position = parent;
+  }
+  return position;
+}

@@ -1,0 +1,62 @@
+import type { Erased } from "../access/erasure.ts";
+import { addJob, removeJob } from "../jobs/jobs.ts";
+import { refuse } from "../protocol/errors.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
+import type { User } from "../protocol/types.ts";
+import type { Change } from "../session/change.ts";
+import { InlineFiles } from "./inline.ts";
+import { mayReadFile, uploaderOf } from "./readable.ts";
+import { fileIdsIn } from "./reference.ts";
+
+const SWEEP_JOB = "sweep-files";
+
+/** F1. Runs `take`, which moves inline files to the store. Any that ends up unused is swept. */
+export function storingFiles<T>(change: Change, take: (inline: InlineFiles) => T): T {
+  const inline = new InlineFiles(change.records);
+  const taken = take(inline);
+  if (inline.bytes > 0) expectSweep(change);
+  return taken;
+}
+
+/** For what a person sends. */
+export function acceptFiles<T>(change: Change, value: T, user: User): T {
+  requireReadable(change, value, user);
+  return storingFiles(change, (inline) => inline.from(value));
+}
+
+/** F3. Whoever refers to a file will be shown it, so they must be able to read it already. */
+export function requireReadable(change: Change, value: unknown, user: User): void {
+  for (const id of fileIdsIn(value)) {
+    if (mayReadFile(change, { user }, id)) continue;
+    refuse("failed_precondition", "This session does not hold that file. Upload it again.");
+  }
+}
+
+/** Keeps a file that no message may use yet, for a day. */
+export function holdFile(change: Change, fileId: string, userId: string): void {
+  change.records.files.hold(fileId, uploaderOf(userId), change.now + FIXED_LIMITS.unusedFileMs);
+  expectSweep(change);
+}
+
+function expectSweep(change: Change, dueAt = change.now + FIXED_LIMITS.unusedFileMs): void {
+  if (!change.records.jobs.get(SWEEP_JOB)) addJob(change, SWEEP_JOB, { kind: SWEEP_JOB }, dueAt);
+}
+
+/** F3. Removes each file that nothing holds, whole or not. The draft is no record, so it is asked. */
+export function sweepFiles(change: Change): void {
+  const { records, draft, now } = change;
+  if (change.head.life !== "live") return;
+  removeJob(change, SWEEP_JOB);
+  const nextExpiry = records.files.endHolds(now);
+  const unheld = records.files.unheld();
+  const drafted = new Set(unheld.length > 0 ? fileIdsIn(draft) : []);
+  for (const id of unheld) if (!drafted.has(id)) records.files.delete(id);
+  if (nextExpiry !== null) expectSweep(change, nextExpiry);
+  else if (drafted.size > 0) expectSweep(change);
+}
+
+/** D1. It comes after every other kind of record. A file stays if another message has it too. */
+export function eraseInFiles(change: Change, { message }: Erased): void {
+  for (const id of fileIdsIn(message)) change.records.files.release(id);
+  sweepFiles(change);
+}

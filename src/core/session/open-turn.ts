@@ -1,0 +1,32 @@
+import type { ToolPart } from "../fold/tool-parts.ts";
+import { isToolPart } from "../fold/tool-parts.ts";
+import type { Chunk } from "../protocol/types.ts";
+import type { Change, SessionData } from "./change.ts";
+import type { OpenTurn } from "./head.ts";
+import type { TurnRecord } from "./records.ts";
+import { stored } from "./records.ts";
+
+export function openTurn({ head }: SessionData): OpenTurn {
+  return stored(head.turn, "an open turn");
+}
+
+export function turnRecord({ records }: SessionData, turnId: string): TurnRecord {
+  return stored(records.turns.get(turnId), "a turn");
+}
+
+export function toolPartsOf({ draft }: SessionData): ToolPart[] {
+  return draft?.parts.filter(isToolPart) ?? [];
+}
+
+/** The newest call in the draft with this id. A provider may have used the id before (E5). */
+export function findCall({ draft }: SessionData, toolCallId: string): ToolPart | undefined {
+  return draft?.parts.findLast(
+    (part): part is ToolPart => isToolPart(part) && part.toolCallId === toolCallId,
+  );
+}
+
+/** Output that the session itself adds to the draft. It is not held against the reply's limit. */
+export function emitOutput(change: Change, chunks: Chunk[]): void {
+  if (chunks.length === 0) return;
+  change.emit({ type: "output", messageId: stored(change.draft, "the draft").id, chunks });
+}

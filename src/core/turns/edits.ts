@@ -1,0 +1,99 @@
+import { startDecidedTurn } from "../calls/background.ts";
+import { tellForgottenEffects } from "../calls/effect-notes.ts";
+import { tellLapsedCalls } from "../calls/wait-notes.ts";
+import type { Giver } from "../commands/row.ts";
+import { refuse } from "../protocol/errors.ts";
+import type { Receipt } from "../protocol/types.ts";
+import type { Change } from "../session/change.ts";
+import { turnRecord } from "../session/open-turn.ts";
+import { type Link, stored, type TurnRecord } from "../session/records.ts";
+import { setTitle, titleOf } from "../view/title.ts";
+import type { InputBody, WhenBusy } from "./inputs.ts";
+import { acceptInput, senderOf } from "./inputs.ts";
+import { revertToMemory } from "./revert.ts";
+import { answerInput, startTurn } from "./turns.ts";
+
+interface Redo {
+  messageId: string;
+  metadata?: unknown;
+  whenBusy?: WhenBusy;
+}
+
+type Restarted = { messageId: string; turnId: string; receipt: Receipt };
+
+/** S5. The old input and all after it are forgotten, and a new input takes its place. */
+export function edit(change: Change, body: Redo & InputBody, { user, id }: Giver): Restarted {
+  const { link, record } = turnToRedo(change, body);
+  if (link.role !== "user") refuse("invalid", "Only an input can be edited.");
+  const { parts, to } = stored(change.records.entries.get(link.position).message, "an input");
+  // O1. A share lacks what an edit replaced, so the title must not keep its words.
+  if (change.head.title === titleOf(parts)) setTitle(change, { title: null });
+  const input = { ...acceptInput(change, { ...body, to }, user, id), turnId: change.newId() };
+  const receipt = revertToMemory(change, record.before);
+  startTurn(
+    change,
+    { input, ...senderOf(change, user, { metadata: body.metadata ?? record.metadata }) },
+    { editOf: body.messageId },
+  );
+  return { messageId: id, turnId: input.turnId, receipt };
+}
+
+/** S5. The input stays and is answered again. It is named by itself or by its reply. */
+export function regenerate(change: Change, body: Redo, { user, role }: Giver): Restarted {
+  const { turn, before, metadata, decided } =
+    failedDecision(change, body) ?? turnToRedo(change, body).record;
+  const { inputId } = turn;
+  const { failedTurnId } = change.head;
+  const isRetry =
+    failedTurnId !== null && turnRecord(change, failedTurnId).turn.inputId === inputId;
+  // A turn that a decision started began long after its input, and goes back only to there.
+  const position = Math.max(
+    stored(change.records.entries.find(inputId), "a turn's input"),
+    before.position,
+  );
+  const receipt = revertToMemory(change, { ...before, position });
+  if (role === "customer" && (!isRetry || receipt.hasMore || receipt.discardedInputs.length > 0)) {
+    refuse("forbidden", "A customer may only retry a last turn that failed.");
+  }
+  if (decided)
+    return {
+      messageId: inputId,
+      turnId: startDecidedTurn(change, { ...decided, isRedone: true }),
+      receipt,
+    };
+  const turnId = change.newId();
+  tellForgottenEffects(change);
+  tellLapsedCalls(change);
+  const sender = senderOf(change, user, { metadata: body.metadata ?? metadata });
+  answerInput(change, { turnId, inputId, before }, sender);
+  return { messageId: inputId, turnId, receipt };
+}
+
+/** A decision's turn that failed with nothing to show can be named only by its input. */
+function failedDecision(change: Change, body: Redo): TurnRecord | undefined {
+  const { failedTurnId } = change.head;
+  const record = failedTurnId === null ? undefined : turnRecord(change, failedTurnId);
+  if (!record?.decided || record.turn.inputId !== body.messageId) return undefined;
+  turnToRedo(change, body);
+  return record;
+}
+
+function turnToRedo(
+  change: Change,
+  { messageId, whenBusy }: Redo,
+): { link: Link; record: TurnRecord } {
+  const { head, records, draft } = change;
+  if (head.turn && whenBusy !== "interrupt") {
+    refuse("busy", "A turn is in progress. Stop it first.");
+  }
+  if (head.hold) refuse("busy", "A person has taken this session over.");
+  const drafted = draft?.id === messageId ? draft.turnId : null;
+  const id = drafted === null ? messageId : turnRecord(change, drafted).turn.inputId;
+  const position = records.entries.find(id) ?? refuse("not_found", "There is no such message.");
+  const link = records.entries.link(position);
+  if (link.turnId === null) refuse("failed_precondition", "That message belongs to no turn.");
+  const record = turnRecord(change, drafted ?? link.turnId);
+  const input = records.entries.get(stored(records.entries.find(record.turn.inputId), "an input"));
+  if (input.message?.erased) refuse("failed_precondition", "That input was erased.");
+  return { link: drafted ? { ...link, role: "assistant" } : link, record };
+}

@@ -1,0 +1,107 @@
+import { runningEffects } from "../calls/ledger.ts";
+import { refuse } from "../protocol/errors.ts";
+import type { Empty } from "../protocol/types.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import type { Crash } from "../session/head.ts";
+import { isSameMemory, liveEpoch } from "../session/head.ts";
+import { openTurn, turnRecord } from "../session/open-turn.ts";
+import { endRecovery, startNext } from "./inputs.ts";
+import { offerRun } from "./lease.ts";
+import { endAttempt, endTurn, startAttempt } from "./turns.ts";
+
+const RUN_LOST = "The session restarted while it was replying.";
+const LEASE_LAPSED = "The runner stopped responding.";
+const STALLED = { code: "stalled", message: "The reply was silent for too long." };
+const UNCLAIMED = { code: "runner_error", message: "No runner claimed the turn in time." };
+
+/** C2. What, if anything, has become of the runner. `heldEpoch` is the run this instance holds. */
+export function runnerProblem(
+  session: SessionData,
+  heldEpoch: number | null,
+): "lost" | "lapsed" | "unclaimed" | "stalled" | null {
+  const { head, now } = session;
+  const { lease } = head;
+  const epoch = liveEpoch(head);
+  if (lease?.holder && lease.holder.expiresAt <= now) return "lapsed";
+  if (epoch === null) return null;
+  if (!lease && epoch !== heldEpoch) return "lost";
+  if (lease && lease.claimBy !== null) return lease.claimBy <= now ? "unclaimed" : null;
+  return isStalled(session) ? "stalled" : null;
+}
+
+/** T6. Time inside a tool does not count. A call that runs unasked is a running effect. */
+function isStalled(session: SessionData): boolean {
+  if (session.now - session.outputAt < session.settings.limits.stallMs) return false;
+  return openTurn(session).attempt.runningCalls.length + runningEffects(session).length === 0;
+}
+
+/** Runs on the alarm and before anything else that touches the session. */
+export function checkRunner(change: Change, heldEpoch: number | null): void {
+  const trouble = runnerProblem(change, heldEpoch);
+  if (trouble === "lost") crash(change, RUN_LOST);
+  else if (trouble === "lapsed") lapse(change);
+  else if (trouble !== null) {
+    endTurn(change, "failed", trouble === "stalled" ? STALLED : UNCLAIMED);
+    startNext(change);
+  }
+}
+
+/** A runner's death costs nothing if it was not answering and the base holds all that it knew. */
+function lapse(change: Change): void {
+  const { head } = change;
+  const unclaimed = head.lease?.claimBy !== null;
+  head.lease = null;
+  if (!head.turn) {
+    const lostMemory = !head.crash && !isSameMemory(head.memory, head.base);
+    if (lostMemory) needRecovery(change, { reason: LEASE_LAPSED, turn: null });
+  } else if (head.turn.phase === "running") {
+    const { before } = turnRecord(change, head.turn.id);
+    if (unclaimed && isSameMemory(before, head.base)) offerRun(change);
+    else crash(change, LEASE_LAPSED);
+  }
+}
+
+/** C3, C4. */
+function crash(change: Change, reason: string): void {
+  const { autoContinue, limits } = change.settings;
+  const { id, retries, actedUnasked } = openTurn(change);
+  endAttempt(change, "crashed");
+  const record = turnRecord(change, id);
+  const inBudget = retries < limits.retries && record.turn.attempts < limits.attempts;
+  if (autoContinue && inBudget && !actedUnasked) {
+    change.logLines.push({ event: "crash", turnId: id, reason, recovery: "continue" });
+    startAttempt(change, record, { retries: retries + 1, actedUnasked });
+  } else {
+    needRecovery(change, { reason, turn: { id, retries, actedUnasked } });
+  }
+}
+
+function needRecovery(change: Change, crash: Crash): void {
+  const { head } = change;
+  const { reason } = crash;
+  const turn = crash.turn ? { turnId: crash.turn.id } : {};
+  head.crash = crash;
+  change.emit({ type: "recovery-needed", reason, snapshotId: head.base.snapshotId, ...turn });
+  change.logLines.push({ event: "crash", ...turn, reason, recovery: "manual" });
+}
+
+function requireCrash({ head }: SessionData): Crash {
+  return head.crash ?? refuse("failed_precondition", "The session needs no recovery.");
+}
+
+export function keep(change: Change): Empty {
+  requireCrash(change);
+  endRecovery(change);
+  startNext(change);
+  return {};
+}
+
+/** A person may continue even when the automatic budget is spent. That does not refill it. */
+export function continueTurn(change: Change): { turnId: string } {
+  const { id, retries, actedUnasked } =
+    requireCrash(change).turn ??
+    refuse("failed_precondition", "No turn was cut off. Revert or keep.");
+  endRecovery(change);
+  startAttempt(change, turnRecord(change, id), { retries, actedUnasked });
+  return { turnId: id };
+}
