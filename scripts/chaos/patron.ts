@@ -80,7 +80,7 @@ export class Patron {
   /** It reads the stored file while it waits, since a request would wake the object. */
   async #atRest(): Promise<View> {
     const [tab] = this.operator.tabs;
-    const query = "SELECT body ->> '$.head.turn.phase' AS phase FROM meta WHERE key = 'head'";
+    const query = "SELECT body ->> '$.head.turn.phase.name' AS phase FROM meta WHERE key = 'head'";
     const isRunning = () =>
       (tab?.current.view?.status ?? this.storage.query(query)[0].phase) === "running";
     for (const deadline = Date.now() + STUCK_MS; Date.now() < deadline; ) {

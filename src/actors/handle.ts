@@ -12,7 +12,7 @@ import type { Caller } from "../core/session/access.ts";
 import { streamOf } from "../engine/byte-streams.ts";
 import type { StoredFile, UploadDetails } from "../engine/files.ts";
 import type { Namespace } from "../engine/options.ts";
-import { INLINE_CHARS, type RpcText, unpack } from "./rpc.ts";
+import { packAgain, type RpcText, unpack } from "./rpc.ts";
 import { type SessionStub, stubOf } from "./stubs.ts";
 import { openSocket } from "./upgrade.ts";
 import { framesOf } from "./watch.ts";
@@ -73,11 +73,8 @@ export class SessionCaller {
       ...command,
       id: command.id === undefined ? crypto.randomUUID() : command.id,
     });
-    // F4. A large one goes as bytes, so that neither side holds its text beside its value.
-    const held = text.length <= INLINE_CHARS ? text : new Blob([text]);
-    return this.text((stub) =>
-      stub.stetCommand(this.sessionId, this.caller, held instanceof Blob ? held.stream() : held),
-    );
+    const packed = packAgain(text);
+    return this.text((stub) => stub.stetCommand(this.sessionId, this.caller, packed()));
   }
 
   async query(query: object): Promise<string> {

@@ -15,12 +15,18 @@ export function pack(value: unknown): RpcText {
 
 /** Takes JSON text, whole or piece by piece. */
 export function packText(text: string | Iterator<string, void>): RpcText {
-  if (typeof text === "string")
-    return text.length <= INLINE_CHARS ? text : new Blob([text]).stream();
+  if (typeof text === "string") return packAgain(text)();
   return streamOf(() => {
     const { done, value } = text.next();
     return done ? null : new TextEncoder().encode(value);
   });
+}
+
+/** Gives a function that packs the text anew for each try, since a stream can be read only once. */
+export function packAgain(text: string): () => RpcText {
+  // A large text is kept only as bytes, so that neither side holds it beside its parsed value (F4).
+  const held = text.length <= INLINE_CHARS ? text : new Blob([text]);
+  return () => (typeof held === "string" ? held : held.stream());
 }
 
 export async function unpack(text: RpcText): Promise<string> {

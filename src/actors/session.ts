@@ -11,7 +11,7 @@ import { openFile, upload } from "../engine/files.ts";
 import { join, leave, receive, requireCommandSize } from "../engine/frames.ts";
 import type { SessionDefinition } from "../engine/options.ts";
 import { checkSessionOptions } from "../engine/options.ts";
-import { answerReport } from "../engine/run-files.ts";
+import { answerReport } from "../engine/remote-answers.ts";
 import { closeSocket } from "../engine/sockets.ts";
 import { fillSession, startExport } from "../engine/transfer.ts";
 import { migrateBatch } from "../storage/migrate.ts";
@@ -67,13 +67,11 @@ export function defineSession<Env = unknown, State = unknown, M extends UIMessag
         requireCommandSize(text, this.#engine.path.session.settings.limits);
         return parseJson(text);
       };
-      const give = (parsed: unknown) => this.#engine.command(sessionId, caller, parsed);
-      // Text is not awaited, so that it keeps its place in the order of arrival.
       return toAnswer(
         () =>
           typeof command === "string"
-            ? give(parse(command))
-            : unpack(command).then(parse).then(give),
+            ? this.#engine.command(sessionId, caller, parse(command))
+            : this.#engine.largeCommand(sessionId, caller, () => unpack(command).then(parse)),
         this.#log,
       );
     }

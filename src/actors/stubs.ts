@@ -5,7 +5,7 @@ import type { Caller } from "../core/session/access.ts";
 import type { ListOwner } from "../core/session/jobs.ts";
 import type { StoredFile, UploadDetails } from "../engine/files.ts";
 import type { Namespace } from "../engine/options.ts";
-import type { ArchiveSource } from "../engine/transfer.ts";
+import type { ArchiveSource } from "../engine/platform.ts";
 import type { RpcText } from "./rpc.ts";
 
 /** A session's RPC, which is private to Stet: use `sessionHandle`. */

@@ -1,10 +1,9 @@
 import * as z from "zod";
-import { type Directory, StetError } from "../index.ts";
-import type { Session } from "./session.ts";
+import { type Directory, type SessionObject, StetError } from "../index.ts";
 
 /** The Worker's bindings. Its variables are read through `readConfig`, which checks them. */
 export interface Env {
-  SESSIONS: DurableObjectNamespace<Session>;
+  SESSIONS: DurableObjectNamespace<SessionObject & { simulateCrash(): void }>;
   DIRECTORY: DurableObjectNamespace<Directory>;
   QUOTA: DurableObjectNamespace;
   AI?: Ai;

@@ -7,7 +7,7 @@ import {
   StetError,
   toError,
 } from "../core/protocol/errors.ts";
-import type { SendStorage } from "./outbox.ts";
+import type { SendStorage } from "./send-storage.ts";
 
 type Token = string | null | undefined;
 

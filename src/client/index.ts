@@ -40,6 +40,6 @@ export type {
   SessionOptions,
   SessionValue,
 } from "./live-session.ts";
-export type { SendStorage } from "./outbox.ts";
 export type { PendingSend, SendInput } from "./pending.ts";
+export type { SendStorage } from "./send-storage.ts";
 export type { ListOptions, LiveSessionList, SessionListValue } from "./session-list.ts";

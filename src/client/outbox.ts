@@ -1,15 +1,7 @@
 import type { ErrorBody } from "../core/protocol/errors.ts";
 import type { Endpoint } from "./endpoint.ts";
 import type { Send } from "./pending.ts";
-
-/** What the client needs of the Web Storage interface. */
-export interface SendStorage {
-  readonly length: number;
-  key(index: number): string | null;
-  getItem(key: string): string | null;
-  setItem(key: string, value: string): void;
-  removeItem(key: string): void;
-}
+import type { SendStorage } from "./send-storage.ts";
 
 /** A send that no server is known to have taken. */
 export interface StoredSend {

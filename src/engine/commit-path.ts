@@ -1,4 +1,4 @@
-import { addDerived } from "../core/commands/end-of-commit.ts";
+import { endCommit } from "../core/commands/end-of-commit.ts";
 import { nextAlarm } from "../core/jobs/alarm.ts";
 import type { SessionData } from "../core/session/change.ts";
 import { Change } from "../core/session/change.ts";
@@ -6,6 +6,7 @@ import type { Settings } from "../core/session/head.ts";
 import type { Records } from "../core/session/records.ts";
 import type { Saved } from "../storage/log.ts";
 import { CommitLog } from "../storage/log.ts";
+import { migrate } from "../storage/migrate.ts";
 import { sqlRecords } from "../storage/records.ts";
 import { causeOf } from "../system/log.ts";
 import { commitFrame } from "./frames-for-readers.ts";
@@ -31,6 +32,7 @@ export class CommitPath {
   /** Undefined until this instance has set the alarm itself. */
   #alarmAt: number | null | undefined;
   #restUntil = 0;
+  readonly #waiting = new Set<() => void>();
 
   /** `committed` starts and stops work to match each commit. It must neither throw nor commit. */
   constructor(platform: Platform, settings: Settings, committed: (change: Change) => void) {
@@ -39,6 +41,7 @@ export class CommitPath {
     this.#committed = committed;
     this.#records = sqlRecords(platform.sql);
     this.#log = new CommitLog(platform.sql);
+    migrate(platform.sql);
     this.#saved = this.#log.load(platform.now());
     this.readers = new Readers(this.#log, new Backlogs(platform.newId));
   }
@@ -65,7 +68,7 @@ export class CommitPath {
       this.#saved = this.#platform.sql.transaction(() => {
         result = rule(change);
         if (change.dryRun) throw ROLL_BACK;
-        addDerived(change, this.#saved);
+        endCommit(change, this.#saved.head);
         frame = change.events.length === 0 ? null : commitFrame(change);
         return this.#log.save(this.#saved, change, frame);
       });
@@ -78,8 +81,31 @@ export class CommitPath {
     this.readers.publish(this.session, frame === null ? null : { seq, events, frame, draft });
     for (const line of change.logLines) this.#platform.log({ sessionId: change.head.id, ...line });
     this.#committed(change);
+    for (const wake of this.#waiting) wake();
     this.setAlarm();
     return result;
+  }
+
+  /** Resolves once `isMet` is true, or after `ms`. It is asked at once, and again after each commit. */
+  async until(isMet: () => boolean, ms: number): Promise<void> {
+    let isOver = false;
+    let resume = (): void => {};
+    const wake = (): void => resume();
+    const cancel = this.#platform.setTimer(ms, () => {
+      isOver = true;
+      wake();
+    });
+    this.#waiting.add(wake);
+    try {
+      while (!isOver && !isMet()) {
+        await new Promise<void>((resolve) => {
+          resume = resolve;
+        });
+      }
+    } finally {
+      cancel();
+      this.#waiting.delete(wake);
+    }
   }
 
   /** C1. Each write of the alarm is billed, so one that will fire early enough is left alone. */

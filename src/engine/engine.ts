@@ -1,4 +1,4 @@
-import type { CommandRequest } from "../core/commands/apply.ts";
+import type { Applied, CommandRequest } from "../core/commands/apply.ts";
 import { answerQuery, answerRepeat, applyCommand, checkCommand } from "../core/commands/apply.ts";
 import { QUERIES } from "../core/commands/queries.ts";
 import { applyReport } from "../core/commands/reports.ts";
@@ -23,6 +23,7 @@ import { viewOf } from "../core/view/read.ts";
 import { withTimeLimit } from "../system/clock.ts";
 import { CommitPath } from "./commit-path.ts";
 import type { Configuration, Hooks } from "./configuration.ts";
+import type { EngineAccess } from "./engine-access.ts";
 import { Jobs } from "./jobs.ts";
 import type { Admission } from "./options.ts";
 import type { Platform } from "./platform.ts";
@@ -32,17 +33,11 @@ import { Tickets } from "./tickets.ts";
 import type { ForkRequest } from "./transfer.ts";
 import { fork } from "./transfer.ts";
 
-/** A command's answer, and whether it is that of an earlier try (L3). */
-export interface Applied<Answer = unknown> {
-  answer: Answer;
-  isRepeat: boolean;
-}
-
 /**
  * One session, awake, on any platform. Every transport enters here, and whatever must be awaited
  * happens here, before the commit path.
  */
-export class Engine {
+export class Engine implements EngineAccess {
   readonly path: CommitPath;
   readonly platform: Platform;
   readonly tickets: Tickets;
@@ -50,15 +45,13 @@ export class Engine {
   readonly #queue: SerialQueue;
   readonly #runs: Runs;
   readonly #jobs: Jobs;
-  /** Reads that wait for a commit. */
-  readonly #waiting = new Set<() => void>();
+  #waitingReads = 0;
 
   constructor(platform: Platform, { settings, hooks, runs }: Configuration) {
     this.platform = platform;
     this.#hooks = hooks;
     this.path = new CommitPath(platform, settings, ({ startedJobs }) => {
       this.#runs.sync();
-      for (const wake of this.#waiting) wake();
       for (const job of startedJobs.values()) void this.#jobs.run(job);
     });
     this.tickets = new Tickets(platform, settings.limits.sockets);
@@ -88,21 +81,44 @@ export class Engine {
 
   /** Takes `{ type, id?, ...body }` as parsed from JSON, and not yet checked. */
   async command(sessionId: string, caller: Caller, raw: unknown): Promise<unknown> {
-    requireDepth(raw, this.path.session.settings.limits.jsonDepth);
-    const { id: givenId = this.platform.newId(), ...rest } = requireObject(raw);
-    const id = parse(idSchema, givenId);
-    const command = parseTagged<Command>(COMMANDS, rest);
-    const request = { sessionId, caller, id, command };
+    const request = this.#requestOf(sessionId, caller, raw);
+    const { command } = request;
     const apply = (): Promise<Applied> => this.#apply(request);
-    // T4. Nothing that waits in the queue can matter to a stop that names the open turn.
+    // Nothing that waits in the queue can matter to a stop that names the open turn (T4).
     const { turn } = this.path.session.head;
     const isUrgent = command.type === "stop" && turn !== null && command.turnId === turn.id;
-    const applied = await (isUrgent ? this.enter(apply) : this.enterInOrder(apply));
+    return this.#answer(request, await (isUrgent ? this.enter(apply) : this.enterInOrder(apply)));
+  }
 
-    const row = commandRow(command.type);
+  /** Like `command`, for one that is still arriving. It takes its place in the queue now, and is read in its turn. */
+  async largeCommand(
+    sessionId: string,
+    caller: Caller,
+    read: () => Promise<unknown>,
+  ): Promise<unknown> {
+    const { request, applied } = await this.#queue.add(async () => {
+      const request = this.#requestOf(sessionId, caller, await read());
+      return { request, applied: await this.enter(() => this.#apply(request)) };
+    });
+    return this.#answer(request, applied);
+  }
+
+  #requestOf(sessionId: string, caller: Caller, raw: unknown): CommandRequest {
+    requireDepth(raw, this.path.session.settings.limits.jsonDepth);
+    const { id = this.platform.newId(), ...rest } = requireObject(raw);
+    return {
+      sessionId,
+      caller,
+      id: parse(idSchema, id),
+      command: parseTagged<Command>(COMMANDS, rest),
+    };
+  }
+
+  #answer(request: CommandRequest, applied: Applied): unknown {
+    const row = commandRow(request.command.type);
     if (!("answeredBy" in row)) return applied.answer;
     return row.answeredBy === "view"
-      ? viewOf(this.path.session, caller)
+      ? viewOf(this.path.session, request.caller)
       : fork(this, request as ForkRequest, applied as Applied<{ sessionId: string }>);
   }
 
@@ -144,26 +160,14 @@ export class Engine {
     waitMs: number,
   ): Promise<unknown> {
     const limit = this.path.session.settings.limits.pendingCommands;
-    if (this.#waiting.size >= limit)
+    if (this.#waitingReads >= limit)
       throw new RaisedError("rate_limited", `${limit} reads are already waiting.`, 1);
-    let isOver = false;
-    let wake = (): void => {};
-    const onCommit = (): void => wake();
-    const cancel = this.platform.setTimer(waitMs, () => {
-      isOver = true;
-      wake();
-    });
-    this.#waiting.add(onCommit);
+    this.#waitingReads++;
     try {
-      for (let answer = read(); ; answer = read()) {
-        if (isOver || !isPending(answer)) return answer;
-        await new Promise<void>((resolve) => {
-          wake = resolve;
-        });
-      }
+      await this.path.until(() => !isPending(read()), waitMs);
+      return read();
     } finally {
-      cancel();
-      this.#waiting.delete(onCommit);
+      this.#waitingReads--;
     }
   }
 

@@ -1,6 +1,7 @@
 import { RaisedError } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Clock } from "../system/clock.ts";
+import { sleep } from "../system/clock.ts";
 
 const POLL_MS = 50;
 const RENEW_MS = 2_000;
@@ -73,7 +74,7 @@ export class HeavyWork {
         release();
         throw new RaisedError("busy", "The server is busy with other large work. Try again.");
       }
-      await new Promise<void>((resolve) => clock.setTimer(POLL_MS, resolve));
+      await sleep(clock, POLL_MS);
       signal?.throwIfAborted();
     }
     return release;

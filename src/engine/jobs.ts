@@ -1,23 +1,19 @@
 import { abandonArchive } from "../core/archive/archive.ts";
 import { expireIfIdle } from "../core/archive/lifecycle.ts";
-import { expireApproval } from "../core/calls/approvals.ts";
+import { expireWait } from "../core/calls/approvals.ts";
 import { sweepFiles } from "../core/files/store.ts";
 import { failJob, finishJob, startDueJobs, startJob } from "../core/jobs/jobs.ts";
 import { Fault, StetError } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
-import {
-  fireSchedule,
-  firingId,
-  readyToFire,
-  removeSchedule,
-} from "../core/schedules/schedules.ts";
+import { removeSchedule } from "../core/schedules/schedules.ts";
 import type { Change } from "../core/session/change.ts";
 import type { Job } from "../core/session/jobs.ts";
-import { withTimeLimit } from "../system/clock.ts";
+import { fireSchedule, firingId, readyToFire } from "../core/turns/firings.ts";
+import { sleep, withTimeLimit } from "../system/clock.ts";
 import { causeOf } from "../system/log.ts";
 import type { CommitPath } from "./commit-path.ts";
 import type { Hooks } from "./configuration.ts";
-import type { Engine } from "./engine.ts";
+import type { EngineAccess } from "./engine-access.ts";
 import type { Platform } from "./platform.ts";
 import { runSummary } from "./summaries.ts";
 
@@ -25,7 +21,7 @@ import { runSummary } from "./summaries.ts";
 export interface JobContext {
   platform: Platform;
   hooks: Hooks;
-  engine: Pick<Engine, "path" | "enter" | "enterInOrder" | "admit">;
+  engine: EngineAccess;
 }
 
 interface JobKind<Kind extends Job["kind"]> {
@@ -33,10 +29,17 @@ interface JobKind<Kind extends Job["kind"]> {
   run(job: Job<Kind>, context: JobContext): unknown;
   /** Whether it is dropped after failing for 30 days, as an application's hook is. */
   mayGiveUp: boolean;
+  /** It waits this long before it runs. If newer jobs replace it meanwhile, only the newest runs. */
+  delayMs?: number;
 }
 
 const JOB_KINDS: { [Kind in Job["kind"]]: JobKind<Kind> } = {
-  directory: { run: writeNewest, mayGiveUp: false },
+  // Changes come in bursts, such as a create and its first send. The list needs only the last.
+  directory: {
+    run: (job, { platform }) => platform.writeDirectory(job),
+    mayGiveUp: false,
+    delayMs: FIXED_LIMITS.listDelayMs,
+  },
   summary: {
     run: (job, { engine, platform, hooks }) =>
       runSummary(job, { path: engine.path, platform, hooks }),
@@ -47,13 +50,9 @@ const JOB_KINDS: { [Kind in Job["kind"]]: JobKind<Kind> } = {
     run: ({ scheduleId }, { engine }) => engine.enterInOrder(() => fire(engine, scheduleId)),
     mayGiveUp: false,
   },
-  "approval-timeout": {
-    run: ({ approvalId }, { engine }) =>
-      engine.enterInOrder(async () =>
-        engine.path.commit(
-          (change) => change.head.life === "live" && expireApproval(change, approvalId),
-        ),
-      ),
+  "wait-deadline": {
+    run: ({ waitId }, { engine }) =>
+      engine.enterInOrder(async () => engine.path.commit((change) => expireWait(change, waitId))),
     mayGiveUp: false,
   },
   expiry: {
@@ -68,16 +67,6 @@ const JOB_KINDS: { [Kind in Job["kind"]]: JobKind<Kind> } = {
   },
   onTurnEnd: { run: ({ ending }, { hooks }) => hooks.onTurnEnd?.(ending), mayGiveUp: true },
 };
-
-/** Changes come in bursts, such as a create and its first send. The list stores only the last. */
-async function writeNewest(
-  { key }: Job<"directory">,
-  { platform, engine }: JobContext,
-): Promise<void> {
-  await new Promise<void>((resolve) => platform.setTimer(FIXED_LIMITS.listDelayMs, resolve));
-  const newest = engine.path.session.records.jobs.get(key);
-  if (newest?.kind === "directory") await platform.writeDirectory(newest);
-}
 
 /** J2. If `admit` says that the author has no access, the schedule ends. Any other refusal is tried again. */
 async function fire(engine: JobContext["engine"], scheduleId: string): Promise<void> {
@@ -113,6 +102,8 @@ export class Jobs {
   readonly #context: JobContext;
   /** By number. */
   readonly #running = new Set<number>();
+  /** The keys of the jobs that are waiting out their `delayMs`. */
+  readonly #delayed = new Set<string>();
 
   constructor(path: CommitPath, context: JobContext) {
     this.#path = path;
@@ -120,7 +111,7 @@ export class Jobs {
   }
 
   get isBusy(): boolean {
-    return this.#running.size > 0;
+    return this.#running.size + this.#delayed.size > 0;
   }
 
   /** For the alarm. The commit hands the jobs to `run`. */
@@ -138,13 +129,29 @@ export class Jobs {
 
   /** Never rejects. */
   async run(job: Job): Promise<void> {
+    const { delayMs } = JOB_KINDS[job.kind];
+    if (delayMs === undefined) return this.#run(job);
+    if (this.#delayed.has(job.key)) return;
+    this.#delayed.add(job.key);
+    await sleep(this.#context.platform, delayMs);
+    this.#delayed.delete(job.key);
+    try {
+      const newest = this.#path.session.records.jobs.get(job.key);
+      if (newest) await this.#run(newest);
+    } catch (error) {
+      this.#path.fault(error);
+    }
+  }
+
+  async #run(job: Job): Promise<void> {
     const { platform } = this.#context;
     const { run, mayGiveUp } = JOB_KINDS[job.kind] as JobKind<Job["kind"]>;
     let end = (change: Change): void => finishJob(change, job);
     this.#running.add(job.number);
     try {
       // The commit that started it returns first.
-      const work = Promise.resolve().then(() => run(job, this.#context));
+      await undefined;
+      const work = run(job, this.#context);
       await withTimeLimit(platform, FIXED_LIMITS.jobMs, work, () => new Fault("It took too long."));
     } catch (error) {
       const line = {

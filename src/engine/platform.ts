@@ -1,11 +1,12 @@
-import type { View } from "../core/protocol/types.ts";
+import type { ArchivePage } from "../core/archive/items.ts";
+import type { Limits } from "../core/protocol/limits.ts";
+import type { User, View } from "../core/protocol/types.ts";
 import type { Job } from "../core/session/jobs.ts";
 import type { sendDispatch } from "../runners/dispatch.ts";
 import type { Sql } from "../storage/sql.ts";
 import type { Clock } from "../system/clock.ts";
 import type { Log } from "../system/log.ts";
 import type { HeavyWork } from "./heavy-work.ts";
-import type { ArchiveSource } from "./transfer.ts";
 
 /** All that a session needs from where it runs. A Durable Object is one, and `stet/testing` another. */
 export interface Platform extends Clock {
@@ -23,4 +24,15 @@ export interface Platform extends Clock {
   writeDirectory(job: Job<"directory">): Promise<void>;
   /** Offers a turn to remote runners. */
   dispatch: typeof sendDispatch;
+}
+
+/** What fills a new session. `origin` names the source, so that a retry is known as one. */
+export interface ArchiveSource {
+  sessionId: string;
+  owner: User;
+  origin: string;
+  /** An import's stated length, to ask `admit` about. A fork has been admitted by its parent. */
+  bytes?: number;
+  /** Gives null after the last page. An import is held to the new session's own `limits`. */
+  nextPage(limits: Limits): Promise<ArchivePage | null>;
 }

@@ -3,11 +3,9 @@ import { sum } from "../core/context/tokens.ts";
 import { filesOf } from "../core/files/file-parts.ts";
 import { type Base64Source, withNestedBytes } from "../core/files/nested.ts";
 import { base64PiecesOf } from "../core/files/pieces.ts";
-import { Placeholders } from "../core/files/placeholders.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
-import type { GivenPrompt, Report, ReportResults } from "../core/protocol/reports.ts";
+import type { GivenPrompt, Report, ReportResults, StepAnswer } from "../core/protocol/reports.ts";
 import type { SessionData } from "../core/session/change.ts";
-import type { Engine } from "./engine.ts";
 
 /** F1. The rules name stored files, and a runner gets their bytes: this makes an answer of the second kind. */
 export function answerWithFiles(
@@ -17,9 +15,9 @@ export function answerWithFiles(
   source: Base64Source,
 ): unknown {
   if (type === "claim") return answer && withFiles(session, answer as GivenPrompt, source);
-  if (type === "reduce") {
-    const { given } = answer as ReportResults["reduce"];
-    return { given: given && withFiles(session, given, source) };
+  if (type === "step") {
+    const { action, given } = answer as StepAnswer;
+    return { action, given: given && withFiles(session, given, source) };
   }
   const verdict = answer as ReportResults["call"];
   if (type !== "call" || verdict.verdict !== "done") return answer;
@@ -56,28 +54,4 @@ export function loadingOnce({ records }: SessionData): Base64Source {
     loaded.set(id, first);
     return prefix === first.prefix ? first.text : prefix + first.text.slice(first.prefix.length);
   };
-}
-
-/** Takes a remote runner's report, and gives its answer's JSON piece by piece, with no file ever whole. */
-export async function answerReport(
-  engine: Engine,
-  token: string,
-  report: unknown,
-): Promise<string | Iterator<string, void>> {
-  const answer = await engine.report(token, report);
-  const { session } = engine.path;
-  const placeholders = new Placeholders(engine.platform.newId());
-  const { type } = report as Report;
-  const json = JSON.stringify(answerWithFiles(session, type, answer, placeholders.base64Of));
-  return placeholders.areIn(json) ? textsOf(session, placeholders.split(json)) : json;
-}
-
-function* textsOf(
-  session: SessionData,
-  items: ReturnType<Placeholders["split"]>,
-): Generator<string, void> {
-  for (const item of items) {
-    if (typeof item === "string") yield item;
-    else yield* base64PiecesOf(session.records, item.fileId);
-  }
 }

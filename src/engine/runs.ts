@@ -25,9 +25,7 @@ export class Runs {
   /** A run that storage held when this instance woke is not its own, and is never started here. */
   #startedEpoch: number;
   #dispatched = { epoch: 0, token: "", at: 0 };
-  readonly #waitingClaims = new Set<() => void>();
-
-  readonly #waitingForSummary = new Set<() => void>();
+  #waitingClaims = 0;
   readonly #jobs: Jobs;
 
   constructor(path: CommitPath, platform: Platform, options: RunSettings, jobs: Jobs) {
@@ -51,7 +49,6 @@ export class Runs {
       this.#run = null;
       revoked.abort();
     }
-    if (summaryWaitMs(this.#path.session) === 0) for (const wake of this.#waitingForSummary) wake();
     if (head.lease) this.#offer();
     else if (epoch !== null && epoch > this.#startedEpoch) this.#start(epoch);
   }
@@ -62,28 +59,20 @@ export class Runs {
   }
 
   /** Resolves when there may be a turn to claim, or after `ms`. */
-  waitForWork(ms: number): Promise<void> {
-    return this.#wait(this.#waitingClaims, ms);
+  async waitForWork(ms: number): Promise<void> {
+    const path = this.#path;
+    this.#waitingClaims++;
+    await path.until(() => typeof path.session.head.lease?.claimBy === "number", ms);
+    this.#waitingClaims--;
   }
 
-  /** M3. Resolves when the open run no longer waits for a summary, or after `ms`. */
+  /** Resolves when the open run no longer waits for a summary, or after `ms` (M3). */
   async waitForSummary(ms: number): Promise<void> {
-    const waitMs = summaryWaitMs(this.#path.session);
+    const path = this.#path;
+    const waitMs = summaryWaitMs(path.session);
     if (waitMs === 0) return;
     this.#jobs.revive(SUMMARY_JOB);
-    await this.#wait(this.#waitingForSummary, Math.min(ms, waitMs));
-  }
-
-  #wait(waiting: Set<() => void>, ms: number): Promise<void> {
-    return new Promise((resolve) => {
-      const done = (): void => {
-        cancel();
-        waiting.delete(done);
-        resolve();
-      };
-      const cancel = this.#platform.setTimer(ms, done);
-      waiting.add(done);
-    });
+    await path.until(() => summaryWaitMs(path.session) === 0, Math.min(ms, waitMs));
   }
 
   #start(epoch: number): void {
@@ -114,12 +103,12 @@ export class Runs {
     // C5. workerd writes a commit only once the code yields, and a run may die before it ever does.
     await this.#platform.whenDurable();
     signal.throwIfAborted();
-    if (path.session.head.turn?.attempt.summaryUntil !== undefined) {
+    if (path.session.head.turn?.phase.name === "summarizing") {
       await this.waitForSummary(Infinity);
       signal.throwIfAborted();
       path.commit(endSummaryWait);
     }
-    // F4. What is measured is not kept while the run waits for its share.
+    // Drop `work` while waiting for memory, and build it again afterwards (F4).
     let work: Work | undefined = workOf(path.session);
     const bytes = heldBytesOf(path.session, work);
     if (bytes > FIXED_LIMITS.lightBytes) {
@@ -146,10 +135,8 @@ export class Runs {
     )
       return;
     this.#dispatched = { epoch: head.epoch, token, at: now };
-    if (this.#waitingClaims.size > 0) {
-      for (const wake of this.#waitingClaims) wake();
-      return;
-    }
+    // A resident runner that is waiting gets the turn without a dispatch.
+    if (this.#waitingClaims > 0) return;
     const ids = { sessionId: head.id, turnId: head.turn.id };
     this.#platform
       .dispatch(runners, { ...ids, token }, `${head.log}_${head.epoch}`)

@@ -16,7 +16,9 @@ export class SerialQueue {
     }
     this.#waiting++;
     const result = this.#last.then(task).finally(() => this.#waiting--);
-    this.#last = result.catch(() => {});
+    // The queue must not keep a task's result, which may be large.
+    const forget = (): void => {};
+    this.#last = result.then(forget, forget);
     return result;
   }
 }

@@ -11,36 +11,25 @@ import { pagesOf } from "../core/archive/items.ts";
 import { outsideExportTexts } from "../core/archive/outside-export.ts";
 import { storeRecord } from "../core/archive/record-kinds.ts";
 import { exportSourceOf } from "../core/archive/sources.ts";
-import type { CommandRequest } from "../core/commands/apply.ts";
+import type { Applied, CommandRequest } from "../core/commands/apply.ts";
 import type { Command } from "../core/commands/table.ts";
 import { refuse, StetError } from "../core/protocol/errors.ts";
-import type { Limits } from "../core/protocol/limits.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { User, View } from "../core/protocol/types.ts";
 import type { Access, Caller } from "../core/session/access.ts";
 import { authorize, creatorRole } from "../core/session/access.ts";
 import { outsiderOf } from "../core/view/outside.ts";
 import { viewOf } from "../core/view/read.ts";
-import type { Applied, Engine } from "./engine.ts";
+import type { EngineAccess } from "./engine-access.ts";
+import type { ArchiveSource } from "./platform.ts";
 
 const EXPORT_PIECE_CHARS = FIXED_LIMITS.pageBytes / 16;
-
-/** What fills a new session. `origin` names the source, so that a retry is known as one. */
-export interface ArchiveSource {
-  sessionId: string;
-  owner: User;
-  origin: string;
-  /** An import's stated length, to ask `admit` about. A fork has been admitted by its parent. */
-  bytes?: number;
-  /** Gives null after the last page. An import is held to the new session's own `limits`. */
-  nextPage(limits: Limits): Promise<ArchivePage | null>;
-}
 
 export type ForkRequest = CommandRequest & { command: Command<"fork">; caller: { user: User } };
 
 /** S6. Runs outside the queue: a snapshot's memory never changes, so this session can go on. */
 export async function fork(
-  engine: Engine,
+  engine: EngineAccess,
   request: ForkRequest,
   applied: Applied<{ sessionId: string }>,
 ): Promise<View> {
@@ -75,13 +64,13 @@ export async function fork(
 }
 
 /** D1. A copy that read across an erasure would hold a message without its files, or its summary. */
-function requireNoErasure({ path }: Engine, erasedSeq: number | undefined): void {
+function requireNoErasure({ path }: EngineAccess, erasedSeq: number | undefined): void {
   if (path.session.head.erasedSeq === erasedSeq) return;
   refuse("conflict", "A message was erased while the session was being copied. Try again.");
 }
 
 /** Makes this session out of a fork or an import, unless an earlier try has done so. */
-export function fillSession(engine: Engine, source: ArchiveSource): Promise<View> {
+export function fillSession(engine: EngineAccess, source: ArchiveSource): Promise<View> {
   const { owner, bytes } = source;
   const { path } = engine;
   return engine.enterInOrder(async () => {
@@ -99,11 +88,11 @@ export function fillSession(engine: Engine, source: ArchiveSource): Promise<View
   });
 }
 
-function admitImport(engine: Engine, { owner, sessionId }: ArchiveSource, bytes: number) {
+function admitImport(engine: EngineAccess, { owner, sessionId }: ArchiveSource, bytes: number) {
   return engine.admit(owner, { type: "import", sessionId, bytes });
 }
 
-async function nextPage({ path }: Engine, source: ArchiveSource): Promise<ArchivePage> {
+async function nextPage({ path }: EngineAccess, source: ArchiveSource): Promise<ArchivePage> {
   const page = await source.nextPage(path.session.settings.limits);
   return page ?? refuse("invalid", "The archive has no end.");
 }
@@ -113,7 +102,7 @@ function originOf({ origin }: ArchiveSource, { digest }: ArchiveEnd): string {
 }
 
 /** An import is the same only if its file is, so that is read to its end. */
-async function isRetry(engine: Engine, source: ArchiveSource, earlier: string | null) {
+async function isRetry(engine: EngineAccess, source: ArchiveSource, earlier: string | null) {
   if (!earlier?.startsWith(`${source.origin}:`)) return earlier === source.origin;
   for (;;) {
     const last = (await nextPage(engine, source)).at(-1);
@@ -122,7 +111,7 @@ async function isRetry(engine: Engine, source: ArchiveSource, earlier: string | 
 }
 
 /** Stores each page in a transaction of its own. The session exists only from the last commit. */
-async function storePages(engine: Engine, source: ArchiveSource): Promise<void> {
+async function storePages(engine: EngineAccess, source: ArchiveSource): Promise<void> {
   const { path } = engine;
   const totals = emptyTotals();
   let hasBegun = false;
@@ -149,7 +138,7 @@ async function storePages(engine: Engine, source: ArchiveSource): Promise<void> 
 }
 
 /** Returns a function that gives the export's JSON piece by piece, and then null. */
-export function startExport(engine: Engine, caller: Caller): () => Uint8Array | null {
+export function startExport(engine: EngineAccess, caller: Caller): () => Uint8Array | null {
   const { path } = engine;
   const check = (): Access => authorize(path.session, caller, "owner", ["customer"]);
   const outsider = outsiderOf(path.session, engine.enter(check).kind);

@@ -20,11 +20,7 @@ type Reporter = (report: object) => Promise<RpcText>;
 const [text, number, json] = [z.string(), z.number(), z.unknown()];
 const messages = z.array(z.looseObject({ role: text })) as z.ZodType as z.ZodType<never>;
 
-const given = {
-  messages,
-  prompt: messages,
-  budget: z.object({ tokens: number, clipTokens: number }),
-};
+const given = { messages, prompt: messages };
 
 const ANSWERS: { [T in ReportType]: z.ZodType<NonNullable<ReportResults[T]>> } = {
   claim: shapeOf<NonNullable<ReportResults["claim"]>>({
@@ -44,7 +40,10 @@ const ANSWERS: { [T in ReportType]: z.ZodType<NonNullable<ReportResults[T]>> } =
   }),
   append: z.object({ batch: number }),
   heartbeat: z.object({ leaseMs: number }),
-  reduce: z.object({ given: z.object(given).nullable() }),
+  step: z.union([
+    z.object({ action: z.literal("go"), given: z.object(given).optional() }),
+    z.object({ action: z.literal("end") }),
+  ]),
   call: z.union([
     z.object({ verdict: z.literal("run"), key: text }),
     z.object({
@@ -56,7 +55,12 @@ const ANSWERS: { [T in ReportType]: z.ZodType<NonNullable<ReportResults[T]>> } =
     }),
     z.object({ verdict: z.literal("blocked"), key: text, approvalId: text.optional() }),
   ]),
-  result: z.object({ errorText: text.optional(), output: json.optional(), note: text.optional() }),
+  result: z.object({
+    errorText: text.optional(),
+    output: json.optional(),
+    state: json.optional(),
+    note: text.optional(),
+  }),
   schedule: z.union([z.object({ schedule: scheduleShape }), z.object({ error: errorShape })]),
   "ask-for-human": emptyShape,
   finish: emptyShape,

@@ -1,4 +1,4 @@
-import { type TextStreamPart, type ToolSet, toUIMessageChunk } from "ai";
+import { MissingToolResultsError, type TextStreamPart, type ToolSet, toUIMessageChunk } from "ai";
 import { Fault } from "../core/protocol/errors.ts";
 import { redact } from "../core/protocol/redact.ts";
 import { INCOMPLETE } from "../core/protocol/reports.ts";
@@ -52,6 +52,8 @@ interface ModelResult {
   output?: PromiseLike<unknown>;
 }
 
+const TOOL_GONE = "This tool is no longer available, so the call did not run.";
+
 const INVALID_OUTPUT = { code: "invalid_output", message: "The reply does not match its schema." };
 
 async function* fromModel(
@@ -61,6 +63,11 @@ async function* fromModel(
   let finished: string | undefined;
   let failure: RunFailure | undefined;
   for await (const part of result.stream) {
+    // The AI SDK gives no result at all to an approved call whose tool has since been removed.
+    if (part.type === "error" && MissingToolResultsError.isInstance(part.error)) {
+      for (const toolCallId of part.error.toolCallIds)
+        yield { type: "tool-output-error", toolCallId, errorText: TOOL_GONE };
+    }
     // The step's usage may still follow an error, so the stream is read to its end.
     if (part.type === "error") failure ??= new RunFailure(providerFailure(part.error, secrets));
     if (part.type === "finish") finished = part.finishReason;

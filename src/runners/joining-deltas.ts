@@ -75,26 +75,6 @@ export function readDelta(raw: string): DeltaEvent | null {
   };
 }
 
-/** One JSON string that is not empty. */
-// biome-ignore lint/suspicious/noControlCharactersInRegex: JSON forbids them in a string.
-const STRING = /^"(?:[^"\\\0-\x1f]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})+"$/;
-
-/** Longer text is left to the parser, which needs no stack for it. */
-const MAX_COMPARED_CHARS = 1_000;
-
-/**
- * Gives a function that returns the text of an event which is, but for that text, spelt just as
- * this one is written. Comparing costs less than parsing. A padded or numbered event gives null.
- */
-export function textReaderLike(delta: DeltaEvent): (raw: string) => string | null {
-  const [before = "", after = ""] = delta.write("\0").split(JSON.stringify("\0"));
-  return (raw) => {
-    if (!raw.startsWith(before) || !raw.endsWith(after)) return null;
-    const text = raw.slice(before.length, -after.length);
-    return text.length < MAX_COMPARED_CHARS && STRING.test(text) ? JSON.parse(text) : null;
-  };
-}
-
 function inChat(event: Fields): Place | null {
   const choice = single(event.choices);
   if (!saysOnly(choice, ["index", "delta"]) || !saysOnly(event, CHAT_FIELDS)) return null;

@@ -1,4 +1,4 @@
-import { type DeltaEvent, readDelta, textReaderLike } from "./joining-deltas.ts";
+import { type DeltaEvent, readDelta } from "./joining-deltas.ts";
 
 /** Two line ends in a row, in any of the three spellings, end a server-sent event. */
 const BLANK_LINE = /(?:\r\n|\n|\r(?!\n)){2}/g;
@@ -20,8 +20,6 @@ export class EventJoiner {
   /** How much of `#unfinished` has been passed on already. Such an event is not joined. */
   #passed = 0;
   #hasSpoken = false;
-  /** The last delta that was parsed, and a quicker way to read those that are like it. */
-  #known: { delta: DeltaEvent; textOf: (raw: string) => string | null } | null = null;
 
   get isHolding(): boolean {
     return this.#held !== null || this.#unfinished.length > this.#passed;
@@ -52,7 +50,7 @@ export class EventJoiner {
   }
 
   #add(raw: string): void {
-    const delta = this.#passed === 0 ? this.#read(raw) : null;
+    const delta = this.#passed === 0 ? readDelta(raw) : null;
     if (delta && delta.key === this.#held?.delta.key) {
       this.#held = { delta, text: this.#held.text + delta.text, raw: null };
       return;
@@ -63,17 +61,6 @@ export class EventJoiner {
     else this.#ready += raw.slice(this.#passed);
     this.#hasSpoken ||= delta !== null;
     this.#passed = 0;
-  }
-
-  #read(raw: string): DeltaEvent | null {
-    const known = this.#known;
-    const text = known?.textOf(raw);
-    if (known && text) return { ...known.delta, text };
-    const delta = readDelta(raw);
-    if (delta && delta.key !== known?.delta.key) {
-      this.#known = { delta, textOf: textReaderLike(delta) };
-    }
-    return delta;
   }
 
   #endRun(): void {

@@ -1,6 +1,6 @@
 import { promptTokens, valueTokens } from "../core/context/tokens.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
-import type { Refusal, Work } from "../core/protocol/reports.ts";
+import type { Report, Work } from "../core/protocol/reports.ts";
 import { CallFiles } from "./call-files.ts";
 import {
   type CallParams,
@@ -30,8 +30,6 @@ export class ModelCalls {
   #prompt: RunPrompt | undefined;
   #instructions: string | undefined;
   #hasGivenMemory = false;
-  /** Every smaller prompt was refused too, so the AI SDK's own retries do not try them again. */
-  #isRefusedWhole = false;
 
   constructor(work: Work, buffer: OutputBuffer, tools: RecordedTools) {
     this.#work = work;
@@ -39,7 +37,7 @@ export class ModelCalls {
     this.#tools = tools;
   }
 
-  /** M2. A refused call is made again: once whole, and then with less and less of memory. */
+  /** Makes one call. If it is a step of the main loop, the session says what its prompt may hold. */
   async make<T>(model: ProviderModel, params: CallParams, send: Send<T>): Promise<T> {
     this.#prompt ??= new RunPrompt(this.#work);
     const memory = this.#prompt;
@@ -48,29 +46,35 @@ export class ModelCalls {
     // A call inside a tool is that tool's own business, and is only counted.
     const isMain = !this.#tools.isRunning;
     const start = isMain ? memory.find(params.prompt) : -1;
-    const whole = await convertClientResults(params.prompt, this.#tools.clientTools);
     // A call that is given no memory, such as one for a title, does not stand for the turn.
     if (start >= 0 || (isMain && !this.#hasGivenMemory)) this.#describe(model, params);
     this.#hasGivenMemory ||= start >= 0;
-    if (start >= 0 && memory.apply(whole, start).isOver) await this.#reduce(memory, {});
-    const undo = memory.saved();
-    let first: { error: unknown; refusal: Refusal } | undefined;
-    for (let tries = 0; ; tries++) {
-      const prompt = start < 0 ? whole : memory.apply(whole, start).prompt;
+    const call = await convertClientResults(params.prompt, this.#tools.clientTools);
+    if (start < 0) return this.#send(model, { ...params, prompt: call }, memory, false, send);
+
+    const ask = async (refused?: Report<"step">["refused"]): Promise<boolean> => {
+      const { action, given } = await this.#buffer.step(refused);
+      if (given) await memory.replace(given.messages, call);
+      return action === "go";
+    };
+    await ask();
+    const beforeRefusals = memory.replacement;
+    const errors: unknown[] = [];
+    for (;;) {
       try {
-        const answer = await this.#send(model, { ...params, prompt }, memory, start >= 0, send);
-        this.#isRefusedWhole = false;
-        return answer;
+        return await this.#send(
+          model,
+          { ...params, prompt: memory.apply(call, start) },
+          memory,
+          true,
+          send,
+        );
       } catch (error) {
-        const refusal = refusalOf(error);
-        if (!refusal || start < 0 || this.#isRefusedWhole) throw error;
-        first ??= { error, refusal };
-        // The try after the last is asked for too, so that the session drops the one before.
-        if (tries === 0 || (await this.#reduce(memory, { refusal: first.refusal, try: tries })))
-          continue;
-        undo();
-        this.#isRefusedWhole = true;
-        throw first.error;
+        const about = refusalOf(error);
+        if (!about) throw error;
+        if (await ask({ about, count: errors.push(error) })) continue;
+        memory.replacement = beforeRefusals;
+        throw errors[0];
       }
     }
   }
@@ -84,7 +88,7 @@ export class ModelCalls {
   ): Promise<T> {
     const resolved = await this.#files.resolve(params.prompt, model, params.abortSignal);
     const prompt = forProvider(resolved, model, memory.originalIds);
-    const unread = isMemory ? this.#files.unread(memory.given.messages) : [];
+    const unread = isMemory ? this.#files.unread(memory.messages) : [];
     if (unread.length > 0)
       this.#buffer.noteModel({ unread: unread.slice(0, FIXED_LIMITS.pageItems) });
     // It reads the whole prompt, so the first token does not wait for it.
@@ -100,13 +104,7 @@ export class ModelCalls {
     }
   }
 
-  async #reduce(memory: RunPrompt, why: { refusal?: Refusal; try?: number }): Promise<boolean> {
-    const { given } = await this.#buffer.reduce(why);
-    if (given) await memory.replace(given);
-    return given !== null;
-  }
-
-  /** M8. */
+  /** Tells the session which model and instructions the turn uses (M8). */
   #describe({ modelId }: ProviderModel, { prompt, tools }: CallParams): void {
     const system = prompt.filter(({ role }) => role === "system");
     const instructions = textOf(system).slice(0, FIXED_LIMITS.instructionsChars).toWellFormed();

@@ -12,8 +12,6 @@ import { ANY_URL } from "./run-prompt.ts";
 
 type Delta = Extract<ModelPart, { delta: string }>;
 
-const TOOL_GONE = "This tool is no longer available, so the call did not run.";
-
 /** L5. `streamText` costs far more for each chunk than storage does, so deltas merge before it. */
 export function mergingModel(
   model: Model,
@@ -33,7 +31,6 @@ export function mergingModel(
       overrideSupportedUrls: () => ANY_URL,
       transformParams: async ({ params }) => ({
         ...params,
-        prompt: answerOrphans(params.prompt, buffer),
         // T4. A stop ends the model call even if the reply forgot to pass the signal on.
         abortSignal:
           params.abortSignal && params.abortSignal !== signal
@@ -150,28 +147,4 @@ function callsIn(prompt: CallPrompt) {
   return prompt.flatMap(({ role, content }) =>
     role === "assistant" ? content.filter((part) => part.type === "tool-call") : [],
   );
-}
-
-/** The AI SDK gives no result at all to an approved call whose tool has since been removed. */
-function answerOrphans(prompt: CallPrompt, buffer: OutputBuffer): CallPrompt {
-  const answered = new Set(
-    prompt.flatMap(({ role, content }) =>
-      role === "tool"
-        ? content.flatMap((part) => (part.type === "tool-result" ? part.toolCallId : []))
-        : [],
-    ),
-  );
-  const orphans = callsIn(prompt).filter(
-    (call) => !call.providerExecuted && !answered.has(call.toolCallId),
-  );
-  return orphans.reduce((repaired, call) => {
-    const { toolCallId, toolName } = call;
-    void buffer.add({ type: "tool-output-error", toolCallId, errorText: TOOL_GONE });
-    const after = repaired.findIndex(({ content }) => (content as unknown[]).includes(call)) + 1;
-    const output = { type: "error-text", value: TOOL_GONE } as const;
-    return repaired.toSpliced(after, 0, {
-      role: "tool",
-      content: [{ type: "tool-result", toolCallId, toolName, output }],
-    });
-  }, prompt);
 }

@@ -3,7 +3,13 @@ import { chunkSchema } from "../core/protocol/chunk-schema.ts";
 import { Fault } from "../core/protocol/errors.ts";
 import { toJsonValue } from "../core/protocol/json.ts";
 import { parse } from "../core/protocol/parse.ts";
-import type { Failure, ModelUse, Report, ReportResults } from "../core/protocol/reports.ts";
+import type {
+  Failure,
+  ModelUse,
+  Report,
+  ReportResults,
+  StepAnswer,
+} from "../core/protocol/reports.ts";
 import type { Chunk, Usage } from "../core/protocol/types.ts";
 import { addUsage } from "../core/protocol/usage.ts";
 import type { Clock } from "../system/clock.ts";
@@ -55,6 +61,7 @@ export class OutputBuffer {
   #updates: Update[] = [];
   #batch = 0;
   #shown = false;
+  #hasStepped = false;
   #closed = false;
   #last: Promise<unknown> = Promise.resolve();
 
@@ -97,15 +104,18 @@ export class OutputBuffer {
     this.#model = { ...this.#model, ...use };
   }
 
-  /** M2. What the run has said is stored first, so that it cannot pass for an answer to the new prompt. */
-  async reduce(why: Omit<Report<"reduce">, "type" | "epoch">): Promise<ReportResults["reduce"]> {
-    await this.pacer.drain();
+  /** Asks the session before a model call. What the run has said is stored first, so that the session knows it. */
+  async step(refused?: Report<"step">["refused"]): Promise<StepAnswer> {
+    // The first call of a run has nothing before it, and its first token should wait for nothing.
+    if (this.#hasStepped) await this.pacer.drain();
+    this.#hasStepped = true;
     return this.#inOrder(async () => {
       if (this.#closed) throw new Fault("The turn is over.");
-      const [epoch, model] = [this.epoch, this.#model];
-      if (model)
+      const { epoch } = this;
+      // A smaller prompt is chosen by the size of the instructions and tools, so that goes first.
+      if (refused && this.#model)
         await this.#port.report({ type: "append", epoch, batch: ++this.#batch, ...this.#take() });
-      return this.#port.report({ type: "reduce", epoch, ...why });
+      return this.#port.report({ type: "step", epoch, refused });
     });
   }
 

@@ -1,4 +1,5 @@
 import type { Clock } from "../system/clock.ts";
+import { sleep } from "../system/clock.ts";
 
 /** A tick gives way to output that is waiting to be read, for this many passes at most. */
 const MAX_YIELDS = 16;
@@ -39,7 +40,7 @@ export class Pacer {
 
   /** One macrotask is enough for whatever is inside `streamText` to come out of it. */
   flushSoon(): Promise<void> {
-    this.#soon ??= new Promise<void>((resolve) => this.#clock.setTimer(0, resolve)).then(() => {
+    this.#soon ??= sleep(this.#clock, 0).then(() => {
       this.#soon = undefined;
       this.#isPassing = false;
       return this.flushNow();

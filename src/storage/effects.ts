@@ -4,8 +4,8 @@ import type { Effect } from "../core/protocol/types.ts";
 import {
   type EffectRecord,
   type EffectRow,
-  knowingTurns,
   type Records,
+  turnsUsingEffect,
 } from "../core/session/records.ts";
 import { Rows } from "./rows.ts";
 import { LIST, lists, type Sql, type SqlValue } from "./sql.ts";
@@ -51,7 +51,7 @@ export function effectStore(sql: Sql): Records["effects"] {
         settled_by: settledBy,
         raw_signature: record.rawSignature ?? null,
       });
-      const knowing = new Set(knowingTurns(record));
+      const knowing = new Set(turnsUsingEffect(record));
       sql.all(
         `INSERT INTO effect_uses SELECT value ->> 0, ?, value ->> 1, value ->> 2 FROM json_each(?)
          WHERE TRUE ON CONFLICT DO UPDATE SET knows = excluded.knows WHERE knows != excluded.knows`,
@@ -98,7 +98,7 @@ export function effectStore(sql: Sql): Records["effects"] {
       const query = `UPDATE effects SET remembered = ? WHERE ${usedBy(`turn_id IN ${LIST} AND knows`)}`;
       for (const list of lists(turnIds)) sql.all(query, Number(remembered), list);
     },
-    otherKnowers: (turnIds) =>
+    turnsSharingEffects: (turnIds) =>
       lists(turnIds).flatMap((list) =>
         sql
           .all<{ turnId: string }>(

@@ -1,8 +1,8 @@
 import { sizeOf } from "../core/context/tokens.ts";
 import { byteLength } from "../core/protocol/json.ts";
 import type { Message } from "../core/protocol/types.ts";
-import type { ReaderKind } from "../core/session/access.ts";
 import type { Entry } from "../core/session/entries.ts";
+import type { ReaderKind } from "../core/session/head.ts";
 import { type Link, type Records, stored } from "../core/session/records.ts";
 import { Rows } from "./rows.ts";
 import type { Sql } from "./sql.ts";

@@ -5,8 +5,8 @@ import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Message } from "../core/protocol/types.ts";
 import type { Change, Loaded } from "../core/session/change.ts";
 import { emptyHead, type Head } from "../core/session/head.ts";
-import { migrate } from "./migrate.ts";
 import { Rows } from "./rows.ts";
+import { formatOf } from "./schema.ts";
 import type { Sql } from "./sql.ts";
 
 const { logCommits, catchUpBytes } = FIXED_LIMITS;
@@ -42,8 +42,9 @@ export class CommitLog {
     this.#draft = new Rows(sql, "meta", "key");
   }
 
+  /** Call it once storage is in the present format. */
   load(now: number): Saved {
-    const saved = migrate(this.#sql) ? this.#head.get("head") : undefined;
+    const saved = formatOf(this.#sql) === undefined ? undefined : this.#head.get("head");
     if (!saved)
       return {
         head: emptyHead(),

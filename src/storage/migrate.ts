@@ -4,7 +4,7 @@ import { BACKFILL } from "./backfill.ts";
 import { FROM_1 } from "./migrations/from-1.ts";
 import { FROM_2 } from "./migrations/from-2.ts";
 import type { MigrationStep, Pass } from "./migrations/step.ts";
-import { FORMAT, writeFormat } from "./schema.ts";
+import { FORMAT, formatOf, writeFormat } from "./schema.ts";
 import type { Sql } from "./sql.ts";
 
 /** By the format that each one writes. */
@@ -19,10 +19,10 @@ interface Progress {
   after?: string | number;
 }
 
-/** Brings storage to the present format (L7). False if there is no storage, and then none is made. */
-export function migrate(sql: Sql): boolean {
+/** Brings storage to the present format (L7). If there is no storage, none is made. */
+export function migrate(sql: Sql): void {
   const format = formatOf(sql);
-  if (format === undefined) return false;
+  if (format === undefined) return;
   if (!(format <= FORMAT)) {
     refuse(
       "unavailable",
@@ -30,7 +30,6 @@ export function migrate(sql: Sql): boolean {
     );
   }
   while (migrateBatch(sql));
-  return true;
 }
 
 /**
@@ -50,11 +49,6 @@ export function migrateBatch(sql: Sql): boolean {
     saveProgress(sql, "upgrade", { pass: 0 });
     return true;
   });
-}
-
-function formatOf(sql: Sql): number | undefined {
-  if (sql.all("SELECT 1 FROM sqlite_master WHERE name = 'meta'").length === 0) return undefined;
-  return Number(metaOf(sql, "format"));
 }
 
 function metaOf(sql: Sql, key: string): string | undefined {
@@ -90,7 +84,7 @@ function visitRows(sql: Sql, pass: Pass, after: Progress["after"]): Progress["af
   // A body that is stored in `pieces` is not measured, and ends the batch.
   const query = `SELECT ${key} AS key, iif(body = '+', ?, length(body)) AS chars FROM ${table}
     WHERE ${key} > ? AND ${where} ORDER BY ${key} LIMIT 1`;
-  let last = after ?? (key === "id" ? "" : -1);
+  let last = after ?? (key === "id" || key === "key" ? "" : -1);
   for (let rows = 0, chars = 0; rows < BATCH_ROWS && chars < pageBytes; rows++) {
     const [row] = sql.all<{ key: string | number; chars: number }>(query, pageBytes, last);
     if (!row || pass.visit(sql, row.key as never) === "done") return undefined;

@@ -2,7 +2,6 @@ import { PER_MESSAGE } from "../core/fold/reduce.ts";
 import type { Job } from "../core/session/jobs.ts";
 import type {
   CommandRecord,
-  ParkedApproval,
   QueuedInput,
   ReceiptRecord,
   Records,
@@ -19,6 +18,7 @@ import { Rows } from "./rows.ts";
 import { dropTables, resetTables } from "./schema.ts";
 import { LIST, type Sql, type SqlValue } from "./sql.ts";
 import { stateStore } from "./states.ts";
+import { waitStore } from "./waits.ts";
 
 const json = JSON.stringify;
 
@@ -27,16 +27,11 @@ export function sqlRecords(sql: Sql): Records {
   const inputs = new Rows<QueuedInput>(sql, "inputs", "id");
   const receipts = new Rows<ReceiptRecord>(sql, "receipts", "id");
   const commands = new Rows<CommandRecord>(sql, "commands", "id");
-  const approvals = new Rows<ParkedApproval>(sql, "approvals", "id");
   const schedules = new Rows<ScheduleRecord>(sql, "schedules", "id");
   return {
     feedback: feedbackStore(sql),
     files: fileStore(sql),
-    approvals: {
-      get: (id) => approvals.get(id),
-      put: (approval) => approvals.put(approval.id, json(approval)),
-      delete: (id) => approvals.delete(id),
-    },
+    waits: waitStore(sql),
     schedules: {
       get: (id) => schedules.get(id),
       put: (record) => schedules.put(record.schedule.id, json(record)),

@@ -6,7 +6,7 @@ import type { Sql, SqlValue } from "./sql.ts";
 const CONTINUED = "+";
 
 /** F3. A file is kept for as long as a row of one of these refers to it. */
-const HOLD_FILES = new Set(["entries", "inputs", "effects", "approvals"]);
+const HOLD_FILES = new Set(["entries", "inputs", "effects", "waits"]);
 
 /** One table's rows by key, each with a JSON body of any size (L6). */
 export class Rows<Body> {

@@ -71,7 +71,13 @@ const SCHEMAS = {
   inputs: { tables: { inputs: KEYED } },
   receipts: { tables: { receipts: KEYED } },
   commands: { tables: { commands: KEYED } },
-  approvals: { tables: { approvals: KEYED } },
+  waits: {
+    tables: {
+      waits: `(number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL,
+        status TEXT NOT NULL, message_id TEXT NOT NULL, body TEXT NOT NULL)`,
+    },
+    indexes: { waits_open: "waits (status) WHERE status != 'answered'" },
+  },
   schedules: { tables: { schedules: KEYED } },
   feedback: {
     tables: {
@@ -146,4 +152,10 @@ function createTables(sql: Sql): void {
 
 export function writeFormat(sql: Sql, format: number): void {
   sql.all("INSERT OR REPLACE INTO meta (key, body) VALUES ('format', ?)", `${format}`);
+}
+
+/** Undefined if there is no storage. */
+export function formatOf(sql: Sql): number | undefined {
+  if (sql.all("SELECT 1 FROM sqlite_master WHERE name = 'meta'").length === 0) return undefined;
+  return Number(sql.all<{ body: string }>("SELECT body FROM meta WHERE key = 'format'")[0]?.body);
 }

@@ -28,3 +28,7 @@ export async function withTimeLimit<T>(
     cancel();
   }
 }
+
+export function sleep(clock: Clock, ms: number): Promise<void> {
+  return new Promise((resolve) => clock.setTimer(ms, resolve));
+}

@@ -1,6 +1,6 @@
 import { Fault } from "../core/protocol/errors.ts";
+import type { LogLine } from "../core/protocol/events.ts";
 import { redact } from "../core/protocol/redact.ts";
-import type { LogLine } from "../core/session/change.ts";
 
 export type Log = (line: LogLine) => void;
 

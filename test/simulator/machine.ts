@@ -1,6 +1,6 @@
 import { Fault, StetError } from "../../src/core/protocol/errors.ts";
+import type { LogLine } from "../../src/core/protocol/events.ts";
 import type { Caller } from "../../src/core/session/access.ts";
-import type { LogLine } from "../../src/core/session/change.ts";
 import { configure } from "../../src/engine/configuration.ts";
 import { Engine } from "../../src/engine/engine.ts";
 import { HeavyWork } from "../../src/engine/heavy-work.ts";
@@ -11,7 +11,7 @@ import type { Json } from "../support/caller.ts";
 import { Auditor, type Given } from "./auditor.ts";
 import { openIn } from "./check-support.ts";
 import { Disk } from "./disk.ts";
-import { summarize } from "./provider.ts";
+import { summarize } from "./summarizer.ts";
 import { INJECTED, type World } from "./world.ts";
 
 /** One instance of the object, or one runner process. A reply gets it as its `env`. */

@@ -1,7 +1,7 @@
+import type { Json } from "./json.ts";
 import { Watcher, type WatchOptions } from "./watcher.ts";
 
-// biome-ignore lint/suspicious/noExplicitAny: A test reads whatever JSON came back.
-export type Json = any;
+export type { Json };
 
 export interface HttpAnswer {
   status: number;

@@ -4,7 +4,7 @@ import { WebSocket } from "ws";
 import { reduce } from "../../src/core/fold/reduce.ts";
 import { type SessionEvent, SUBPROTOCOL } from "../../src/core/protocol/events.ts";
 import type { Message, View } from "../../src/core/protocol/types.ts";
-import type { Json } from "./caller.ts";
+import type { Json } from "./json.ts";
 import { type Falsy, WAIT_MS } from "./wait.ts";
 
 export interface WatchOptions {

@@ -1,7 +1,7 @@
 import jsonPatch from "fast-json-patch";
 import { currentStep } from "../../core/fold/fold-part.ts";
 import {
-  isOwed,
+  awaitsAnswer,
   isSettled,
   isToolPart,
   type ToolPart,
@@ -193,7 +193,7 @@ function waitOf(calls: ToolPart[], withheld: ReadonlySet<string>): object {
     };
   });
   if (interrupts.length > 0) return { type: "interrupt", interrupts };
-  const pending = calls.filter((call) => isOwed(call) || call.state === "approval-responded");
+  const pending = calls.filter((call) => awaitsAnswer(call) || call.state === "approval-responded");
   const ids = pending.map(({ toolCallId }) => toolCallId).filter((id) => !withheld.has(id));
   return { type: "success", pendingToolCallIds: ids };
 }

@@ -1,7 +1,11 @@
-import { parkedApprovals, withdrawParked } from "../calls/background.ts";
+import { withdrawBackgroundWait } from "../calls/background.ts";
 import { keyStem } from "../calls/ledger.ts";
+import { backgroundWaits } from "../calls/waits.ts";
 import { dropSummariesFrom } from "../context/summaries.ts";
+import { fileIdsIn } from "../files/reference.ts";
+import { sweepFiles } from "../files/store.ts";
 import { patched } from "../fold/fold-part.ts";
+import { isToolPart } from "../fold/tool-parts.ts";
 import { callSignature } from "../protocol/fingerprint.ts";
 import type { Effect, Input, Message, Turn } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
@@ -67,11 +71,9 @@ export function eraseInInstructions({ head, records }: Change, { message }: Eras
 export function eraseInTurns(change: Change, { message, turnIds }: Erased): void {
   const ownTurn = "role" in message && message.role === "assistant" && message.turnId;
   for (const id of ownTurn ? [ownTurn] : turnIds) {
-    const { metadata, decided, ...record } = turnRecord(change, id);
-    const kept = ownTurn
-      ? { metadata }
-      : { decided: decided && { ...decided, metadata: undefined } };
-    change.records.turns.put({ ...record, ...kept, turn: withoutErrorText(record.turn) });
+    const record = turnRecord(change, id);
+    const metadata = ownTurn ? record.metadata : undefined;
+    change.records.turns.put({ ...record, metadata, turn: withoutErrorText(record.turn) });
   }
 }
 
@@ -114,12 +116,23 @@ export function eraseInEffects(change: Change, { effectIds }: Erased): void {
   }
 }
 
-export function eraseInApprovals(change: Change, { message }: Erased): void {
-  for (const approval of parkedApprovals(change)) {
-    if (approval.details.messageId === message.id) withdrawParked(change, approval);
-    else if (approval.inputId === message.id)
-      change.records.approvals.put({ ...approval, metadata: undefined });
+/** A wait saves a copy of its call, which both the reply that asked and the reply that made it show. */
+export function eraseInWaits(change: Change, { message }: Erased): void {
+  const { waits } = change.records;
+  const shown = message.parts.flatMap((part) => (isToolPart(part) && part.approval?.id) || []);
+  for (const wait of backgroundWaits(change)) {
+    if (wait.messageId === message.id || shown.includes(wait.id))
+      withdrawBackgroundWait(change, wait);
   }
+  for (const id of [...waits.idsOfReply(message.id), ...shown]) {
+    if (waits.get(id)?.status === "answered") waits.delete(id);
+  }
+}
+
+/** Run it after every other kind of record. A file stays if another message has it too. */
+export function eraseInFiles(change: Change, { message }: Erased): void {
+  for (const id of fileIdsIn(message)) change.records.files.release(id);
+  sweepFiles(change);
 }
 
 /** One that a revert took from the queue. */

@@ -1,8 +1,8 @@
-import type { Giver } from "../commands/row.ts";
 import { missing, refuse } from "../protocol/errors.ts";
 import { fingerprint } from "../protocol/fingerprint.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Empty, Feedback } from "../protocol/types.ts";
+import type { Actor } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
 
 export function giveFeedback(
@@ -12,7 +12,7 @@ export function giveFeedback(
     rating,
     comment,
   }: { messageId: string; rating: Feedback["rating"] | null; comment?: string },
-  { user }: Giver,
+  { user }: Actor,
 ): Empty {
   const { entries, feedback: store } = change.records;
   const position = entries.find(messageId);

@@ -1,14 +1,17 @@
-import { parkedApprovals, withdrawParked } from "../calls/background.ts";
-import type { Giver } from "../commands/row.ts";
+import { withdrawBackgroundWait } from "../calls/background.ts";
+import { backgroundWaits } from "../calls/waits.ts";
 import { removeFromDirectory, updateDirectory, updateTeamDirectory } from "../jobs/directory.ts";
 import { refuse } from "../protocol/errors.ts";
 import { SHARE_TOKEN_PREFIX } from "../protocol/events.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Empty, Member, Share } from "../protocol/types.ts";
 import { removeSchedules } from "../schedules/schedules.ts";
+import type { Actor } from "../session/access.ts";
 import { actsAsOwner, creatorOf } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
-import { withdrawInputsOf } from "../turns/inputs.ts";
+import { inboxItems } from "../session/inbox.ts";
+import { turnRecord } from "../session/open-turn.ts";
+import { queuedInput, withdrawInput } from "../turns/queue.ts";
 
 export function setMember(change: Change, { userId, role }: Member): Member {
   const { members, lastMessageId } = change.head;
@@ -23,12 +26,12 @@ export function setMember(change: Change, { userId, role }: Member): Member {
   return { userId, role };
 }
 
-export function removeMember(change: Change, { userId }: { userId: string }, giver: Giver): Empty {
-  if (giver.role === "customer" && giver.user.id === creatorOf(change.head)) {
+export function removeMember(change: Change, { userId }: { userId: string }, actor: Actor): Empty {
+  if (actor.role === "customer" && actor.user.id === creatorOf(change.head)) {
     refuse("forbidden", "A customer may not do that.");
   }
-  if (userId !== giver.user.id && !actsAsOwner(giver.role)) {
-    refuse("forbidden", `Removing someone else needs the owner role; yours is ${giver.role}.`);
+  if (userId !== actor.user.id && !actsAsOwner(actor.role)) {
+    refuse("forbidden", `Removing someone else needs the owner role; yours is ${actor.role}.`);
   }
   const member = findMember(change, userId) ?? refuse("not_found", "There is no such member.");
   change.head.members = change.head.members.filter((other) => other !== member);
@@ -47,10 +50,12 @@ function findMember({ head }: Change, userId: string): Member | undefined {
 
 /** A8. Nothing may later run in the name of someone who can no longer write. */
 function dropWorkOf(change: Change, userId: string): void {
-  withdrawInputsOf(change, userId);
+  for (const { inputId } of inboxItems(change.head, "input")) {
+    if (queuedInput(change, inputId).user.id === userId) withdrawInput(change, inputId);
+  }
   removeSchedules(change, ({ user }) => user.id === userId);
-  for (const approval of parkedApprovals(change)) {
-    if (approval.user.id === userId) withdrawParked(change, approval);
+  for (const wait of backgroundWaits(change)) {
+    if (turnRecord(change, wait.turnId).user.id === userId) withdrawBackgroundWait(change, wait);
   }
 }
 
@@ -77,7 +82,7 @@ export function unshare(change: Change, { shareId }: { shareId: string }): Empty
 }
 
 /** A mark from before the newest unread message leaves the session unread. */
-export function markRead(change: Change, { seq }: { seq: number }, { user, role }: Giver): Empty {
+export function markRead(change: Change, { seq }: { seq: number }, { user, role }: Actor): Empty {
   const { team } = change.head;
   if (team && team.unreadSeq > 0 && team.unreadSeq <= seq && actsAsOwner(role)) {
     team.unreadSeq = 0;

@@ -1,24 +1,21 @@
-import { interruptTurn } from "../calls/background.ts";
-import type { Giver } from "../commands/row.ts";
 import { addStaffNote } from "../memory/entries.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Empty, Hold } from "../protocol/types.ts";
+import type { Actor } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
-import { startNext, storeQueue } from "../turns/inputs.ts";
+import { interruptTurn } from "../turns/ending.ts";
+import { storeQueuedInputs } from "../turns/queue.ts";
 
 /** O5. The reply stops, and its approvals are parked for the operator to decide. */
-export function takeOver(change: Change, _: object, { user }: Giver): Empty {
+export function takeOver(change: Change, _: object, { user }: Actor): Empty {
   const { head } = change;
   setHold(change, { by: user.id });
   if (head.turn) interruptTurn(change, null);
-  if (head.crash) storeQueue(change);
-  else startNext(change);
   return {};
 }
 
 export function handBack(change: Change): Empty {
   setHold(change, null);
-  if (!change.head.turn && !change.head.crash) startNext(change);
   return {};
 }
 
@@ -26,7 +23,8 @@ export function handBack(change: Change): Empty {
 export function askForHuman(change: Change, reason: string): Empty {
   if (change.head.hold) return {};
   setHold(change, { by: null });
-  storeQueue(change);
+  // What was queued before the request comes before its note in the transcript.
+  storeQueuedInputs(change);
   const text =
     reason.slice(0, FIXED_LIMITS.reasonChars).trim().toWellFormed() ||
     "The agent asked for a person.";

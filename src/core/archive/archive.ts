@@ -76,7 +76,7 @@ export function finishArchive(
     origin,
     ...titlesOfCopy(change, title),
     memory,
-    effectsUntold,
+    needsEffectsNote: effectsUntold,
     untoldResults,
   });
   head.forkedFrom = forkedFrom ?? null;

@@ -1,11 +1,12 @@
 import { markerOf } from "../access/erasure.ts";
-import type { Giver } from "../commands/row.ts";
 import { effectIdsOf } from "../fold/tool-parts.ts";
 import { missing, refuse } from "../protocol/errors.ts";
 import type { Empty, Input, Message } from "../protocol/types.ts";
+import type { Actor } from "../session/access.ts";
 import { actsAsOwner } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
-import { withdraw } from "../turns/inputs.ts";
+import { inboxItems } from "../session/inbox.ts";
+import { withdrawInput } from "../turns/queue.ts";
 import { addInput } from "../turns/turns.ts";
 import { titleOf } from "../view/title.ts";
 import { RECORD_KINDS } from "./record-kinds.ts";
@@ -14,7 +15,7 @@ import { RECORD_KINDS } from "./record-kinds.ts";
 export function eraseMessage(
   change: Change,
   { messageId }: { messageId: string },
-  { user, role }: Giver,
+  { user, role }: Actor,
 ): Empty {
   const { head, records } = change;
   const message = findMessage(change, messageId);
@@ -25,8 +26,8 @@ export function eraseMessage(
   if (message.id === change.draft?.id) refuse("busy", "That reply is not finished. Stop it first.");
   if (message.erased) return {};
 
-  if (head.queue.some(({ inputId }) => inputId === messageId)) {
-    withdraw(change, messageId);
+  if (inboxItems(head, "input").some(({ inputId }) => inputId === messageId)) {
+    withdrawInput(change, messageId);
     addInput(change, { ...markerOf(message as Input), turnId: null });
   }
   const effectIds = effectIdsOf([message as Message]);

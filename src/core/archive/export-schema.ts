@@ -38,14 +38,28 @@ const effect = z.object({
 });
 const reason = z.enum(["refused", "filtered", "unsupported", "too_large"]);
 
-const path = z.string();
+const path = z.array(z.union([z.string(), count])).max(FIXED_LIMITS.reportDepth);
+const edit = z.discriminatedUnion("op", [
+  z.object({ op: z.literal("set"), path, value: z.unknown() }),
+  z.object({ op: z.literal("remove"), path }),
+  z.object({
+    op: z.literal("splice"),
+    path,
+    start: count,
+    end: count,
+    value: z.union([z.string(), z.array(z.unknown())]),
+  }),
+]);
+
+/** Version 2 has a JSON Patch on `{ state }` in place of edits. */
+const patchOperation = z.object({
+  op: z.enum(["add", "replace", "remove"]),
+  path: z.string(),
+  value,
+});
 const stateChange = z.object({
-  patch: z.array(
-    z.union([
-      z.object({ op: z.literal("remove"), path }),
-      z.object({ op: z.literal(["add", "replace"]), path, value: z.unknown() }),
-    ]),
-  ),
+  edits: z.array(edit).default([]),
+  patch: z.array(patchOperation).optional(),
   touched: z.string(),
 });
 

@@ -7,7 +7,7 @@ import type { ExportSource } from "./sources.ts";
 /** An export's JSON, a record at a time. It holds no token. */
 export function* exportTexts(source: ExportSource): Generator<string, void> {
   const { head, state, queue, schedules } = source;
-  const { id, memory, effectsUntold, untoldResults } = head;
+  const { id, memory, needsEffectsNote: effectsUntold, untoldResults } = head;
   const title = shownTitle(head, false);
   const baseSnapshotId = head.base.snapshotId;
   const top = { id, title, state, memory, baseSnapshotId, effectsUntold, untoldResults, queue };

@@ -1,8 +1,8 @@
 import { lateResultsIn } from "../calls/effect-notes.ts";
 import { withStatus } from "../calls/ledger.ts";
+import { answeredTurns } from "../memory/move.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
-import { knowingTurns } from "../session/records.ts";
-import { answeredTurns } from "../turns/revert.ts";
+import { turnsUsingEffect } from "../session/records.ts";
 import type { ArchiveValues } from "./items.ts";
 import type { ForkSource } from "./sources.ts";
 
@@ -28,7 +28,7 @@ export function* forkEffects({
     const found = records.effects.get(id);
     if (!found) continue;
     const record = found.effect.status === "running" ? withStatus(found, "unknown") : found;
-    const remembered = knowingTurns(record).some((turnId) => answered.has(turnId));
+    const remembered = turnsUsingEffect(record).some((turnId) => answered.has(turnId));
     const isNews = record.late && told.get(id) !== record.effect.status;
     if (remembered && isNews) untold.push(id);
     end.effectsUntold ||= !remembered || isNews;

@@ -1,11 +1,13 @@
 import type * as z from "zod";
 import { patched } from "../fold/fold-part.ts";
 import { refuse } from "../protocol/errors.ts";
+import type { StateEdit } from "../protocol/events.ts";
 import { requireDepth, requireSize } from "../protocol/json.ts";
 import { parse } from "../protocol/parse.ts";
 import type { Effect } from "../protocol/types.ts";
 import type { Entry } from "../session/entries.ts";
 import type { EffectRecord } from "../session/records.ts";
+import type { StateChange } from "../session/state-change.ts";
 import { ExportOutline } from "./export-outline.ts";
 import type { ExportItem, ExportList } from "./export-schema.ts";
 import { exportHead, exportItems } from "./export-schema.ts";
@@ -151,7 +153,18 @@ export class ExportReader {
 
   /** A fork holds effects of turns that stayed with its parent, so `uses` need not name a turn here. */
   #effect(item: ExportItem<"effects">): ArchiveItem | undefined {
-    const { id, turnId, tool, input = null, status, output, settledBy, repeatable, ...kept } = item;
+    const {
+      id,
+      turnId,
+      tool,
+      input = null,
+      status,
+      output,
+      settledBy,
+      repeatable,
+      stateChange,
+      ...kept
+    } = item;
     const known = status === "running" ? "unknown" : status;
     const effect = patched<Effect>(
       { id, turnId, tool, input, status: known },
@@ -160,9 +173,31 @@ export class ExportReader {
     const { uses, messageId, toolCallId } = kept;
     const inputId = this.#outline.inputOf(turnId);
     let record: EffectRecord;
-    if (uses) record = { ...kept, effect, uses, runs: [] };
+    if (uses)
+      record = {
+        ...kept,
+        effect,
+        uses,
+        runs: [],
+        stateChange: stateChange && editsOf(stateChange),
+      };
     else if (inputId === undefined) return undefined;
     else record = upgradeEffect({ effect, messageId, toolCallId }, inputId);
     return { kind: "effects", value: { record, remembered: false } };
   }
+}
+
+function editsOf({
+  edits,
+  patch,
+  touched,
+}: NonNullable<ExportItem<"effects">["stateChange"]>): StateChange {
+  const converted = patch?.map(({ op, path: pointer, value }): StateEdit => {
+    const path = pointer
+      .split("/")
+      .slice(2)
+      .map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
+    return op === "remove" ? { op, path } : { op: "set", path, value };
+  });
+  return { edits: converted ?? edits, touched };
 }

@@ -4,6 +4,7 @@ import type { ContextRecord, InstructionsRecord } from "../session/context.ts";
 import type { Entry } from "../session/entries.ts";
 import type { Head, Memory } from "../session/head.ts";
 import type { EffectRecord, SnapshotRecord, TurnRecord } from "../session/records.ts";
+import type { Wait } from "../session/waits.ts";
 import type { FilePiece } from "./file-pieces.ts";
 
 /** A page is copied several times on its way, and many may be on their way at once (F4). */
@@ -18,6 +19,7 @@ export interface ArchiveValues {
   states: { id: number; state: unknown };
   snapshots: SnapshotRecord;
   feedback: Feedback;
+  waits: Wait;
   files: FilePiece;
   effects: { record: EffectRecord; remembered: boolean };
 }

@@ -1,15 +1,16 @@
+import { waitsForPerson } from "../calls/waits.ts";
 import { removeFromDirectory } from "../jobs/directory.ts";
 import { addEventJob } from "../jobs/hook-events.ts";
 import { addJob, removeJob } from "../jobs/jobs.ts";
-import { setState } from "../memory/entries.ts";
 import { readySnapshot, takeSnapshot } from "../memory/snapshots.ts";
+import { setState } from "../memory/state.ts";
 import type { Empty, User } from "../protocol/types.ts";
 import { creatorRole } from "../session/access.ts";
-import type { Change } from "../session/change.ts";
+import type { Change, SessionData } from "../session/change.ts";
 import { emptyHead, statusOf } from "../session/head.ts";
+import { inboxItems } from "../session/inbox.ts";
 import { NOTICE_KINDS } from "../session/jobs.ts";
-import { toolPartsOf } from "../session/open-turn.ts";
-import { endAttempt } from "../turns/turns.ts";
+import { endAttempt } from "../turns/ending.ts";
 
 /** Makes the session exist. Until this commit, whatever its tables hold is invisible. */
 export function initializeSession(change: Change, sessionId: string, owner: User): void {
@@ -88,14 +89,13 @@ function expireAfter(change: Change, time: number): void {
   addJob(change, EXPIRY_JOB, { kind: EXPIRY_JOB }, Math.ceil(time));
 }
 
-/** Whether a person or a schedule has yet to act on the session. */
 function hasOpenWork(change: Change): boolean {
-  const { head, records } = change;
-  return (
-    head.hold?.by === null ||
-    head.parked.length > 0 ||
-    toolPartsOf(change).some(({ state }) => state === "approval-requested") ||
-    records.effects.unknown().length > 0 ||
-    records.schedules.all().length > 0
-  );
+  const hasAnswer = inboxItems(change.head, "wait").length > 0;
+  return hasAnswer || awaitsPerson(change) || change.records.schedules.all().length > 0;
+}
+
+/** Whether the session has an open approval, a request for a person, or an effect to settle. */
+export function awaitsPerson(session: SessionData): boolean {
+  const { head, records } = session;
+  return head.hold?.by === null || waitsForPerson(session) || records.effects.unknown().length > 0;
 }

@@ -1,7 +1,6 @@
 import * as z from "zod";
-import { denial } from "../calls/closing.ts";
 import { foldChunks } from "../fold/fold.ts";
-import { isSettled, isToolPart, type ToolPart } from "../fold/tool-parts.ts";
+import { denialChunks, isSettled, isToolPart, type ToolPart } from "../fold/tool-parts.ts";
 import { asyncToolFields, chunkSchema } from "../protocol/chunk-schema.ts";
 import { refuse } from "../protocol/errors.ts";
 import { FILE_PART_URL, FILE_PART_URLS } from "../protocol/fields.ts";
@@ -139,7 +138,7 @@ function settled(part: ToolPart): Part {
   const providerMetadata = { stet: { interrupted: true } };
   const chunks: Chunk[] =
     approval && !approval.approved
-      ? denial(part, "The history was imported before this call was approved.")
+      ? denialChunks(part, "The history was imported before this call was approved.")
       : [{ type: "tool-output-error", toolCallId, errorText: NO_RESULT, providerMetadata }];
   return foldChunks({ parts: [part] } as Message, chunks).parts[0] ?? part;
 }

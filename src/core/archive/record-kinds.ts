@@ -1,17 +1,17 @@
 import type { Erased } from "../access/erasure.ts";
 import {
-  eraseInApprovals,
   eraseInCommands,
   eraseInContexts,
   eraseInEffects,
   eraseInEntries,
+  eraseInFiles,
   eraseInInputs,
   eraseInInstructions,
   eraseInJobs,
   eraseInTurns,
+  eraseInWaits,
 } from "../access/erasure.ts";
 import { InlineFiles } from "../files/inline.ts";
-import { eraseInFiles } from "../files/store.ts";
 import type { Change } from "../session/change.ts";
 import type { Entry } from "../session/entries.ts";
 import { turnRecord } from "../session/open-turn.ts";
@@ -155,7 +155,17 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
     export: { feedback: ({ records }) => records.feedback.of() },
     store: (records, feedback) => records.feedback.put(feedback),
   },
-  approvals: { onDelete: "dropped", erase: eraseInApprovals, fork: null, export: null },
+  // A fork gets no open wait. It gets those that started its turns, so that it can regenerate them.
+  waits: {
+    onDelete: "dropped",
+    erase: eraseInWaits,
+    *fork({ session, turnIds }) {
+      const ids = new Set(turnIds.flatMap((id) => turnRecord(session, id).startedBy?.waitId ?? []));
+      for (const id of ids) yield* [session.records.waits.get(id) ?? []].flat();
+    },
+    export: {},
+    store: (records, wait) => records.waits.put({ ...wait, status: "answered" }),
+  },
   // An export lists schedules in its head too. An import names them as left out.
   schedules: { onDelete: "dropped", erase: null, fork: null, export: null },
   // A receipt, and an answer that holds one, only refer to what they list.

@@ -1,15 +1,16 @@
 import { effectRecord } from "../calls/ledger.ts";
-import { currentState } from "../memory/entries.ts";
 import { readySnapshot } from "../memory/snapshots.ts";
+import { currentState } from "../memory/state.ts";
 import type { Input, Message, Schedule } from "../protocol/types.ts";
 import { creatorOf, isCustomerSession } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import type { Entry } from "../session/entries.ts";
 import type { Head } from "../session/head.ts";
 import { unfinishedTurnId } from "../session/head.ts";
+import { inboxItems } from "../session/inbox.ts";
 import { turnRecord } from "../session/open-turn.ts";
 import type { EffectRecord, EffectRow, Link, Records, TurnRecord } from "../session/records.ts";
-import { endAttempt } from "../turns/turns.ts";
+import { endAttempt } from "../turns/ending.ts";
 import { schedulesOf } from "../view/read.ts";
 import { inputOf } from "../view/receipts.ts";
 import type { ArchiveEnd } from "./items.ts";
@@ -83,7 +84,7 @@ export function exportSourceOf(change: Change): ExportSource {
     records,
     head,
     state: currentState(change),
-    queue: head.queue.map(({ inputId }) => inputOf(change, inputId)),
+    queue: inboxItems(head, "input").map(({ inputId }) => inputOf(change, inputId)),
     schedules: schedulesOf(change),
     position,
     open: {

@@ -21,7 +21,7 @@ export function announceCall(
   token: string | null,
 ): CallVerdict {
   const verdict = verdictOn(change, call, token);
-  if (verdict.verdict === "run") openTurn(change).attempt.runningCalls.push(call.toolCallId);
+  if (verdict.verdict === "run") openTurn(change).run.runningCalls.push(call.toolCallId);
   return verdict;
 }
 

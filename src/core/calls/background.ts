@@ -1,22 +1,31 @@
 import { sum } from "../context/tokens.ts";
 import { patched } from "../fold/fold-part.ts";
 import type { ToolPart } from "../fold/tool-parts.ts";
-import { isSettled, toolCallOf } from "../fold/tool-parts.ts";
-import { isSameCall, type Signatures } from "../protocol/fingerprint.ts";
+import { toolCallOf } from "../fold/tool-parts.ts";
 import { jsonBytes } from "../protocol/json.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Chunk, User } from "../protocol/types.ts";
-import { mayDecide } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
-import { emitOutput, findCall, openTurn, toolPartsOf, turnRecord } from "../session/open-turn.ts";
-import type { ParkedApproval } from "../session/records.ts";
+import { emitOutput, findCall, isAnnounced, openTurn, toolPartsOf } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
-import { answerInput, endTurn } from "../turns/turns.ts";
-import { pick } from "../view/outside.ts";
-import { tellForgottenEffects } from "./effect-notes.ts";
-import { putEffect, runningEffects, signaturesOfPart } from "./ledger.ts";
-import { trackUnaskedCall } from "./unannounced.ts";
-import { rememberPending, tellLapsedCalls, tellOutcome } from "./wait-notes.ts";
+import type { Decision, SavedCall, Wait } from "../session/waits.ts";
+import { RESUMED_CALL_PREFIX } from "../session/waits.ts";
+import { parkedApprovalOf } from "../view/read.ts";
+import { runningEffects } from "./ledger.ts";
+import { rememberPending, tellOutcome } from "./wait-notes.ts";
+import { WAIT_POLICIES } from "./wait-policies.ts";
+import {
+  backgroundWaits,
+  cancelWait,
+  mayAnswerWait,
+  newWait,
+  openWait,
+  partOfWait,
+  queueAnsweredWait,
+} from "./waits.ts";
+import { REPEAT_WARNINGS } from "./wording.ts";
+
+// How a wait outlives its turn (O3, E15). Users see a wait in the background as a parked approval.
 
 const PENDING = {
   status: "pending",
@@ -25,145 +34,124 @@ const PENDING = {
     "told when there is one. Do not make it again, and do not say that it is done.",
 };
 
-/** Every parked approval, decided or not, oldest first. */
-export function parkedApprovals({ head, records }: SessionData): ParkedApproval[] {
-  return head.parked.map(({ id }) => stored(records.approvals.get(id), "an approval"));
-}
-
-/** What the model gets in place of a result. */
+/** What the model gets in place of the result of a call that waits in the background. */
 export function pendingResult(toolCallId: string, pendingApprovalId: string): Chunk {
   const providerMetadata = { stet: { pendingApprovalId } };
   return { type: "tool-output-available", toolCallId, output: PENDING, providerMetadata };
 }
 
-/** The parked approval for the same tool and input. */
-export function parkedTwin(session: SessionData, call: Signatures): ParkedApproval | undefined {
-  return parkedApprovals(session).find(({ part }) => isSameCall(signaturesOfPart(part), call));
+/**
+ * For a send, a stop or a takeover that ends the open turn. Whatever `by` may not decide is kept: an
+ * open approval moves to the background, and an approved call that has not started goes to the inbox.
+ * If `by` is null, all of them are kept. Returns how many were. The end of the attempt denies the rest.
+ */
+export function keepWaitsThroughInterrupt(change: Change, by: User | null): number {
+  const blocking = change.records.waits.withStatus("blocking");
+  const waits = [...blocking, ...unstartedApprovals(change)].filter(
+    (wait) =>
+      WAIT_POLICIES[wait.kind].onInterrupt === "background" &&
+      !(by && mayAnswerWait(change, wait, by)),
+  );
+  const kept = withinLimits(change, waits);
+  for (const wait of kept) leaveDraft(change, wait);
+  return kept.length;
 }
 
 /**
- * O3. Ends the open turn at someone's word. What they could not have denied is parked: an open
- * approval, and one that was given for a call that has yet to start. Nobody's word parks all.
+ * For an attempt that ends without being stopped, and so without anyone having cancelled its calls.
+ * A call that a person approved, and that has not started, must not be lost (E15).
+ *
+ * After a crash it goes to the inbox and runs as soon as the session has recovered. That is safe only
+ * if the runner announces calls to its tool. Otherwise the call may have run, so a person is asked
+ * again. A person is also asked after a failure, which an automatic retry could meet for ever.
  */
-export function interruptTurn(change: Change, by: User | null): void {
-  const { phase, attempt } = openTurn(change);
-  const started = [
-    ...attempt.runningCalls,
-    ...runningEffects(change).map(({ toolCallId }) => toolCallId),
-  ];
-  const room = change.settings.limits.parkedApprovals - change.head.parked.length;
-  const asked = toolPartsOf(change)
-    .filter(
-      (part) =>
-        part.state === "approval-requested" ||
-        (isApprovedByPerson(part) && !started.includes(part.toolCallId)),
-    )
-    .filter((part) => !by || !mayDecide(change, { user: by }, toolCallOf(part)))
-    .slice(0, room);
-  const parts = fittingParts(change, asked);
-  for (const part of parts) park(change, part);
-  // A reply that only waited for those has said all that it had to.
-  const isWhole = phase === "waiting" && parts.length > 0 && toolPartsOf(change).every(isSettled);
-  endTurn(change, isWhole ? "completed" : "stopped");
+export function keepApprovedCalls(change: Change, hasCrashed: boolean): void {
+  for (const wait of unstartedApprovals(change)) {
+    const part = stored(findCall(change, wait.toolCallId), "an approved call");
+    const isKnownUnstarted = isAnnounced(change, part);
+    if (hasCrashed && isKnownUnstarted) leaveDraft(change, wait, openTurn(change).id);
+    else askAgain(change, part, isKnownUnstarted ? undefined : REPEAT_WARNINGS.unknown);
+  }
 }
 
-/** F5. Every view holds the parked calls. One that would make them too heavy is denied. */
-function fittingParts(session: SessionData, parts: ToolPart[]): ToolPart[] {
-  if (parts.length === 0) return [];
-  let bytes = sum(parkedApprovals(session), ({ part }) => jsonBytes(part));
-  return parts.filter((part) => {
-    const total = bytes + jsonBytes(part);
+/** The draft's calls that a person has approved and that have not started, each as an answered wait. */
+function unstartedApprovals(change: Change): Wait[] {
+  const approved = toolPartsOf(change).flatMap((part) => {
+    const decision = decisionIn(part);
+    const isApproved = part.state === "approval-responded" && decision?.approved;
+    return isApproved && decision.decidedBy !== undefined && !part.replayed
+      ? { part, decision }
+      : [];
+  });
+  if (approved.length === 0) return [];
+  const effects = runningEffects(change).map(({ toolCallId }) => toolCallId);
+  const started = new Set([...openTurn(change).run.runningCalls, ...effects]);
+  return approved.flatMap(({ part, decision }) => {
+    if (started.has(part.toolCallId)) return [];
+    const id = stored(part.approval, "an approval").id;
+    // A call that came from the background still belongs to the reply that first asked for it.
+    const isResumed = part.toolCallId.startsWith(RESUMED_CALL_PREFIX);
+    const earlier = isResumed ? change.records.waits.get(id) : undefined;
+    const wait = earlier ?? newWait(change, "approval", id, part);
+    return { ...wait, toolCallId: part.toolCallId, status: "answered", decision };
+  });
+}
+
+function decisionIn({ approval }: ToolPart): Decision | undefined {
+  const { approved, reason, decidedBy } = (approval ?? {}) as Partial<Decision>;
+  return approved === undefined ? undefined : { approved, reason, decidedBy };
+}
+
+/** Opens a new approval for the same call, in the background. */
+function askAgain(change: Change, part: ToolPart, warning: string | undefined): void {
+  const id = change.newId();
+  const { inputSchemaInput, requestReason: reason } = part.approval ?? {};
+  const requestReason = warning ? `${warning} ${reason ?? ""}`.trim() : reason;
+  const approval = patched({ id }, { inputSchemaInput, requestReason });
+  const asking = { ...part, state: "approval-requested", approval } as ToolPart;
+  const wait = { ...newWait(change, "approval", id, part), saved: saveCall(change, asking) };
+  openWait(change, wait);
+  leaveDraft(change, wait);
+}
+
+/**
+ * Gives the draft's call the result "pending", and saves the call in its wait. An open wait goes to
+ * the background, and an answered one to the inbox.
+ */
+function leaveDraft(change: Change, wait: Wait, crashedTurnId?: string): void {
+  const saved = wait.saved ?? saveCall(change, partOfWait(change, wait));
+  emitOutput(change, [pendingResult(wait.toolCallId, wait.id)]);
+  rememberPending(change, { approvalId: wait.id, tool: toolCallOf(saved.part).toolName });
+  if (wait.status === "answered") {
+    queueAnsweredWait(change, { ...wait, saved }, crashedTurnId);
+    return;
+  }
+  const moved: Wait = { ...wait, status: "background", saved };
+  change.records.waits.put(moved);
+  change.emit({ type: "approval-parked", approval: parkedApprovalOf(change, moved, false) });
+}
+
+function saveCall(session: SessionData, part: ToolPart): SavedCall {
+  return { part, savedAt: session.now, isAnnounced: isAnnounced(session, part) };
+}
+
+/** Every view holds the calls that wait in the background, so their number and size are limited (F5). */
+function withinLimits(session: SessionData, waits: Wait[]): Wait[] {
+  if (waits.length === 0) return [];
+  const bytesOf = (wait: Wait): number => jsonBytes(partOfWait(session, wait));
+  const earlier = backgroundWaits(session);
+  let bytes = sum(earlier, bytesOf);
+  const room = Math.max(0, session.settings.limits.parkedApprovals - earlier.length);
+  return waits.slice(0, room).filter((wait) => {
+    const total = bytes + bytesOf(wait);
     if (total <= FIXED_LIMITS.parkedBytes) bytes = total;
     return bytes === total;
   });
 }
 
-export function isApprovedByPerson(part: ToolPart): boolean {
-  return (
-    part.state === "approval-responded" && part.approval.approved && "decidedBy" in part.approval
-  );
-}
-
-function park(change: Change, part: ToolPart): void {
-  const { id, requestReason, approved, reason, decidedBy } = part.approval as NonNullable<
-    ToolPart["approval"]
-  > & { decidedBy?: string };
-  const { turn, user, metadata } = turnRecord(change, openTurn(change).id);
-  const messageId = stored(change.draft, "the draft").id;
-  const details = {
-    call: toolCallOf(part),
-    requestReason,
-    messageId,
-    askedBy: user.id,
-    parkedAt: change.now,
-  };
-  const decision = approved ? { approved, reason, decidedBy } : undefined;
-  change.records.approvals.put({
-    id,
-    details,
-    inputId: turn.inputId,
-    part,
-    user,
-    metadata,
-    decision,
-  });
-  change.head.parked.push({ id, decided: decision !== undefined });
-  emitOutput(change, [pendingResult(part.toolCallId, id)]);
-  rememberPending(change, { approvalId: id, tool: details.call.toolName });
-  if (decision) return;
-  change.emit({
-    type: "approval-parked",
-    approval: { id, canDecide: false, decidedBy: null, parked: details },
-  });
-}
-
-export function removeParked(change: Change, { id, decision }: ParkedApproval): void {
-  change.records.approvals.delete(id);
-  change.head.parked = change.head.parked.filter((parked) => parked.id !== id);
-  if (!decision) change.emit({ type: "approval-closed", approvalId: id });
-}
-
-export function withdrawParked(change: Change, approval: ParkedApproval): void {
-  removeParked(change, approval);
-  const call = { approvalId: approval.id, tool: approval.details.call.toolName };
-  tellOutcome(change, call, "withdrawn", change.head.turn?.id);
-}
-
-/** O3. The turn that a decision starts. Its reply begins with the call, under a new id, as decided. */
-export function startDecidedTurn(change: Change, decided: ParkedApproval): string {
-  const { id: approvalId, details, inputId, part, user, metadata } = decided;
-  const { approved, reason, decidedBy } = stored(decided.decision, "a decision");
-  const { toolName, input } = details.call;
-  const [turnId, toolCallId] = [change.newId(), `call_${change.newId().replaceAll("-", "")}`];
-  const before = { ...change.head.memory };
-  tellForgottenEffects(change);
-  tellLapsedCalls(change, approvalId);
-  tellOutcome(change, { approvalId, tool: toolName }, "decided");
-  const told = { ...decided, notePosition: change.head.memory.position };
-  answerInput(change, { turnId, inputId, before, decided: told }, { user, metadata });
-
-  const { inputSchemaInput, requestReason } = part.approval ?? {};
-  const call = {
-    toolCallId,
-    toolName,
-    input,
-    ...(part.type === "dynamic-tool" && { dynamic: true }),
-  };
-  emitOutput(change, [
-    { type: "start-step" },
-    { type: "tool-input-available", ...call, ...pick(part, "title", "providerExecuted") },
-    patched(
-      { type: "tool-approval-request", approvalId, toolCallId },
-      { inputSchemaInput, reason: requestReason },
-    ),
-    patched({ type: "tool-approval-response", approvalId, approved }, { reason }),
-    ...(approved ? [] : [{ type: "tool-output-denied", toolCallId } as const]),
-  ]);
-  if (decidedBy !== undefined) change.emit({ type: "approval-decided", approvalId, decidedBy });
-  // E6. The person was warned that this call repeats that effect.
-  const repeated = part.effectId && change.records.effects.get(part.effectId);
-  if (repeated && repeated.effect.turnId !== turnId && !decided.isRedone)
-    putEffect(change, repeated, findCall(change, toolCallId));
-  if (approved && change.settings.actsUnasked) trackUnaskedCall(change, toolCallId);
-  return turnId;
+/** Cancels a wait that has left its turn, and tells the model that its call will not run. */
+export function withdrawBackgroundWait(change: Change, wait: Wait): void {
+  const { toolName: tool } = toolCallOf(partOfWait(change, wait));
+  cancelWait(change, wait);
+  tellOutcome(change, { approvalId: wait.id, tool }, "withdrawn", change.head.turn?.id);
 }

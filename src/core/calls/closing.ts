@@ -1,27 +1,31 @@
 import type { JSONValue } from "ai";
 import { withNote } from "../context/results.ts";
-import { isSettled, isToolPart, type ToolPart } from "../fold/tool-parts.ts";
-import type { Chunk, Part } from "../protocol/types.ts";
+import type { ToolPart } from "../fold/tool-parts.ts";
+import { denialChunks, isSettled, isToolPart } from "../fold/tool-parts.ts";
+import type { Chunk, Outcome, Part } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
+import { isRunLive } from "../session/head.ts";
 import { emitOutput, toolPartsOf } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
+import { keepApprovedCalls } from "./background.ts";
 import { abandonRunningEffects } from "./ledger.ts";
 import { replayNote } from "./replays.ts";
+import { syncWaits } from "./waits.ts";
 import { interruptedText } from "./wording.ts";
 
-/** E2. The run is over, and whatever it started and did not finish may or may not have happened. */
-export function abandonCallsInFlight(change: Change): void {
-  const chunks = abandonRunningEffects(change).map(({ toolCallId, effect }) =>
-    interruption(toolCallId, interruptedText(effect.repeatable)),
+/** For a run that is over. A call that it started and did not finish may or may not have happened (E2). */
+export function abandonRunningCalls(change: Change): void {
+  const interrupted = abandonRunningEffects(change).map(({ toolCallId, effect }) =>
+    interruptionChunk(toolCallId, interruptedText(effect.repeatable)),
   );
-  emitOutput(change, chunks);
+  emitOutput(change, interrupted);
   emitOutput(
     change,
     toolPartsOf(change).flatMap((part) => undeliveredResult(change, part)),
   );
 }
 
-/** E7. A call that was promised a stored result gets it, though its runner never reported back. */
+/** A call whose effect is `done` gets the stored result, though its runner never reported back (E7). */
 function undeliveredResult({ records }: Change, part: ToolPart): Chunk[] {
   const { effectId, toolCallId } = part;
   const record = effectId && !isSettled(part) ? records.effects.get(effectId) : undefined;
@@ -33,19 +37,21 @@ function undeliveredResult({ records }: Change, part: ToolPart): Chunk[] {
   return [{ type: "tool-output-available", toolCallId, output, providerMetadata }];
 }
 
-/** Gives every part of the draft its last word, so that no settled message looks busy. */
-export function closeOpenParts(change: Change): void {
-  abandonCallsInFlight(change);
-  const waiting = change.head.turn?.phase === "waiting";
+/** For an attempt that is ending. Gives every part of the draft a final state, and cancels its waits. */
+export function closeDraft(change: Change, outcome: Outcome): void {
+  if (outcome !== "stopped") keepApprovedCalls(change, outcome === "crashed");
+  abandonRunningCalls(change);
+  const wasWaiting = !isRunLive(change.head);
   const chunks = stored(change.draft, "the draft").parts.flatMap((part): Chunk[] => {
     if (!isToolPart(part)) return endOfStream(part);
     if (isSettled(part)) return [];
-    if (part.state === "approval-requested" || (waiting && part.state !== "input-streaming")) {
-      return denial(part, "The turn ended before this call could run.");
+    if (part.state === "approval-requested" || (wasWaiting && part.state !== "input-streaming")) {
+      return denialChunks(part, "The turn ended before this call could run.");
     }
-    return [interruption(part.toolCallId, "The call was interrupted before it finished.")];
+    return [interruptionChunk(part.toolCallId, "The call was interrupted before it finished.")];
   });
   emitOutput(change, chunks);
+  if (toolPartsOf(change).length > 0) syncWaits(change);
 }
 
 function endOfStream(part: Part): Chunk[] {
@@ -53,16 +59,7 @@ function endOfStream(part: Part): Chunk[] {
   return [{ type: `${part.type}-end`, id: (part as { id?: string }).id ?? "" }];
 }
 
-function interruption(toolCallId: string, errorText: string): Chunk {
+function interruptionChunk(toolCallId: string, errorText: string): Chunk {
   const providerMetadata = { stet: { interrupted: true } };
   return { type: "tool-output-error", toolCallId, errorText, providerMetadata };
-}
-
-export function denial({ toolCallId, approval }: ToolPart, reason: string | undefined): Chunk[] {
-  const denied: Chunk = { type: "tool-output-denied", toolCallId };
-  if (!approval) return [denied];
-  return [
-    { type: "tool-approval-response", approvalId: approval.id, approved: false, reason },
-    denied,
-  ];
 }

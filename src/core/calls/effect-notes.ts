@@ -1,10 +1,13 @@
-import type { Giver } from "../commands/row.ts";
 import { currentPlan, Window } from "../context/window.ts";
-import { addNote, currentState } from "../memory/entries.ts";
+import { addNote } from "../memory/entries.ts";
+import type { MemoryMove } from "../memory/move.ts";
+import { answeredTurns } from "../memory/move.ts";
+import { currentState } from "../memory/state.ts";
 import { refuse } from "../protocol/errors.ts";
 import { fingerprint } from "../protocol/fingerprint.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Effect } from "../protocol/types.ts";
+import type { Actor } from "../session/access.ts";
 import { mayDecide } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import type { EffectRecord, Link } from "../session/records.ts";
@@ -17,7 +20,7 @@ const NOTED_CHARS = 2_000;
 export function resolveEffect(
   change: Change,
   { effectId, status, output }: { effectId: string; status: "done" | "failed"; output?: unknown },
-  { user }: Giver,
+  { user }: Actor,
 ): Effect {
   const record =
     change.records.effects.get(effectId) ?? refuse("not_found", "There is no such effect.");
@@ -47,19 +50,29 @@ export function resolveLate(change: Change, record: EffectRecord, isRunningAgain
   const { head } = change;
   if (effect.status === "done") {
     const done = { id: effect.id, position: head.counts.positions };
-    head.doneLate = [...(head.doneLate ?? []), done].slice(-FIXED_LIMITS.toldEffects);
+    head.lateCompletions = [...(head.lateCompletions ?? []), done].slice(-FIXED_LIMITS.toldEffects);
   }
   addNote(change, { kind: "late-result", effect: abridge(effect) }, null, head.turn?.id);
 }
 
-/** E3. A revert forgets notes like anything else, but what they said is still true. */
-export function markUntold(change: Change, forgotten: Link[], restored: Link[]): void {
-  const { head } = change;
+/** After memory has moved, marks which effects the agent remembers, and what it must be told again (E3). */
+export function markForgottenEffects(change: Change, { forgotten, restored }: MemoryMove): void {
+  const { head, records } = change;
+  const forgottenTurns = answeredTurns(forgotten);
+  records.effects.mark(forgottenTurns, false);
+  // The turn of an answered wait may have met an effect of an earlier turn, which is still remembered.
+  const stillRemembered = records.effects.turnsSharingEffects(forgottenTurns).filter((turnId) => {
+    const position = records.entries.replyOf(turnId);
+    return position !== undefined && records.entries.get(position).message?.remembered;
+  });
+  records.effects.mark([...answeredTurns(restored), ...stillRemembered], true);
+
+  // A note of a late result is forgotten like any entry, but what it said is still true.
   const idsIn = (links: Link[]): string[] => lateResultsIn(change, links).map(({ id }) => id);
   const told = new Set(idsIn(restored));
   const untold = new Set([...head.untoldResults, ...idsIn(forgotten)]);
   head.untoldResults = [...untold].filter((id) => !told.has(id)).slice(-FIXED_LIMITS.toldEffects);
-  head.effectsUntold = true;
+  head.needsEffectsNote = true;
 }
 
 /** The effects that notes among these entries tell of, as they were noted. */
@@ -75,8 +88,8 @@ export function lateResultsIn({ records }: SessionData, links: Link[]): Effect[]
 /** E3. The first turn after a revert starts with notes of what was done and is not remembered. */
 export function tellForgottenEffects(change: Change): void {
   const { head, records } = change;
-  if (!head.effectsUntold) return;
-  head.effectsUntold = false;
+  if (!head.needsEffectsNote) return;
+  head.needsEffectsNote = false;
   const noted = (id: string): Effect => abridge(effectRecord(change, id).effect);
   const forgotten = records.effects.forgotten();
   const ids = forgotten.slice(-FIXED_LIMITS.toldEffects).map(({ id }) => id);

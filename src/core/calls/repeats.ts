@@ -1,6 +1,6 @@
 import { currentStep } from "../fold/fold-part.ts";
 import { isSettled, isToolPart, type ToolPart } from "../fold/tool-parts.ts";
-import { currentState } from "../memory/entries.ts";
+import { currentState } from "../memory/state.ts";
 import { fingerprint, type Signatures } from "../protocol/fingerprint.ts";
 import type { Report } from "../protocol/reports.ts";
 import type { SessionData } from "../session/change.ts";
@@ -68,7 +68,7 @@ function earlierCalls(
   const rows = session.records.effects.ofCallInInput(inputId, call, stem);
   const ordered = [
     ...rows.filter(({ status }) => status !== "failed"),
-    ...lateCompletions(session, inputId, call),
+    ...completedLate(session, inputId, call),
     ...rows.filter(({ status }) => status === "failed"),
   ];
   const earlier = ordered.map(({ id }) => effectRecord(session, id));
@@ -76,11 +76,11 @@ function earlierCalls(
 }
 
 /** Effects that turned out `done` after this input was sent. Its sender did not ask for another (E6). */
-function lateCompletions(session: SessionData, inputId: string, call: Signatures): EffectRow[] {
+function completedLate(session: SessionData, inputId: string, call: Signatures): EffectRow[] {
   const { head, records } = session;
-  if (!head.doneLate) return [];
+  if (!head.lateCompletions) return [];
   const sent = stored(records.entries.find(inputId), "an input");
-  const ids = head.doneLate.flatMap(({ id, position }) => (position >= sent ? id : []));
+  const ids = head.lateCompletions.flatMap(({ id, position }) => (position >= sent ? id : []));
   return records.effects.ofCall(ids, call).filter(({ status }) => status === "done");
 }
 

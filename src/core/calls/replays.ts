@@ -1,5 +1,5 @@
 import type { ToolPart } from "../fold/tool-parts.ts";
-import { currentState, setState, stateRefusal } from "../memory/entries.ts";
+import { currentState, setState, stateRefusal } from "../memory/state.ts";
 import type { CallVerdict } from "../protocol/reports.ts";
 import type { Change } from "../session/change.ts";
 import { type EffectRecord, stored } from "../session/records.ts";

@@ -1,7 +1,7 @@
 import type { JSONValue } from "ai";
 import { withNote } from "../context/results.ts";
 import { isSettled, type ToolPart } from "../fold/tool-parts.ts";
-import { currentState, setState, stateRefusal } from "../memory/entries.ts";
+import { currentState, setState, stateRefusal } from "../memory/state.ts";
 import { fingerprint } from "../protocol/fingerprint.ts";
 import { isDeeper, jsonBytes } from "../protocol/json.ts";
 import { mcpErrorText } from "../protocol/mcp.ts";
@@ -16,15 +16,16 @@ import { stateChangeOf } from "../session/state-change.ts";
 import { resolveLate } from "./effect-notes.ts";
 import { putEffect, withDoneAt, withStatus } from "./ledger.ts";
 import { replayNote } from "./replays.ts";
-import { hasRoom, storeReplyFiles } from "./reply-chunks.ts";
+import { replyHasRoom, storeReplyFiles } from "./reply-chunks.ts";
+import { syncWaits } from "./waits.ts";
 import { interruptedText, unknownOutcomeText } from "./wording.ts";
 
 type Result = Report<"result">;
 
 /** Stores a tool's result, its effect's status and its change of state in one commit. */
 export function storeResult(change: Change, report: Result): ReportResults["result"] {
-  const { attempt } = openTurn(change);
-  attempt.runningCalls = attempt.runningCalls.filter((id) => id !== report.toolCallId);
+  const { run } = openTurn(change);
+  run.runningCalls = run.runningCalls.filter((id) => id !== report.toolCallId);
   const found = change.records.effects.get(report.key);
   const record = found?.toolCallId === report.toolCallId ? found : undefined;
   const part = findCall(change, report.toolCallId);
@@ -47,6 +48,7 @@ export function storeResult(change: Change, report: Result): ReportResults["resu
   change.draftBytes += jsonBytes(chunk);
   emitOutput(change, [chunk]);
   if (state !== undefined) setState(change, state);
+  syncWaits(change);
   const kept = report.state !== undefined && state === undefined && { state: currentState(change) };
   if (chunk.type === "tool-output-error") return { errorText: chunk.errorText, ...kept };
   // With no conversion the model reads the output itself, and base64 would only crowd its prompt.
@@ -130,7 +132,7 @@ function fitResult(change: Change, result: Result): Result {
   const { replyBytes, jsonDepth } = change.settings.limits;
   const { output, modelOutput } = result;
   const isShallow = !isDeeper(output, jsonDepth);
-  if (isShallow && hasRoom(change, jsonBytes([output, modelOutput]))) {
+  if (isShallow && replyHasRoom(change, jsonBytes([output, modelOutput]))) {
     return storeReplyFiles(change, (inline) => ({
       ...result,
       modelOutput: inline.fromModelOutput(modelOutput),

@@ -1,5 +1,5 @@
 import {
-  isOwed,
+  awaitsAnswer,
   isSettled,
   pendingApprovalOf,
   type ToolPart,
@@ -12,37 +12,32 @@ import { stored } from "../session/records.ts";
 import { putEffect, runningEffects, withStatus } from "./ledger.ts";
 import { unknownOutcomeText } from "./wording.ts";
 
-const MOVES_A_CALL = new Set<Chunk["type"]>([
-  "tool-input-available",
-  "tool-approval-request",
-  "tool-approval-response",
-  "tool-output-available",
-  "tool-output-error",
-  "tool-output-denied",
-]);
-
-/** E1. A runner that does not announce a call runs it unasked, so the ledger follows its chunks. */
-export function trackUnaskedCalls(change: Change, chunks: Chunk[]): void {
-  const moved = chunks.filter(({ type }) => MOVES_A_CALL.has(type));
-  const ids = new Set(moved.flatMap((chunk) => ("toolCallId" in chunk ? chunk.toolCallId : [])));
-  if (openTurn(change).phase === "running") for (const id of ids) trackUnaskedCall(change, id);
+/**
+ * Some calls run without being announced: those of an outside agent, a provider, or a tool that did not
+ * go through `turn.tools`. The ledger follows their chunks instead (E1).
+ */
+export function trackUnannouncedCalls(change: Change, chunks: Chunk[]): void {
+  const ids = chunks.flatMap((chunk) =>
+    "toolCallId" in chunk && chunk.type !== "tool-input-error" ? chunk.toolCallId : [],
+  );
+  for (const id of new Set(ids)) trackUnannouncedCall(change, id);
 }
 
-export function trackUnaskedCall(change: Change, toolCallId: string): void {
+export function trackUnannouncedCall(change: Change, toolCallId: string): void {
   const turn = openTurn(change);
   const messageId = stored(change.draft, "the draft").id;
   const parts = toolPartsOf(change).filter((part) => part.toolCallId === toolCallId);
   for (const [index, part] of parts.entries()) {
-    if (!isUnasked(change, part)) continue;
+    if (!isUnannounced(change, part)) continue;
     const id = `${messageId}.${index + 1}.${toolCallId}`;
-    const status = unaskedStatus(part);
+    const status = statusFromPart(part);
     const known = change.records.effects.get(id)?.effect.status;
     if (status === known || (known ?? "running") !== "running") continue;
     if (status === undefined) {
       dropEffect(change, id);
       continue;
     }
-    turn.actedUnasked = true;
+    turn.hasUnannouncedCall = true;
     if (known === undefined) change.head.counts.effects++;
     const { toolName: tool, input = null } = toolCallOf(part);
     const record = {
@@ -58,12 +53,12 @@ export function trackUnaskedCall(change: Change, toolCallId: string): void {
 }
 
 /** E8. An error from a call that had started unasked leaves its outcome unknown, and says so. */
-export function withDoubt(
+export function withUnknownOutcome(
   session: SessionData,
   chunk: Chunk & { type: "tool-output-error" },
 ): Chunk {
   const part = findCall(session, chunk.toolCallId);
-  const hadStarted = part && isUnasked(session, part) && unaskedStatus(part) === "running";
+  const hadStarted = part && isUnannounced(session, part) && statusFromPart(part) === "running";
   if (!hadStarted || chunk.providerMetadata?.stet?.nothingHappened) return chunk;
   const providerMetadata = { ...chunk.providerMetadata, stet: { outcomeUnknown: true } };
   // A provider's own tool reports errors in a form that must go back to it unchanged.
@@ -78,7 +73,7 @@ export function withDoubt(
 export function dropUnstartedEffects(change: Change, tool?: string): void {
   for (const { effect, messageId, toolCallId } of runningEffects(change)) {
     const part = findCall(change, toolCallId);
-    const isOpenUnasked = effect.id.startsWith(messageId) && part && isOwed(part);
+    const isOpenUnasked = effect.id.startsWith(messageId) && part && awaitsAnswer(part);
     if (isOpenUnasked && effect.tool === (tool ?? effect.tool)) dropEffect(change, effect.id);
   }
 }
@@ -88,14 +83,14 @@ function dropEffect(change: Change, effectId: string): void {
   change.emit({ type: "effect-dropped", effectId });
 }
 
-function isUnasked(session: SessionData, part: ToolPart): boolean {
+function isUnannounced(session: SessionData, part: ToolPart): boolean {
   const { announced, client } = openTurn(session).attempt.tools;
   const { toolName } = toolCallOf(part);
   return !announced.includes(toolName) && !client.includes(toolName);
 }
 
 /** Undefined for a call that cannot have started. */
-function unaskedStatus(part: ToolPart): Effect["status"] | undefined {
+function statusFromPart(part: ToolPart): Effect["status"] | undefined {
   if (pendingApprovalOf(part)) return undefined;
   if (part.state === "output-error") {
     return part.resultProviderMetadata?.stet?.outcomeUnknown ? "unknown" : "failed";

@@ -1,12 +1,16 @@
 import { addNote } from "../memory/entries.ts";
 import type { Change } from "../session/change.ts";
 import type { PendingCall } from "../session/head.ts";
+import { backgroundWaits } from "./waits.ts";
 
-/** O3. The model has just been told that this call waits for a decision. */
+// `memory.pending` lists the calls that the model believes to be waiting. It is part of memory, so
+// after a revert, a fork or an import it can name a wait that is no longer open.
+
 export function rememberPending({ head }: Change, call: PendingCall): void {
   head.memory.pending = [...(head.memory.pending ?? []), call];
 }
 
+/** Adds a note that says what became of a pending call. `during` is the turn that is open, if any. */
 export function tellOutcome(
   change: Change,
   { approvalId, tool }: PendingCall,
@@ -20,11 +24,11 @@ export function tellOutcome(
   addNote(change, { kind: "approval", tool, outcome }, null, during);
 }
 
-/** A revert, a fork or an import can bring back a memory that waits for an approval which is gone. */
-export function tellLapsedCalls(change: Change, decidedId?: string): void {
-  const { memory, parked } = change.head;
-  for (const call of memory.pending ?? []) {
-    const stands = call.approvalId === decidedId || parked.some(({ id }) => id === call.approvalId);
-    if (!stands) tellOutcome(change, call, "withdrawn");
-  }
+/** Tells the model of each call that it believes to be pending and that will never run. */
+export function tellCancelledCalls(change: Change, resumedId?: string): void {
+  const { pending } = change.head.memory;
+  if (!pending) return;
+  const waiting = new Set([resumedId, ...backgroundWaits(change).map(({ id }) => id)]);
+  for (const call of pending)
+    if (!waiting.has(call.approvalId)) tellOutcome(change, call, "withdrawn");
 }

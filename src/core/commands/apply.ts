@@ -1,11 +1,10 @@
 import { refuse } from "../protocol/errors.ts";
 import { fingerprint } from "../protocol/fingerprint.ts";
-import type { Caller } from "../session/access.ts";
+import type { Actor, Caller } from "../session/access.ts";
 import { accessOf, authorize, creatorRole } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import type { CommandRecord } from "../session/records.ts";
 import { outsiderOf } from "../view/outside.ts";
-import type { Giver } from "./row.ts";
 import { columnOf } from "./row.ts";
 import type { Command, Query } from "./table.ts";
 import { commandRow, queryRow } from "./table.ts";
@@ -19,7 +18,7 @@ export interface CommandRequest {
 }
 
 /** A request that has passed the access check. With `repeat`, it was answered before. */
-export interface CheckedCommand extends Giver {
+export interface CheckedCommand extends Actor {
   command: Command;
   fingerprint: string;
   repeat?: CommandRecord;
@@ -36,7 +35,7 @@ export function checkCommand(session: SessionData, request: CommandRequest): Che
   const { role: column, customer } = commandRow(command.type);
   const { user } = caller;
   if (user && earlier && isRepeat(session, earlier, { ...known, user })) {
-    // The first answer stands even if that command, such as a revert, changed what its giver may do.
+    // The first answer stands even if that command, such as a revert, changed what its actor may do.
     const role = head.life === "deleted" ? "owner" : accessOf(session, caller)?.role;
     if (role && (role !== "customer" || customer)) return { ...known, user, role, repeat: earlier };
   }
@@ -50,12 +49,12 @@ export function checkCommand(session: SessionData, request: CommandRequest): Che
           needed === "anyone" ? "owner" : needed,
           customer ? ["customer"] : [],
         ).role;
-  const giver = user ?? refuse("forbidden", "A share only lets you read.");
-  if (settings.authorize && !settings.authorize(giver, { ...command, sessionId }, role)) {
+  const actor = user ?? refuse("forbidden", "A share only lets you read.");
+  if (settings.authorize && !settings.authorize(actor, { ...command, sessionId }, role)) {
     refuse("forbidden", "You may not do that.");
   }
   if (earlier) refuse("conflict", ID_TAKEN);
-  return { ...known, user: giver, role };
+  return { ...known, user: actor, role };
 }
 
 function isRepeat(
@@ -71,7 +70,7 @@ function isRepeat(
 }
 
 /** D2. A deleted session can tell a repeat of the delete, and names nobody. */
-function keptUserId({ head }: SessionData, { id, user }: Pick<Giver, "id" | "user">): string {
+function keptUserId({ head }: SessionData, { id, user }: Pick<Actor, "id" | "user">): string {
   return head.life === "deleted" ? fingerprint([id, user.id]) : user.id;
 }
 
@@ -112,4 +111,10 @@ export function answerQuery(session: SessionData, caller: Caller, query: Query):
   const outsider = outsiderOf(session, kind);
   const answer = read(session, query, caller);
   return outsider && outside ? outside(answer, outsider) : answer;
+}
+
+/** A command's answer, and whether it is that of an earlier try (L3). */
+export interface Applied<Answer = unknown> {
+  answer: Answer;
+  isRepeat: boolean;
 }

@@ -1,8 +1,7 @@
 import { askForHuman } from "../access/takeover.ts";
 import { announceCall } from "../calls/announce.ts";
-import { append } from "../calls/reply-chunks.ts";
 import { effectRunBy, storeLateResult, storeResult } from "../calls/results.ts";
-import { keepTrial, reducePrompt } from "../context/refusals.ts";
+import { keepTrial } from "../context/refusals.ts";
 import { refuse } from "../protocol/errors.ts";
 import type { Report, ReportResults, ReportType } from "../protocol/reports.ts";
 import { scheduleForTool } from "../schedules/schedules.ts";
@@ -10,6 +9,8 @@ import type { Change } from "../session/change.ts";
 import { liveEpoch } from "../session/head.ts";
 import { finishRun } from "../turns/finish.ts";
 import { claim, isNextBatch, renew, requireLease } from "../turns/lease.ts";
+import { append } from "../turns/output.ts";
+import { answerStep } from "../turns/steps.ts";
 
 /** Applies a runner's report. `token` is null for the runner inside the object. */
 export function applyReport(
@@ -42,8 +43,8 @@ export function applyReport(
       return { batch: report.batch };
     case "heartbeat":
       return { leaseMs };
-    case "reduce":
-      return reducePrompt(change, report);
+    case "step":
+      return answerStep(change, report);
     case "call":
       keepTrial(change);
       return announceCall(change, report, token);

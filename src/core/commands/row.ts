@@ -1,18 +1,8 @@
 import type * as z from "zod";
-import type { Role, User } from "../protocol/types.ts";
-import type { Caller, FullRole } from "../session/access.ts";
+import type { Actor, Caller, FullRole } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import type { Head } from "../session/head.ts";
 import type { Outsider } from "../view/outside.ts";
-
-/** Who gave a command, and the ids that it came with. */
-export interface Giver {
-  user: User;
-  role: Role;
-  /** The command's own id. */
-  id: string;
-  sessionId: string;
-}
 
 /** A value, or a function that works it out from the command and where the session stands. */
 type Depends<Body, T> = T | ((body: Body, head: Head) => T);
@@ -43,10 +33,10 @@ export type CommandRow<Body = unknown, Answer = unknown> = Signature<Body, Answe
   /** Whether its first answer is stored for a repeat (L3). One that is harmless to repeat need not be. */
   keepsAnswer: boolean | KeptAnswer<NoInfer<Answer>>;
 } & (
-    | { rule(change: Change, body: NoInfer<Body>, giver: Giver): NoInfer<Answer> }
+    | { rule(change: Change, body: NoInfer<Body>, actor: Actor): NoInfer<Answer> }
     /** The engine makes the answer after the commit, from what the rule returned. */
     | {
-        rule(change: Change, body: NoInfer<Body>, giver: Giver): object;
+        rule(change: Change, body: NoInfer<Body>, actor: Actor): object;
         answeredBy: "view" | "fork";
       }
   );

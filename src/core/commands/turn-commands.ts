@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { answerClientTool, approve, claimCall } from "../calls/approvals.ts";
+import { approve } from "../calls/approvals.ts";
+import { answerClientCall, claimCall } from "../calls/client-calls.ts";
 import { inputPartsSchema, referenceSchema } from "../protocol/fields.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import { emptyShape, receiptShape } from "../protocol/shapes.ts";
@@ -103,7 +104,7 @@ export const TURN_COMMANDS = {
     admitAs: null,
     drainsRun: false,
     keepsAnswer: true,
-    rule: answerClientTool,
+    rule: answerClientCall,
   }),
   "claim-call": command({
     summary: "Ask to be the one page that runs a client tool's call, for the next few seconds",

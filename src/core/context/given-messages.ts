@@ -1,10 +1,11 @@
 import type { FileUIPart, UIMessage } from "ai";
 import { filesOf, kindOf, mapFiles } from "../files/file-parts.ts";
 import { hasOutput } from "../fold/fold.ts";
+import { currentStep } from "../fold/fold-part.ts";
 import { isToolPart } from "../fold/tool-parts.ts";
 import { isFiring } from "../protocol/firings.ts";
 import type { Message, Part } from "../protocol/types.ts";
-import type { ContextPlan, Omission } from "../session/context.ts";
+import type { ContextPlan, Omission, ReplyLimits } from "../session/context.ts";
 import type { Entry } from "../session/entries.ts";
 import type { Head } from "../session/head.ts";
 import { isHiddenCall } from "./call-ids.ts";
@@ -20,8 +21,8 @@ import {
   noteText,
   scheduleNote,
 } from "./notes.ts";
-import { loadedBytes } from "./tokens.ts";
-import { clipOf, keptFiles } from "./window.ts";
+import { loadedBytes, partTokens, sum } from "./tokens.ts";
+import { clipOf, keptFiles, NO_FILES } from "./window.ts";
 
 /** Who created the session. If they are a customer, whoever else writes in it is staff or a guest. */
 interface Creator {
@@ -39,7 +40,7 @@ export function creatorIn({ members, team }: Head): Creator {
 export interface MemoryReading {
   plan: ContextPlan;
   /** The turn that is being answered. Its draft has parts only if it has already said something. */
-  turn?: { id: string; draft: Message | null; clipTokens: number };
+  turn?: { id: string; draft: Message | null; limits: ReplyLimits };
   creator: Creator;
   /** Says whose each input is, even if this stretch has only one author. */
   namesAuthors?: boolean;
@@ -68,11 +69,23 @@ export function givenMessages(entries: Iterable<Entry>, reading: MemoryReading):
   const told = inTurnOrder(given).map((entry) => entryMessage(entry, names ? creator : null));
   const hasGap = (given[0]?.parent ?? 0) > (plan.summary?.through ?? 0);
   const lead = plan.start > 0 ? [noteMessage("context", leadText(plan, hasGap))] : [];
-  const clipped = [{ tokens: turn?.clipTokens }] as Omission[];
-  const open = turn?.draft ? [plain(turn.draft, givenParts(turn.draft, clipped, load))] : [];
+  const open = turn?.draft ? [plain(turn.draft, ownSteps(turn.draft, turn.limits, load))] : [];
   return [...lead, ...told, ...open].filter(
     ({ role, parts }) => role !== "system" && hasOutput(parts),
   );
+}
+
+/** The model has yet to read the last step's results, so that step gets as much room as all the others. */
+function ownSteps(draft: Message, limits: ReplyLimits, load: MemoryReading["load"]): Part[] {
+  const { clipTokens, withoutFiles } = limits;
+  const clip = (parts: Part[], tokens: number): Part[] =>
+    givenParts({ ...draft, parts }, [{ tokens, ...(withoutFiles && NO_FILES) } as Omission], load);
+  const lastCall = draft.parts.findLastIndex(isToolPart);
+  const start = currentStep(draft.parts.slice(0, lastCall + 1));
+  const [older, newest] = [draft.parts.slice(0, start), draft.parts.slice(start)];
+  if (sum(draft.parts, partTokens) <= clipTokens) return clip(draft.parts, clipTokens);
+  const olderRoom = Math.min(sum(older, partTokens), Math.floor(clipTokens / 2));
+  return [...clip(older, olderRoom), ...clip(newest, clipTokens - olderRoom)];
 }
 
 function givenParts(message: Message, omissions: Omission[], load: MemoryReading["load"]): Part[] {

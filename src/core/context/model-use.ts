@@ -24,17 +24,17 @@ export function noteModel(change: Change, use: ModelUse): void {
     if (prompting.model !== undefined) Object.assign(prompting, { ratio: 1, learntTokens: null });
     prompting.model = id;
   }
-  if (id !== undefined) openTurn(change).attempt.model = id;
+  if (id !== undefined) openTurn(change).attempt.prompt.model = id;
   if (instructions !== undefined) {
     const instructionsId = fingerprint(instructions).slice(0, 32);
     if (instructionsId !== prompting.instructionsId) {
       const since = change.head.counts.positions;
       change.records.instructions.put({ id: instructionsId, text: instructions, since });
     }
-    prompting.instructionsId = openTurn(change).attempt.instructionsId = instructionsId;
+    prompting.instructionsId = openTurn(change).attempt.prompt.instructionsId = instructionsId;
   }
   if (overheadTokens !== undefined) prompting.overhead = overheadTokens;
-  if (unread) openTurn(change).attempt.unread = unread;
+  if (unread) openTurn(change).attempt.prompt.unread = unread;
   if (!sample || sample.estimated < MIN_SAMPLE_TOKENS) return;
   const ratio = sample.counted / sample.estimated;
   const isNews = Math.abs(ratio / prompting.ratio - 1) > MIN_CHANGE;
@@ -55,7 +55,7 @@ function cutStepUsage(change: Change): Usage {
   const start = currentStep(parts);
   const step = parts.slice(start);
   // A reply that marks no steps may not come from a model at all.
-  if (start <= (openTurn(change).attempt.countedParts ?? 0) || !hasOutput(step)) return {};
+  if (start <= openTurn(change).attempt.countedParts || !hasOutput(step)) return {};
   const { ratio, overhead } = change.head.prompting;
   const output = sum(step, partTokens);
   const input = new Window(change, currentPlan(change)).tokens + overhead - output;

@@ -24,7 +24,7 @@ export function presentContext(session: SessionData): ContextDetail {
 export function turnContext(session: SessionData, turnId: string): TurnContext {
   const { head, records } = session;
   const record = records.turns.get(turnId) ?? missing("turn");
-  const open = head.turn?.id === turnId ? head.turn.attempt : undefined;
+  const open = head.turn?.id === turnId ? head.turn.attempt.prompt : undefined;
   const { model = null, instructionsId } = open ?? { ...record.turn, ...record.given };
   const given = open?.given ?? record.given ?? missing("record of what that turn was given");
   const plan = records.contexts.get(given.contextId) ?? WHOLE;
@@ -42,7 +42,8 @@ function detailOf(
   turnId?: string,
 ): ContextDetail {
   const { ratio, overhead } = session.head.prompting;
-  const turn = turnId === undefined ? undefined : { id: turnId, draft: null, clipTokens: 0 };
+  const turn =
+    turnId === undefined ? undefined : { id: turnId, draft: null, limits: { clipTokens: 0 } };
   const messages = remembered(session, position, { plan, turn });
   const given = history(messages);
   return {

@@ -37,14 +37,14 @@ export function reductionsOf(session: SessionData, refusal: Refusal): Trial[] {
     step(window);
     if (seen.has(fingerprintOf(window))) continue;
     seen.add(fingerprintOf(window));
-    const { cut, clipTokens, tokens } = window;
+    const { cut, limits, tokens } = window;
     const refusedTokens = refused.tokens + overhead;
     // One message can cause a refusal that gives no reason. Only a second cut shows that it was the size.
     const isCutAgain = refusal === "other" && cut.start !== whole.cut.start && whole.cut.start > 0;
     const isSize = (refusal === "too-long" || isCutAgain) && isOnlyTextCut(refused, window);
     const learnt = Math.ceil(Math.max(refusedTokens * LEARNT_SHARE, tokens + overhead));
     const learns = isSize && refusedTokens > MIN_LEARNT_TOKENS;
-    trials.push({ cut, clipTokens, learntTokens: learns ? learnt : learntTokens });
+    trials.push({ cut, limits, learntTokens: learns ? learnt : learntTokens });
     refused = window;
   }
   return trials.length > REDUCTIONS
@@ -96,13 +96,14 @@ function stepsFor(refusal: Refusal, tokens: number): Step[] {
   const likeliest: Step = (window) =>
     (refusal === "reasoning" && dropReasoning(window)) ||
     dropFiles(window, unanswered(window)) ||
-    (refusal === "files" && dropFiles(window, window.earlier)) ||
+    (refusal === "files" && (dropFiles(window, window.earlier) || window.omitDraftFiles())) ||
     dropUnanswered(window) ||
     dropFiles(window, window.earlier);
   const suspects = (window: Window): Window => {
     dropUnanswered(window);
     dropFiles(window, window.earlier);
     dropReasoning(window);
+    window.omitDraftFiles();
     return window.clipTo(HUGE_TOKENS);
   };
   const history = [0.5, 0.2, 0].map(
@@ -123,6 +124,6 @@ function unanswered({ earlier }: Window): Link[] {
   return earlier.filter(({ role }, at) => role === "user" && at > since);
 }
 
-function fingerprintOf({ cut, draftClip }: Window): string {
-  return JSON.stringify([cut, draftClip]);
+function fingerprintOf({ cut, draftClip, limits }: Window): string {
+  return JSON.stringify([cut, draftClip, limits.withoutFiles]);
 }

@@ -1,16 +1,17 @@
-import { addJob, removeJob } from "../jobs/jobs.ts";
+import { addJob, isCurrentJob, removeJob } from "../jobs/jobs.ts";
 import { refuse } from "../protocol/errors.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Empty, Usage } from "../protocol/types.ts";
 import { addUsage } from "../protocol/usage.ts";
 import type { Change, SessionData } from "../session/change.ts";
-import type { ContextPlan, Summary } from "../session/context.ts";
+import type { ContextPlan, ReplyLimits, Summary } from "../session/context.ts";
 import type { Job } from "../session/jobs.ts";
 import { openTurn } from "../session/open-turn.ts";
+import type { Run } from "../session/turn.ts";
 import { clipText } from "./clipping.ts";
 import { hiddenEffects } from "./hidden-effects.ts";
-import { findContext, fitContext, setCut, setPlan } from "./plan.ts";
-import { clipTokensOf, currentPlan, roomOf, Window } from "./window.ts";
+import { findContext, setCut, setPlan } from "./plan.ts";
+import { clipTokensOf, currentPlan, NO_FILES, roomOf, Window } from "./window.ts";
 
 export const SUMMARY_JOB = "summary";
 
@@ -24,46 +25,61 @@ const MAX_RETRY_TURNS = 16;
 /** A learnt budget grows by this with each answered turn. */
 const REGROWTH = 1.01;
 
-/** M3. Fits memory for a run that is starting, unless the run is to wait for a summary first. */
+/** Fits memory for a run that is starting, unless the run is to wait for a summary first (M3). */
 export function planRun(change: Change): void {
   const { head, settings, now } = change;
-  const { attempt } = openTurn(change);
+  const turn = openTurn(change);
   const window = new Window(change, currentPlan(change)).trim();
   const room = roomOf(change);
   const wouldLose = window.tokens > room || hasGap(change, window);
   if (wouldLose && isSummaryAllowed(change)) beginSummary(change, window, room * KEPT_SHARE);
-  const waits = wouldLose && head.prompting.summarizing !== null;
-  const waitMs = Math.min(FIXED_LIMITS.summaryWaitMs, (settings.remote?.claimMs ?? Infinity) / 2);
-  attempt.summaryUntil = waits ? now + Math.min(waitMs, settings.limits.stallMs / 2) : undefined;
-  if (!waits) setCut(change, window.fit(room).cut);
-  noteGiven(change);
+  if (wouldLose && head.prompting.summarizing !== null) {
+    const { remote, limits } = settings;
+    const waitMs = Math.min(
+      FIXED_LIMITS.summaryWaitMs,
+      (remote?.claimMs ?? Infinity) / 2,
+      limits.stallMs / 2,
+    );
+    turn.phase = { name: "summarizing", until: now + waitMs };
+    noteGiven(change);
+  } else giveWindow(change, window);
 }
 
 /** How much longer the open run waits for a summary. */
 export function summaryWaitMs({ head, now }: SessionData): number {
-  const until = head.turn?.attempt.summaryUntil;
-  if (until === undefined || head.prompting.summarizing === null) return 0;
-  return Math.min(Math.max(0, until - now), FIXED_LIMITS.summaryWaitMs);
+  const phase = head.turn?.phase;
+  if (phase?.name !== "summarizing" || head.prompting.summarizing === null) return 0;
+  return Math.min(Math.max(0, phase.until - now), FIXED_LIMITS.summaryWaitMs);
 }
 
-/** The run goes on, with the summary or with a cut. */
+/** Lets the run go on, with the summary if it has come and otherwise with a cut. */
 export function endSummaryWait(change: Change): void {
-  const { attempt } = openTurn(change);
-  if (attempt.summaryUntil === undefined) return;
-  attempt.summaryUntil = undefined;
-  fitContext(change);
+  const turn = openTurn(change);
+  if (turn.phase.name !== "summarizing") return;
+  turn.phase = { name: "running" };
+  giveWindow(change, new Window(change, currentPlan(change)).trim());
+}
+
+function giveWindow(change: Change, window: Window): void {
+  setCut(change, window.fit(roomOf(change)).cut);
+  openTurn(change).run.promptSize = unclippedPromptSize(window);
   noteGiven(change);
 }
 
-/** M8. */
+/** The size of a prompt in which the reply's own parts have not been measured yet. */
+export function unclippedPromptSize({ memoryTokens }: Window): Run["promptSize"] {
+  return { memoryTokens, replyTokens: 0, replyParts: 0 };
+}
+
+/** Records what the attempt is given, so that its prompt can be built again later (M8). */
 export function noteGiven(change: Change): void {
-  const { attempt } = openTurn(change);
-  const position = attempt.given?.position ?? change.head.memory.position;
-  attempt.given = { contextId: change.head.prompting.contextId, position };
+  const { prompt } = openTurn(change).attempt;
+  const position = prompt.given?.position ?? change.head.memory.position;
+  prompt.given = { contextId: change.head.prompting.contextId, position };
 }
 
 /** Between turns: marks a reply that is too large to give whole, and summarises ahead of need. */
-export function planAfterTurn(change: Change, isAnswered: boolean, clipTokens?: number): void {
+export function planAfterTurn(change: Change, isAnswered: boolean, limits?: ReplyLimits): void {
   const { prompting } = change.head;
   if (isAnswered && prompting.learntTokens !== null) {
     const grown = Math.ceil(prompting.learntTokens * REGROWTH);
@@ -71,7 +87,8 @@ export function planAfterTurn(change: Change, isAnswered: boolean, clipTokens?: 
   }
   const window = new Window(change, currentPlan(change)).trim();
   const reply = window.links.filter(({ role }) => role === "assistant").slice(-1);
-  if (clipTokens !== undefined) window.clipTo(clipTokens, reply);
+  if (limits) window.clipTo(limits.clipTokens, reply);
+  if (limits?.withoutFiles) for (const link of reply) window.omit(link, "refused", NO_FILES);
   setCut(change, window.cut);
   summarizeIfDue(change, window);
 }
@@ -108,8 +125,8 @@ function beginSummary(change: Change, window: Window, keptTokens: number): void 
 }
 
 /** Whether no revert, erasure or delete has come since this job began. */
-export function isSummaryWanted({ head, records }: SessionData, job: Job): boolean {
-  return head.prompting.summarizing !== null && records.jobs.get(job.key)?.number === job.number;
+export function isSummaryWanted(session: SessionData, job: Job): boolean {
+  return session.head.prompting.summarizing !== null && isCurrentJob(session, job);
 }
 
 interface MadeSummary {

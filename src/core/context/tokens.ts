@@ -64,6 +64,15 @@ export function outputTokens(output: object): number {
 
 /** The text of a part as a model gets it. Its files are counted apart. */
 export function partTokens(part: Part): number {
+  const tokens = measuredParts.get(part) ?? measurePart(part);
+  measuredParts.set(part, tokens);
+  return tokens;
+}
+
+/** A part is never changed in place, and every step of a turn asks for the size of the draft's. */
+const measuredParts = new WeakMap<Part, number>();
+
+function measurePart(part: Part): number {
   if ("text" in part) return textTokens(part.text);
   if ("data" in part) return valueTokens(part.data);
   if (part.type === "steering-message") return sum(part.parts, partTokens);

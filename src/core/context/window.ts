@@ -1,6 +1,7 @@
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { LeftOutReason } from "../protocol/types.ts";
 import type { SessionData } from "../session/change.ts";
+import type { ReplyLimits } from "../session/context.ts";
 import { type ContextPlan, type Cut, type Omission, WHOLE } from "../session/context.ts";
 import type { Size } from "../session/entries.ts";
 import type { Link } from "../session/records.ts";
@@ -61,6 +62,7 @@ export class Window {
   links: Link[];
   #omissions: Map<number, Omission[]>;
   #clipTokens: number;
+  #withoutDraftFiles: true | undefined;
   readonly #session: SessionData;
   readonly #leadTokens: number;
   readonly #draft: Size;
@@ -71,13 +73,15 @@ export class Window {
     // More links than this cannot fit, so a long backlog is never walked (L6).
     const most = Math.ceil(room / MESSAGE_TOKENS) + FIXED_LIMITS.pageItems;
     const open = head.turn && records.turns.get(head.turn.id);
-    const request = open && (open.decided?.notePosition ?? records.entries.find(open.turn.inputId));
+    const request =
+      open && (open.startedBy?.notePosition ?? records.entries.find(open.turn.inputId));
     const own = request || head.memory.position;
     const later = records.entries.links(head.memory.position, own + 1, Number.MAX_SAFE_INTEGER);
     this.links = [...records.entries.links(own, Math.min(plan.start, own), most), ...later].filter(
       ({ size }) => !head.turn || size.during !== head.turn.id,
     );
     this.#session = session;
+    this.#withoutDraftFiles = head.turn?.attempt.prompt.limits?.withoutFiles;
     this.#omissions = Map.groupBy(plan.omissions, ({ position }) => position);
     this.#clipTokens = clipTokensOf(room);
     this.#leadTokens = plan.start > 0 ? textTokens(leadText(plan, false)) : 0;
@@ -94,8 +98,20 @@ export class Window {
     };
   }
 
-  get clipTokens(): number {
-    return this.#clipTokens;
+  get limits(): ReplyLimits {
+    return { clipTokens: this.#clipTokens, withoutFiles: this.#withoutDraftFiles };
+  }
+
+  /** The summary and the stretch itself, without the open reply. */
+  get memoryTokens(): number {
+    return this.#leadTokens + sum(this.links, (link) => this.tokensOf(link));
+  }
+
+  /** Leaves out the files in the open reply's own results. Returns whether it has any. */
+  omitDraftFiles(): boolean {
+    const hasFiles = this.#draft.files !== undefined && !this.#withoutDraftFiles;
+    if (hasFiles) this.#withoutDraftFiles = true;
+    return hasFiles;
   }
 
   /** The summary, the stretch itself and the open reply. */

@@ -1,7 +1,8 @@
 import type { UIMessage } from "ai";
 import type { GivenPrompt, Work } from "../protocol/reports.ts";
 import type { SessionData } from "../session/change.ts";
-import type { ContextPlan } from "../session/context.ts";
+import type { ContextPlan, ReplyLimits } from "../session/context.ts";
+import { openTurn } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
 import { creatorIn, givenMessages, type MemoryReading, noteId } from "./given-messages.ts";
 import { planWith } from "./hidden-effects.ts";
@@ -13,13 +14,13 @@ import { clipTokensOf, currentPlan, roomOf } from "./window.ts";
 export function workOf(session: SessionData): Work {
   const { head, records, draft, settings } = session;
   const { id } = stored(head.turn, "an open turn");
-  const { turn, user, metadata, decided } = stored(records.turns.get(id), `turn ${id}`);
+  const { turn, user, metadata, startedBy } = stored(records.turns.get(id), `turn ${id}`);
   return {
     epoch: head.epoch,
     sessionId: head.id,
     threadId: head.counts.reverts === 0 ? head.id : `${head.id}~${head.counts.reverts}`,
     turnId: id,
-    inputId: decided?.notePosition ? noteId(decided.notePosition) : turn.inputId,
+    inputId: startedBy ? noteId(startedBy.notePosition) : turn.inputId,
     messageId: stored(draft, "the draft").id,
     attempt: turn.attempts,
     user,
@@ -32,23 +33,25 @@ export function workOf(session: SessionData): Work {
 
 /** The plan that the open turn works with: the session's, or a smaller one that is being tried. */
 export function planInUse(session: SessionData): ContextPlan {
-  const trial = session.head.turn?.attempt.trial;
+  const trial = session.head.turn?.attempt.prompt.refusal?.trial;
   return trial ? planWith(session, trial.cut) : currentPlan(session);
+}
+
+/** The limits on the open reply's own steps: those of the budget, or the lower ones that a refusal taught. */
+export function replyLimitsOf(session: SessionData): ReplyLimits {
+  const { refusal, limits } = openTurn(session).attempt.prompt;
+  const taught = refusal?.trial?.limits ?? limits;
+  const clipTokens = Math.min(taught?.clipTokens ?? Infinity, clipTokensOf(roomOf(session)));
+  return { ...taught, clipTokens };
 }
 
 export function givenPrompt(session: SessionData): GivenPrompt {
   const { head, draft } = session;
-  const { id, attempt } = stored(head.turn, "an open turn");
-  const room = roomOf(session);
-  const clipTokens = Math.min(
-    attempt.trial?.clipTokens ?? attempt.clipTokens ?? Infinity,
-    clipTokensOf(room),
-  );
   const messages = remembered(session, head.memory.position, {
     plan: planInUse(session),
-    turn: { id, draft, clipTokens },
+    turn: { id: openTurn(session).id, draft, limits: replyLimitsOf(session) },
   });
-  return { messages, prompt: prompt(messages), budget: { tokens: room, clipTokens } };
+  return { messages, prompt: prompt(messages) };
 }
 
 /** The memory that ends at `position`, as a plan gives it. */

@@ -1,6 +1,7 @@
 import type { Message } from "../protocol/types.ts";
 import { accessOf, type Caller } from "../session/access.ts";
 import type { SessionData } from "../session/change.ts";
+import { inboxItems } from "../session/inbox.ts";
 import { isShown, outsideInput, outsideMessage, outsiderOf } from "../view/outside.ts";
 import { fileIdsIn } from "./reference.ts";
 
@@ -26,7 +27,8 @@ export function mayReadFile(session: SessionData, caller: Caller, fileId: string
     if (kind === "effects") return outsider.expose.has("effects");
     if (kind !== "inputs") return !!caller.user && holder === uploaderOf(caller.user.id);
     const input =
-      head.queue.some(({ inputId }) => inputId === key) && records.inputs.get(key)?.input;
+      inboxItems(head, "input").some(({ inputId }) => inputId === key) &&
+      records.inputs.get(key)?.input;
     return !!input && !input.to && fileIdsIn(outsideInput(input, outsider)).includes(fileId);
   };
   return shows(draft) || records.files.holdersOf(fileId).some(holds);

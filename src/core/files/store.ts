@@ -1,4 +1,3 @@
-import type { Erased } from "../access/erasure.ts";
 import { addJob, removeJob } from "../jobs/jobs.ts";
 import { refuse } from "../protocol/errors.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
@@ -53,10 +52,4 @@ export function sweepFiles(change: Change): void {
   for (const id of unheld) if (!drafted.has(id)) records.files.delete(id);
   if (nextExpiry !== null) expectSweep(change, nextExpiry);
   else if (drafted.size > 0) expectSweep(change);
-}
-
-/** D1. It comes after every other kind of record. A file stays if another message has it too. */
-export function eraseInFiles(change: Change, { message }: Erased): void {
-  for (const id of fileIdsIn(message)) change.records.files.release(id);
-  sweepFiles(change);
 }

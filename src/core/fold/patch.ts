@@ -14,7 +14,8 @@ export function applyEdits(value: unknown, edits: StateEdit[]): unknown {
       [parent, key] = [parent[key] as Container, step];
       copies.add(parent);
     }
-    if (edit.op === "remove") delete parent[key];
+    if (edit.op === "remove" && Array.isArray(parent)) parent.splice(Number(key), 1);
+    else if (edit.op === "remove") delete parent[key];
     else if (edit.op === "set") parent[key] = edit.value;
     else {
       // Strings and arrays have both of these methods.

@@ -1,5 +1,5 @@
 import type { DynamicToolUIPart, ToolUIPart } from "ai";
-import type { Approval, EffectFields, Message, Part, ToolCall } from "../protocol/types.ts";
+import type { Approval, Chunk, EffectFields, Message, Part, ToolCall } from "../protocol/types.ts";
 
 export type ToolPart = (ToolUIPart | DynamicToolUIPart) & EffectFields;
 
@@ -23,8 +23,8 @@ export function isNested(part: ToolPart): boolean {
   return part.callProviderMetadata?.stet?.parentToolCallId !== undefined;
 }
 
-/** Once its run has finished, a call in one of these states waits for a person (T7). */
-export function isOwed(part: ToolPart): boolean {
+/** Whether the call would wait for an approval or for a client if its run ended now (T7). */
+export function awaitsAnswer(part: ToolPart): boolean {
   return (
     part.state === "approval-requested" ||
     (part.state === "input-available" && !part.providerExecuted)
@@ -57,4 +57,17 @@ export function approvalsOf(
       return [{ id, canDecide, decidedBy }];
     }),
   );
+}
+
+/** The chunks that end a call as denied. */
+export function denialChunks(
+  { toolCallId, approval }: ToolPart,
+  reason: string | undefined,
+): Chunk[] {
+  const denied: Chunk = { type: "tool-output-denied", toolCallId };
+  if (!approval) return [denied];
+  return [
+    { type: "tool-approval-response", approvalId: approval.id, approved: false, reason },
+    denied,
+  ];
 }

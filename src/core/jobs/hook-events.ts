@@ -1,20 +1,17 @@
-import type { ApprovalChanges } from "../commands/end-of-commit.ts";
 import type { SessionEvent } from "../protocol/events.ts";
 import type { HookEvent } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
+import type { Wait } from "../session/waits.ts";
 import { addJob } from "./jobs.ts";
 
 type Happening = Pick<HookEvent, "type" | "data">;
 
-/** J3. With no hook, nothing is stored. */
-export function addEventJobs(change: Change, { opened, closed }: ApprovalChanges): void {
+/** Adds a job for each thing in this commit that `onEvent` is told of (J3). With no hook, nothing is stored. */
+export function addEventJobs(change: Change, approvals: Wait[]): void {
   if (!change.settings.hasEventHook) return;
-  const happenings: Happening[] = [
+  const happenings = [
     ...change.events.flatMap((event) => happeningsOf(change, event)),
-    ...opened.map(
-      (approvalId): Happening => ({ type: "approval.requested", data: { approvalId } }),
-    ),
-    ...closed.map((id): Happening => ({ type: "approval.decided", data: decisionOn(change, id) })),
+    ...approvals.map(happeningOfApproval),
   ];
   for (const [index, happening] of happenings.entries()) addEventJob(change, happening, index);
 }
@@ -63,18 +60,9 @@ function happeningsOf({ records }: Change, event: SessionEvent): Happening[] {
   }
 }
 
-/** An approval that closed with no decision, as by a revert, counts as denied by nobody. */
-function decisionOn({ events, records }: Change, approvalId: string): HookEvent["data"] {
-  const parked = records.approvals.get(approvalId)?.decision;
-  let { approved = false, decidedBy = null }: { approved?: boolean; decidedBy?: string | null } =
-    parked ?? {};
-  for (const event of events) {
-    if (event.type === "approval-decided" && event.approvalId === approvalId)
-      ({ decidedBy } = event);
-    for (const chunk of event.type === "output" ? event.chunks : []) {
-      if (chunk.type === "tool-approval-response" && chunk.approvalId === approvalId)
-        ({ approved } = chunk);
-    }
-  }
-  return { approvalId, approved, decidedBy };
+/** An approval that was cancelled, as by a revert, counts as denied by nobody. */
+function happeningOfApproval({ id: approvalId, status, decision }: Wait): Happening {
+  if (status === "blocking") return { type: "approval.requested", data: { approvalId } };
+  const { approved = false, decidedBy = null } = decision ?? {};
+  return { type: "approval.decided", data: { approvalId, approved, decidedBy } };
 }

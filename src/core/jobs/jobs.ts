@@ -29,7 +29,7 @@ export function startJob(change: Change, job: Job): void {
 
 /** Does nothing if a newer job has taken this one's place. */
 export function finishJob(change: Change, job: Job): void {
-  if (isCurrent(change, job)) removeJob(change, job.key);
+  if (isCurrentJob(change, job)) removeJob(change, job.key);
 }
 
 /** Backs off. A job that `mayGiveUp` is dropped once it has failed for long enough. */
@@ -59,7 +59,7 @@ function putJob({ head, records }: Change, job: Job): void {
   head.jobsDueAt = records.jobs.nextDueAt();
 }
 
-function isCurrent({ records }: SessionData, { key, number }: Job): boolean {
+export function isCurrentJob({ records }: SessionData, { key, number }: Job): boolean {
   return records.jobs.get(key)?.number === number;
 }
 

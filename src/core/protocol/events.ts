@@ -121,3 +121,6 @@ export const TICKET_PREFIX = "stet_ticket_";
  * because a client that has sent nothing may see the close itself seconds late.
  */
 export const CLOSE = { expired: 4401, withdrawn: 4404, behind: 4408 } as const;
+
+/** A line for the operator's log. It holds ids, durations and causes, and never a message's text. */
+export type LogLine = { event: string } & Record<string, unknown>;

@@ -84,10 +84,14 @@ export const REPORTS = {
     body: z.strictObject({ epoch, batch: z.int().min(1), ...progress }),
   },
   heartbeat: { summary: "Renew the lease", body: z.strictObject({ epoch }) },
-  reduce: {
+  step: {
     summary:
-      "Get a smaller prompt: the nth `try` after a `refusal`, or one that leaves the reply room",
-    body: z.strictObject({ epoch, refusal: refusal.optional(), try: z.int().min(1).optional() }),
+      "Ask before each call to the model, and again whenever the provider refuses the prompt",
+    body: z.strictObject({
+      epoch,
+      /** `count` is how many prompts the provider has refused in a row. */
+      refused: z.strictObject({ about: refusal, count: z.int().min(1) }).optional(),
+    }),
   },
   call: {
     summary: "Store a tool call before running it; run the tool only if the verdict is `run`",
@@ -149,9 +153,10 @@ export const INCOMPLETE: Failure = {
 export interface GivenPrompt {
   messages: UIMessage[];
   prompt: ModelMessage[];
-  /** In estimated tokens: the most for all messages, and for the results of this reply's calls. */
-  budget: { tokens: number; clipTokens: number };
 }
+
+/** `go` with `given` replaces the runner's prompt. `end` means that nothing smaller is left to try. */
+export type StepAnswer = { action: "go"; given?: GivenPrompt } | { action: "end"; given?: never };
 
 /** One run of one attempt: all that a runner needs to produce a reply. */
 export interface Work extends GivenPrompt {
@@ -182,8 +187,7 @@ export interface ReportResults {
   claim: (Work & { leaseMs: number }) | null;
   append: { batch: number };
   heartbeat: { leaseMs: number };
-  /** Null when there is nothing smaller to try. */
-  reduce: { given: GivenPrompt | null };
+  step: StepAnswer;
   call: CallVerdict;
   /**
    * Holds what was stored in place of the result, if that was an error or too large. The model is to

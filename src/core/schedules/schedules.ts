@@ -1,20 +1,19 @@
-import type { Giver } from "../commands/row.ts";
 import { addJob, removeJob } from "../jobs/jobs.ts";
 import { missing, refuse, StetError } from "../protocol/errors.ts";
 import type { ScheduleRequest } from "../protocol/fields.ts";
-import { fingerprint } from "../protocol/fingerprint.ts";
 import { FIRING_PREFIX } from "../protocol/firings.ts";
 import type { Report, ReportResults } from "../protocol/reports.ts";
-import type { Part, Schedule } from "../protocol/types.ts";
+import type { Schedule } from "../protocol/types.ts";
+import type { Actor } from "../session/access.ts";
 import { actsAsOwner } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
+import { removeFromInbox } from "../session/inbox.ts";
+import type { Job } from "../session/jobs.ts";
 import { openTurn, turnRecord } from "../session/open-turn.ts";
 import type { ScheduleRecord } from "../session/records.ts";
-import { startTurn } from "../turns/turns.ts";
 import { schedulesOf } from "../view/read.ts";
-import { describeTime, nextRun, offsetOf, timingOf } from "./times.ts";
+import { offsetOf, timingOf } from "./times.ts";
 
-/** J2. */
 export function addSchedule(
   change: Change,
   id: string,
@@ -60,7 +59,7 @@ export function scheduleForTool(
 export function cancelSchedule(
   change: Change,
   { scheduleId }: { scheduleId: string },
-  { user, role }: Giver,
+  { user, role }: Actor,
 ): { schedules: Schedule[] } {
   const record = change.records.schedules.get(scheduleId) ?? missing("schedule");
   if (record.user.id !== user.id && !actsAsOwner(role)) {
@@ -79,82 +78,33 @@ export function removeSchedules(
 }
 
 export function removeSchedule(change: Change, scheduleId: string): void {
-  const { head, records } = change;
-  records.schedules.delete(scheduleId);
-  removeJob(change, `schedule:${scheduleId}`);
-  head.dueSchedules = head.dueSchedules.filter((id) => id !== scheduleId);
+  change.records.schedules.delete(scheduleId);
+  removeJob(change, jobKey(scheduleId));
+  removeFromInbox(change.head, "schedule", scheduleId);
   change.emit({ type: "schedule", scheduleId, schedule: null });
 }
 
-function putSchedule(change: Change, record: ScheduleRecord): void {
+/** Stores a schedule, with a job for its next firing. */
+export function putSchedule(change: Change, record: ScheduleRecord): void {
   const { schedule } = record;
-  const scheduleId = schedule.id;
   change.records.schedules.put(record);
-  addJob(change, `schedule:${scheduleId}`, { kind: "schedule", scheduleId }, schedule.nextAt);
-  change.emit({ type: "schedule", scheduleId, schedule });
+  removeFromInbox(change.head, "schedule", schedule.id);
+  addScheduleJob(change, schedule.id, schedule.nextAt);
+  change.emit({ type: "schedule", scheduleId: schedule.id, schedule });
 }
 
-/** Whether its firings count against `unattendedFirings`, which stops an agent that wakes itself for ever. */
-function isUnattended({ effectId, isRequested }: ScheduleRecord): boolean {
-  return effectId !== undefined && !isRequested;
+/** Without `dueAt`, the job starts as soon as the commit is stored. */
+export function addScheduleJob(change: Change, scheduleId: string, dueAt?: number): void {
+  addJob(change, jobKey(scheduleId), { kind: "schedule", scheduleId }, dueAt);
 }
 
-function isFree({ head }: SessionData): boolean {
-  return !head.turn && !head.crash && !head.hold;
+export function scheduleJob(
+  { records }: Pick<SessionData, "records">,
+  scheduleId: string,
+): Job | undefined {
+  return records.jobs.get(jobKey(scheduleId));
 }
 
-/** The schedule, if it can start its turn now. One that must wait is set aside, and has no job meanwhile. */
-export function readyToFire(change: Change, scheduleId: string): ScheduleRecord | undefined {
-  const { head, records, settings, now } = change;
-  const record = head.life === "live" ? records.schedules.get(scheduleId) : undefined;
-  if (!record) return undefined;
-  head.dueSchedules = head.dueSchedules.filter((id) => id !== scheduleId);
-  if (isUnattended(record) && head.unattendedFirings >= settings.limits.unattendedFirings) {
-    change.logLines.push({ event: "schedule-ended", scheduleId, why: "unattended" });
-    removeSchedule(change, scheduleId);
-  } else if (record.schedule.nextAt > now) {
-    putSchedule(change, record);
-  } else if (isFree(change)) {
-    return record;
-  } else {
-    head.dueSchedules.push(scheduleId);
-  }
-  return undefined;
-}
-
-/** Gives each schedule that was set aside its job back, one at a time, when the session is free. */
-export function wakeSchedules(change: Change): void {
-  const [scheduleId] = change.head.dueSchedules;
-  if (scheduleId === undefined || !isFree(change)) return;
-  addJob(change, `schedule:${scheduleId}`, { kind: "schedule", scheduleId });
-}
-
-/** The id of a firing's input. It is the same however often the job runs. */
-export function firingId({ id, nextAt }: Schedule): string {
-  return FIRING_PREFIX + fingerprint([id, nextAt]).slice(0, 32);
-}
-
-/** Starts the turn and moves the schedule on in one commit. Firings that were missed become this one. */
-export function fireSchedule(change: Change, scheduleId: string): void {
-  const record = readyToFire(change, scheduleId);
-  if (!record) return;
-  const { schedule, user, offset } = record;
-  const nextAt = nextRun(schedule, change.now);
-  if (nextAt === null) removeSchedule(change, scheduleId);
-  else putSchedule(change, { ...record, schedule: { ...schedule, nextAt } });
-  if (isUnattended(record)) change.head.unattendedFirings++;
-  change.head.changedSeq = change.seq;
-  const parts: Part[] = [{ type: "text", text: schedule.text }];
-  const input = {
-    id: firingId(schedule),
-    turnId: change.newId(),
-    author: user.id,
-    parts,
-    to: "agent",
-  } as const;
-  startTurn(
-    change,
-    { input, user },
-    { firedAt: describeTime(change.now, schedule.timeZone ?? offset) },
-  );
+function jobKey(scheduleId: string): string {
+  return `schedule:${scheduleId}`;
 }

@@ -1,16 +1,19 @@
 import { missing, refuse } from "../protocol/errors.ts";
 import type { Role, ToolCall, User } from "../protocol/types.ts";
 import type { SessionData } from "./change.ts";
-import type { Head, Settings } from "./head.ts";
+import type { Head, ReaderKind, Settings } from "./head.ts";
 
 /** Who is asking: a verified user, or whoever holds a share token. */
 export type Caller = { user: User } | { user?: never; shareToken: string };
 
-/**
- * Which view of the session a caller gets. All but `full` get the outside one (O1). A guest is a
- * member of a customer's session who is not staff.
- */
-export type ReaderKind = "full" | "customer" | "guest" | "share";
+/** The user behind a command, and the ids that the command came with. */
+export interface Actor {
+  user: User;
+  role: Role;
+  /** The command's own id. */
+  id: string;
+  sessionId: string;
+}
 
 export interface Access {
   role: Role;

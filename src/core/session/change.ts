@@ -1,9 +1,10 @@
 import { reduceDraft } from "../fold/draft.ts";
-import type { SessionEvent } from "../protocol/events.ts";
+import type { LogLine, SessionEvent } from "../protocol/events.ts";
 import type { Message } from "../protocol/types.ts";
 import type { Head, Settings } from "./head.ts";
 import type { Job } from "./jobs.ts";
 import type { Records } from "./records.ts";
+import type { Wait } from "./waits.ts";
 
 /** What a session keeps in memory. The rest is read from its records when needed. */
 export interface Loaded {
@@ -23,9 +24,6 @@ export interface SessionData extends Loaded {
   readonly now: number;
 }
 
-/** A line for the operator. It holds ids, durations and causes, and never a message's text. */
-export type LogLine = { event: string } & Record<string, unknown>;
-
 /**
  * One commit in the making. Rules change its copy of the head, write records and emit events. The
  * commit path then stores all of it or none.
@@ -42,6 +40,8 @@ export class Change implements SessionData {
   readonly now: number;
   readonly newId: () => string;
   readonly events: SessionEvent[] = [];
+  /** The waits that this commit has opened or closed, each as that left it. */
+  readonly changedWaits: Wait[] = [];
   readonly logLines: LogLine[] = [];
   /** By key. The engine runs these once the commit is stored. */
   readonly startedJobs = new Map<string, Job>();

@@ -114,6 +114,12 @@ export function emptyPrompting(): Prompting {
 /** M2. A smaller prompt that is being tried. It is kept only if the model answers it. */
 export interface Trial {
   cut: Cut;
-  clipTokens: number;
+  limits: ReplyLimits;
   learntTokens: number | null;
+}
+
+/** How much the model gets of the steps of the reply that it is writing. */
+export interface ReplyLimits {
+  clipTokens: number;
+  withoutFiles?: true;
 }

@@ -1,6 +1,4 @@
-import type { FinishReason } from "ai";
 import type { Limits } from "../protocol/limits.ts";
-import type { Failure, ModelUse, Report } from "../protocol/reports.ts";
 import type {
   Hold,
   Member,
@@ -9,11 +7,12 @@ import type {
   Status,
   TeamPlace,
   ToolCall,
-  Usage,
   User,
 } from "../protocol/types.ts";
-import type { Given, Prompting, Trial } from "./context.ts";
+import type { Prompting } from "./context.ts";
 import { emptyPrompting } from "./context.ts";
+import type { InboxItem } from "./inbox.ts";
+import type { Crash, OpenTurn } from "./turn.ts";
 
 /** The options of `defineSession` that the rules depend on. */
 export interface Settings {
@@ -69,70 +68,6 @@ export interface Team {
   guestIds?: string[];
 }
 
-/** What a turn carries from one attempt to the next. */
-export interface TurnProgress {
-  id: string;
-  /** Automatic continuations since the last finished step (C4). */
-  retries: number;
-  /** It called a tool without announcing it first, so it is never continued automatically (E1). */
-  actedUnasked: boolean;
-}
-
-/** The turn that has an attempt under way. */
-export interface OpenTurn extends TurnProgress {
-  phase: "running" | "waiting";
-  attempt: Attempt;
-}
-
-/** Why recovery is needed. There is no `turn` when a resident runner died while idle. */
-export interface Crash {
-  reason: string;
-  turn: TurnProgress | null;
-}
-
-export interface Attempt {
-  startedAt: number;
-  usage: Usage;
-  tools: NonNullable<Report<"append">["tools"]>;
-  /** How often a call was answered "pending" because the same one is parked (O3). */
-  pendingAnswers?: number;
-  /** The announced calls that are running, whose time is not a stall (T6). */
-  runningCalls: string[];
-  /** The size of the files that its output has put in the store. */
-  fileBytes?: number;
-  /** Client tool calls that one page has claimed. */
-  claims?: { toolCallId: string; until: number }[];
-  finishReason?: FinishReason;
-  /** The stream reported this error. The attempt fails with it when the stream ends. */
-  failure?: Failure;
-  /** A person answered a call during this run, so the model has yet to see the answer. */
-  answered: boolean;
-  given?: Given;
-  /** What `turn.model` was given, if this attempt used it (M8). */
-  model?: string;
-  instructionsId?: string;
-  /** Its run does not start until a summary is made, or until this time (M3). */
-  summaryUntil?: number;
-  /** The provider has refused this many prompts in a row, and none has been answered since (M2). */
-  refused?: { tries: number; first?: Failure };
-  trial?: Trial;
-  /** Files that the runner could not send. They are left out for good if the model answers. */
-  unread?: ModelUse["unread"];
-  /** A refusal taught that the reply's own results must be clipped to this. */
-  clipTokens?: number;
-  /** The parts that the draft had when the run began, and when usage was last reported. */
-  partsBeforeRun?: number;
-  countedParts?: number;
-}
-
-export interface QueueItem {
-  inputId: string;
-  turnId: string;
-  bytes: number;
-  /** The queue was too heavy for a view to show it whole (F5). */
-  isClipped?: boolean;
-}
-
 /** The right of a process outside the object to answer turns (A6). */
 export interface Lease {
   token: string;
@@ -165,10 +100,6 @@ export interface Head {
   team: Team | null;
   forkedFrom: string | null;
   hold: Hold | null;
-  /** Approvals that outlived their turn, oldest first. A decided one waits for a turn of its own. */
-  parked: { id: string; decided: boolean }[];
-  /** Schedules whose time has come while the session could not start a turn. */
-  dueSchedules: string[];
   /** Firings of schedules that tools made, since a person last wrote (J2). */
   unattendedFirings: number;
   /** The last turn, if it failed. */
@@ -183,11 +114,11 @@ export interface Head {
   base: Memory & { snapshotId: string };
   turnsSinceSnapshot: number;
   /** A revert came since the model was last told which effects it has forgotten (E3). */
-  effectsUntold: boolean;
+  needsEffectsNote: boolean;
   /** The newest effects whose late result was noted, in a note that memory has since lost. */
   untoldResults: string[];
   /** The newest effects that turned out `done` late, each with the newest position at that time (E6). */
-  doneLate?: { id: string; position: number }[];
+  lateCompletions?: { id: string; position: number }[];
   lastMessageId: string | null;
   counts: Record<
     "positions" | "states" | "turns" | "snapshots" | "named" | "reverts" | "jobs" | "effects",
@@ -195,7 +126,8 @@ export interface Head {
   >;
 
   turn: OpenTurn | null;
-  queue: QueueItem[];
+  /** What can start a turn, in the order that it will. */
+  inbox: InboxItem[];
   /** Counts runs. Only the newest may write, and only while its turn is running (T5). */
   epoch: number;
   lease: Lease | null;
@@ -228,8 +160,6 @@ export function emptyHead(): Head {
     team: null,
     forkedFrom: null,
     hold: null,
-    parked: [],
-    dueSchedules: [],
     unattendedFirings: 0,
     failedTurnId: null,
     needsAttention: false,
@@ -239,7 +169,7 @@ export function emptyHead(): Head {
     stateBytes: 0,
     base: { position: 0, stateId: 0, snapshotId: "" },
     turnsSinceSnapshot: 0,
-    effectsUntold: false,
+    needsEffectsNote: false,
     untoldResults: [],
     lastMessageId: null,
     counts: {
@@ -253,7 +183,7 @@ export function emptyHead(): Head {
       effects: 0,
     },
     turn: null,
-    queue: [],
+    inbox: [],
     epoch: 0,
     lease: null,
     runnerKey: "",
@@ -267,7 +197,14 @@ export function emptyHead(): Head {
 }
 
 export function statusOf(head: Head): Status {
-  return head.crash ? "crashed" : (head.turn?.phase ?? "idle");
+  if (head.crash) return "crashed";
+  if (!head.turn) return "idle";
+  return isRunLive(head) ? "running" : "waiting";
+}
+
+/** Whether the open turn has a run that has not ended. */
+export function isRunLive({ turn }: Head): boolean {
+  return turn !== null && turn.phase.name !== "waiting";
 }
 
 /** The turn that is open, or that `continue` would open again. */
@@ -277,9 +214,15 @@ export function unfinishedTurnId({ turn, crash }: Head): string | undefined {
 
 /** The epoch that may write now, or null. */
 export function liveEpoch(head: Head): number | null {
-  return head.turn?.phase === "running" ? head.epoch : null;
+  return isRunLive(head) ? head.epoch : null;
 }
 
 export function isSameMemory(a: Memory, b: Memory): boolean {
   return a.position === b.position && a.stateId === b.stateId;
 }
+
+/**
+ * Which view of the session a caller gets. All but `full` get the outside one (O1). A guest is a
+ * member of a customer's session who is not staff.
+ */
+export type ReaderKind = "full" | "customer" | "guest" | "share";

@@ -12,7 +12,7 @@ export type JobContent =
   | ({ kind: "directory"; sessionId: string; summary: SessionSummary | null } & ListOwner)
   | { kind: "onEvent"; event: HookEvent }
   | { kind: "schedule"; scheduleId: string }
-  | { kind: "approval-timeout"; approvalId: string }
+  | { kind: "wait-deadline"; waitId: string }
   | { kind: "expiry" }
   | { kind: "sweep-files" }
   | { kind: "abandoned-archive" }

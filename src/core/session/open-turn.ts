@@ -1,10 +1,10 @@
 import type { ToolPart } from "../fold/tool-parts.ts";
-import { isToolPart } from "../fold/tool-parts.ts";
+import { isToolPart, toolCallOf } from "../fold/tool-parts.ts";
 import type { Chunk } from "../protocol/types.ts";
 import type { Change, SessionData } from "./change.ts";
-import type { OpenTurn } from "./head.ts";
 import type { TurnRecord } from "./records.ts";
 import { stored } from "./records.ts";
+import type { OpenTurn } from "./turn.ts";
 
 export function openTurn({ head }: SessionData): OpenTurn {
   return stored(head.turn, "an open turn");
@@ -29,4 +29,9 @@ export function findCall({ draft }: SessionData, toolCallId: string): ToolPart |
 export function emitOutput(change: Change, chunks: Chunk[]): void {
   if (chunks.length === 0) return;
   change.emit({ type: "output", messageId: stored(change.draft, "the draft").id, chunks });
+}
+
+/** Whether the runner announces each call to this part's tool before it runs it (E1). */
+export function isAnnounced(session: SessionData, part: ToolPart): boolean {
+  return openTurn(session).attempt.tools.announced.includes(toolCallOf(part).toolName);
 }

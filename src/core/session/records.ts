@@ -1,4 +1,3 @@
-import type { ToolPart } from "../fold/tool-parts.ts";
 import { Fault } from "../protocol/errors.ts";
 import type { Signatures } from "../protocol/fingerprint.ts";
 import type {
@@ -7,18 +6,17 @@ import type {
   Feedback,
   Input,
   Message,
-  ParkedDetails,
   Schedule,
   Snapshot,
   Turn,
   User,
 } from "../protocol/types.ts";
-import type { ReaderKind } from "./access.ts";
 import type { ContextRecord, Given, InstructionsRecord } from "./context.ts";
 import type { Entry, Size } from "./entries.ts";
-import type { Memory } from "./head.ts";
+import type { Memory, ReaderKind } from "./head.ts";
 import type { Job } from "./jobs.ts";
 import type { StateChange } from "./state-change.ts";
+import type { Wait, WaitKind } from "./waits.ts";
 
 /** What a walk through memory needs to know of an entry, without reading its body. */
 export interface Link {
@@ -43,23 +41,8 @@ export interface TurnRecord extends Sender {
   /** The memory that it started with, its input not included (S5). */
   before: Memory;
   given?: Given;
-  /** The approval whose decision started it, so that a regeneration can start the same way. */
-  decided?: ParkedApproval;
-}
-
-/** O3. An approval that outlived its turn, with all that it takes to make the call later. */
-export interface ParkedApproval extends Sender {
-  id: string;
-  details: ParkedDetails;
-  inputId: string;
-  /** The call as it stood, in the state `approval-requested` or `approval-responded`. */
-  part: ToolPart;
-  /** Its turn is being regenerated. The approval was for one run, so it covers no repeat. */
-  isRedone?: boolean;
-  /** Where its turn began in memory. That note, and not the old input, is what the turn answers. */
-  notePosition?: number;
-  /** `decidedBy` is absent if it expired. */
-  decision?: { approved: boolean; reason?: string; decidedBy?: string };
+  /** Set if an answered wait started it. It then answers the note at that position, and not its input. */
+  startedBy?: { waitId: string; notePosition: number };
 }
 
 export interface ScheduleRecord {
@@ -126,7 +109,7 @@ export interface EffectRun {
 }
 
 /** The turns that know of an effect's latest run. An earlier turn saw only an earlier one. */
-export function knowingTurns({ effect, uses }: EffectRecord): string[] {
+export function turnsUsingEffect({ effect, uses }: EffectRecord): string[] {
   const turnIds = uses.map(({ turnId }) => turnId);
   return turnIds.slice(Math.max(0, turnIds.indexOf(effect.turnId)));
 }
@@ -271,7 +254,7 @@ export interface RecordStores {
     /** Marks the effects whose latest run these turns know of. */
     mark(turnIds: string[], remembered: boolean): void;
     /** The other turns that answered the same inputs, and know of one of these turns' effects. */
-    otherKnowers(turnIds: string[]): string[];
+    turnsSharingEffects(turnIds: string[]): string[];
     /** Those that stand and are not remembered. */
     forgotten(): EffectRow[];
     all(): EffectRow[];
@@ -288,10 +271,15 @@ export interface RecordStores {
     add(id: string, record: CommandRecord): boolean;
     delete(id: string): void;
   };
-  approvals: {
-    get(id: string): ParkedApproval | undefined;
-    put(approval: ParkedApproval): void;
+  waits: {
+    get(id: string): Wait | undefined;
+    put(wait: Wait): void;
     delete(id: string): void;
+    /** Oldest first. */
+    withStatus(status: "blocking" | "background"): Wait[];
+    /** The kinds of the waits that are blocking or in the background. It reads no body. */
+    openKinds(): WaitKind[];
+    idsOfReply(messageId: string): string[];
   };
   schedules: {
     get(id: string): ScheduleRecord | undefined;

@@ -23,13 +23,13 @@ export function editsBetween(
   afterJson: string,
 ): StateEdit[] | null {
   const edits: StateEdit[] = [];
-  for (const edit of diff(before, after, [])) {
+  for (const edit of diff(before, after)) {
     if (edits.push(edit) > FIXED_LIMITS.stateEdits) return null;
   }
   return JSON.stringify(applyEdits(before, edits)) === afterJson ? edits : null;
 }
 
-function* diff(before: unknown, after: unknown, path: Path): Generator<StateEdit> {
+export function* diff(before: unknown, after: unknown, path: Path = []): Generator<StateEdit> {
   if (before === after) return;
   if (Array.isArray(before) && Array.isArray(after)) yield* diffArrays(before, after, path);
   else if (isObject(before) && isObject(after)) yield* diffObjects(before, after, path);

@@ -1,17 +1,17 @@
-import { startDecidedTurn } from "../calls/background.ts";
-import { tellForgottenEffects } from "../calls/effect-notes.ts";
-import { tellLapsedCalls } from "../calls/wait-notes.ts";
-import type { Giver } from "../commands/row.ts";
+import { patched } from "../fold/fold-part.ts";
 import { refuse } from "../protocol/errors.ts";
 import type { Receipt } from "../protocol/types.ts";
+import type { Actor } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
+import { removeFromInbox } from "../session/inbox.ts";
 import { turnRecord } from "../session/open-turn.ts";
 import { type Link, stored, type TurnRecord } from "../session/records.ts";
+import type { SavedCall, Wait } from "../session/waits.ts";
 import { setTitle, titleOf } from "../view/title.ts";
 import type { InputBody, WhenBusy } from "./inputs.ts";
 import { acceptInput, senderOf } from "./inputs.ts";
 import { revertToMemory } from "./revert.ts";
-import { answerInput, startTurn } from "./turns.ts";
+import { startRegeneration, startTurn, startWaitTurn } from "./turns.ts";
 
 interface Redo {
   messageId: string;
@@ -22,7 +22,7 @@ interface Redo {
 type Restarted = { messageId: string; turnId: string; receipt: Receipt };
 
 /** S5. The old input and all after it are forgotten, and a new input takes its place. */
-export function edit(change: Change, body: Redo & InputBody, { user, id }: Giver): Restarted {
+export function edit(change: Change, body: Redo & InputBody, { user, id }: Actor): Restarted {
   const { link, record } = turnToRedo(change, body);
   if (link.role !== "user") refuse("invalid", "Only an input can be edited.");
   const { parts, to } = stored(change.records.entries.get(link.position).message, "an input");
@@ -39,9 +39,9 @@ export function edit(change: Change, body: Redo & InputBody, { user, id }: Giver
 }
 
 /** S5. The input stays and is answered again. It is named by itself or by its reply. */
-export function regenerate(change: Change, body: Redo, { user, role }: Giver): Restarted {
-  const { turn, before, metadata, decided } =
-    failedDecision(change, body) ?? turnToRedo(change, body).record;
+export function regenerate(change: Change, body: Redo, { user, role }: Actor): Restarted {
+  const record = failedWaitTurn(change, body) ?? turnToRedo(change, body).record;
+  const { turn, before, metadata, startedBy } = record;
   const { inputId } = turn;
   const { failedTurnId } = change.head;
   const isRetry =
@@ -55,25 +55,27 @@ export function regenerate(change: Change, body: Redo, { user, role }: Giver): R
   if (role === "customer" && (!isRetry || receipt.hasMore || receipt.discardedInputs.length > 0)) {
     refuse("forbidden", "A customer may only retry a last turn that failed.");
   }
-  if (decided)
-    return {
-      messageId: inputId,
-      turnId: startDecidedTurn(change, { ...decided, isRedone: true }),
-      receipt,
-    };
-  const turnId = change.newId();
-  tellForgottenEffects(change);
-  tellLapsedCalls(change);
+  const wait = startedBy && change.records.waits.get(startedBy.waitId);
   const sender = senderOf(change, user, { metadata: body.metadata ?? metadata });
-  answerInput(change, { turnId, inputId, before }, sender);
+  const turnId = wait?.saved
+    ? startWaitTurn(change, withApprovalUsed(change, wait, wait.saved))
+    : startRegeneration(change, record, sender);
   return { messageId: inputId, turnId, receipt };
 }
 
-/** A decision's turn that failed with nothing to show can be named only by its input. */
-function failedDecision(change: Change, body: Redo): TurnRecord | undefined {
+/** An approval to repeat an effect was for one run, so a regeneration of its turn must not use it again. */
+function withApprovalUsed(change: Change, wait: Wait, saved: SavedCall): Wait {
+  const used = { ...wait, saved: { ...saved, part: patched(saved.part, { effectId: undefined }) } };
+  change.records.waits.put(used);
+  removeFromInbox(change.head, "wait", wait.id);
+  return used;
+}
+
+/** If the last turn failed and a wait started it, naming its input means that turn and not the input's first. */
+function failedWaitTurn(change: Change, body: Redo): TurnRecord | undefined {
   const { failedTurnId } = change.head;
   const record = failedTurnId === null ? undefined : turnRecord(change, failedTurnId);
-  if (!record?.decided || record.turn.inputId !== body.messageId) return undefined;
+  if (!record?.startedBy || record.turn.inputId !== body.messageId) return undefined;
   turnToRedo(change, body);
   return record;
 }

@@ -1,56 +1,54 @@
-import { resume } from "../calls/approvals.ts";
-import { abandonCallsInFlight } from "../calls/closing.ts";
-import { append } from "../calls/reply-chunks.ts";
+import { abandonRunningCalls } from "../calls/closing.ts";
 import { dropUnstartedEffects } from "../calls/unannounced.ts";
-import { retriesRefusal } from "../context/refusals.ts";
-import { isOwed } from "../fold/tool-parts.ts";
+import { syncWaits } from "../calls/waits.ts";
+import { awaitsAnswer } from "../fold/tool-parts.ts";
 import { redact } from "../protocol/redact.ts";
 import type { Failure, Report } from "../protocol/reports.ts";
 import { INCOMPLETE } from "../protocol/reports.ts";
 import type { Change } from "../session/change.ts";
-import type { Attempt } from "../session/head.ts";
 import { openTurn, toolPartsOf } from "../session/open-turn.ts";
-import { startNext, yieldIfBlocking } from "./inputs.ts";
+import type { Run } from "../session/turn.ts";
+import { endTurn } from "./ending.ts";
 import { releaseRun } from "./lease.ts";
-import { endTurn, startRun } from "./turns.ts";
+import { append } from "./output.ts";
+import { retriesRefusedRun } from "./steps.ts";
+import { startRun } from "./turns.ts";
 
-/** The run is over: the turn completes, fails, waits for a person, or runs again with an answer. */
+/** Ends a run. Its turn then completes, fails, waits, or runs again with a smaller prompt. */
 export function finishRun(change: Change, report: Report<"finish">): void {
   append(change, report);
   const turn = openTurn(change);
-  const failure = failureOf(report, turn.attempt);
-  if (failure && retriesRefusal(change, failure)) {
+  const { run, attempt } = turn;
+  const failure = failureOf(report, run);
+  if (failure && retriesRefusedRun(change, failure)) {
     releaseRun(change);
     startRun(change);
     return;
   }
-  const { finishReason = "stop", answered } = turn.attempt;
-  const mayGoOn = !failure && finishReason !== "length" && finishReason !== "content-filter";
+  const mayGoOn =
+    !failure && run.finishReason !== "length" && run.finishReason !== "content-filter";
   if (mayGoOn) {
     dropUnstartedEffects(change);
-    abandonCallsInFlight(change);
+    abandonRunningCalls(change);
   }
-  const owed = toolPartsOf(change).some(isOwed);
-
-  if (mayGoOn && (owed || answered)) {
-    turn.phase = "waiting";
+  if (mayGoOn && (run.hasUnreadAnswer || toolPartsOf(change).some(awaitsAnswer))) {
+    // If no wait is blocking, the end of this commit starts the next run.
+    turn.phase = { name: "waiting" };
     releaseRun(change);
-    if (owed) yieldIfBlocking(change);
-    else resume(change);
+    syncWaits(change);
     return;
   }
-  const first = failure?.promptRefused && turn.attempt.refused?.first;
-  endTurn(change, failure ? "failed" : "completed", first || failure);
-  startNext(change);
+  const firstRefusal = failure?.promptRefused ? attempt.prompt.refusal?.failure : undefined;
+  endTurn(change, failure ? "failed" : "completed", firstRefusal ?? failure);
 }
 
-function failureOf({ error }: Report<"finish">, attempt: Attempt): Failure | undefined {
+function failureOf({ error }: Report<"finish">, run: Run): Failure | undefined {
   if (typeof error === "string") return { message: redact(error) };
   if (error)
     return { ...error, message: redact(error.message), cause: error.cause && redact(error.cause) };
-  if (attempt.failure) return attempt.failure;
-  if (attempt.finishReason === "interrupted") return INCOMPLETE;
-  if (attempt.finishReason === "error") {
+  if (run.failure) return run.failure;
+  if (run.finishReason === "interrupted") return INCOMPLETE;
+  if (run.finishReason === "error") {
     return { code: "provider_error", message: "The model stopped with an error." };
   }
   return undefined;

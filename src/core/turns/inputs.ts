@@ -1,23 +1,25 @@
-import { interruptTurn, removeParked, startDecidedTurn } from "../calls/background.ts";
-import type { Giver } from "../commands/row.ts";
 import { filesOf } from "../files/file-parts.ts";
-import { acceptFiles, holdFile, requireReadable } from "../files/store.ts";
-import { isOwed, toolCallOf } from "../fold/tool-parts.ts";
+import { acceptFiles, requireReadable } from "../files/store.ts";
 import { addStaffNote } from "../memory/entries.ts";
 import { bytesOfDataUrl } from "../protocol/data-url.ts";
 import { refuse } from "../protocol/errors.ts";
 import type { InputPart } from "../protocol/fields.ts";
-import { jsonBytes, requireSize } from "../protocol/json.ts";
+import { requireSize } from "../protocol/json.ts";
 import type { Input, Part, User } from "../protocol/types.ts";
 import { removeSchedules } from "../schedules/schedules.ts";
-import { creatorOf, mayDecide } from "../session/access.ts";
+import type { Actor } from "../session/access.ts";
+import { creatorOf } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
-import { toolPartsOf } from "../session/open-turn.ts";
-import { type QueuedInput, type Sender, stored } from "../session/records.ts";
+import { isRunLive } from "../session/head.ts";
+import { inboxItems } from "../session/inbox.ts";
+import type { Sender } from "../session/records.ts";
 import { pick } from "../view/outside.ts";
-import { clipInput, withQueued } from "../view/queue.ts";
 import { setTitle, titleOf } from "../view/title.ts";
-import { addInput, startTurn } from "./turns.ts";
+import { interruptTurn } from "./ending.ts";
+import { submitInput } from "./inbox.ts";
+import { withdrawInput } from "./queue.ts";
+import { endRecovery } from "./recovery.ts";
+import { addInput } from "./turns.ts";
 
 export type WhenBusy = "queue" | "interrupt" | "reject";
 
@@ -36,7 +38,7 @@ export interface InputBody {
 export function send(
   change: Change,
   body: InputBody & { reply?: boolean; whenBusy?: WhenBusy; whenCrashed?: "reject" | "keep" },
-  { user, id, role }: Giver,
+  { user, id, role }: Actor,
 ): { messageId: string; turnId: string | null } {
   const { head } = change;
   const { to, whenBusy } = body;
@@ -60,20 +62,12 @@ export function send(
     const keeps = body.whenCrashed === "keep" || role === "customer";
     if (!keeps) refuse("recovery_needed", "Revert, continue or keep first.");
     endRecovery(change);
-    // T1. What was queued before the crash is ahead of this input, unless it asks to go first.
-    if (whenBusy !== "interrupt") startNext(change);
   }
-  if (head.turn && whenBusy === "reject") {
-    refuse("busy", "A turn is in progress.");
-  } else if (head.turn && whenBusy === "interrupt") {
-    interruptTurn(change, user);
-  } else if (head.turn?.phase === "waiting") {
-    interruptTurn(change, user);
-    startNext(change);
-  }
-
-  if (head.turn) enqueue(change, queued);
-  else startTurn(change, queued);
+  // Whatever was in the inbox before a crash would start first, so the session is not free.
+  const isBusy = head.turn !== null || head.inbox.some(({ kind }) => kind !== "schedule");
+  if (isBusy && whenBusy === "reject") refuse("busy", "A turn is in progress.");
+  if (head.turn && (whenBusy === "interrupt" || !isRunLive(head))) interruptTurn(change, user);
+  submitInput(change, queued, whenBusy === "interrupt");
   return { messageId: id, turnId };
 }
 
@@ -84,7 +78,7 @@ function noteGuest({ head }: Change, userId: string): void {
   team.guestIds = [...(team.guestIds ?? []), userId];
 }
 
-/** J2. */
+/** A person's message refills the budget of unattended firings, and ends the schedules that waited for it. */
 function personWrote(change: Change): void {
   change.head.unattendedFirings = 0;
   removeSchedules(change, ({ cancelOnReply }) => cancelOnReply === true);
@@ -94,37 +88,19 @@ function personWrote(change: Change): void {
 export function stop(
   change: Change,
   { turnId }: { turnId?: string },
-  { user, role }: Giver,
+  { user, role }: Actor,
 ): { stopped: boolean } {
-  const { turn, queue } = change.head;
-  const queued = queue.find((item) => item.turnId === turnId);
+  const { turn } = change.head;
+  const queued = inboxItems(change.head, "input").find((item) => item.turnId === turnId);
   if (queued) {
     const isOwn = change.records.inputs.get(queued.inputId)?.user.id === user.id;
     if (role === "customer" && !isOwn) refuse("forbidden", "That input is not yours to withdraw.");
-    withdraw(change, queued.inputId);
+    withdrawInput(change, queued.inputId);
     return { stopped: true };
   }
   if (!turn || (turnId ?? turn.id) !== turn.id) return { stopped: false };
   interruptTurn(change, user);
-  startNext(change);
   return { stopped: true };
-}
-
-/**
- * O3. A turn that waits only for approvals gives way to a decision that has come, and to a queued
- * input from someone who could not give them.
- */
-export function yieldIfBlocking(change: Change): void {
-  const { parked, queue } = change.head;
-  const owed = toolPartsOf(change).filter(isOwed);
-  const sender = queue[0] && change.records.inputs.get(queue[0].inputId)?.user;
-  const isStuck =
-    sender && !owed.some((part) => mayDecide(change, { user: sender }, toolCallOf(part)));
-  const onlyApprovals =
-    owed.length > 0 && owed.every(({ state }) => state === "approval-requested");
-  if (!onlyApprovals || !(isStuck || parked.some(({ decided }) => decided))) return;
-  interruptTurn(change, null);
-  startNext(change);
 }
 
 /** Checks what a send or an edit carries, and names the session after its first input. */
@@ -165,77 +141,4 @@ export function acceptInput(change: Change, body: InputBody, user: User, id: str
 export function senderOf(change: Change, user: User, { metadata }: { metadata?: unknown }): Sender {
   requireSize("The metadata", metadata, change.settings.limits.metadataBytes);
   return { user, metadata };
-}
-
-/** C3. Ends recovery with memory as it is. */
-export function endRecovery(change: Change): void {
-  change.head.crash = null;
-  change.emit({ type: "recovered" });
-}
-
-/** Starts the turn of a decided approval, or else the oldest queued input's. No turn may be open. */
-export function startNext(change: Change): void {
-  if (change.head.hold) storeQueue(change);
-  const approval = change.head.parked
-    .filter(({ decided }) => decided)
-    .map(({ id }) => stored(change.records.approvals.get(id), "an approval"))
-    // O5. During a hold, only a person's decision lets the agent speak.
-    .find(({ decision }) => !change.head.hold || decision?.decidedBy !== undefined);
-  if (approval) {
-    removeParked(change, approval);
-    startDecidedTurn(change, approval);
-    return;
-  }
-  const [next] = change.head.queue;
-  if (!next) return;
-  const queued = stored(change.records.inputs.get(next.inputId), "a queued input");
-  withdraw(change, next.inputId);
-  startTurn(change, queued);
-}
-
-/** O5. During a hold, what was queued joins the transcript and starts nothing. */
-export function storeQueue(change: Change): void {
-  for (const { inputId } of change.head.queue) {
-    const { input } = stored(change.records.inputs.get(inputId), "a queued input");
-    withdraw(change, inputId);
-    addInput(change, { ...input, turnId: null });
-  }
-}
-
-/** A8. */
-export function withdrawInputsOf(change: Change, userId: string): void {
-  for (const { inputId } of change.head.queue) {
-    if (change.records.inputs.get(inputId)?.user.id === userId) withdraw(change, inputId);
-  }
-}
-
-export function withdraw(change: Change, inputId: string): void {
-  const { files, inputs } = change.records;
-  // Its author may send it again.
-  for (const id of files.heldBy(`inputs:${inputId}`)) {
-    holdFile(change, id, stored(inputs.get(inputId), "a queued input").user.id);
-  }
-  dequeue(change, inputId);
-  inputs.delete(inputId);
-}
-
-export function dequeue(change: Change, inputId: string): void {
-  change.head.queue = change.head.queue.filter((item) => item.inputId !== inputId);
-  change.emit({ type: "dequeued", inputId });
-}
-
-function enqueue(change: Change, queued: QueuedInput): void {
-  const { input } = queued;
-  const { queuedInputs, queueBytes } = change.settings.limits;
-  const bytes = jsonBytes(input.parts) + jsonBytes(input.metadata);
-  const queue = withQueued(change.head.queue, { inputId: input.id, turnId: input.turnId, bytes });
-  change.head.queue = queue;
-  if (
-    queue.length > queuedInputs ||
-    queue.reduce((sum, { bytes }) => sum + bytes, 0) > queueBytes
-  ) {
-    refuse("busy", `The queue is full: it holds ${queuedInputs} inputs or ${queueBytes} bytes.`);
-  }
-  change.records.inputs.put(queued);
-  change.emit({ type: "queued", input: queue.at(-1)?.isClipped ? clipInput(input) : input });
 }

@@ -2,12 +2,12 @@ import { runningEffects } from "../calls/ledger.ts";
 import { refuse } from "../protocol/errors.ts";
 import type { Empty } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
-import type { Crash } from "../session/head.ts";
-import { isSameMemory, liveEpoch } from "../session/head.ts";
+import { isRunLive, isSameMemory, liveEpoch } from "../session/head.ts";
 import { openTurn, turnRecord } from "../session/open-turn.ts";
-import { endRecovery, startNext } from "./inputs.ts";
+import type { Crash } from "../session/turn.ts";
+import { endAttempt, endTurn } from "./ending.ts";
 import { offerRun } from "./lease.ts";
-import { endAttempt, endTurn, startAttempt } from "./turns.ts";
+import { continueAttempt } from "./turns.ts";
 
 const RUN_LOST = "The session restarted while it was replying.";
 const LEASE_LAPSED = "The runner stopped responding.";
@@ -32,7 +32,7 @@ export function runnerProblem(
 /** T6. Time inside a tool does not count. A call that runs unasked is a running effect. */
 function isStalled(session: SessionData): boolean {
   if (session.now - session.outputAt < session.settings.limits.stallMs) return false;
-  return openTurn(session).attempt.runningCalls.length + runningEffects(session).length === 0;
+  return openTurn(session).run.runningCalls.length + runningEffects(session).length === 0;
 }
 
 /** Runs on the alarm and before anything else that touches the session. */
@@ -40,10 +40,7 @@ export function checkRunner(change: Change, heldEpoch: number | null): void {
   const trouble = runnerProblem(change, heldEpoch);
   if (trouble === "lost") crash(change, RUN_LOST);
   else if (trouble === "lapsed") lapse(change);
-  else if (trouble !== null) {
-    endTurn(change, "failed", trouble === "stalled" ? STALLED : UNCLAIMED);
-    startNext(change);
-  }
+  else if (trouble !== null) endTurn(change, "failed", trouble === "stalled" ? STALLED : UNCLAIMED);
 }
 
 /** A runner's death costs nothing if it was not answering and the base holds all that it knew. */
@@ -54,25 +51,25 @@ function lapse(change: Change): void {
   if (!head.turn) {
     const lostMemory = !head.crash && !isSameMemory(head.memory, head.base);
     if (lostMemory) needRecovery(change, { reason: LEASE_LAPSED, turn: null });
-  } else if (head.turn.phase === "running") {
+  } else if (isRunLive(head)) {
     const { before } = turnRecord(change, head.turn.id);
     if (unclaimed && isSameMemory(before, head.base)) offerRun(change);
     else crash(change, LEASE_LAPSED);
   }
 }
 
-/** C3, C4. */
+/** Ends the attempt as crashed. The turn is continued at once if it may be (C4), or else a person decides (C3). */
 function crash(change: Change, reason: string): void {
   const { autoContinue, limits } = change.settings;
-  const { id, retries, actedUnasked } = openTurn(change);
+  const { id, retries, hasUnannouncedCall } = openTurn(change);
   endAttempt(change, "crashed");
-  const record = turnRecord(change, id);
-  const inBudget = retries < limits.retries && record.turn.attempts < limits.attempts;
-  if (autoContinue && inBudget && !actedUnasked) {
+  const inBudget =
+    retries < limits.retries && turnRecord(change, id).turn.attempts < limits.attempts;
+  if (autoContinue && inBudget && !hasUnannouncedCall) {
     change.logLines.push({ event: "crash", turnId: id, reason, recovery: "continue" });
-    startAttempt(change, record, { retries: retries + 1, actedUnasked });
+    continueAttempt(change, { id, retries: retries + 1, hasUnannouncedCall });
   } else {
-    needRecovery(change, { reason, turn: { id, retries, actedUnasked } });
+    needRecovery(change, { reason, turn: { id, retries, hasUnannouncedCall } });
   }
 }
 
@@ -85,6 +82,12 @@ function needRecovery(change: Change, crash: Crash): void {
   change.logLines.push({ event: "crash", ...turn, reason, recovery: "manual" });
 }
 
+/** Ends recovery and leaves memory as it is (C3). */
+export function endRecovery(change: Change): void {
+  change.head.crash = null;
+  change.emit({ type: "recovered" });
+}
+
 function requireCrash({ head }: SessionData): Crash {
   return head.crash ?? refuse("failed_precondition", "The session needs no recovery.");
 }
@@ -92,16 +95,15 @@ function requireCrash({ head }: SessionData): Crash {
 export function keep(change: Change): Empty {
   requireCrash(change);
   endRecovery(change);
-  startNext(change);
   return {};
 }
 
 /** A person may continue even when the automatic budget is spent. That does not refill it. */
 export function continueTurn(change: Change): { turnId: string } {
-  const { id, retries, actedUnasked } =
+  const progress =
     requireCrash(change).turn ??
     refuse("failed_precondition", "No turn was cut off. Revert or keep.");
   endRecovery(change);
-  startAttempt(change, turnRecord(change, id), { retries, actedUnasked });
-  return { turnId: id };
+  continueAttempt(change, progress);
+  return { turnId: progress.id };
 }

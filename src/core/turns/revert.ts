@@ -1,18 +1,20 @@
-import { parkedApprovals, removeParked } from "../calls/background.ts";
-import { markUntold } from "../calls/effect-notes.ts";
+import { markForgottenEffects } from "../calls/effect-notes.ts";
+import { backgroundWaits, cancelWait } from "../calls/waits.ts";
 import { keepSummary } from "../context/plan.ts";
 import { moveContext } from "../context/summaries.ts";
 import { currentPlan } from "../context/window.ts";
-import { currentState, emitState } from "../memory/entries.ts";
+import { moveMemory, rangesOf } from "../memory/move.ts";
 import { readySnapshot, setBase } from "../memory/snapshots.ts";
+import { currentState } from "../memory/state.ts";
 import { refuse } from "../protocol/errors.ts";
 import type { Receipt } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
 import type { Memory } from "../session/head.ts";
+import { inboxItems } from "../session/inbox.ts";
 import type { Link, ReceiptRecord } from "../session/records.ts";
 import { briefReceipt, receiptId, receiptPage } from "../view/receipts.ts";
-import { dequeue, startNext } from "./inputs.ts";
-import { endAttempt } from "./turns.ts";
+import { endAttempt } from "./ending.ts";
+import { dequeue } from "./queue.ts";
 
 /** S2 to S4. A dry run does all of it and is rolled back, so its receipt cannot differ. */
 export function revert(
@@ -31,10 +33,7 @@ export function revert(
   const record = restore(change, target.memory, target.snapshot.id);
   setBase(change, target);
   change.dryRun = body.dryRun === true;
-  const answer = { ...receiptPage(change, record, body.after), state: currentState(change) };
-  // O3. A decision that was waiting for its turn, and that this revert did not void, has it now.
-  startNext(change);
-  return answer;
+  return { ...receiptPage(change, record, body.after), state: currentState(change) };
 }
 
 /** For an edit or a regeneration, which go back to a memory that no snapshot need hold. */
@@ -45,60 +44,39 @@ export function revertToMemory(change: Change, memory: Memory): Receipt {
   return receiptPage(change, restore(change, memory, null));
 }
 
+/** Goes back to a memory: ends the open turn, drops what depended on the forgotten part, and writes the receipt. */
 function restore(change: Change, memory: Memory, snapshotId: string | null): ReceiptRecord {
   const { head, records } = change;
   const cause = snapshotId === null ? "edit" : "revert";
   if (head.turn) endAttempt(change, "stopped");
-
-  const { keptThrough, forgotten, restored } = compare(
-    change,
-    head.memory.position,
-    memory.position,
-  );
-  const replaced = forgotten.filter((link) => records.entries.mark(link.position, cause) !== cause);
-  for (const link of restored) records.entries.mark(link.position, null);
-  const forgottenTurns = answeredTurns(forgotten);
-  records.effects.mark(forgottenTurns, false);
-  // O3. A decision's turn may have met an effect of an earlier turn, which still knows of it.
-  const knowers = records.effects.otherKnowers(forgottenTurns).filter((turnId) => {
-    const position = records.entries.replyOf(turnId);
-    return position !== undefined && records.entries.get(position).message?.remembered;
-  });
-  records.effects.mark([...answeredTurns(restored), ...knowers], true);
-  markUntold(change, forgotten, restored);
+  const plan = currentPlan(change);
+  const move = moveMemory(change, memory, cause);
+  const { keptThrough, forgotten, restored, replaced } = move;
+  markForgottenEffects(change, move);
   const forgottenIds = new Set(forgotten.map(({ messageId }) => messageId));
-  for (const approval of parkedApprovals(change)) {
-    if (forgottenIds.has(approval.details.messageId)) removeParked(change, approval);
-  }
+  for (const wait of backgroundWaits(change))
+    if (forgottenIds.has(wait.messageId)) cancelWait(change, wait);
 
   const record = {
     id: receiptId(++head.counts.reverts),
     snapshotId,
     afterMessageId: head.lastMessageId ?? undefined,
-    items: itemsOf(change, forgotten),
+    items: receiptItems(change, forgotten),
   };
   records.receipts.put(record);
-  for (const { inputId } of head.queue) dequeue(change, inputId);
-
-  const { stateId } = head.memory;
-  head.memory = { ...memory };
-  head.statePinned = true;
-  head.crash = null;
-  const plan = currentPlan(change);
+  for (const { inputId } of inboxItems(head, "input")) dequeue(change, inputId);
   moveContext(change);
   if (cause === "edit") keepSummary(change, plan, keptThrough);
+  head.crash = null;
   head.failedTurnId = null;
   head.changedSeq = change.seq;
-  if (stateId !== memory.stateId)
-    emitState(change, records.states.get(stateId), currentState(change));
-  const receipt = briefReceipt(change, record);
   change.emit({
     type: "reverted",
     cause,
     keptThrough,
     restored: rangesOf(restored),
     ...(replaced.length > 0 && { replaced: rangesOf(replaced) }),
-    receipt,
+    receipt: briefReceipt(change, record),
   });
 
   const effects = record.items.filter(({ kind }) => kind === "effect").length;
@@ -114,45 +92,14 @@ function restore(change: Change, memory: Memory, snapshotId: string | null): Rec
   return record;
 }
 
-/** Walks both chains back to where they meet, so the cost is that of the difference (L6). */
-function compare({ records }: Change, from: number, to: number) {
-  const forgotten: Link[] = [];
-  const restored: Link[] = [];
-  while (from !== to) {
-    const link = records.entries.link(Math.max(from, to));
-    if (from > to) {
-      forgotten.push(link);
-      from = link.parent;
-    } else {
-      restored.push(link);
-      to = link.parent;
-    }
-  }
-  return { keptThrough: from, forgotten: forgotten.reverse(), restored: restored.reverse() };
-}
-
-/** An input does not count: it outlives its turn when the reply is regenerated. */
-export function answeredTurns(links: Link[]): string[] {
-  return [...new Set(links.flatMap(({ role, turnId }) => (role !== "user" && turnId) || []))];
-}
-
-/** E10. The effects are all that the agent will not remember, whichever revert first forgot them. */
-function itemsOf({ head, records }: Change, forgotten: Link[]): ReceiptRecord["items"] {
+/** The effects are all that the agent will not remember, whichever revert first forgot them (E10). */
+function receiptItems({ head, records }: Change, forgotten: Link[]): ReceiptRecord["items"] {
+  const queued = inboxItems(head, "input");
   return [
     ...records.effects.forgotten().map(({ id, bytes }) => ({ kind: "effect" as const, id, bytes })),
     ...forgotten.flatMap(({ role, messageId, bytes }) =>
       role === "user" && messageId !== null ? { kind: "input" as const, id: messageId, bytes } : [],
     ),
-    ...head.queue.map(({ inputId, bytes }) => ({ kind: "input" as const, id: inputId, bytes })),
+    ...queued.map(({ inputId, bytes }) => ({ kind: "input" as const, id: inputId, bytes })),
   ];
-}
-
-function rangesOf(links: Link[]): [number, number][] {
-  const ranges: [number, number][] = [];
-  for (const { position } of links) {
-    const last = ranges.at(-1);
-    if (last?.[1] === position - 1) last[1] = position;
-    else ranges.push([position, position]);
-  }
-  return ranges;
 }

@@ -1,22 +1,20 @@
-import { closeOpenParts } from "../calls/closing.ts";
 import { tellForgottenEffects } from "../calls/effect-notes.ts";
-import { tellLapsedCalls } from "../calls/wait-notes.ts";
-import { completeUsage } from "../context/model-use.ts";
-import { planAfterTurn, planRun } from "../context/summaries.ts";
-import { settleDraft } from "../fold/draft.ts";
-import { hasOutput } from "../fold/fold.ts";
-import { addJob } from "../jobs/jobs.ts";
-import { addMessage, addNote } from "../memory/entries.ts";
-import { snapshotAfterTurn } from "../memory/snapshots.ts";
-import type { Failure } from "../protocol/reports.ts";
-import type { Input, Message, Outcome, Turn } from "../protocol/types.ts";
-import { addUsage } from "../protocol/usage.ts";
+import { resumeCall, tellDecided } from "../calls/resume.ts";
+import { tellCancelledCalls } from "../calls/wait-notes.ts";
+import { planRun } from "../context/summaries.ts";
+import { addMessage } from "../memory/entries.ts";
+import type { Input, Message, Turn } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
-import type { OpenTurn } from "../session/head.ts";
 import { unfinishedTurnId } from "../session/head.ts";
+import { inboxItems, removeFromInbox } from "../session/inbox.ts";
 import { openTurn, turnRecord } from "../session/open-turn.ts";
-import { type QueuedInput, type Sender, stored, type TurnRecord } from "../session/records.ts";
-import { offerRun, releaseRun } from "./lease.ts";
+import type { QueuedInput, Sender, TurnRecord } from "../session/records.ts";
+import { stored } from "../session/records.ts";
+import type { Attempt, Run, TurnProgress } from "../session/turn.ts";
+import type { Wait } from "../session/waits.ts";
+import { offerRun } from "./lease.ts";
+
+// The life of a turn: how it starts, how its attempts and runs start, and how each ends.
 
 interface InputOrigin {
   /** The input that this one replaces. */
@@ -47,26 +45,55 @@ export function addInput(
   change.emit({ type: "message", message });
 }
 
+/** Starts the turn of a new input. */
 export function startTurn(
   change: Change,
   { input, ...sender }: QueuedInput,
   origin?: InputOrigin,
 ): void {
   const before = { ...change.head.memory };
-  tellForgottenEffects(change);
-  tellLapsedCalls(change);
+  tellWhatChanged(change);
   addInput(change, input, origin);
-  answerInput(change, { turnId: input.turnId, inputId: input.id, before }, sender);
+  openNewTurn(change, { turnId: input.turnId, inputId: input.id, before }, sender);
 }
 
-/** Starts a turn for an input that memory already holds. */
-export function answerInput(
+/** Starts another turn for an input that memory already holds, and returns its id. */
+export function startRegeneration(
+  change: Change,
+  { turn, before }: TurnRecord,
+  sender: Sender,
+): string {
+  const turnId = change.newId();
+  tellWhatChanged(change);
+  openNewTurn(change, { turnId, inputId: turn.inputId, before }, sender);
+  return turnId;
+}
+
+/** Starts the turn of a wait that was answered in the background, as whoever made its call (O3). */
+export function startWaitTurn(change: Change, wait: Wait): string {
+  const { turn, user, metadata } = turnRecord(change, wait.turnId);
+  const [turnId, before] = [change.newId(), { ...change.head.memory }];
+  tellWhatChanged(change, wait.id);
+  tellDecided(change, wait);
+  const startedBy = { waitId: wait.id, notePosition: change.head.memory.position };
+  openNewTurn(change, { turnId, inputId: turn.inputId, before, startedBy }, { user, metadata });
+  resumeCall(change, wait);
+  return turnId;
+}
+
+/** After a revert, a fork or an import, the next turn begins with notes on what memory has wrong. */
+function tellWhatChanged(change: Change, resumedWaitId?: string): void {
+  tellForgottenEffects(change);
+  tellCancelledCalls(change, resumedWaitId);
+}
+
+function openNewTurn(
   change: Change,
   {
     turnId,
     inputId,
     ...origin
-  }: { turnId: string; inputId: string } & Pick<TurnRecord, "before" | "decided">,
+  }: { turnId: string; inputId: string } & Pick<TurnRecord, "before" | "startedBy">,
   sender: Sender,
 ): void {
   const { head } = change;
@@ -79,15 +106,28 @@ export function answerInput(
     attempts: 0,
   };
   head.statePinned = true;
-  startAttempt(change, { turn, ...origin, ...sender }, { retries: 0, actedUnasked: false });
+  const progress = { id: turnId, retries: 0, hasUnannouncedCall: false };
+  startAttempt(change, { turn, ...origin, ...sender }, progress);
 }
 
-/** T2, C4. The attempt is counted, and its message has an id, before anything runs. */
-export function startAttempt(
-  change: Change,
-  record: TurnRecord,
-  carried: Pick<OpenTurn, "retries" | "actedUnasked">,
-): void {
+/** Starts another attempt at a turn that crashed. It begins with the approved calls that the last one owed (E15). */
+export function continueAttempt(change: Change, progress: TurnProgress): void {
+  const { head, records } = change;
+  const waits = inboxItems(head, "wait").flatMap(({ waitId, crashedTurnId }) =>
+    crashedTurnId === progress.id ? stored(records.waits.get(waitId), "a wait") : [],
+  );
+  // The AI SDK runs only the approved calls of the last step, so any further ones get turns of their own.
+  const [wait] = waits;
+  if (wait) {
+    removeFromInbox(head, "wait", wait.id);
+    tellDecided(change, wait);
+  }
+  startAttempt(change, turnRecord(change, progress.id), progress);
+  if (wait) resumeCall(change, wait);
+}
+
+/** The attempt is counted, and its message has an id, before anything runs (T2, C4). */
+function startAttempt(change: Change, record: TurnRecord, progress: TurnProgress): void {
   const { error: _error, finishReason: _reason, ...earlier } = record.turn;
   const turn: Turn = { ...earlier, outcome: null, attempts: earlier.attempts + 1 };
   const draft: Message = {
@@ -101,9 +141,16 @@ export function startAttempt(
     status: "draft",
     remembered: true,
   };
-  const tools = { announced: [], client: [] };
-  const attempt = { startedAt: change.now, usage: {}, tools, runningCalls: [], answered: false };
-  change.head.turn = { id: turn.id, phase: "running", ...carried, attempt };
+  const attempt: Attempt = {
+    startedAt: change.now,
+    usage: {},
+    countedParts: 0,
+    fileBytes: 0,
+    tools: { announced: [], client: [] },
+    repeatedRequests: 0,
+    prompt: {},
+  };
+  change.head.turn = { ...progress, phase: { name: "running" }, attempt, run: newRun(0) };
   change.head.failedTurnId = null;
   change.draftBytes = 0;
   change.records.turns.put({ ...record, turn });
@@ -111,84 +158,18 @@ export function startAttempt(
   startRun(change);
 }
 
-/** A run is one call of `reply`. An attempt has one, and another after each wait for a person. */
+/** Starts the open attempt's next run. The new epoch makes the session refuse any earlier run's output. */
 export function startRun(change: Change): void {
   const turn = openTurn(change);
-  turn.phase = "running";
-  turn.attempt.answered = false;
-  turn.attempt.finishReason = undefined;
-  turn.attempt.runningCalls = [];
+  turn.run = newRun(change.draft?.parts.length ?? 0);
+  turn.phase = { name: "running" };
   change.outputAt = change.now;
-  turn.attempt.partsBeforeRun = change.draft?.parts.length;
   change.head.epoch++;
   planRun(change);
   offerRun(change);
 }
 
-/** T3. Settles the draft and ends the attempt. */
-export function endAttempt(change: Change, outcome: Outcome, failure?: Failure): void {
-  const { head } = change;
-  const open = openTurn(change);
-  completeUsage(change, outcome !== "completed");
-  const messageId = settle(change, outcome);
-  const position = messageId === null ? null : head.memory.position;
-  if (outcome !== "completed") addNote(change, { kind: "interrupted", outcome }, open.id);
-  const record = turnRecord(change, open.id);
-  const { model, instructionsId } = open.attempt;
-  const turn = { ...endedTurn(record.turn, open, outcome, failure), ...(model && { model }) };
-  const given = open.attempt.given && { ...open.attempt.given, instructionsId };
-  change.records.turns.put({ ...record, turn, given });
-  change.emit({ type: "turn-ended", turnId: turn.id, outcome, turn, position });
-  head.turn = null;
-  head.failedTurnId = outcome === "failed" ? turn.id : null;
-  releaseRun(change);
-
-  const { usage, startedAt } = open.attempt;
-  change.logLines.push({
-    event: "turn-ended",
-    turnId: turn.id,
-    messageId,
-    outcome,
-    attempt: turn.attempts,
-    durationMs: change.now - startedAt,
-    ...usage,
-    code: turn.error?.code,
-    cause: failure?.cause,
-  });
-  if (change.settings.hasTurnEndHook) {
-    const { user, metadata } = record;
-    const ending = { sessionId: head.id, turn, messageId, usage, user, metadata };
-    addJob(change, `turn:${turn.id}:${turn.attempts}`, { kind: "onTurnEnd", ending });
-  }
-}
-
-/** Ends a turn that did not crash. The caller decides what runs next. */
-export function endTurn(
-  change: Change,
-  outcome: Exclude<Outcome, "crashed">,
-  failure?: Failure,
-): void {
-  const { clipTokens } = openTurn(change).attempt;
-  endAttempt(change, outcome, failure);
-  planAfterTurn(change, outcome === "completed", clipTokens);
-  snapshotAfterTurn(change);
-}
-
-/** Stores the draft if it shows anything, and returns its id if so. */
-function settle(change: Change, outcome: Outcome): string | null {
-  closeOpenParts(change);
-  const draft = stored(change.draft, "the draft");
-  if (!hasOutput(draft.parts)) return null;
-  addMessage(change, (position) => settleDraft(draft, outcome, position));
-  change.head.lastAssistantAt = change.now;
-  return draft.id;
-}
-
-function endedTurn(turn: Turn, { attempt }: OpenTurn, outcome: Outcome, failure?: Failure): Turn {
-  const ended: Turn = { ...turn, outcome };
-  const usage = addUsage(turn.usage, attempt.usage);
-  if (Object.keys(usage).length > 0) ended.usage = usage;
-  if (failure) ended.error = { code: failure.code ?? "runner_error", message: failure.message };
-  if (outcome === "completed" && attempt.finishReason) ended.finishReason = attempt.finishReason;
-  return ended;
+function newRun(firstPart: number): Run {
+  const promptSize = { memoryTokens: 0, replyTokens: 0, replyParts: 0 };
+  return { firstPart, runningCalls: [], hasUnreadAnswer: false, promptSize };
 }

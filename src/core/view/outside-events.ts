@@ -2,7 +2,7 @@ import { reduceDraft } from "../fold/draft.ts";
 import { foldChunks } from "../fold/fold.ts";
 import type { Commit, SessionEvent } from "../protocol/events.ts";
 import type { Chunk, Message } from "../protocol/types.ts";
-import type { ReaderKind } from "../session/access.ts";
+import type { ReaderKind } from "../session/head.ts";
 import type { Outsider } from "./outside.ts";
 import {
   isShown,

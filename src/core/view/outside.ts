@@ -17,9 +17,9 @@ import type {
   Turn,
   View,
 } from "../protocol/types.ts";
-import type { ReaderKind } from "../session/access.ts";
 import { creatorOf } from "../session/access.ts";
 import type { SessionData } from "../session/change.ts";
+import type { ReaderKind } from "../session/head.ts";
 
 /**
  * O1. What a customer or a share may read, as a list of what passes. Nothing here copies an object

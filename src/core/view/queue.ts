@@ -2,26 +2,19 @@ import { missing } from "../protocol/errors.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Input } from "../protocol/types.ts";
 import type { SessionData } from "../session/change.ts";
-import type { QueueItem } from "../session/head.ts";
+import { inboxItems } from "../session/inbox.ts";
 import { pick } from "./outside.ts";
 import { inputOf } from "./receipts.ts";
 
-/** F5. Decided once, as an input joins the queue, so that live and loaded views agree. */
-export function withQueued(queue: QueueItem[], item: QueueItem): QueueItem[] {
-  const shown = queue.reduce((sum, { bytes, isClipped }) => sum + (isClipped ? 0 : bytes), 0);
-  const fits = shown + item.bytes <= FIXED_LIMITS.viewQueueBytes;
-  return [...queue, fits ? item : { ...item, isClipped: true }];
-}
-
 /** The queue as a view holds it. */
 export function queueOf(session: SessionData): Input[] {
-  return session.head.queue.map(({ inputId, isClipped }) =>
+  return inboxItems(session.head, "input").map(({ inputId, isClipped }) =>
     isClipped ? clipInput(inputOf(session, inputId)) : inputOf(session, inputId),
   );
 }
 
 export function queuedInputOf(session: SessionData, inputId: string): Input {
-  const isQueued = session.head.queue.some((item) => item.inputId === inputId);
+  const isQueued = inboxItems(session.head, "input").some((item) => item.inputId === inputId);
   return isQueued ? inputOf(session, inputId) : missing("queued input");
 }
 

@@ -1,5 +1,6 @@
+import { patched } from "../fold/fold-part.ts";
 import { sortFeedback, sortSchedules } from "../fold/reduce.ts";
-import { approvalsOf, effectIdsOf } from "../fold/tool-parts.ts";
+import { approvalsOf, effectIdsOf, toolCallOf } from "../fold/tool-parts.ts";
 import { missing } from "../protocol/errors.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type {
@@ -18,7 +19,10 @@ import { authorizeReader, type Caller, mayDecide } from "../session/access.ts";
 import type { SessionData } from "../session/change.ts";
 import { WHOLE } from "../session/context.ts";
 import { statusOf } from "../session/head.ts";
+import { inboxItems } from "../session/inbox.ts";
+import { turnRecord } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
+import type { Wait } from "../session/waits.ts";
 import { contextOf } from "./context.ts";
 import { outsiderOf, outsideView } from "./outside.ts";
 import { fitPage, fitRoom } from "./pages.ts";
@@ -102,16 +106,23 @@ export function pageOf(
 }
 
 function parkedApprovalsOf(session: SessionData, caller: Caller): Approval[] {
-  return session.head.parked.flatMap(({ id, decided }) => {
-    if (decided) return [];
-    const { details } = stored(session.records.approvals.get(id), "an approval");
-    return {
-      id,
-      canDecide: mayDecide(session, caller, details.call),
-      decidedBy: null,
-      parked: details,
-    };
+  return session.records.waits.withStatus("background").map((wait) => {
+    const call = toolCallOf(stored(wait.saved, "a saved call").part);
+    return parkedApprovalOf(session, wait, mayDecide(session, caller, call));
   });
+}
+
+/** An approval that waits in the background, as readers see it. */
+export function parkedApprovalOf(session: SessionData, wait: Wait, canDecide: boolean): Approval {
+  const { part, savedAt } = stored(wait.saved, "a saved call");
+  const details = {
+    call: toolCallOf(part),
+    messageId: wait.messageId,
+    askedBy: turnRecord(session, wait.turnId).user.id,
+    parkedAt: savedAt,
+  };
+  const parked = patched(details, { requestReason: part.approval?.requestReason });
+  return { id: wait.id, canDecide, decidedBy: null, parked };
 }
 
 export function schedulesOf({ records }: SessionData): Schedule[] {
@@ -122,7 +133,7 @@ export function schedulesOf({ records }: SessionData): Schedule[] {
 export function turnAnswerOf(session: SessionData, turnId: string): TurnAnswer {
   const { head, records, draft } = session;
   const status = statusOf(head);
-  if (head.queue.some((queued) => queued.turnId === turnId))
+  if (inboxItems(head, "input").some((queued) => queued.turnId === turnId))
     return { turn: null, message: null, status };
   const { turn } = records.turns.get(turnId) ?? missing("turn");
   if (draft?.turnId === turnId) return { turn, message: draft, status };

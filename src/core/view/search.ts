@@ -1,9 +1,10 @@
 import { missing } from "../protocol/errors.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Message } from "../protocol/types.ts";
-import type { Caller, ReaderKind } from "../session/access.ts";
+import type { Caller } from "../session/access.ts";
 import { authorizeReader } from "../session/access.ts";
 import type { SessionData } from "../session/change.ts";
+import type { ReaderKind } from "../session/head.ts";
 import { stored } from "../session/records.ts";
 
 const CONTEXT_CHARS = 60;

@@ -6,6 +6,7 @@ import {
   toError,
 } from "../../core/protocol/errors.ts";
 import type { Report, ReportResults } from "../../core/protocol/reports.ts";
+import { sleep, systemClock } from "../../system/clock.ts";
 import type { Dispatch } from "../dispatch.ts";
 
 const FIRST_RETRY_MS = 50;
@@ -46,7 +47,7 @@ export class ReportClient {
         const lapsed = Date.now() > Math.max(this.#answeredAt, heldUntil) + this.leaseMs;
         if (error instanceof StetError || cancel?.aborted || lapsed) throw error;
       }
-      await new Promise((resolve) => setTimeout(resolve, pauseMs));
+      await sleep(systemClock, pauseMs);
     }
   }
 

@@ -1,13 +1,28 @@
 import type { Sql } from "../sql.ts";
-import { type MigrationStep, readBody, writeBody } from "./step.ts";
+import { type MigrationStep, readBody, storeBody, writeBody } from "./step.ts";
 
 /** Format 2 to format 3. */
 export const FROM_2: MigrationStep = {
   begin(sql) {
+    for (const statement of SCHEMA_CHANGES) sql.all(statement);
     const saved = readBody<Saved>(sql, "meta", "head");
-    if (saved) writeBody(sql, "meta", "head", { ...saved, head: upgradeHead(saved.head) });
+    for (const { id } of saved?.head.parked ?? [])
+      moveApproval(sql, readBody(sql, "approvals", id) as Approval);
+    sql.all("DROP TABLE approvals");
+    sql.all("DELETE FROM pieces WHERE owner LIKE 'approvals:%'");
+    if (!saved) return;
+    writeBody(sql, "meta", "head", { ...saved, head: upgradeHead(saved.head) });
+    // Blocking waits follow from the draft, which only the live fold can build. See `../backfill.ts`.
+    if (saved.head.turn) sql.all(`INSERT OR IGNORE INTO meta VALUES ('backfill', '{"pass":3}')`);
   },
   passes: [
+    {
+      table: "turns",
+      key: "id",
+      where: `(body = '+' OR instr(body, '"decided"'))`,
+      visit: moveDecision,
+    },
+    { table: "effects", key: "id", visit: upgradeEffect },
     {
       table: "entries",
       key: "position",
@@ -30,12 +45,32 @@ export const FROM_2: MigrationStep = {
 
 const DROPPED_ON_DELETE =
   `pieces log entries contexts instructions turns states state_steps snapshots
-  effects effect_uses inputs receipts approvals schedules feedback files file_pieces file_holders`.split(
+  effects effect_uses inputs receipts waits schedules feedback files file_pieces file_holders`.split(
     /\s+/,
   );
 
+const SCHEMA_CHANGES = [
+  `CREATE TABLE waits (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL,
+    status TEXT NOT NULL, message_id TEXT NOT NULL, body TEXT NOT NULL)`,
+  "CREATE INDEX waits_open ON waits (status) WHERE status != 'answered'",
+  "UPDATE file_holders SET holder = 'waits:' || substr(holder, 11) WHERE holder LIKE 'approvals:%'",
+  `UPDATE jobs SET body = json_remove(json_set(body, '$.kind', 'wait-deadline', '$.waitId',
+    body ->> 'approvalId'), '$.approvalId') WHERE body ->> 'kind' = 'approval-timeout'`,
+];
+
 interface Saved {
   head: Head;
+}
+
+interface Progress {
+  id: string;
+  retries: number;
+  actedUnasked: boolean;
+}
+
+interface OpenTurn extends Progress {
+  phase: "running" | "waiting";
+  attempt: Record<string, unknown>;
 }
 
 interface Head {
@@ -44,11 +79,149 @@ interface Head {
   name?: string | null;
   counts: object;
   mayExpire: boolean;
+  effectsUntold: boolean;
+  doneLate?: unknown;
+  parked: { id: string; decided: boolean }[];
+  queue: object[];
+  dueSchedules: string[];
+  turn: OpenTurn | null;
+  crash: { turn: Progress | null } | null;
 }
 
-/** Format 2 did not say whether a person gave the title. It counts as theirs until `findTitle` has looked. */
-function upgradeHead({ mayExpire: _, ...head }: Head): object {
-  return { ...head, name: head.title, title: null, counts: { ...head.counts, effects: 0 } };
+function upgradeHead(head: Head): object {
+  const {
+    mayExpire: _,
+    effectsUntold,
+    doneLate,
+    parked,
+    queue,
+    dueSchedules,
+    turn,
+    crash,
+    ...rest
+  } = head;
+  return {
+    ...rest,
+    // Format 2 did not say whether a person gave the title. It counts as theirs until `findTitle` has looked.
+    name: head.title,
+    title: null,
+    counts: { ...head.counts, effects: 0 },
+    needsEffectsNote: effectsUntold,
+    lateCompletions: doneLate,
+    inbox: [
+      ...parked.flatMap(({ id, decided }) => (decided ? { kind: "wait", waitId: id } : [])),
+      ...queue.map((item) => ({ kind: "input", ...item })),
+      ...dueSchedules.map((scheduleId) => ({ kind: "schedule", scheduleId })),
+    ],
+    turn: turn && upgradeTurn(turn),
+    crash: crash && { ...crash, turn: crash.turn && upgradeProgress(crash.turn) },
+  };
+}
+
+function upgradeProgress({ id, retries, actedUnasked }: Progress): object {
+  return { id, retries, hasUnannouncedCall: actedUnasked };
+}
+
+/** A smaller prompt that was being tried is dropped. The next refusal starts the search again. */
+function upgradeTurn(turn: OpenTurn): object {
+  const { attempt: old, phase } = turn;
+  const isSummarizing = phase === "running" && old.summaryUntil !== undefined;
+  const { given, model, instructionsId, unread, clipTokens } = old;
+  return {
+    ...upgradeProgress(turn),
+    phase: isSummarizing ? { name: "summarizing", until: old.summaryUntil } : { name: phase },
+    attempt: {
+      startedAt: old.startedAt,
+      usage: old.usage,
+      countedParts: old.countedParts ?? 0,
+      fileBytes: old.fileBytes ?? 0,
+      tools: old.tools,
+      repeatedRequests: old.pendingAnswers ?? 0,
+      prompt: {
+        given,
+        model,
+        instructionsId,
+        unread,
+        limits: clipTokens ? { clipTokens } : undefined,
+      },
+    },
+    run: {
+      firstPart: old.partsBeforeRun ?? 0,
+      runningCalls: old.runningCalls,
+      hasUnreadAnswer: old.answered,
+      promptSize: { memoryTokens: 0, replyTokens: 0, replyParts: 0 },
+      finishReason: old.finishReason,
+      failure: old.failure,
+    },
+  };
+}
+
+interface Wait {
+  id: string;
+  kind: string;
+  status: string;
+  messageId: string;
+  [field: string]: unknown;
+}
+
+function addWait(sql: Sql, wait: Wait): void {
+  const { id, kind, status, messageId } = wait;
+  if (sql.all("SELECT 1 FROM waits WHERE id = ?", id).length > 0) return;
+  const body = storeBody(sql, `waits:${id}`, JSON.stringify(wait));
+  sql.all("INSERT INTO waits VALUES (NULL, ?, ?, ?, ?, ?)", id, kind, status, messageId, body);
+}
+
+interface Approval {
+  id: string;
+  details: { messageId: string; parkedAt: number };
+  part: { toolCallId: string };
+  decision?: object;
+  notePosition?: number;
+}
+
+function moveApproval(sql: Sql, { id, details, part, decision }: Approval): void {
+  const { messageId, parkedAt } = details;
+  const query = "SELECT turn_id AS turnId FROM entries WHERE message_id = ?";
+  const turnId = sql.all<{ turnId: string }>(query, messageId)[0]?.turnId;
+  if (turnId === undefined) return;
+  const status = decision ? "answered" : "background";
+  // Format 2 did not record whether the tool is announced, so a crash will ask a person again.
+  const saved = { part, savedAt: parkedAt, isAnnounced: false };
+  const { toolCallId } = part;
+  addWait(sql, { id, kind: "approval", status, turnId, messageId, toolCallId, saved, decision });
+}
+
+/** A turn that a decision started held a copy of its approval. It now names a wait. */
+function moveDecision(sql: Sql, id: string): void {
+  const { decided, ...record } = readBody(sql, "turns", id) as { decided?: Approval };
+  if (!decided) return;
+  moveApproval(sql, decided);
+  const startedBy = { waitId: decided.id, notePosition: decided.notePosition };
+  writeBody(sql, "turns", id, { ...record, startedBy });
+}
+
+interface EffectRecord {
+  effect: object;
+  runs: { repeatable?: boolean }[];
+  stateChange?: { patch: { op: string; path: string; value?: unknown }[]; touched: string };
+}
+
+/** A change of state was a JSON Patch on `{ state }`, and only an effect's runs said that it is repeatable. */
+function upgradeEffect(sql: Sql, id: string): void {
+  const record = readBody(sql, "effects", id) as EffectRecord;
+  const repeatable = record.runs.at(-1)?.repeatable || undefined;
+  if (!record.stateChange && !repeatable) return;
+  const edits = record.stateChange?.patch.map(({ op, path: pointer, value }) => {
+    const keys = pointer.split("/").slice(2);
+    const path = keys.map((key) => key.replaceAll("~1", "/").replaceAll("~0", "~"));
+    return op === "remove" ? { op, path } : { op: "set", path, value };
+  });
+  const stateChange = edits && { edits, touched: record.stateChange?.touched };
+  writeBody(sql, "effects", id, {
+    ...record,
+    effect: { ...record.effect, repeatable },
+    stateChange,
+  });
 }
 
 interface Entry {

@@ -15,7 +15,7 @@ export interface MigrationStep {
 /** One walk over a table, in order of its key. */
 export interface Pass {
   table: string;
-  key: "id" | "position" | "slot";
+  key: "id" | "key" | "position" | "slot";
   /** An SQL condition on the rows to visit. */
   where?: string;
   /** Return `"done"` to skip the rest of the table. */

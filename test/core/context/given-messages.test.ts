@@ -8,7 +8,7 @@ import { call, chain, EMPTY_DRAFT, input, message, note, reply, text } from "../
 function given(links: Json[], { id = "now", draft = EMPTY_DRAFT } = {}): Json[] {
   return givenMessages(chain(links), {
     plan: WHOLE,
-    turn: { id, draft, clipTokens: 50_000 },
+    turn: { id, draft, limits: { clipTokens: 50_000 } },
     creator: { userId: "ann", isCustomer: false },
     load: (file) => file,
   });

@@ -1,6 +1,6 @@
 import { useSyncExternalStore } from "react";
 import type { Attachment } from "./attachments.ts";
-import type { Outgoing } from "./outgoing.ts";
+import type { Outgoing } from "./unsent.ts";
 
 /** What is kept apart, so that a keystroke does not write the files again. */
 interface Fields {

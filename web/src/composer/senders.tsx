@@ -4,8 +4,9 @@ import { useSession } from "stet/react";
 import { useVisible } from "../ui/use-visible.ts";
 import { wordsOf } from "../wording.ts";
 import { isUploaded } from "./attachments.ts";
-import { type Outgoing, removeOutgoing, saveOutgoing, useOutgoing } from "./outgoing.ts";
+import { removeOutgoing, saveOutgoing, useOutgoing } from "./outgoing.ts";
 import { sendParts } from "./send-parts.ts";
+import type { Outgoing } from "./unsent.ts";
 
 /** The share of each outgoing message's bytes that has gone, by its id. */
 type Progress = Record<string, number | undefined>;

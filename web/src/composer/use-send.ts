@@ -1,7 +1,8 @@
 import { useControls } from "../session/context.ts";
 import { isUploaded } from "./attachments.ts";
-import { addOutgoing, type UnsentInput, useOutgoing } from "./outgoing.ts";
+import { addOutgoing, useOutgoing } from "./outgoing.ts";
 import { sendParts } from "./send-parts.ts";
+import type { UnsentInput } from "./unsent.ts";
 
 /** Sends to the open session, behind any message whose files are still on their way. */
 export function useSend(): (input: UnsentInput) => void {

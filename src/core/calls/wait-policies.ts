@@ -1,0 +1,72 @@
+import type { ToolPart } from "../fold/tool-parts.ts";
+import { toolCallOf } from "../fold/tool-parts.ts";
+import type { ToolCall, User } from "../protocol/types.ts";
+import { accessOf, mayDecide } from "../session/access.ts";
+import type { SessionData } from "../session/change.ts";
+import type { Settings } from "../session/head.ts";
+import { isRunLive } from "../session/head.ts";
+import { openTurn } from "../session/open-turn.ts";
+import type { Decision, WaitKind } from "../session/waits.ts";
+
+/** All that differs between kinds of wait. */
+export interface WaitPolicy {
+  /**
+   * The id of the wait that an unsettled call in the draft needs now, or undefined if it needs none of this kind.
+   * `isOpen` says whether a wait with that id is blocking already.
+   */
+  idFor(session: SessionData, part: ToolPart, isOpen: (id: string) => boolean): string | undefined;
+  mayAnswer(session: SessionData, user: User, call: ToolCall): boolean;
+  /**
+   * What a send, a stop or a takeover does to it if it comes from someone who may not answer it.
+   * From someone who may, it always cancels the wait. So does a revert that forgets its call.
+   */
+  onInterrupt: "cancel" | "background";
+  /** How long it may stay open, or null for ever. It is then answered with `onDeadline`. */
+  deadline(settings: Settings): { afterMs: number; onDeadline: Decision } | null;
+  /** Whether it flags the session in lists, keeps it from expiring, and is told to `onEvent`. */
+  needsPerson: boolean;
+}
+
+export const WAIT_POLICIES: Record<WaitKind, WaitPolicy> = {
+  approval: {
+    idFor(session, { state, approval }) {
+      if (state !== "approval-requested") return undefined;
+      // The reply answers an automatic request itself, in its next chunk.
+      return approval.isAutomatic && isRunLive(session.head) ? undefined : approval.id;
+    },
+    mayAnswer: (session, user, call) => mayDecide(session, { user }, call),
+    onInterrupt: "background",
+    deadline: ({ approvalTimeoutMs: afterMs }) =>
+      afterMs === null
+        ? null
+        : { afterMs, onDeadline: { approved: false, reason: "Nobody decided in time." } },
+    needsPerson: true,
+  },
+  client: {
+    idFor(session, part, isOpen) {
+      if (part.providerExecuted) return undefined;
+      const id = clientWaitId(part.toolCallId);
+      const isLive = isRunLive(session.head);
+      // A page may claim a call before anyone knows that it is a client's.
+      return awaitsClient(session, part) || (isLive && isOpen(id)) ? id : undefined;
+    },
+    mayAnswer: (session, user, { toolName }) =>
+      accessOf(session, { user })?.role !== "customer" ||
+      session.settings.expose.has(`tool-${toolName}`),
+    onInterrupt: "cancel",
+    deadline: () => null,
+    needsPerson: false,
+  },
+};
+
+export function clientWaitId(toolCallId: string): string {
+  return `client:${toolCallId}`;
+}
+
+/** Whether a client can give this call's result now. */
+export function awaitsClient(session: SessionData, part: ToolPart): boolean {
+  const isDeclared = openTurn(session).attempt.tools.client.includes(toolCallOf(part).toolName);
+  if (part.state === "approval-responded") return isDeclared && part.approval.approved;
+  // Until the run ends, a tool that was not declared may be one that the runner is running.
+  return part.state === "input-available" && (isDeclared || !isRunLive(session.head));
+}

@@ -1,0 +1,45 @@
+/** Something that can start a turn. `turns/inbox.ts` takes the next one at the end of each commit. */
+export type InboxItem =
+  /** A wait that was answered in the background. `crashedTurnId` is the turn that was about to run it. */
+  | { kind: "wait"; waitId: string; crashedTurnId?: string }
+  | InputItem
+  /** A schedule whose time came while the session could not start a turn. */
+  | { kind: "schedule"; scheduleId: string };
+
+/** A queued input. Its content is in the record `inputs`. */
+export interface InputItem {
+  kind: "input";
+  inputId: string;
+  turnId: string;
+  bytes: number;
+  /** The queue was too large for a view to hold this input whole (F5). */
+  isClipped?: boolean;
+}
+
+interface HasInbox {
+  inbox: InboxItem[];
+}
+
+const RANK: Record<InboxItem["kind"], number> = { wait: 0, input: 1, schedule: 2 };
+
+/** Answered waits come first, then inputs, and then schedules. Each kind keeps its order of arrival. */
+export function addToInbox({ inbox }: HasInbox, item: InboxItem): void {
+  const last = inbox.findLastIndex(({ kind }) => RANK[kind] <= RANK[item.kind]);
+  inbox.splice(last + 1, 0, item);
+}
+
+export function removeFromInbox(head: HasInbox, kind: InboxItem["kind"], id: string): void {
+  head.inbox = head.inbox.filter((item) => item.kind !== kind || idOf(item) !== id);
+}
+
+export function inboxItems<Kind extends InboxItem["kind"]>(
+  { inbox }: HasInbox,
+  kind: Kind,
+): Extract<InboxItem, { kind: Kind }>[] {
+  return inbox.filter((item): item is Extract<InboxItem, { kind: Kind }> => item.kind === kind);
+}
+
+function idOf(item: InboxItem): string {
+  if (item.kind === "wait") return item.waitId;
+  return item.kind === "input" ? item.inputId : item.scheduleId;
+}

@@ -1,0 +1,49 @@
+import type { ToolPart } from "../fold/tool-parts.ts";
+
+/** What a tool call can wait for. Each kind has a row in `calls/wait-policies.ts`. */
+export type WaitKind = "approval" | "client";
+
+/**
+ * Something that a tool call waits for.
+ *
+ * - `blocking`: the call is in the draft, and its turn cannot go on without the answer.
+ * - `background`: its turn has ended, and the model was told that the call is pending.
+ * - `answered`: the answer has come. One that was in the background then has an item in the inbox.
+ * - `cancelled`: no answer is wanted any more.
+ *
+ * The record is deleted when the wait closes, unless its answer starts a turn. A regeneration of that
+ * turn needs it again.
+ */
+export interface Wait {
+  /** For an approval, the approval's id. */
+  id: string;
+  kind: WaitKind;
+  status: "blocking" | "background" | "answered" | "cancelled";
+  /** The turn and the reply that made the call. */
+  turnId: string;
+  messageId: string;
+  toolCallId: string;
+  /** Set when it leaves the draft for the background. */
+  saved?: SavedCall;
+  decision?: Decision;
+  /** Until this time, one page has the sole right to run the client's tool. */
+  claimedUntil?: number;
+}
+
+/** All that it takes to make a call in a later turn. */
+export interface SavedCall {
+  part: ToolPart;
+  savedAt: number;
+  /** Its runner announces calls to this tool, so the session can tell whether one has started. */
+  isAnnounced: boolean;
+}
+
+export interface Decision {
+  approved: boolean;
+  reason?: string;
+  /** Absent if no person decided, as when the deadline passed. */
+  decidedBy?: string;
+}
+
+/** Starts the id of a call that a turn makes from a saved one. */
+export const RESUMED_CALL_PREFIX = "call_w";

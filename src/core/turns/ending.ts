@@ -1,0 +1,101 @@
+import { keepWaitsThroughInterrupt } from "../calls/background.ts";
+import { closeDraft } from "../calls/closing.ts";
+import { completeUsage } from "../context/model-use.ts";
+import { planAfterTurn } from "../context/summaries.ts";
+import { settleDraft } from "../fold/draft.ts";
+import { hasOutput } from "../fold/fold.ts";
+import { isSettled } from "../fold/tool-parts.ts";
+import { addJob } from "../jobs/jobs.ts";
+import { addMessage, addNote } from "../memory/entries.ts";
+import { snapshotAfterTurn } from "../memory/snapshots.ts";
+import type { Failure } from "../protocol/reports.ts";
+import type { Outcome, Turn, User } from "../protocol/types.ts";
+import { addUsage } from "../protocol/usage.ts";
+import type { Change } from "../session/change.ts";
+import { isRunLive } from "../session/head.ts";
+import { openTurn, toolPartsOf, turnRecord } from "../session/open-turn.ts";
+import { stored } from "../session/records.ts";
+import type { OpenTurn } from "../session/turn.ts";
+import { releaseRun } from "./lease.ts";
+
+/** Ends the open turn at a person's request. `by` is null if nobody may cancel its approvals (O3). */
+export function interruptTurn(change: Change, by: User | null): void {
+  const wasWaiting = !isRunLive(change.head);
+  const kept = keepWaitsThroughInterrupt(change, by);
+  // A reply that only waited for those calls has said all that it had to.
+  const isComplete = wasWaiting && kept > 0 && toolPartsOf(change).every(isSettled);
+  endTurn(change, isComplete ? "completed" : "stopped");
+}
+
+/** Ends a turn that did not crash. The end of the commit starts whatever is next in the inbox. */
+export function endTurn(
+  change: Change,
+  outcome: Exclude<Outcome, "crashed">,
+  failure?: Failure,
+): void {
+  const { limits } = openTurn(change).attempt.prompt;
+  endAttempt(change, outcome, failure);
+  planAfterTurn(change, outcome === "completed", limits);
+  snapshotAfterTurn(change);
+}
+
+/** Stores the draft as a message, and records how the attempt ended (T3). */
+export function endAttempt(change: Change, outcome: Outcome, failure?: Failure): void {
+  const { head } = change;
+  const open = openTurn(change);
+  completeUsage(change, outcome !== "completed");
+  const messageId = storeDraft(change, outcome);
+  const position = messageId === null ? null : head.memory.position;
+  if (outcome !== "completed") addNote(change, { kind: "interrupted", outcome }, open.id);
+  const record = turnRecord(change, open.id);
+  const { given, instructionsId } = open.attempt.prompt;
+  const turn = endedTurn(record.turn, open, outcome, failure);
+  change.records.turns.put({ ...record, turn, given: given && { ...given, instructionsId } });
+  change.emit({ type: "turn-ended", turnId: turn.id, outcome, turn, position });
+  head.turn = null;
+  head.failedTurnId = outcome === "failed" ? turn.id : null;
+  releaseRun(change);
+
+  const { usage, startedAt } = open.attempt;
+  change.logLines.push({
+    event: "turn-ended",
+    turnId: turn.id,
+    messageId,
+    outcome,
+    attempt: turn.attempts,
+    durationMs: change.now - startedAt,
+    ...usage,
+    code: turn.error?.code,
+    cause: failure?.cause,
+  });
+  if (change.settings.hasTurnEndHook) {
+    const { user, metadata } = record;
+    const ending = { sessionId: head.id, turn, messageId, usage, user, metadata };
+    addJob(change, `turn:${turn.id}:${turn.attempts}`, { kind: "onTurnEnd", ending });
+  }
+}
+
+/** Returns the message's id, or null if the draft shows nothing and so is not stored. */
+function storeDraft(change: Change, outcome: Outcome): string | null {
+  closeDraft(change, outcome);
+  const draft = stored(change.draft, "the draft");
+  if (!hasOutput(draft.parts)) return null;
+  addMessage(change, (position) => settleDraft(draft, outcome, position));
+  change.head.lastAssistantAt = change.now;
+  return draft.id;
+}
+
+function endedTurn(
+  turn: Turn,
+  { attempt, run }: OpenTurn,
+  outcome: Outcome,
+  failure?: Failure,
+): Turn {
+  const ended: Turn = { ...turn, outcome };
+  const usage = addUsage(turn.usage, attempt.usage);
+  if (Object.keys(usage).length > 0) ended.usage = usage;
+  if (failure) ended.error = { code: failure.code ?? "runner_error", message: failure.message };
+  if (outcome === "completed" && run.finishReason) ended.finishReason = run.finishReason;
+  if (attempt.prompt.model) ended.model = attempt.prompt.model;
+  return ended;
+}

@@ -1,0 +1,98 @@
+import { trackUnannouncedCall } from "../calls/unannounced.ts";
+import { WAIT_POLICIES } from "../calls/wait-policies.ts";
+import { mayAnswerWait } from "../calls/waits.ts";
+import { addScheduleJob, scheduleJob } from "../schedules/schedules.ts";
+import type { Change } from "../session/change.ts";
+import type { InboxItem } from "../session/inbox.ts";
+import { removeFromInbox } from "../session/inbox.ts";
+import { toolPartsOf } from "../session/open-turn.ts";
+import type { QueuedInput } from "../session/records.ts";
+import { stored } from "../session/records.ts";
+import type { Wait } from "../session/waits.ts";
+import { interruptTurn } from "./ending.ts";
+import { enqueue, queuedInput, storeQueuedInputs, withdrawInput } from "./queue.ts";
+import { startRun, startTurn, startWaitTurn } from "./turns.ts";
+
+/**
+ * Starts or resumes whatever is next. It runs at the end of every commit, so a rule only has to add
+ * to the inbox, answer a wait or end a turn.
+ */
+export function takeNext(change: Change): void {
+  const { head } = change;
+  if (head.hold) storeQueuedInputs(change);
+  if (head.turn?.phase.name === "waiting") resumeOrMakeWay(change);
+  if (head.turn || head.crash) return;
+  const item = head.inbox.find((candidate) => mayStart(change, candidate));
+  if (item) start(change, item);
+}
+
+/** Starts a new input's turn if nothing is ahead of it, and otherwise queues it (T1). */
+export function submitInput(change: Change, queued: QueuedInput, goesFirst: boolean): void {
+  const { head } = change;
+  const hasOthersAhead = head.inbox.some(({ kind }) => kind !== "schedule");
+  if (!goesFirst && !head.turn && hasOthersAhead) takeNext(change);
+  // An input that starts at once is never written as queued, which saves rows on every ordinary turn.
+  if (head.turn) enqueue(change, queued);
+  else startTurn(change, queued);
+}
+
+/** A waiting turn runs again once no wait is blocking (E5). */
+function resumeOrMakeWay(change: Change): void {
+  const blocking = change.records.waits.withStatus("blocking");
+  if (blocking.length === 0) resumeTurn(change);
+  else if (mustMakeWay(change, blocking)) interruptTurn(change, null);
+}
+
+function resumeTurn(change: Change): void {
+  startRun(change);
+  for (const { state, toolCallId } of toolPartsOf(change)) {
+    if (state === "approval-responded") trackUnannouncedCall(change, toolCallId);
+  }
+}
+
+/**
+ * A turn whose waits can all go to the background must not block an answered wait, or an input from
+ * someone who cannot answer those waits (O3).
+ */
+function mustMakeWay(change: Change, blocking: Wait[]): boolean {
+  const [next] = change.head.inbox;
+  const canMove = blocking.every(({ kind }) => WAIT_POLICIES[kind].onInterrupt === "background");
+  if (!canMove || next?.kind !== "input") return canMove && next?.kind === "wait";
+  const { user } = queuedInput(change, next.inputId);
+  return !blocking.some((wait) => mayAnswerWait(change, wait, user));
+}
+
+function mayStart({ head, records }: Change, item: InboxItem): boolean {
+  // During a hold, only a person's decision lets the agent speak (O5).
+  if (head.hold) {
+    return (
+      item.kind === "wait" && records.waits.get(item.waitId)?.decision?.decidedBy !== undefined
+    );
+  }
+  // A firing that `admit` has refused backs off by itself, and must not hold up the others.
+  return (
+    item.kind !== "schedule" ||
+    scheduleJob({ records }, item.scheduleId)?.failingSince === undefined
+  );
+}
+
+function start(change: Change, item: InboxItem): void {
+  switch (item.kind) {
+    case "wait":
+      removeFromInbox(change.head, "wait", item.waitId);
+      startWaitTurn(change, stored(change.records.waits.get(item.waitId), "a wait"));
+      break;
+    case "input": {
+      const queued = queuedInput(change, item.inputId);
+      withdrawInput(change, item.inputId);
+      startTurn(change, queued);
+      break;
+    }
+    case "schedule":
+      // A firing must first pass `admit`, which awaits. So a job starts its turn, and removes the item.
+      if (!scheduleJob(change, item.scheduleId)) addScheduleJob(change, item.scheduleId);
+      break;
+    default:
+      item satisfies never;
+  }
+}
