@@ -62,7 +62,7 @@ export async function startServer(options: ServerOptions = {}): Promise<Server> 
 }
 
 /** Below the ports that a system hands out, so that no other socket gets it during a restart. */
-async function freePort(): Promise<number> {
+export async function freePort(): Promise<number> {
   const port = randomInt(11_000, 32_000);
   const probe = createServer().listen(port, "127.0.0.1");
   try {

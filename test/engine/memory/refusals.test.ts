@@ -174,3 +174,31 @@ test("M2: a reply that can only fail on a refusal is run again with less", async
   expect(seen.at(-1)).toContain("FACT-0");
   expect((await chat.context()).leftOut).toEqual([{ messageId: "rude", reason: "refused" }]);
 });
+
+test.for([
+  ["names the image", "Could not process image."],
+  ["gives no reason", "Bad request."],
+])("M2: a tool's image is left out of its own turn if a refusal %s", async ([, message]) => {
+  let runs = 0;
+  const file = { type: "file", mediaType: "image/png", data: { type: "data", data: "QkFE" } };
+  const screenshot = tool({
+    inputSchema: z.object({}),
+    execute: () => ++runs,
+    toModelOutput: () => ({ type: "content", value: [{ type: "text", text: "The page" }, file] }),
+  });
+  const chat = await openChat({ format: "anthropic", tools: { screenshot } });
+  await chat.tell(facts(2));
+  const hasImage = ({ body }) => JSON.stringify(body).includes("QkFE");
+  refuseWhen(hasImage, message);
+  provider.on("Look", [{ call: "screenshot", input: {} }]);
+  expect((await chat.ask("Look")).outcome).toBe("completed");
+  expect([runs, provider.requests.some(hasImage)]).toEqual([1, true]);
+  expect(lastRequest().text).toMatch(/FACT-0.*FACT-1.*Look.*The page.*cannot be shown/s);
+  const { messages, context } = await chat.view();
+  expect(context.leftOut).toEqual([{ messageId: messages.at(-1).id, reason: "refused" }]);
+
+  provider.requests.length = 0;
+  await chat.ask("Thanks");
+  expect(provider.requests.map(hasImage)).toEqual([false]);
+  expect(provider.problems).toEqual([]);
+});

@@ -175,3 +175,22 @@ test("M2: a restore gives back word for word what a refusal had summarised", asy
   await chat.session.command({ type: "restore-context" });
   expect(await chat.context()).toEqual({ firstMessageId: null, summary: null, leftOut: [] });
 });
+
+test("E3: a summary does not part a revert's note from the input that it precedes", async () => {
+  const pay = tool({ inputSchema: z.object({}), execute: () => "RECEIPT" });
+  const chat = await openChat({ ...small, tools: { pay } });
+  await chat.tell(["FACT-0"]);
+  const { baseSnapshotId: snapshotId } = await chat.view();
+  provider.on("Pay", [{ call: "pay", input: {} }]);
+  await chat.ask("Pay");
+  await chat.session.command({ type: "revert", snapshotId });
+  await chat.tell(["FACT-1", "FACT-2"]);
+  // The summariser takes one turn at a time, so its first call ends where the note and FACT-1 begin.
+  summarizer.script = ({ text }) => (factsIn(text).length > 1 ? { status: 400 } : "Known.");
+  await chat.session.command({ type: "summarize" });
+  const taken = () => summarizer.requests.filter(({ text }) => factsIn(text).length === 1);
+  await chat.session.until(() => taken().length === 2);
+  const [first, second] = taken().map(({ text }) => text);
+  expect([factsIn(first), first.includes("RECEIPT")]).toEqual([["FACT-0"], false]);
+  expect(second).toMatch(/RECEIPT.*FACT-1/s);
+});
