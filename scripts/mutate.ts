@@ -1,12 +1,18 @@
 import { spawnSync } from "node:child_process";
-import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  mkdtempSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
 import { FIXED_SEEDS } from "../test/simulator/fixed-seeds.ts";
-import { BOUNDS_MUTANTS } from "./mutate/bounds.ts";
 import { MUTANTS, type Mutant } from "./mutate/mutants.ts";
-import { SUPPORT_MUTANTS } from "./mutate/support.ts";
 
 const ROOT = join(import.meta.dirname, "..");
 const COPIED = [
@@ -27,10 +33,12 @@ const { values, positionals } = parseArgs({
   options: { check: { type: "boolean" } },
   allowPositionals: true,
 });
-const chosen = [...MUTANTS, ...BOUNDS_MUTANTS, ...SUPPORT_MUTANTS].filter(
-  ({ name, test = SIMULATOR }) => `${name} ${test}`.includes(positionals.join(" ")),
+const chosen = MUTANTS.filter(({ name, test = SIMULATOR }) =>
+  `${name} ${test}`.includes(positionals.join(" ")),
 );
-const stale = chosen.filter(({ file, from }) => read(ROOT, file).split(from).length !== 2);
+const stale = chosen.filter(
+  ({ file, from }) => !existsSync(join(ROOT, file)) || read(ROOT, file).split(from).length !== 2,
+);
 for (const { name, file, from } of stale) {
   console.error(`"${name}" no longer applies: ${file} must hold this exactly once: ${from}`);
 }
