@@ -54,14 +54,21 @@ async function findRoutes({ origin, pathname }: URL): Promise<string> {
   throw new Error(`Stet's routes are at neither ${given} nor ${given}/api.`);
 }
 
-/** A customer cannot delete a session, so one is known by an import, which makes none. */
+/**
+ * A customer cannot delete a session, so the check must not make one. An empty import makes none: it
+ * is `forbidden` to a customer, and `invalid` to anyone who may own a session.
+ */
 async function requireOwner(caller: Caller): Promise<void> {
   const { status, body } = await caller.post(`${new Conversation(caller).path}/import`, {});
   if (status === 401 && !caller.token)
     throw new Error("The Worker asks for a token. Give --token, or set STET_TOKEN.");
   if (status === 401) throw new Error(`The token was refused: ${body.error?.message}`);
-  if (status === 403 && /customer/.test(body.error?.message))
-    throw new Error("That is a customer's token. The checks need an operator's.");
+  // `admit` may forbid imports too, so an operator is also known by having a team's list.
+  if (body.error?.code === "forbidden" && (await caller.get("/team/sessions")).status !== 200) {
+    throw new Error(
+      `The checks need a user who may own a session, such as an operator. This one may not import one: ${body.error.message}`,
+    );
+  }
 }
 
 async function smoke(url: URL, token: string | null, crash?: Deployment["crash"]): Promise<void> {

@@ -1,9 +1,8 @@
 import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
 import { existsSync, mkdirSync, openSync } from "node:fs";
-import { type AddressInfo, createServer } from "node:net";
 import { join } from "node:path";
 import { ROOT } from "../../test/support/bundle.ts";
+import { freePort } from "../../test/support/server.ts";
 import { eventually } from "../../test/support/wait.ts";
 
 const FOLDER = join(ROOT, ".model");
@@ -61,12 +60,4 @@ function install(): void {
   }
   if (!existsSync(WEIGHTS))
     run(join(PREFIX, "bin/python"), join(import.meta.dirname, "to_gguf.py"), REPOSITORY, WEIGHTS);
-}
-
-async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address() as AddressInfo;
-  await once(server.close(), "close");
-  return port;
 }
