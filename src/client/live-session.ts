@@ -34,6 +34,8 @@ export interface SessionActions<State = unknown, M extends UIMessage = UIMessage
     command: Command<T> & { type: T },
     options?: { signal?: AbortSignal },
   ): Promise<CommandResults<State, M>[T]>;
+  /** Goes to another of a message's `versions`, with the memory, state and files of its branch. */
+  switchTo(messageId: string): Promise<CommandResults<State, M>["switch"]>;
   /** Makes a read, over HTTP. */
   query<T extends keyof QueryResults>(
     query: Query<T> & { type: T },

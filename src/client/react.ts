@@ -148,6 +148,7 @@ function actionsOf<State, M extends UIMessage>(
       return sent;
     },
     command: (command, options) => shared.during((session) => session.command(command, options)),
+    switchTo: (messageId) => shared.during((session) => session.switchTo(messageId)),
     query: (query) => shared.during((session) => session.query(query)),
     loadOlder: () => shared.during((session) => session.loadOlder()),
     retry: (pendingId) => shared.source?.retry(pendingId),

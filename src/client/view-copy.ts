@@ -60,15 +60,16 @@ export class ViewCopy<State, M extends UIMessage> {
 
 function mayChangeOlderPages(event: SessionEvent): boolean {
   if (event.type === "effect") return event.partIndex === undefined;
-  return event.type === "reverted" || event.type === "pruned" || event.type === "feedback";
+  return ["reverted", "pruned", "feedback", "versions"].includes(event.type);
 }
 
-/** Once a message has settled, it can only be forgotten, restored or erased. */
+/** Once a message has settled, it can only be forgotten, restored, erased or given a new version. */
 function keepIdentity<T extends Message>(old: T | undefined, fresh: T): T {
   const isSame =
     old?.status === fresh.status &&
     old.status !== "draft" &&
     old.erased === fresh.erased &&
+    old.versions?.at(-1) === fresh.versions?.at(-1) &&
     old.remembered === fresh.remembered &&
     old.forgottenBy === fresh.forgottenBy;
   return isSame ? old : fresh;

@@ -2,6 +2,7 @@ import { neededWaits } from "../core/calls/waits.ts";
 import { InlineFiles } from "../core/files/inline.ts";
 import type { SessionData } from "../core/session/change.ts";
 import { stored } from "../core/session/records.ts";
+import { groupVersion } from "../core/session/versions.ts";
 import { CommitLog } from "./log.ts";
 import type { Pass } from "./migrations/step.ts";
 import { sqlRecords } from "./records.ts";
@@ -9,7 +10,8 @@ import type { Sql } from "./sql.ts";
 
 /**
  * What a migration cannot do without the live rules: measure entries, move large inline files to the
- * file store, and find the draft's waits. A migration asks for these passes by their index, so their
+ * file store, find the draft's waits, and group the versions of messages.
+ * A migration asks for these passes by their index, so their
  * order is fixed. They run once the session is in the present format.
  */
 export const BACKFILL: Pass[] = [
@@ -18,6 +20,7 @@ export const BACKFILL: Pass[] = [
   { table: "effects", key: "id", visit: storeEffectFiles },
   { table: "inputs", key: "id", visit: storeInputFiles },
   { table: "meta", key: "key", where: "key = 'head'", visit: openBlockingWaits },
+  { table: "entries", key: "position", where: "role IS NOT NULL", visit: findVersions },
 ];
 
 function rewriteEntry(sql: Sql, position: number): void {
@@ -48,4 +51,9 @@ function openBlockingWaits(sql: Sql): void {
     "settings"
   > as SessionData;
   for (const wait of neededWaits(session, () => false)) session.records.waits.put(wait);
+}
+
+function findVersions(sql: Sql, position: number): void {
+  const records = sqlRecords(sql);
+  groupVersion(records, records.entries.link(position));
 }

@@ -6,6 +6,7 @@ import type { ReaderKind } from "../core/session/head.ts";
 import { type Link, type Records, stored } from "../core/session/records.ts";
 import { Rows } from "./rows.ts";
 import type { Sql } from "./sql.ts";
+import { LIST } from "./sql.ts";
 
 interface EntryRow {
   position: number;
@@ -87,6 +88,47 @@ export function entryStore(sql: Sql): Records["entries"] {
         "SELECT position FROM entries WHERE turn_id = ? AND role = 'assistant' ORDER BY position DESC LIMIT 1",
         turnId,
       )[0]?.position,
+    firstReplyOf: (turnId, after) =>
+      sql.all<{ position: number }>(
+        `SELECT position FROM entries WHERE position > ? AND turn_id = ? AND role = 'assistant'
+          ORDER BY position LIMIT 1`,
+        after,
+        turnId,
+      )[0]?.position,
+    descendants(position) {
+      const found = new Set([position]);
+      const query = "SELECT position, parent FROM entries WHERE position > ? ORDER BY position";
+      for (const row of sql.all<LinkRow>(query, position)) {
+        if (found.has(row.parent)) found.add(row.position);
+      }
+      return [...found];
+    },
+    versionGroupOf: (position) =>
+      one<{ name: string | null }>("version_group AS name", position).name ?? undefined,
+    setVersionGroup(position, group) {
+      const query =
+        "UPDATE entries SET version_group = ? WHERE position = ? AND version_group IS NULL";
+      sql.all(query, group, position);
+    },
+    versions: (group, limit) =>
+      sql
+        .all<{ messageId: string; turnId: string | null }>(
+          `SELECT message_id AS messageId, turn_id AS turnId FROM entries WHERE version_group = ?
+            ORDER BY position DESC LIMIT +?`,
+          group,
+          limit,
+        )
+        .reverse(),
+    versionGroups: (messageIds) =>
+      new Map(
+        sql
+          .all<{ id: string; name: string }>(
+            `SELECT message_id AS id, version_group AS name FROM entries
+              WHERE message_id IN ${LIST} AND +version_group IS NOT NULL`,
+            JSON.stringify(messageIds),
+          )
+          .map(({ id, name }) => [id, name]),
+      ),
     notes: () =>
       sql
         .all<{ position: number }>("SELECT position FROM entries WHERE role IS NULL")

@@ -15,7 +15,7 @@ import { entryStore } from "./entries.ts";
 import { feedbackStore } from "./feedback.ts";
 import { fileStore } from "./files.ts";
 import { Rows } from "./rows.ts";
-import { dropTables, resetTables } from "./schema.ts";
+import { dropTables, KEPT, resetTables } from "./schema.ts";
 import { LIST, type Sql, type SqlValue } from "./sql.ts";
 import { stateStore } from "./states.ts";
 import { waitStore } from "./waits.ts";
@@ -117,18 +117,30 @@ function snapshotStore(sql: Sql): Records["snapshots"] {
         ...values,
       )
       .map(({ number, body, ready }) => {
-        const { snapshot, memory } = rows.parse(number, body);
-        return { snapshot: { ...snapshot, status: ready ? "ready" : "pruned" }, memory };
+        const record = rows.parse(number, body);
+        return { ...record, snapshot: { ...record.snapshot, status: ready ? "ready" : "pruned" } };
       });
   return {
     get: (id) => select("id = ?", id)[0],
-    add: ({ snapshot, memory }) =>
-      rows.put(snapshot.number, json({ snapshot, memory }), {
+    add(record) {
+      const { snapshot, memory, isBranchEnd } = record;
+      const unnamed = isBranchEnd ? KEPT.longest : KEPT.normally;
+      rows.put(snapshot.number, json(record), {
         id: snapshot.id,
-        after_id: snapshot.afterMessageId ?? "",
+        // No message has this id, so no page lists the snapshot.
+        after_id: snapshot.undo ? "(undo)" : (snapshot.afterMessageId ?? ""),
         state_id: memory.stateId,
-        named: snapshot.name === null ? 0 : 1,
-      }),
+        named: snapshot.name === null ? unnamed : KEPT.always,
+      });
+    },
+    newestAt(positions) {
+      for (let end = Number.MAX_SAFE_INTEGER, limit = 4; ; limit = Math.min(limit * 2, 512)) {
+        const page = select("number < ? ORDER BY number DESC LIMIT +?", end, limit);
+        const found = page.find(({ memory }) => positions.has(memory.position));
+        if (found || page.length < limit) return found;
+        end = page.at(-1)?.snapshot.number ?? 0;
+      }
+    },
     after: (ids) =>
       select(`number IN (${newestAfter("snapshots", "number")})`, json(ids.map((id) => id ?? "")))
         .map(({ snapshot }) => snapshot)

@@ -10,6 +10,9 @@ interface Schema {
   indexes?: Record<string, string>;
 }
 
+/** The values of the column `snapshots.named`, which says how pruning treats a snapshot. */
+export const KEPT = { normally: 0, always: 1, longest: 2 };
+
 const KEYED = "(id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID";
 
 // Every row and index entry written is billed, so each index here is one that L6 needs.
@@ -20,8 +23,10 @@ const SCHEMAS = {
       entries: `(position INTEGER PRIMARY KEY, parent INTEGER NOT NULL,
         message_id TEXT UNIQUE, role TEXT, turn_id TEXT, bytes INTEGER NOT NULL,
         remembered INTEGER NOT NULL, forgotten_by TEXT, size TEXT,
-        addressed INTEGER NOT NULL DEFAULT 0, body TEXT NOT NULL)`,
+        addressed INTEGER NOT NULL DEFAULT 0, body TEXT NOT NULL,
+        version_group TEXT)`,
     },
+    indexes: { entries_versions: "entries (version_group) WHERE version_group IS NOT NULL" },
   },
   contexts: {
     tables: { contexts: "(id INTEGER PRIMARY KEY, at INTEGER NOT NULL, body TEXT NOT NULL)" },

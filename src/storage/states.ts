@@ -5,6 +5,7 @@ import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Records } from "../core/session/records.ts";
 import { editsBetween } from "../core/session/state-diff.ts";
 import { Rows } from "./rows.ts";
+import { KEPT } from "./schema.ts";
 import { LIST, type Sql } from "./sql.ts";
 
 /** Rows of `state_steps`: the whole copy at `copy`, and the edits after it up to `step`. */
@@ -60,6 +61,12 @@ export function stateStore(sql: Sql): Records["states"] {
       steps.delete(step);
   }
 
+  function oldest(except: number[], spared: number[]): number | undefined {
+    const query = `SELECT id FROM states WHERE id NOT IN ${LIST} AND NOT EXISTS
+      (SELECT 1 FROM snapshots WHERE state_id = states.id AND named IN (${spared})) ORDER BY id LIMIT 1`;
+    return sql.all<{ id: number }>(query, JSON.stringify(except))[0]?.id;
+  }
+
   return {
     ids: () => sql.all<{ id: number }>("SELECT id FROM states ORDER BY id").map(({ id }) => id),
     has: (id) => versionOf(id) !== undefined,
@@ -82,12 +89,6 @@ export function stateStore(sql: Sql): Records["states"] {
       release(old);
       return -(old?.bytes ?? 0);
     },
-    oldestExcept: (ids) =>
-      sql.all<{ id: number }>(
-        `SELECT id FROM states WHERE id NOT IN ${LIST}
-         AND NOT EXISTS (SELECT 1 FROM snapshots WHERE state_id = states.id AND named = 1)
-         ORDER BY id LIMIT 1`,
-        JSON.stringify(ids),
-      )[0]?.id,
+    oldestExcept: (ids) => oldest(ids, [KEPT.always, KEPT.longest]) ?? oldest(ids, [KEPT.always]),
   };
 }

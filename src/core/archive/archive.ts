@@ -7,6 +7,7 @@ import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { User } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { emptyHead } from "../session/head.ts";
+import { groupAllVersions } from "../session/versions.ts";
 import { titlesOfCopy } from "../view/title.ts";
 import { linkReplies } from "./format-1.ts";
 import type { ArchiveEnd, ArchiveItem, ArchiveTotals } from "./items.ts";
@@ -71,6 +72,7 @@ export function finishArchive(
   }
   records.effects.mark(remembered?.turnIds ?? [], true);
   if (linksEffects) linkReplies(records);
+  groupAllVersions(records);
   Object.assign(head, {
     ...totals,
     origin,

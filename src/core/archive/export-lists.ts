@@ -59,9 +59,14 @@ export function* exportStates({ records, head, stateIds }: ExportSource): Genera
 export function* exportSnapshots({ records, head, stateIds }: ExportSource): Generator<object> {
   const { snapshots } = records;
   for (let record = snapshots.next(0); record; record = snapshots.next(record.snapshot.number)) {
-    const { snapshot, memory } = record;
+    const { snapshot, memory, isBranchEnd } = record;
     if (snapshot.number > head.counts.snapshots) return;
-    yield { ...snapshot, status: stateIds.has(memory.stateId) ? "ready" : "pruned", memory };
+    yield {
+      ...snapshot,
+      status: stateIds.has(memory.stateId) ? "ready" : "pruned",
+      memory,
+      isBranchEnd,
+    };
   }
 }
 

@@ -147,6 +147,8 @@ export const exportItems = {
     afterMessageId: idSchema.nullable(),
     createdAt: timeSchema,
     memory,
+    undo: z.literal(true).optional(),
+    isBranchEnd: z.boolean().optional(),
   }),
   feedback: z.object({
     messageId: idSchema,

@@ -123,8 +123,11 @@ export class ExportReader {
     },
     snapshots: (item) => {
       this.#outline.addSnapshot(item);
-      const { memory, ...snapshot } = item;
-      return { kind: "snapshots", value: { snapshot: { ...snapshot, status: "ready" }, memory } };
+      const { memory, isBranchEnd, ...snapshot } = item;
+      return {
+        kind: "snapshots",
+        value: { snapshot: { ...snapshot, status: "ready" }, memory, isBranchEnd },
+      };
     },
     feedback: (value) => ({ kind: "feedback", value }),
     states: (value) => this.#state(value),

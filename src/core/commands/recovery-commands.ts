@@ -11,9 +11,12 @@ import {
 } from "../protocol/shapes.ts";
 import type { Receipt } from "../protocol/types.ts";
 import { continueTurn, keep } from "../turns/recovery.ts";
-import { revert } from "../turns/revert.ts";
+import { mayWriterRevert, revert } from "../turns/revert.ts";
+import { switchBranch } from "../turns/switch.ts";
 import { REVERTED, SETTLED } from "./kept-answers.ts";
 import { command } from "./row.ts";
+
+const reverted = shapeOf<Receipt & { state: unknown }>({ ...receiptFields, state: z.unknown() });
 
 /** Commands that go back, or go on after a crash. */
 export const RECOVERY_COMMANDS = {
@@ -37,13 +40,24 @@ export const RECOVERY_COMMANDS = {
       /** Pages through a dry run, whose receipt is not stored. */
       after: referenceSchema.optional(),
     }),
-    answer: shapeOf<Receipt & { state: unknown }>({ ...receiptFields, state: z.unknown() }),
-    role: ({ snapshotId }, { crash }) => (snapshotId === undefined || crash ? "writer" : "owner"),
+    answer: reverted,
+    role: ({ snapshotId }, head) => (mayWriterRevert(head, snapshotId) ? "writer" : "owner"),
     customer: false,
     admitAs: null,
     drainsRun: true,
     keepsAnswer: REVERTED,
     rule: revert,
+  }),
+  switch: command({
+    summary: "Go to the newest point of the branch that holds a message",
+    body: z.strictObject({ messageId: referenceSchema }),
+    answer: reverted,
+    role: "owner",
+    customer: false,
+    admitAs: null,
+    drainsRun: false,
+    keepsAnswer: REVERTED,
+    rule: switchBranch,
   }),
   continue: command({
     summary: "Recover from a crash with another attempt at the turn",

@@ -14,6 +14,7 @@ export const COMMAND_ROUTES: Record<CommandType, [method: string, path: string]>
   "claim-call": ["POST", "/tool-claims/:toolCallId"],
   snapshot: ["POST", "/snapshots"],
   revert: ["POST", "/revert"],
+  switch: ["POST", "/switch"],
   continue: ["POST", "/continue"],
   keep: ["POST", "/keep"],
   fork: ["POST", "/fork"],

@@ -58,7 +58,14 @@ export const TURN_COMMANDS = {
     customer: ({ messageId, turnId }) => ({
       messageId,
       turnId,
-      receipt: { id: "", snapshotId: null, discardedInputs: [], effects: [], hasMore: false },
+      receipt: {
+        id: "",
+        snapshotId: null,
+        undoSnapshotId: null,
+        discardedInputs: [],
+        effects: [],
+        hasMore: false,
+      },
     }),
     admitAs: "regenerate",
     drainsRun: (body) => body.whenBusy === "interrupt",

@@ -151,6 +151,8 @@ function changesOf(view: View, event: SessionEvent): Partial<View> | null {
       const others = view.schedules.filter(({ id }) => id !== event.scheduleId);
       return { schedules: sortSchedules(others.concat(event.schedule ?? [])) };
     }
+    case "versions":
+      return { messages: view.messages.map((message) => afterVersion(message, event.messageIds)) };
     case "erased":
       return null;
     case "access-changed":
@@ -189,6 +191,16 @@ function effectsNamedBy(messages: Message[], known: EffectStatus[]): EffectStatu
   return effectIdsOf(messages).flatMap((id) => byId.get(id) ?? []);
 }
 
+/** `ids` are the newest versions of a message, which may itself be older than all of them. */
+export function withVersionIds(message: Message, ids: string[]): Message {
+  return { ...message, versions: ids.includes(message.id) ? ids : [message.id, ...ids] };
+}
+
+function afterVersion(message: Message, ids: string[]): Message {
+  const isVersion = ids.includes(message.versions?.at(-1) ?? message.id);
+  return isVersion ? withVersionIds(message, ids) : message;
+}
+
 function afterRevert(message: Message, revert: SessionEvent & { type: "reverted" }): Message {
   const { position } = message;
   if (position <= revert.keptThrough) return message;
@@ -214,7 +226,9 @@ function tidy(view: View): View {
       ({ id }) => owners.has(id),
     ),
     snapshots: newestPerMessage(
-      view.snapshots.filter((snapshot) => isBase(snapshot) || shown.has(snapshot.afterMessageId)),
+      view.snapshots.filter(
+        (snapshot) => isBase(snapshot) || (!snapshot.undo && shown.has(snapshot.afterMessageId)),
+      ),
       isBase,
     ),
     approvals: [

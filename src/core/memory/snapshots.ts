@@ -1,6 +1,7 @@
 import { refuse } from "../protocol/errors.ts";
 import type { Snapshot } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
+import type { Memory } from "../session/head.ts";
 import type { SnapshotRecord } from "../session/records.ts";
 
 export function snapshotOnRequest(change: Change, { name }: { name?: string }): Snapshot {
@@ -22,19 +23,33 @@ export function snapshotAfterTurn(change: Change): void {
 }
 
 export function takeSnapshot(change: Change, name: string | null = null): Snapshot {
+  const record = snapshotOfMemory(change, { id: change.newId(), name });
+  change.records.snapshots.add(record);
+  setBase(change, record);
+  return record.snapshot;
+}
+
+/** Keeps the memory that a revert is about to leave (B2). A dry run names the same id as the real revert. */
+export function takeUndoSnapshot(change: Change, receiptId: string): string {
+  const id = `undo-${change.head.log.slice(0, 8)}-${receiptId}`;
+  const record = snapshotOfMemory(change, { id, name: null, undo: true });
+  change.records.snapshots.add({ ...record, receiptId, isBranchEnd: true });
+  return id;
+}
+
+function snapshotOfMemory(
+  change: Change,
+  given: Pick<Snapshot, "id" | "name" | "undo">,
+): SnapshotRecord {
   const { head } = change;
   const snapshot: Snapshot = {
-    id: change.newId(),
+    ...given,
     number: ++head.counts.snapshots,
-    name,
     status: "ready",
     afterMessageId: lastRememberedMessage(change),
     createdAt: change.now,
   };
-  const record = { snapshot, memory: { ...head.memory } };
-  change.records.snapshots.add(record);
-  setBase(change, record);
-  return snapshot;
+  return { snapshot, memory: { ...head.memory } };
 }
 
 /** S2. The `snapshot` event names the base, whether it was just taken or restored. */
@@ -43,6 +58,11 @@ export function setBase(change: Change, { snapshot, memory }: SnapshotRecord): v
   change.head.statePinned = true;
   change.head.turnsSinceSnapshot = 0;
   change.emit({ type: "snapshot", snapshot });
+}
+
+/** False once pruning has taken a part of this memory. */
+export function canRestore({ records }: SessionData, memory: Memory): boolean {
+  return records.states.has(memory.stateId);
 }
 
 export function readySnapshot({ records }: SessionData, snapshotId: string): SnapshotRecord {

@@ -71,6 +71,8 @@ export type SessionEvent =
       /** An outside reader gets none. */
       receipt?: Receipt;
     }
+  /** A message has a new version, which is the last of these. `to` is the messages' own. */
+  | { type: "versions"; messageIds: string[]; to?: Message["to"] }
   | { type: "access-changed" }
   /** An approval stays open though its turn ends. */
   | { type: "approval-parked"; approval: Approval }

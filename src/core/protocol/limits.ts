@@ -98,6 +98,8 @@ export const FIXED_LIMITS = {
   stateEdits: 2_000,
   /** Changes that are stored as edits before the next whole copy. */
   stateSteps: 100,
+  /** The versions of a message that it lists. */
+  messageVersions: 100,
   /** Commits kept for replay. */
   logCommits: 512,
   /** A reader further behind than this gets a view, which is then the cheaper of the two. */

@@ -64,6 +64,7 @@ export const messageShape = shapeOf<Message>({
   remembered: flag,
   forgottenBy: z.enum(["revert", "edit"]).optional(),
   editOf: text.optional(),
+  versions: z.array(text).optional(),
   ...addressed,
 });
 
@@ -114,6 +115,7 @@ export const snapshotShape = shapeOf<Snapshot>({
   status: z.enum(["ready", "pruned"]),
   afterMessageId: text.nullable(),
   createdAt: number,
+  undo: z.literal(true).optional(),
 });
 
 export const inputShape = shapeOf<Input>({
@@ -174,6 +176,8 @@ export const receiptFields = {
   id: text,
   snapshotId: text.nullable(),
   afterMessageId: text.optional(),
+  undoSnapshotId: text.nullable(),
+  undone: z.literal(true).optional(),
   discardedInputs: z.array(inputShape),
   effects: z.array(effectShape),
   hasMore: flag,

@@ -39,6 +39,8 @@ export type Message<M extends UIMessage = UIMessage> = Omit<M, "parts"> & {
   forgottenBy?: "revert" | "edit";
   /** The input that this one was written to replace. */
   editOf?: string;
+  /** The ids of its versions, oldest first, itself among them. Absent if it has only one (B1). */
+  versions?: string[];
   /** No outside reader gets such a message, and the model never gets one for the staff (O4). */
   to?: "staff" | "agent";
   /** Its content is gone for good, and this marker keeps its place (D1). */
@@ -110,6 +112,8 @@ export interface Snapshot {
   /** The last message that it remembers. */
   afterMessageId: string | null;
   createdAt: number;
+  /** It holds what a revert left. A view lists it only while it is the base (B2). */
+  undo?: true;
 }
 
 export interface Input {
@@ -149,6 +153,9 @@ export interface Receipt {
   snapshotId: string | null;
   /** The last message of the transcript when it was made. */
   afterMessageId?: string;
+  /** Revert to this snapshot to undo it. Null if an earlier release made the receipt (B2). */
+  undoSnapshotId: string | null;
+  undone?: true;
   discardedInputs: Input[];
   effects: Effect[];
   hasMore: boolean;

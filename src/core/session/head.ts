@@ -113,6 +113,8 @@ export interface Head {
   stateBytes: number;
   base: Memory & { snapshotId: string };
   turnsSinceSnapshot: number;
+  /** The snapshot that undoes the latest revert, if a writer could have made that revert (B2). */
+  writerUndoId?: string;
   /** A revert came since the model was last told which effects it has forgotten (E3). */
   needsEffectsNote: boolean;
   /** The newest effects whose late result was noted, in a note that memory has since lost. */

@@ -65,6 +65,10 @@ export interface QueuedInput extends Sender {
 export interface SnapshotRecord {
   snapshot: Snapshot;
   memory: Memory;
+  /** The receipt of the revert that left this memory. */
+  receiptId?: string;
+  /** It is the newest point of a branch that the session has left, so it is pruned last (B3). */
+  isBranchEnd?: boolean;
 }
 
 export interface EffectRecord {
@@ -127,6 +131,10 @@ export interface ReceiptRecord {
   id: string;
   snapshotId: string | null;
   afterMessageId?: string;
+  undoSnapshotId?: string;
+  undone?: true;
+  /** The receipt of the revert that this one undid. */
+  undid?: string;
   items: { kind: "effect" | "input"; id: string; bytes: number }[];
 }
 
@@ -179,6 +187,17 @@ export interface RecordStores {
     after(position: number): Link | undefined;
     /** Why each forgotten message was forgotten, by its position. */
     forgotten(): Map<number, Message["forgottenBy"]>;
+    /** The position of a turn's first reply, which lies after `after`. */
+    firstReplyOf(turnId: string, after: number): number | undefined;
+    /** This position, and that of every entry whose chain holds it, in order. */
+    descendants(position: number): number[];
+    /** Messages with the same group are versions of each other (B1). */
+    versionGroupOf(position: number): string | undefined;
+    setVersionGroup(position: number, group: string): void;
+    /** The newest messages of a group, oldest first. */
+    versions(group: string, limit: number): { messageId: string; turnId: string | null }[];
+    /** The group of each of these messages that has one. */
+    versionGroups(messageIds: string[]): Map<string, string>;
   };
   contexts: {
     get(id: number): ContextRecord | undefined;
@@ -215,6 +234,8 @@ export interface RecordStores {
     /** The one that was taken after this number. */
     next(number: number): SnapshotRecord | undefined;
     idsWithState(stateId: number): string[];
+    /** The newest one whose memory ends at one of these positions. */
+    newestAt(positions: Set<number>): SnapshotRecord | undefined;
   };
   states: {
     ids(): number[];
@@ -223,7 +244,7 @@ export interface RecordStores {
     /** Returns the change in the sum of the versions' whole sizes, as does `delete`. */
     put(id: number, state: unknown): number;
     delete(id: number): number;
-    /** The oldest version that is not one of these and that no named snapshot holds. */
+    /** The oldest version that is not one of these and that no named snapshot holds. The end of a branch comes last. */
     oldestExcept(ids: number[]): number | undefined;
   };
   /** Inputs that are queued, or were when a revert discarded them. */

@@ -16,6 +16,7 @@ import { isRunLive } from "../session/head.ts";
 import { openTurn, toolPartsOf, turnRecord } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
 import type { OpenTurn } from "../session/turn.ts";
+import { announceVersion } from "../session/versions.ts";
 import { releaseRun } from "./lease.ts";
 
 /** Ends the open turn at a person's request. `by` is null if nobody may cancel its approvals (O3). */
@@ -52,6 +53,7 @@ export function endAttempt(change: Change, outcome: Outcome, failure?: Failure):
   const turn = endedTurn(record.turn, open, outcome, failure);
   change.records.turns.put({ ...record, turn, given: given && { ...given, instructionsId } });
   change.emit({ type: "turn-ended", turnId: turn.id, outcome, turn, position });
+  if (position !== null) announceVersion(change, { position });
   head.turn = null;
   head.failedTurnId = outcome === "failed" ? turn.id : null;
   releaseRun(change);

@@ -18,7 +18,7 @@ import { setTitle, titleOf } from "../view/title.ts";
 import { interruptTurn } from "./ending.ts";
 import { submitInput } from "./inbox.ts";
 import { withdrawInput } from "./queue.ts";
-import { endRecovery } from "./recovery.ts";
+import { keep } from "./recovery.ts";
 import { addInput } from "./turns.ts";
 
 export type WhenBusy = "queue" | "interrupt" | "reject";
@@ -61,7 +61,7 @@ export function send(
     // O2. A customer has no other way to recover.
     const keeps = body.whenCrashed === "keep" || role === "customer";
     if (!keeps) refuse("recovery_needed", "Revert, continue or keep first.");
-    endRecovery(change);
+    keep(change);
   }
   // Whatever was in the inbox before a crash would start first, so the session is not free.
   const isBusy = head.turn !== null || head.inbox.some(({ kind }) => kind !== "schedule");

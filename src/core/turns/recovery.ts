@@ -1,4 +1,5 @@
 import { runningEffects } from "../calls/ledger.ts";
+import { takeSnapshot } from "../memory/snapshots.ts";
 import { refuse } from "../protocol/errors.ts";
 import type { Empty } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
@@ -95,6 +96,7 @@ function requireCrash({ head }: SessionData): Crash {
 export function keep(change: Change): Empty {
   requireCrash(change);
   endRecovery(change);
+  takeSnapshot(change);
   return {};
 }
 

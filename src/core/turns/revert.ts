@@ -4,17 +4,24 @@ import { keepSummary } from "../context/plan.ts";
 import { moveContext } from "../context/summaries.ts";
 import { currentPlan } from "../context/window.ts";
 import { moveMemory, rangesOf } from "../memory/move.ts";
-import { readySnapshot, setBase } from "../memory/snapshots.ts";
+import { canRestore, readySnapshot, setBase, takeUndoSnapshot } from "../memory/snapshots.ts";
 import { currentState } from "../memory/state.ts";
 import { refuse } from "../protocol/errors.ts";
 import type { Receipt } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
-import type { Memory } from "../session/head.ts";
+import type { Head, Memory } from "../session/head.ts";
 import { inboxItems } from "../session/inbox.ts";
-import type { Link, ReceiptRecord } from "../session/records.ts";
+import type { Link, ReceiptRecord, SnapshotRecord } from "../session/records.ts";
+import { stored } from "../session/records.ts";
 import { briefReceipt, receiptId, receiptPage } from "../view/receipts.ts";
+import { followSwitch } from "../view/title.ts";
 import { endAttempt } from "./ending.ts";
 import { dequeue } from "./queue.ts";
+
+/** A snapshot, or a memory that no snapshot holds. */
+export type Target = SnapshotRecord | (Omit<SnapshotRecord, "snapshot"> & { snapshot?: never });
+
+type Reason = "revert" | "edit" | "switch";
 
 /** S2 to S4. A dry run does all of it and is rolled back, so its receipt cannot differ. */
 export function revert(
@@ -30,41 +37,60 @@ export function revert(
     refuse("failed_precondition", `An input, effect or revert came after seq ${body.ifSeq}.`);
   }
   const target = readySnapshot(change, body.snapshotId ?? head.base.snapshotId);
-  const record = restore(change, target.memory, target.snapshot.id);
+  const mayWriterUndo = mayWriterRevert(head, body.snapshotId);
+  const record = restore(change, target, "revert");
+  if (mayWriterUndo) head.writerUndoId = record.undoSnapshotId;
   setBase(change, target);
   change.dryRun = body.dryRun === true;
   return { ...receiptPage(change, record, body.after), state: currentState(change) };
 }
 
+/** A writer may recover from a crash, and undo that. Any other revert is the owner's. */
+export function mayWriterRevert({ crash, writerUndoId }: Head, snapshotId?: string): boolean {
+  return snapshotId === undefined || crash !== null || snapshotId === writerUndoId;
+}
+
 /** For an edit or a regeneration, which go back to a memory that no snapshot need hold. */
 export function revertToMemory(change: Change, memory: Memory): Receipt {
-  if (!change.records.states.has(memory.stateId)) {
+  if (!canRestore(change, memory)) {
     refuse("failed_precondition", "The state that this turn started with was pruned.");
   }
-  return receiptPage(change, restore(change, memory, null));
+  return receiptPage(change, restore(change, { memory }, "edit"));
 }
 
 /** Goes back to a memory: ends the open turn, drops what depended on the forgotten part, and writes the receipt. */
-function restore(change: Change, memory: Memory, snapshotId: string | null): ReceiptRecord {
+export function restore(change: Change, target: Target, reason: Reason): ReceiptRecord {
   const { head, records } = change;
-  const cause = snapshotId === null ? "edit" : "revert";
+  const { memory } = target;
+  const snapshotId = target.snapshot?.id ?? null;
+  // What a switch leaves is another version, which a share must not show (O1).
+  const cause = reason === "revert" ? "revert" : "edit";
   if (head.turn) endAttempt(change, "stopped");
+  const id = receiptId(++head.counts.reverts);
+  const undoSnapshotId = takeUndoSnapshot(change, id);
+  head.writerUndoId = undefined;
   const plan = currentPlan(change);
   const move = moveMemory(change, memory, cause);
   const { keptThrough, forgotten, restored, replaced } = move;
   markForgottenEffects(change, move);
   const forgottenIds = new Set(forgotten.map(({ messageId }) => messageId));
-  for (const wait of backgroundWaits(change))
-    if (forgottenIds.has(wait.messageId)) cancelWait(change, wait);
+  for (const wait of backgroundWaits(change)) {
+    if (!forgottenIds.has(wait.messageId)) continue;
+    if (reason === "switch") refuse("busy", "This branch has a call that is still waiting.");
+    cancelWait(change, wait);
+  }
 
   const record = {
-    id: receiptId(++head.counts.reverts),
+    id,
     snapshotId,
+    undoSnapshotId,
+    undid: markUndone(change, target),
     afterMessageId: head.lastMessageId ?? undefined,
     items: receiptItems(change, forgotten),
   };
   records.receipts.put(record);
   for (const { inputId } of inboxItems(head, "input")) dequeue(change, inputId);
+  if (reason === "switch") followSwitch(change, forgotten, restored);
   moveContext(change);
   if (cause === "edit") keepSummary(change, plan, keptThrough);
   head.crash = null;
@@ -90,6 +116,23 @@ function restore(change: Change, memory: Memory, snapshotId: string | null): Rec
     effects,
   });
   return record;
+}
+
+/**
+ * If the target is what an earlier revert left, marks that revert as undone and returns its receipt's
+ * id. A revert that it had undone then holds again, and so on back (B2).
+ */
+function markUndone({ records }: Change, target: Target): string | undefined {
+  if (target.snapshot && target.isBranchEnd)
+    records.snapshots.add({ ...target, isBranchEnd: false });
+  let isUndone = true;
+  for (let id = target.receiptId; id !== undefined; isUndone = !isUndone) {
+    const receipt = stored(records.receipts.get(id), "a receipt");
+    if (isUndone === (receipt.undone === true)) break;
+    records.receipts.put({ ...receipt, undone: isUndone || undefined });
+    id = receipt.undid;
+  }
+  return target.receiptId;
 }
 
 /** The effects are all that the agent will not remember, whichever revert first forgot them (E10). */

@@ -11,6 +11,7 @@ import { openTurn, turnRecord } from "../session/open-turn.ts";
 import type { QueuedInput, Sender, TurnRecord } from "../session/records.ts";
 import { stored } from "../session/records.ts";
 import type { Attempt, Run, TurnProgress } from "../session/turn.ts";
+import { announceVersion } from "../session/versions.ts";
 import type { Wait } from "../session/waits.ts";
 import { offerRun } from "./lease.ts";
 
@@ -43,6 +44,7 @@ export function addInput(
     { during: unfinishedTurnId(change.head), firedAt },
   );
   change.emit({ type: "message", message });
+  if (editOf !== undefined) announceVersion(change, message);
 }
 
 /** Starts the turn of a new input. */

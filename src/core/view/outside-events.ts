@@ -102,6 +102,8 @@ function outsideEvent(event: SessionEvent, drafts: Drafts, outsider: Outsider): 
       return expose.has("context") ? [event] : [];
     case "schedule":
       return expose.has("schedules") ? [event] : [];
+    case "versions":
+      return event.to ? [] : [pick(event, "type", "messageIds")];
     case "dequeued":
       return [pick(event, "type", "inputId")];
     case "approval-closed":

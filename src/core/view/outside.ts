@@ -122,7 +122,7 @@ function outsideCall(part: ToolPart, { expose }: Outsider): Part {
 export function outsideMessage(message: Message, outsider: Outsider): Message {
   return {
     ...pick(message, "id", "role", "turnId", "author", "createdAt", "position", "status"),
-    ...pick(message, "remembered", "forgottenBy", "editOf", "erased"),
+    ...pick(message, "remembered", "forgottenBy", "editOf", "versions", "erased"),
     ...(outsider.expose.has("metadata") && pick(message, "metadata")),
     parts: outsideParts(message.parts, outsider),
   };

@@ -22,6 +22,7 @@ import { statusOf } from "../session/head.ts";
 import { inboxItems } from "../session/inbox.ts";
 import { turnRecord } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
+import { withVersions } from "../session/versions.ts";
 import type { Wait } from "../session/waits.ts";
 import { contextOf } from "./context.ts";
 import { outsiderOf, outsideView } from "./outside.ts";
@@ -92,7 +93,7 @@ export function pageOf(
   const settled = items.map(({ position }) =>
     stored(records.entries.get(position).message, "a message"),
   );
-  const messages: Message[] = [...settled.reverse(), ...drafts];
+  const messages: Message[] = [...withVersions(records, settled.reverse()), ...drafts];
   const ids = messages.map(({ id }) => id);
   return {
     messages,
@@ -138,7 +139,8 @@ export function turnAnswerOf(session: SessionData, turnId: string): TurnAnswer {
   const { turn } = records.turns.get(turnId) ?? missing("turn");
   if (draft?.turnId === turnId) return { turn, message: draft, status };
   const position = records.entries.replyOf(turnId);
-  return { turn, message: (position && records.entries.get(position).message) || null, status };
+  const reply = position && records.entries.get(position).message;
+  return { turn, message: (reply && withVersions(records, [reply])[0]) || null, status };
 }
 
 function recoveryOf(session: SessionData): Recovery {

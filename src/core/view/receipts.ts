@@ -53,7 +53,8 @@ function receiptWith(
   return {
     id: record.id,
     snapshotId: record.snapshotId,
-    ...pick(record, "afterMessageId"),
+    ...pick(record, "afterMessageId", "undone"),
+    undoSnapshotId: record.undoSnapshotId ?? null,
     discardedInputs: idsOf("input").map((id) => inputOf(session, id)),
     effects: idsOf("effect").map(
       (id) => stored(session.records.effects.get(id), "an effect").effect,

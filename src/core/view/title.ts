@@ -3,6 +3,7 @@ import type { Message, Part } from "../protocol/types.ts";
 import { isCustomerSession } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import type { Head } from "../session/head.ts";
+import type { Link } from "../session/records.ts";
 
 const TITLE_CHARS = 80;
 
@@ -21,6 +22,16 @@ export function setTitle(change: Change, titles: Partial<Pick<Head, "title" | "n
   Object.assign(change.head, titles);
   const [title, outsideTitle] = [shownTitle(change.head, false), shownTitle(change.head, true)];
   change.emit({ type: "title", title, ...(outsideTitle !== title && { outsideTitle }) });
+}
+
+/** After a switch. A title that quotes the input which was left now quotes the one in its place (O1). */
+export function followSwitch(change: Change, forgotten: Link[], restored: Link[]): void {
+  const [left, taken] = [forgotten, restored].map((links) => {
+    const position = links.find(({ role }) => role === "user")?.position;
+    const message = position ? change.records.entries.get(position).message : undefined;
+    return (message && !message.to && titleOf(message.parts)) || null;
+  });
+  if (left && left === change.head.title) setTitle(change, { title: taken ?? null });
 }
 
 /** The titles of a fork or an import. `given` is its name, unless it only repeats one of its first inputs. */

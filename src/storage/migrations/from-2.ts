@@ -12,8 +12,9 @@ export const FROM_2: MigrationStep = {
     sql.all("DELETE FROM pieces WHERE owner LIKE 'approvals:%'");
     if (!saved) return;
     writeBody(sql, "meta", "head", { ...saved, head: upgradeHead(saved.head) });
-    // Blocking waits follow from the draft, which only the live fold can build. See `../backfill.ts`.
-    if (saved.head.turn) sql.all(`INSERT OR IGNORE INTO meta VALUES ('backfill', '{"pass":3}')`);
+    // The live rules find the draft's blocking waits, and the versions of messages. See `../backfill.ts`.
+    if (saved.head.life === "live")
+      sql.all(`INSERT OR IGNORE INTO meta VALUES ('backfill', '{"pass":3}')`);
   },
   passes: [
     {
@@ -53,6 +54,8 @@ const SCHEMA_CHANGES = [
   `CREATE TABLE waits (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL,
     status TEXT NOT NULL, message_id TEXT NOT NULL, body TEXT NOT NULL)`,
   "CREATE INDEX waits_open ON waits (status) WHERE status != 'answered'",
+  "ALTER TABLE entries ADD COLUMN version_group TEXT",
+  "CREATE INDEX entries_versions ON entries (version_group) WHERE version_group IS NOT NULL",
   "UPDATE file_holders SET holder = 'waits:' || substr(holder, 11) WHERE holder LIKE 'approvals:%'",
   `UPDATE jobs SET body = json_remove(json_set(body, '$.kind', 'wait-deadline', '$.waitId',
     body ->> 'approvalId'), '$.approvalId') WHERE body ->> 'kind' = 'approval-timeout'`,
