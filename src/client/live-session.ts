@@ -34,8 +34,7 @@ export interface SessionActions<State = unknown, M extends UIMessage = UIMessage
     command: Command<T> & { type: T },
     options?: { signal?: AbortSignal },
   ): Promise<CommandResults<State, M>[T]>;
-  /** Goes to another of a message's `versions`, with the memory, state and files of its branch. */
-  switchTo(messageId: string): Promise<CommandResults<State, M>["switch"]>;
+
   /** Makes a read, over HTTP. */
   query<T extends keyof QueryResults>(
     query: Query<T> & { type: T },
@@ -51,6 +50,8 @@ export interface SessionActions<State = unknown, M extends UIMessage = UIMessage
 export interface LiveSession<State = unknown, M extends UIMessage = UIMessage>
   extends Live<SessionValue<State, M>>,
     SessionActions<State, M> {
+  /** Goes to another of a message's `versions`, with the memory, state and files of its branch. */
+  switchTo(messageId: string): Promise<CommandResults<State, M>["switch"]>;
   /** Hears each transient data chunk, which no message keeps. Returns a function that stops. */
   onData(listener: (chunk: DataChunk) => void): () => void;
 }

@@ -38,8 +38,11 @@ interface UseSessionOptions extends SessionOptions {
 }
 
 export type UseSession<State = unknown, M extends UIMessage = UIMessage> = SessionValue<State, M> &
-  SessionActions<State, M>;
+  Actions<State, M>;
 export type UseSessions = SessionListValue & Pick<LiveSessionList, "loadOlder">;
+
+type Actions<State, M extends UIMessage> = SessionActions<State, M> &
+  Pick<LiveSession<State, M>, "switchTo">;
 
 type SharedSession<State, M extends UIMessage> = Shared<
   SessionValue<State, M>,
@@ -138,9 +141,7 @@ function useLatest<T>(value: T): { readonly current: T } {
   return ref;
 }
 
-function actionsOf<State, M extends UIMessage>(
-  shared: SharedSession<State, M>,
-): SessionActions<State, M> {
+function actionsOf<State, M extends UIMessage>(shared: SharedSession<State, M>): Actions<State, M> {
   return {
     send(input) {
       const sent = shared.during((session) => session.send(input));

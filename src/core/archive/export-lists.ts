@@ -1,6 +1,7 @@
 import { withStatus } from "../calls/ledger.ts";
 import type { Entry } from "../session/entries.ts";
 import { stored } from "../session/records.ts";
+import { withVersions } from "../session/versions.ts";
 import type { ExportSource } from "./sources.ts";
 
 export function* exportMessages(source: ExportSource): Generator<object> {
@@ -8,7 +9,14 @@ export function* exportMessages(source: ExportSource): Generator<object> {
     if (!message) continue;
     const forgottenBy = source.forgotten.get(message.position);
     const remembered = !source.forgotten.has(message.position);
-    yield { ...message, remembered, forgottenBy, parent, during, firedAt };
+    yield {
+      ...withVersions(source.records, [message])[0],
+      remembered,
+      forgottenBy,
+      parent,
+      during,
+      firedAt,
+    };
   }
 }
 

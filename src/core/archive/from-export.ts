@@ -27,7 +27,7 @@ const OPTIONAL_LISTS = new Set(["contexts", "feedback", "files"]);
 
 /** What an export states and an import works out afresh. */
 const DERIVED: Partial<Record<ExportList, object>> = {
-  messages: { remembered: true },
+  messages: { remembered: true, versions: true },
   snapshots: { status: true },
 };
 
