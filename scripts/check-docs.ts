@@ -1,7 +1,9 @@
-// Type-checks each TypeScript block of the docs, on its own, against the built package.
+// Checks the docs' links, and type-checks each TypeScript block on its own against the built package.
 // Given a commit, it takes the docs of that one, so that a release's programs still compile.
+import assert from "node:assert/strict";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { brokenLinksOf } from "./links.ts";
 import { ROOT, runNode } from "./run.mjs";
 import { pagesOf, sampleProject, samplesOf } from "./samples.ts";
 
@@ -12,6 +14,11 @@ const pages = pagesOf(commit);
 const files = { worker: [] as string[], elsewhere: [] as string[] };
 // Its test holds what must not compile, such as a misspelt tool part.
 const TYPED_EXAMPLE = "../examples/tested-agent/agent.test.ts";
+
+if (!commit) {
+  const broken = pages.flatMap((page) => brokenLinksOf(page).map((link) => `${page}: ${link}`));
+  assert(broken.length === 0, `These links lead nowhere:\n${broken.join("\n")}`);
+}
 
 rmSync(folder, { recursive: true, force: true });
 mkdirSync(folder);
