@@ -1,14 +1,16 @@
-// Installs the package as a user would, outside the checkout, and runs the README's Worker on it.
+// Installs the package as a user would, outside the checkout, and runs the README's Worker and the starter on it.
 import assert from "node:assert/strict";
 import { globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { startProvider } from "../test/support/provider.ts";
 import { startServer } from "../test/support/server.ts";
 import { TEST_SECRET } from "../test/support/tokens.ts";
 import { textOf } from "../test/support/watcher.ts";
+import { checkStarter, initStarter } from "./check-package/starter.ts";
+import { INSTALL_FLAGS, USER_ENV } from "./check-package/user-env.ts";
 import { ROOT, run, runNode } from "./run.mjs";
 import { sampleProject, samplesOf } from "./samples.ts";
 
@@ -16,10 +18,6 @@ const manifest = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 const worker =
   samplesOf("README.md").find(({ code }) => code.includes("defineSession"))?.code ?? "";
 assert(worker, "README.md has no sample that calls defineSession.");
-
-/** The user's own Node does the installing, even if it is too old for Stet's tools. */
-const userPath = process.env.PATH?.split(delimiter).filter((folder) => !folder.startsWith(ROOT));
-const userEnv = { ...process.env, PATH: userPath?.join(delimiter) };
 
 function packagesIn(code: string): string[] {
   const specifiers = code.matchAll(
@@ -48,8 +46,10 @@ async function install(folder: string, source: string): Promise<void> {
   writeFileSync(join(folder, "package.json"), '{ "type": "module" }');
   writeFileSync(join(folder, "worker.ts"), worker);
   writeFileSync(join(folder, "tsconfig.json"), sampleProject("worker", ["worker.ts"]));
-  const flags = ["--no-audit", "--no-fund", "--prefer-offline", "--loglevel=error"];
-  await run("npm", ["install", ...flags, source, ...others], { cwd: folder, env: userEnv });
+  await run("npm", ["install", ...INSTALL_FLAGS, source, ...others], {
+    cwd: folder,
+    env: USER_ENV,
+  });
 }
 
 async function checkOtherEntries(folder: string): Promise<void> {
@@ -105,12 +105,26 @@ checkDependencies();
 await run("npx", ["--no", "--", "publint", "--strict", tarball]);
 await run("npx", ["--no", "--", "attw", "--profile", "esm-only", "--no-definitely-typed", tarball]);
 
+const checked: Buffer[] = [];
 // The git URL gives the last commit, not the working tree.
 for (const [name, source] of Object.entries({ tarball, git: `git+${pathToFileURL(ROOT)}` })) {
+  const app = join(scratch, `app-from-${name}`);
+  await initStarter(source, app);
+  // This holds the whole package as it was installed from that source, with the starter's files.
+  const installed = join(app, "vendor", "stet.tgz");
+  const bytes = readFileSync(installed);
+  if (checked.some((earlier) => earlier.equals(bytes))) {
+    console.log(`From ${name}: stet init wrote an app with the same package, byte for byte.`);
+    continue;
+  }
+  checked.push(bytes);
+
   const folder = join(scratch, name);
-  await install(folder, source);
+  await install(folder, installed);
   await runNode("node_modules/typescript/bin/tsc", ["-p", folder]);
   await checkOtherEntries(folder);
   await checkReply(folder);
-  console.log(`Installed from ${name}: the README's Worker type-checks and replies.`);
+  console.log(`From ${name}: the README's Worker type-checks and replies.`);
+  await checkStarter(app);
+  console.log(`From ${name}: the starter passes its tests, and its page works in Chromium.`);
 }
