@@ -16,7 +16,7 @@ const TRANSPORTS = {
 };
 
 test("A3: the docs' table names every limit that can be changed", () => {
-  const table = readFileSync("docs/limits.md", "utf8");
+  const table = readFileSync("docs/reference/limits.md", "utf8");
   expect(Object.keys(DEFAULT_LIMITS).filter((name) => !table.includes(`\`${name}\``))).toEqual([]);
 });
 

@@ -1,5 +1,5 @@
 // Each field of the installed schemas is changed in turn. If nothing that comes out of the adapter
-// changes with it, and no refusal or notice names it, docs/adapters.md must list it.
+// changes with it, and no refusal or notice names it, docs/reference/adapters.md must list it.
 import { readFileSync } from "node:fs";
 import { isDeepStrictEqual } from "node:util";
 import { EventType } from "@ag-ui/core";

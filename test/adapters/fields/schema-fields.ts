@@ -68,7 +68,8 @@ export function probesOf(schema: Json, given: Json = {}, path = "", name = ""): 
 
 /** The names in the first column of the docs' table under this heading. */
 export function listedUnder(heading: string): string[] {
-  const section = readFileSync("docs/adapters.md", "utf8").split(`## ${heading}\n`)[1] ?? "";
+  const section =
+    readFileSync("docs/reference/adapters.md", "utf8").split(`## ${heading}\n`)[1] ?? "";
   const cells = section.split("\n#")[0].match(/^\|[^|]*/gm) ?? [];
   return cells.flatMap((cell) => [...cell.matchAll(/`([^`]+)`/g)].map(([, name]) => name));
 }
