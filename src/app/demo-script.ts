@@ -10,6 +10,7 @@ export interface Script {
 
 /** How Stet begins what it tells the model in the user's role. */
 const NOTE = "[Session note]";
+const INTERRUPTED = "I see that my last reply was interrupted.";
 const QUOTED_CHARS = 200;
 
 const REMINDER = "Reminder: ";
@@ -42,22 +43,27 @@ export function chooseScript(prompt: LanguageModelV4Prompt, tools: string[]): Sc
   const said = textsOf(input).findLast((text) => !text.startsWith(NOTE)) ?? "";
   const earlier = Math.max(inputs.length, texts.length) - 1;
   const script = result ? afterTool(result) : answer(said.trim(), tools, earlier);
+  const stepStart = prompt.findLastIndex((message) => message === input || message.role === "tool");
   const told = prompt
-    .slice(input ? prompt.indexOf(input) : 0)
+    .slice(stepStart + 1)
     .flatMap((message) => (message.role === "assistant" ? message.content : []))
     .map((part) => (part.type === "text" ? part.text : ""))
     .join("");
-  if (script.text === STORY && told !== "") return { text: restOfStory(told) };
+  if (told !== "") return { text: restOf(script, told), call: script.call };
   if (!wasInterrupted(prompt)) return script;
-  return { ...script, text: `I see that my last reply was interrupted.\n\n${script.text}` };
+  return { ...script, text: `${INTERRUPTED}\n\n${script.text}` };
 }
 
 /** What follows the cut. Blank space between the attempts' texts may differ, so it is not counted. */
-function restOfStory(told: string): string {
-  const start = told.indexOf(STORY.slice(0, 2));
-  const count = start < 0 ? 0 : (told.slice(start).match(/\S/g)?.length ?? 0);
-  const next = [...STORY.matchAll(/\S/g)][count];
-  return next ? STORY.slice(next.index) : "That is the end of the story.";
+function restOf({ text, call }: Script, told: string): string {
+  const marksOf = (words: string): string => words.replace(/\s/g, "");
+  const openedWithNote = marksOf(told).startsWith(marksOf(INTERRUPTED).slice(0, 6));
+  const whole = openedWithNote ? `${INTERRUPTED}\n\n${text}` : text;
+  const last = [...whole.matchAll(/\S/g)][marksOf(told).length - 1];
+  const rest = last ? whole.slice(last.index + 1) : "";
+  if (rest === "") return call ? "" : "That was all of it.";
+  // The prompt may have lost the blank space that the cut text ended with. If it has not, that is not said twice.
+  return rest.slice(Math.min(told.length - told.trimEnd().length, rest.search(/\S/)));
 }
 
 function answer(said: string, tools: string[], earlierInputs: number): Script {
@@ -114,7 +120,9 @@ function calling(tool: string, input: object, text: string): Script {
 }
 
 function afterTool({ toolName, output }: LanguageModelV4ToolResultPart): Script {
-  if (output.type === "execution-denied") return { text: "That was denied, so I did nothing." };
+  if (output.type === "error-text" && output.value.startsWith("The call was denied")) {
+    return { text: "That was denied, so I did nothing." };
+  }
   if (output.type === "error-text") {
     return { text: `The \`${toolName}\` call did not go as planned:\n\n> ${quote(output.value)}` };
   }

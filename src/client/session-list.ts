@@ -133,17 +133,30 @@ export class SessionList implements LiveSessionList {
       return;
     }
     if (frame.type === "sessions") {
-      this.#stale = this.#sessions ?? [];
-      this.#known = new Map();
-      this.#pages = 0;
-      this.#found?.clear();
-      if (this.#found) this.#next = "";
-      else this.#addPage(frame);
-      void this.#refill();
+      this.#restart(frame);
       this.#connection.caughtUp();
-    } else if (frame.type === "session") this.#change(frame.session.id, frame.session);
-    else if (frame.type === "removed") this.#change(frame.id, null);
+    } else if (frame.type === "session") {
+      if (this.#mayHaveLostMatch(frame.session)) this.#restart(null);
+      this.#change(frame.session.id, frame.session);
+    } else if (frame.type === "removed") this.#change(frame.id, null);
     this.#store.publishSoon();
+  }
+
+  /** Reads every page again. A search does not use the first page that the socket gives. */
+  #restart(firstPage: ListPage | null): void {
+    this.#stale = this.#sessions ?? [];
+    this.#known = new Map();
+    this.#pages = 0;
+    this.#found?.clear();
+    if (firstPage && !this.#found) this.#addPage(firstPage);
+    else this.#next = "";
+    void this.#refill();
+  }
+
+  /** An erasure or a new title sends a session's row again with no sign of activity. */
+  #mayHaveLostMatch({ id, updatedAt, status, unread }: SessionSummary): boolean {
+    const old = this.#found && this.#sessions?.find((session) => session.id === id);
+    return old?.updatedAt === updatedAt && old.status === status && old.unread === unread;
   }
 
   /** What the socket has said of a session is never older than what a page says. */

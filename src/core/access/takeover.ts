@@ -16,6 +16,7 @@ export function takeOver(change: Change, _: object, { user }: Actor): Empty {
 
 export function handBack(change: Change): Empty {
   setHold(change, null);
+  delete change.head.hasUnansweredCustomer;
   return {};
 }
 

@@ -97,5 +97,6 @@ function hasOpenWork(change: Change): boolean {
 /** Whether the session has an open approval, a request for a person, or an effect to settle. */
 export function awaitsPerson(session: SessionData): boolean {
   const { head, records } = session;
-  return head.hold?.by === null || waitsForPerson(session) || records.effects.unknown().length > 0;
+  const awaitsStaff = head.hold?.by === null || head.hasUnansweredCustomer === true;
+  return awaitsStaff || waitsForPerson(session) || records.effects.unknown().length > 0;
 }

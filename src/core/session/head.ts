@@ -100,6 +100,8 @@ export interface Head {
   team: Team | null;
   forkedFrom: string | null;
   hold: Hold | null;
+  /** A customer has written during the takeover, and staff have not replied since. */
+  hasUnansweredCustomer?: true;
   /** Firings of schedules that tools made, since a person last wrote (J2). */
   unattendedFirings: number;
   /** The last turn, if it failed. */

@@ -58,8 +58,8 @@ function mustMakeWay(change: Change, blocking: Wait[]): boolean {
   const [next] = change.head.inbox;
   const canMove = blocking.every(({ kind }) => WAIT_POLICIES[kind].onInterrupt === "background");
   if (!canMove || next?.kind !== "input") return canMove && next?.kind === "wait";
-  const { user } = queuedInput(change, next.inputId);
-  return !blocking.some((wait) => mayAnswerWait(change, wait, user));
+  const { user, input } = queuedInput(change, next.inputId);
+  return input.to === "agent" || !blocking.some((wait) => mayAnswerWait(change, wait, user));
 }
 
 function mayStart({ head, records }: Change, item: InboxItem): boolean {

@@ -50,6 +50,8 @@ export function send(
     return { messageId: id, turnId: null };
   }
   personWrote(change);
+  // During a takeover, a customer's message needs attention until staff reply to the customer.
+  if (head.hold && !to) head.hasUnansweredCustomer = role === "customer" || undefined;
   if (body.reply === false || head.hold) {
     addInput(change, input);
     return { messageId: id, turnId: null };
@@ -66,7 +68,10 @@ export function send(
   // Whatever was in the inbox before a crash would start first, so the session is not free.
   const isBusy = head.turn !== null || head.inbox.some(({ kind }) => kind !== "schedule");
   if (isBusy && whenBusy === "reject") refuse("busy", "A turn is in progress.");
-  if (head.turn && (whenBusy === "interrupt" || !isRunLive(head))) interruptTurn(change, user);
+  if (head.turn && (whenBusy === "interrupt" || !isRunLive(head))) {
+    // An instruction to the agent is no answer to an open approval, so that stays open.
+    interruptTurn(change, to === "agent" ? null : user);
+  }
   submitInput(change, queued, whenBusy === "interrupt");
   return { messageId: id, turnId };
 }
