@@ -35,6 +35,8 @@ interface UseSessionOptions extends SessionOptions {
   onData?: (chunk: DataChunk) => void;
   /** Change it to connect afresh after `closed`, as when access has since been given. */
   attempt?: number;
+  /** While true, it connects only for an action. With `create`, the first send creates the session. */
+  lazy?: boolean;
 }
 
 export type UseSession<State = unknown, M extends UIMessage = UIMessage> = SessionValue<State, M> &
@@ -56,7 +58,7 @@ type SharedSession<State, M extends UIMessage> = Shared<
 export function useSession<State, M extends UIMessage>(
   client: Client<State, M>,
   id: string,
-  { create = false, onData, attempt = 0 }: UseSessionOptions = {},
+  { create = false, onData, attempt = 0, lazy = false }: UseSessionOptions = {},
 ): UseSession<State, M> {
   const creates = useLatest(create);
   const shared: SharedSession<State, M> = useMemo(() => {
@@ -68,12 +70,11 @@ export function useSession<State, M extends UIMessage>(
       ({ pending }: SessionValue<State, M>) => pending.length > 0,
     );
   }, [client, id, attempt, creates]);
-  const value = useValue<SessionValue<State, M>>(shared, UNOPENED_SESSION);
+  const value = useValue<SessionValue<State, M>>(shared, UNOPENED_SESSION, lazy);
   const hears = useLatest(onData);
-  useEffect(
-    () => shared.watch((session) => session.onData((chunk) => hears.current?.(chunk))),
-    [shared, hears],
-  );
+  useEffect(() => {
+    if (!lazy) return shared.watch((session) => session.onData((chunk) => hears.current?.(chunk)));
+  }, [shared, hears, lazy]);
   const actions = useMemo(() => actionsOf(shared), [shared]);
   return useMemo(() => ({ ...value, ...actions }), [value, actions]);
 }
@@ -120,10 +121,12 @@ export function useFileUrl(
 function useValue<Value extends { connection: string }>(
   shared: Shared<Value, Live<Value>>,
   unopened: Value,
+  lazy = false,
 ): Value {
   const subscribe = useCallback(
-    (changed: () => void) => shared.watch((source) => source.subscribe(changed)),
-    [shared],
+    (changed: () => void) =>
+      lazy ? () => {} : shared.watch((source) => source.subscribe(changed)),
+    [shared, lazy],
   );
   return useSyncExternalStore(
     subscribe,

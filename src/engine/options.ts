@@ -41,6 +41,7 @@ const EXPOSABLE = [
   "effects",
   "schedules",
   "context",
+  "workspace",
 ] as const;
 
 export type Exposable = (typeof EXPOSABLE)[number] | `tool-${string}` | `data-${string}`;
