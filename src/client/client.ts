@@ -42,8 +42,15 @@ export interface Client<State = unknown, M extends UIMessage = UIMessage> {
   fileUrl(sessionId: string, source: FileSource, signal?: AbortSignal): Promise<string>;
   /** Downloads a session, as a file that `import` takes. */
   export(sessionId: string): Promise<Blob>;
-  /** Creates a session from an export, or from another system's messages. */
-  import(sessionId: string, file: Blob): Promise<Imported<State, M>>;
+  /**
+   * Creates a session from an export, or from one conversation of another system. Give it an `id`
+   * to make your retry safe. For a file of many, use `importConversations` from `stet/import`.
+   */
+  import(
+    sessionId: string,
+    file: Blob,
+    options?: { id?: string; signal?: AbortSignal },
+  ): Promise<Imported<State, M>>;
   /** Removes this user's unsent messages from storage. Call it when they sign out. */
   discardUnsent(): void;
 }
@@ -91,8 +98,9 @@ export function createClient<State = unknown, M extends UIMessage = UIMessage>(
         url: endpoint.url(`${sessionPath(sessionId)}/export`),
         isDownload: true,
       }),
-    import: async (sessionId, body) =>
+    import: async (sessionId, body, options) =>
       endpoint.exchange({
+        ...options,
         method: "POST",
         url: endpoint.url(`${sessionPath(sessionId)}/import`),
         body,

@@ -127,6 +127,9 @@ async function storePages(engine: EngineAccess, source: ArchiveSource): Promise<
         for (const item of page) {
           if (item.kind === "end") {
             finishArchive(change, { ...source, origin: originOf(source, item) }, item, totals);
+            // An imported conversation takes its own place in the list, and not today's.
+            if ("updatedAt" in item)
+              change.head.updatedAt = Math.min(Number(item.updatedAt), change.now);
           } else if (item.kind !== "charge") storeRecord(change.records, item, totals);
         }
       });

@@ -6,7 +6,6 @@ import { hasOutput } from "../../core/fold/fold.ts";
 import { idSchema } from "../../core/protocol/fields.ts";
 import { FIXED_LIMITS } from "../../core/protocol/limits.ts";
 import type { Message } from "../../core/protocol/types.ts";
-import type { Entry } from "../../core/session/entries.ts";
 import type { TurnRecord } from "../../core/session/records.ts";
 import { titleOf } from "../../core/view/title.ts";
 import type { LeftOut } from "./left-out.ts";
@@ -18,37 +17,75 @@ const STATE_ID = 1;
 
 const givenTitle = z.string().trim().min(1).max(FIXED_LIMITS.titleChars);
 
-/** Each input starts a turn, as if it had been sent here, so it can be edited and regenerated. */
+/** Where memory ends after a message, and the turn that a reply there would belong to. */
+interface Point {
+  position: number;
+  messageId: string | null;
+  record?: TurnRecord;
+  /** A reply follows it already, so another is a regeneration. */
+  isAnswered?: boolean;
+}
+
+/**
+ * Each input starts a turn, as if it had been sent here, so it can be edited and regenerated. Other
+ * branches are stored as edits and regenerations leave them: forgotten, with a snapshot at each end.
+ */
 export function* fromMessages(
   transcript: Iterable<Joined>,
   title: unknown,
   context: ImportContext,
   leftOut: LeftOut,
 ): Generator<ArchiveItem, void> {
+  const root: Point = { position: 0, messageId: null };
+  const points = new Map<Joined | undefined, Point>();
+  const ids = new Set<string>();
   /** The newest turn, whose outcome a later reply may still change. */
   let open: TurnRecord | undefined;
   let firstTitle: string | undefined;
-  let [position, parent] = [0, 0];
-  function link(value: Entry): ArchiveItem {
-    if (value.message?.remembered !== false) parent = value.position;
-    return { kind: "entries", value };
-  }
+  let updatedAt: number | undefined;
+  let [memory, lastId, position, turns, snapshots] = [root, "", 0, 0, 0];
 
-  for (const message of messagesOf(transcript, context, leftOut)) {
-    const { id, role, parts, remembered, status } = message;
-    if (role === "user") firstTitle ??= titleOf(parts);
-    if (remembered && role === "user") {
-      if (open) yield { kind: "turns", value: open };
-      open = turnOf(id, (open?.turn.number ?? 0) + 1, parent, context);
+  for (const joined of transcript) {
+    const { branch, model } = joined;
+    const from = branch ? (points.get(branch.after) ?? root) : memory;
+    if (branch) points.set(joined, from);
+    const message = messageOf(joined, ids, context, leftOut);
+    if (!message) continue;
+    const { id, role, parts, remembered, status, createdAt } = message;
+    const isCurrent = branch?.isCurrent ?? true;
+    if (role === "user" && isCurrent) firstTitle ??= titleOf(parts);
+    if (branch) updatedAt = Math.max(updatedAt ?? 0, createdAt);
+
+    let record = remembered ? from.record : undefined;
+    if (remembered && role === "user") record = turnOf(id, ++turns, from.position, context);
+    else if (record) {
+      if (from.isAnswered) {
+        record = turnOf(record.turn.inputId, ++turns, record.before.position, context);
+        record.turn.afterMessageId = lastId;
+      }
+      from.isAnswered = true;
+      record.turn.outcome = status === "complete" ? "completed" : "stopped";
+      if (model) record.turn.model = model;
     }
-    const turn = remembered ? open?.turn : undefined;
-    const turnId = turn?.id ?? null;
-    yield link({ position: ++position, parent, message: { ...message, position, turnId } });
-    if (!turn || role === "user") continue;
-    turn.outcome = status === "complete" ? "completed" : "stopped";
-    if (status === "complete") continue;
-    const note = { kind: "interrupted", outcome: "stopped" } as const;
-    yield link({ position: ++position, parent, note, turnId });
+    if (open && record && record !== open) yield { kind: "turns", value: open };
+    open = record ?? open;
+
+    const turnId = record?.turn.id ?? null;
+    Object.assign(message, { position: ++position, turnId });
+    if (remembered && !isCurrent)
+      Object.assign(message, { remembered: false, forgottenBy: "edit" });
+    yield { kind: "entries", value: { position, parent: from.position, message } };
+    lastId = id;
+    if (!remembered) continue;
+    if (record && status !== "complete") {
+      const note = { kind: "interrupted", outcome: "stopped" } as const;
+      yield { kind: "entries", value: { parent: position, position: ++position, note, turnId } };
+    }
+
+    const point = { position, messageId: id, record };
+    if (branch) points.set(joined, point);
+    if (isCurrent) memory = point;
+    else if (branch?.isLeaf) yield snapshotAt(point, ++snapshots, createdAt, context);
   }
   if (open) yield { kind: "turns", value: open };
 
@@ -57,8 +94,26 @@ export function* fromMessages(
   yield {
     kind: "end",
     title: keptTitle ?? (firstTitle || null),
-    memory: { position: parent, stateId: STATE_ID },
+    memory: { position: memory.position, stateId: STATE_ID },
+    ...(updatedAt !== undefined && { updatedAt }),
   };
+}
+
+function snapshotAt(
+  { position, messageId: afterMessageId }: Point,
+  number: number,
+  createdAt: number,
+  { newId }: ImportContext,
+): ArchiveItem {
+  const snapshot = {
+    id: newId(),
+    number,
+    name: null,
+    status: "ready",
+    afterMessageId,
+    createdAt,
+  } as const;
+  return { kind: "snapshots", value: { snapshot, memory: { position, stateId: STATE_ID } } };
 }
 
 function turnOf(
@@ -76,43 +131,41 @@ function turnOf(
 }
 
 /** An id that is missing, taken or not one of Stet's form is replaced. An empty reply is dropped. */
-function* messagesOf(
-  transcript: Iterable<Joined>,
+function messageOf(
+  { path, role, parts: raw, given }: Joined,
+  ids: Set<string>,
   { owner, limits, now, newId }: ImportContext,
   leftOut: LeftOut,
-): Generator<Message, void> {
-  const ids = new Set<string>();
-  for (const { path, role, parts: raw, given } of transcript) {
-    const { metadata } = given;
-    const parts = readParts(path, { role, parts: raw, metadata }, limits);
-    if (role === "assistant" && !hasOutput(parts)) {
-      leftOut.add(path, "a reply with nothing to show");
-      continue;
-    }
-    leftOut.compare(`${path}.parts`, raw, parts);
-    const wanted = idSchema.safeParse(typeof given.id === "number" ? `${given.id}` : given.id).data;
-    const id = wanted === undefined || ids.has(wanted) ? newId() : wanted;
-    if (id !== wanted) leftOut.compare(`${path}.id`, given.id, undefined);
-    ids.add(id);
-    const cutOff =
-      given.status === "draft" ||
-      given.status === "interrupted" ||
-      raw.some((part) => ["streaming", "input-streaming"].includes(Object(part).state));
-    yield {
-      id,
-      role,
-      parts,
-      metadata,
-      turnId: null,
-      author: role === "user" ? owner.id : null,
-      createdAt: parseAt(
-        `${path}.createdAt`,
-        givenTime,
-        given.createdAt === "" ? now : (given.createdAt ?? now),
-      ),
-      position: 0,
-      status: role === "assistant" && cutOff ? "interrupted" : "complete",
-      remembered: role !== "system" && given.remembered !== false,
-    };
+): Message | undefined {
+  const { metadata } = given;
+  const parts = readParts(path, { role, parts: raw, metadata }, limits);
+  if (role === "assistant" && !hasOutput(parts)) {
+    leftOut.add(path, "a reply with nothing to show");
+    return undefined;
   }
+  leftOut.compare(`${path}.parts`, raw, parts);
+  const wanted = idSchema.safeParse(typeof given.id === "number" ? `${given.id}` : given.id).data;
+  const id = wanted === undefined || ids.has(wanted) ? newId() : wanted;
+  if (id !== wanted) leftOut.compare(`${path}.id`, given.id, undefined);
+  ids.add(id);
+  const cutOff =
+    given.status === "draft" ||
+    given.status === "interrupted" ||
+    raw.some((part) => ["streaming", "input-streaming"].includes(Object(part).state));
+  return {
+    id,
+    role,
+    parts,
+    metadata,
+    turnId: null,
+    author: role === "user" ? owner.id : null,
+    createdAt: parseAt(
+      `${path}.createdAt`,
+      givenTime,
+      given.createdAt === "" ? now : (given.createdAt ?? now),
+    ),
+    position: 0,
+    status: role === "assistant" && cutOff ? "interrupted" : "complete",
+    remembered: role !== "system" && given.remembered !== false,
+  };
 }

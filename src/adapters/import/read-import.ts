@@ -9,9 +9,13 @@ import { refuse, StetError } from "../../core/protocol/errors.ts";
 import { byteLength, isDeeper } from "../../core/protocol/json.ts";
 import { FIXED_LIMITS, type Limits } from "../../core/protocol/limits.ts";
 import { type JsonPiece, JsonSplitter, setField } from "../../routes/json-splitter.ts";
+import { branchesOf } from "./branches.ts";
+import { readChatGpt } from "./chatgpt.ts";
+import { readClaude } from "./claude.ts";
 import { readContent } from "./content.ts";
 import { fromMessages } from "./from-messages.ts";
-import { LeftOut } from "./left-out.ts";
+import { isObject, LeftOut } from "./left-out.ts";
+import { readOpenWebUi } from "./open-webui.ts";
 import { readMessage } from "./read-message.ts";
 import {
   anything,
@@ -35,7 +39,23 @@ const WRAPPING_DEPTH = 12;
 
 const ACCEPTED =
   "The accepted formats are a Stet export, the AI SDK's UIMessages (version 4 on) and " +
-  "ModelMessages, OpenAI Chat, Anthropic Messages and LangChain's serialised messages.";
+  "ModelMessages, OpenAI Chat, Anthropic Messages, LangChain's serialised messages, and one " +
+  "conversation from a data export of ChatGPT, Claude or Open WebUI.";
+
+const SEVERAL =
+  "The file holds several conversations, and this route takes one. Send each item of the list to " +
+  "a session of its own, or give the whole file to `importConversations` from `stet/import`.";
+
+/** The chat services whose data exports are read, each with the field that holds its messages. */
+const SERVICES = [
+  { format: "chatgpt", read: readChatGpt, messagesOf: (file) => file.mapping },
+  { format: "claude", read: readClaude, messagesOf: (file) => file.chat_messages },
+  {
+    format: "open-webui",
+    read: readOpenWebUi,
+    messagesOf: (file) => Object(Object(file.chat ?? file).history).messages,
+  },
+] satisfies { format: Format; read: unknown; messagesOf(file: Fields): unknown }[];
 
 /** A request to Anthropic has its `system` beside the messages. The AI SDK's has either name. */
 const prompt = ifValid(z.union([text, z.array(z.object({ type: z.literal("text"), text }))]));
@@ -104,9 +124,16 @@ export class ImportReader {
     if (values.length === 0)
       refuse("invalid", "The file is empty. An import is one JSON value, or JSON Lines.");
     this.#requireDepth(values.length === 1 ? values[0] : values);
-    const file = withMessages(values.length === 1 ? values[0] : values);
-    if (file.format === EXPORT_HEADER.format) yield* this.#export.end(file);
-    else this.#format = yield* readMessages(file, this.#context, this.#leftOut);
+    const file = conversationIn(values.length === 1 ? values[0] : values);
+    const service = serviceOf(file);
+    if (file.format === EXPORT_HEADER.format) yield* this.#export.end(file as File);
+    else if (service) {
+      this.#format = service.format;
+      requireMessageCount(Object.keys(Object(service.messagesOf(file))).length, limits);
+      const conversation = service.read(file, this.#leftOut);
+      const { title } = conversation;
+      yield* fromMessages(branchesOf(conversation), title, this.#context, this.#leftOut);
+    } else this.#format = yield* readMessages(file as File, this.#context, this.#leftOut);
   }
 
   *#take(piece: JsonPiece): Generator<ArchiveItem, void> {
@@ -118,6 +145,7 @@ export class ImportReader {
     if (Array.isArray(value)) this.#list = { name, items: value, count: 0 };
     if (piece.type === "value") {
       if (this.isExport) refuse("invalid", "Something follows the export.");
+      if (isConversation(this.#values[0])) refuse("invalid", SEVERAL);
       requireMessageCount(this.#values.push(value), this.#context.limits);
       return;
     }
@@ -128,6 +156,7 @@ export class ImportReader {
   *#takeItem({ value, text }: JsonPiece & { type: "item" }): Generator<ArchiveItem, void> {
     const { name, items } = this.#list;
     const path = `${name}.${this.#list.count++}`;
+    if (name === "" && isConversation(items[0])) refuse("invalid", SEVERAL);
     if (name === "messages" || name === "")
       requireMessageCount(this.#list.count, this.#context.limits);
     if (name === "files" && (this.isExport || isFilePiece(value))) {
@@ -177,12 +206,21 @@ function* readMessages(
   return findings.format ?? (file.system ? "anthropic" : "openai-chat");
 }
 
-type File = Record<string, unknown> & { messages: unknown[] };
+type Fields = Record<string, unknown>;
+type File = Fields & { messages: unknown[] };
+
+function serviceOf(file: Fields): (typeof SERVICES)[number] | undefined {
+  return SERVICES.find(({ messagesOf }) => isObject(messagesOf(file)));
+}
+
+function isConversation(json: unknown): json is Fields {
+  if (!isObject(json) || json.role) return false;
+  return Array.isArray(json.messages) || serviceOf(json) !== undefined;
+}
 
 /** JSON Lines of one line are a lone message. */
-function withMessages(json: unknown): File {
-  const isConversation = (item: unknown): boolean => Array.isArray(Object(item).messages);
-  if (isConversation(json)) return json as File;
+function conversationIn(json: unknown): Fields {
+  if (isConversation(json) || Array.isArray(Object(json).messages)) return json as Fields;
   const { role, type } = Object(json);
   if (role || type) return { messages: [json] };
   if (!Array.isArray(json)) {
@@ -191,15 +229,7 @@ function withMessages(json: unknown): File {
       `Expected an array of messages, or an object with one under \`messages\`. ${ACCEPTED}`,
     );
   }
-  if (json.length === 0 || !json.every((item) => isConversation(item) && !item.role)) {
-    return { messages: json };
-  }
-  return json.length === 1
-    ? json[0]
-    : refuse(
-        "invalid",
-        `The file holds ${json.length} conversations. Import each to a session of its own.`,
-      );
+  return isConversation(json[0]) ? json[0] : { messages: json };
 }
 
 function* saidIn(file: File, findings: Findings): Generator<Said, void> {

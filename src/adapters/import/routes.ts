@@ -47,6 +47,7 @@ export function addImportRoute(api: Api): void {
       }),
       z.object({ messages }),
       messageShape,
+      z.looseObject({}).describe("One conversation from ChatGPT, Claude or Open WebUI"),
     ]),
     gives: (viewShape as z.ZodType as z.ZodObject).extend({ imported: importedShape }),
     header: KEY_HEADER,

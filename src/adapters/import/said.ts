@@ -9,6 +9,9 @@ export const FORMATS = [
   "openai-chat",
   "anthropic",
   "langchain",
+  "chatgpt",
+  "claude",
+  "open-webui",
 ] as const;
 export type Format = (typeof FORMATS)[number];
 

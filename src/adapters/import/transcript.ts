@@ -7,6 +7,10 @@ import type { Findings, Said } from "./said.ts";
 /** What becomes one of the session's messages. Its parts are yet to be checked. */
 export interface Joined extends Pick<Said, "path" | "parts" | "given"> {
   role: Message["role"];
+  /** The model that wrote it. */
+  model?: string;
+  /** Its place in a conversation with branches. Without one, it follows the message before it. */
+  branch?: { after: Joined | undefined; isCurrent: boolean; isLeaf: boolean };
 }
 
 /** A long run of tool calls is cut into replies of about this many parts or bytes. */

@@ -332,7 +332,7 @@ describe("the file", () => {
 
   test.each([
     [`${jsonLines(chat)}\n{"role":"us`, /Line 4: /],
-    [jsonLines([{ messages: chat }, { messages: chat }]), /2 conversations/],
+    [jsonLines([{ messages: chat }, { messages: chat }]), /several conversations/],
     [[user([{ type: "txt", text: "Hi" }])], /content\.0\.type: "txt" is no known type/],
     ["", /one JSON value, or JSON Lines/],
   ])("%j is refused with its cause", (file, message) => {
@@ -340,7 +340,7 @@ describe("the file", () => {
   });
 
   test.each([
-    ["ChatGPT's export", [{ title: "Hi", mapping: {} }]],
+    ["Gemini's export", [{ header: "Gemini Apps", title: "Prompted hi" }]],
     ["Gemini", { contents: [{ role: "user", parts: [{ text: "Hi" }] }] }],
     ["Gemini's list", [{ role: "user", parts: [{ text: "Hi" }] }]],
     ["Bedrock", [user([{ text: "Hi" }])]],

@@ -1,0 +1,123 @@
+import * as z from "zod";
+import { parseAt } from "../../core/archive/reading.ts";
+import { type Conversation, serviceCall, type TreeNode, textParts } from "./branches.ts";
+import { addFile, base64Of } from "./files.ts";
+import type { LeftOut } from "./left-out.ts";
+import { anything, emptyContent, ifValid, inputOf, maybeText, roleSchema, text } from "./said.ts";
+
+const file = z.object({
+  url: maybeText,
+  name: maybeText,
+  content: ifValid(text),
+  file: ifValid(z.object({ data: z.object({ content: text }) })),
+});
+
+const texts = ifValid(z.union([text, z.array(z.object({ text: maybeText }))]));
+const outputItem = z.object({
+  type: text,
+  content: texts,
+  summary: texts,
+  call_id: maybeText,
+  name: maybeText,
+  arguments: anything,
+  output: texts,
+});
+
+const message = z.object({
+  parentId: maybeText,
+  role: roleSchema,
+  content: maybeText,
+  output: z.array(outputItem).nullish(),
+  files: z.array(file).nullish(),
+  timestamp: anything,
+  model: maybeText,
+  done: anything,
+});
+
+const chat = z.object({
+  title: anything,
+  timestamp: anything,
+  history: z.object({ currentId: maybeText, messages: z.record(text, z.unknown()) }),
+});
+
+/** Open WebUI writes reasoning and calls into a reply's text, as HTML. One may be left unclosed. */
+const DETAILS = /<details type="(reasoning|tool_calls)"([^<>]*)>([\s\S]*?)(?:<\/details>|$)/g;
+const ENTITIES = { quot: '"', "#34": '"', "#x27": "'", "#39": "'", lt: "<", gt: ">", amp: "&" };
+
+/** One chat of Open WebUI's export. Its older form has no `chat` around the history. */
+export function readOpenWebUi(given: Record<string, unknown>, leftOut: LeftOut): Conversation {
+  const { title, timestamp, history } = parseAt("chat", chat, given.chat ?? given);
+  const nodes = Object.entries(history.messages).map(([id, raw], index): TreeNode => {
+    const each = parseAt(`history.messages.${id.slice(0, 50)}`, message, raw);
+    const path = `history.messages.${index}`;
+    const into = emptyContent();
+    if (each.role !== "assistant") into.parts = textParts(each.content);
+    else if (each.output?.length) into.parts = outputParts(`${path}.output`, each.output, leftOut);
+    else into.parts = contentParts(id, each.content ?? "");
+    for (const { url, name: filename, ...held } of each.files ?? []) {
+      const content = held.file?.data.content || held.content;
+      const place = { path: `${path}.files`, into, findings: { leftOut } };
+      // Any other `url` is a path on the server that made the export.
+      const source = /^(data|https?):/i.test(url ?? "") ? url : undefined;
+      const extracted = content && { source: base64Of(content), mediaType: "text/plain" };
+      addFile(place, { source, filename, ...extracted });
+    }
+    // An input of files alone keeps their names, so that its reply still answers something.
+    const names = each.files?.map(({ name }) => `[${name || "file"}]`).join(" ");
+    leftOut.compare(`${path}.sources`, Object(raw).sources, undefined);
+    return {
+      id,
+      parentId: each.parentId,
+      path,
+      role: each.role === "tool" ? "system" : each.role,
+      parts: into.parts.length > 0 ? into.parts : textParts(names),
+      time: [`${path}.timestamp`, each.timestamp],
+      model: each.model,
+      isCutOff: each.done === false,
+    };
+  });
+  const time: TreeNode["time"] = ["created_at", given.created_at ?? timestamp];
+  return { title: given.title ?? title, time, nodes, currentId: history.currentId };
+}
+
+/** Newer versions keep a reply as the items of OpenAI's Responses API. */
+function outputParts(path: string, items: z.infer<typeof outputItem>[], leftOut: LeftOut) {
+  const join = (given: z.infer<typeof texts>): string =>
+    typeof given === "string" ? given : (given ?? []).map(({ text }) => text).join("");
+  const results = new Map(items.flatMap((each) => (each.output ? [[each.call_id, each]] : [])));
+  return items.flatMap(({ type, content, summary, call_id, name, ...item }, index): object[] => {
+    if (type === "message") return textParts(join(content));
+    if (type === "reasoning") return textParts(join(content) || join(summary), type);
+    if (type === "function_call") {
+      const output = join(results.get(call_id)?.output);
+      return [serviceCall(call_id || `${index}`, name || "tool", inputOf(item.arguments), output)];
+    }
+    if (type === "function_call_output") return [];
+    leftOut.add(`${path}.${index}`, `an item of type ${JSON.stringify(type.slice(0, 50))}`);
+    return [];
+  });
+}
+
+function contentParts(id: string, content: string): object[] {
+  const parts: object[] = [];
+  let start = 0;
+  for (const { 0: whole, 1: type, 2: attributes = "", 3: inner = "", index } of content.matchAll(
+    DETAILS,
+  )) {
+    parts.push(...textParts(content.slice(start, index).trim()));
+    start = index + whole.length;
+    const body = unescaped(inner.replace(/^\s*<summary>[^<]*<\/summary>/, "")).trim();
+    const field = (name: string): string =>
+      unescaped(new RegExp(` ${name}="([^"]*)"`).exec(attributes)?.[1] ?? "");
+    const [callId, name] = [field("id") || `${id}-${index}`, field("name") || "tool"];
+    if (type === "reasoning") parts.push(...textParts(body.replace(/^> ?/gm, ""), type));
+    else
+      parts.push(serviceCall(callId, name, inputOf(field("arguments")), field("result") || body));
+  }
+  return [...parts, ...textParts(start > 0 ? content.slice(start).trim() : content)];
+}
+
+/** Undoes Python's `html.escape`. */
+function unescaped(html: string): string {
+  return html.replace(/&(quot|#34|#x27|#39|lt|gt|amp);/g, (_, name: "amp") => ENTITIES[name]);
+}
