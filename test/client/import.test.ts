@@ -42,16 +42,19 @@ test("a ZIP becomes a session for each conversation, and a bad one stops no othe
   expect(times).toEqual(Array(3).fill(T0 * 1000 + 6250));
 });
 
-test("another branch can be restored, and the session exported and imported again", async () => {
+test("branches are versions to switch between, and survive an export", async () => {
   const client = clientOf("bea");
   const [id] = idsOf(await importConversations(client, json([chatGpt("Branches")])));
   const remembered = async (sessionId) =>
     (await client.query(sessionId, { type: "view" })).messages.flatMap((message) =>
       message.remembered ? message.id : [],
     );
-  const { snapshots } = await client.query(id, { type: "snapshots" });
-  const end = snapshots.find(({ afterMessageId }) => afterMessageId === "a4");
-  await client.command(id, { type: "revert", snapshotId: end?.id });
+  const { messages } = await client.query(id, { type: "view" });
+  const versions = new Set(messages.flatMap(({ versions }) => versions?.join() ?? []));
+  expect([...versions]).toEqual(["a1,a2", "u2,u3"]);
+  await client.command(id, { type: "switch", messageId: "a1" });
+  expect(await remembered(id)).toEqual(["u1", "a1"]);
+  await client.command(id, { type: "switch", messageId: "u3" });
   expect(await remembered(id)).toEqual(["u1", "a2", "u3", "a4"]);
   const copy = await importConversations(client, await client.export(id));
   expect(copy.imported).toMatchObject([{ format: "stet", title: "Branches" }]);

@@ -24,6 +24,8 @@ interface Point {
   record?: TurnRecord;
   /** A reply follows it already, so another is a regeneration. */
   isAnswered?: boolean;
+  /** The input that follows it already, so another is an edit of that one. */
+  inputId?: string;
 }
 
 /**
@@ -57,8 +59,11 @@ export function* fromMessages(
     if (branch) updatedAt = Math.max(updatedAt ?? 0, createdAt);
 
     let record = remembered ? from.record : undefined;
-    if (remembered && role === "user") record = turnOf(id, ++turns, from.position, context);
-    else if (record) {
+    if (remembered && role === "user") {
+      record = turnOf(id, ++turns, from.position, context);
+      if (from.inputId) message.editOf = from.inputId;
+      from.inputId = id;
+    } else if (record) {
       if (from.isAnswered) {
         record = turnOf(record.turn.inputId, ++turns, record.before.position, context);
         record.turn.afterMessageId = lastId;
@@ -113,7 +118,10 @@ function snapshotAt(
     afterMessageId,
     createdAt,
   } as const;
-  return { kind: "snapshots", value: { snapshot, memory: { position, stateId: STATE_ID } } };
+  return {
+    kind: "snapshots",
+    value: { snapshot, memory: { position, stateId: STATE_ID }, isBranchEnd: true },
+  };
 }
 
 function turnOf(
