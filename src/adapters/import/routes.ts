@@ -25,6 +25,15 @@ const messageShape = z
       "Messages or LangChain. The body may also be JSON Lines, with a message on each line.",
   );
 
+const conversationShape = z
+  .union([
+    z.looseObject({ mapping: z.looseObject({}) }),
+    z.looseObject({ chat_messages: z.array(z.unknown()) }),
+    z.looseObject({ chat: z.looseObject({}) }),
+    z.looseObject({ history: z.looseObject({}) }),
+  ])
+  .describe("One conversation from a data export of ChatGPT, Claude or Open WebUI");
+
 const importedShape = z.object({
   format: z.enum(FORMATS).describe("The format that the file was read as"),
   leftOut: z
@@ -47,7 +56,7 @@ export function addImportRoute(api: Api): void {
       }),
       z.object({ messages }),
       messageShape,
-      z.looseObject({}).describe("One conversation from ChatGPT, Claude or Open WebUI"),
+      conversationShape,
     ]),
     gives: (viewShape as z.ZodType as z.ZodObject).extend({ imported: importedShape }),
     header: KEY_HEADER,
