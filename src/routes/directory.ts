@@ -10,11 +10,10 @@ import { copyJson } from "../core/protocol/json.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { parse } from "../core/protocol/parse.ts";
 import { statusShape, summaryShape } from "../core/protocol/shapes.ts";
-import type { SessionSummary, User } from "../core/protocol/types.ts";
+import type { User } from "../core/protocol/types.ts";
 import type { ListOwner } from "../core/session/jobs.ts";
-import { foldCase } from "../core/view/search.ts";
 import { placeBy } from "../engine/configuration.ts";
-import type { DirectoryPage } from "../storage/directory-table.ts";
+import { type DirectoryPage, nameTest } from "../storage/directory-table.ts";
 import { type Api, jsonText } from "./api.ts";
 import { ticketOf, ticketShape, upgrade } from "./sockets.ts";
 
@@ -90,24 +89,23 @@ function addList(
     return all(c).idFromName(name);
   };
 
-  const summary = `List ${whose} sessions, newest first. With \`q\`, a page may be short and still have more.`;
+  const summary = `List ${whose} sessions, newest first. With \`q\`, matches by title or user come first, and a page may be short and still have more.`;
   api.add(
     { route: `GET ${list}`, name, summary, takes: listSchema, gives: pageShape },
     async (c) => {
       const user = await api.user(c);
       const id = idOf(c, user);
       const { q, after, limit, ...filter } = parse(listSchema, givenQuery(c));
-      const size = q ? Math.min(limit, FIXED_LIMITS.searchHits) : limit;
-      const page: DirectoryPage = await withRetries(
-        async () => await all(c).get(id).stetList(after, size, filter),
-      );
-      const found = await Promise.all(
-        page.sessions.map((row) => !q || holds(api.session(c, { user }, row.id), row, q)),
-      );
-      return jsonText(
-        c,
-        JSON.stringify({ ...page, sessions: page.sessions.filter((_, index) => found[index]) }),
-      );
+      const pageOf: PageOf = (after, size, named) =>
+        withRetries(
+          async () =>
+            await all(c)
+              .get(id)
+              .stetList(after, size, { ...filter, named }),
+        );
+      const sessionOf = (sessionId: string) => api.session(c, { user }, sessionId);
+      const page = q ? searchPage({ q, after, limit }, pageOf, sessionOf) : pageOf(after, limit);
+      return jsonText(c, JSON.stringify(await page));
     },
   );
 
@@ -142,13 +140,36 @@ function givenQuery(c: Context): object {
   return Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ""));
 }
 
-/** O6. The list keeps no text, so it asks the session, as the caller. */
-async function holds(
-  session: SessionCaller,
-  { title }: SessionSummary,
-  q: string,
-): Promise<boolean> {
-  if (foldCase(title ?? "").includes(foldCase(q))) return true;
+type PageOf = (after: string | undefined, size: number, named?: string) => Promise<DirectoryPage>;
+
+/** Begins a search's `next` once all the rows whose names match have been given. */
+const IN_TEXT = "text:";
+
+/**
+ * O6. First come the sessions whose title or user holds `q`, from the whole list. Then come those
+ * whose messages hold it. The list keeps no text, so a page asks a limited number of sessions.
+ */
+async function searchPage(
+  { q, after, limit }: { q: string; after?: string; limit: number },
+  pageOf: PageOf,
+  sessionOf: (id: string) => SessionCaller,
+): Promise<DirectoryPage> {
+  const isInText = after?.startsWith(IN_TEXT);
+  const named = isInText ? undefined : await pageOf(after, limit, q);
+  if (named?.hasMore) return named;
+  const first = named?.sessions ?? [];
+  const size = Math.min(limit - first.length, FIXED_LIMITS.searchHits);
+  if (size === 0) return { sessions: first, hasMore: true, next: IN_TEXT };
+  const page = await pageOf((isInText && after?.slice(IN_TEXT.length)) || undefined, size);
+  const isNamed = nameTest(q);
+  const found = await Promise.all(
+    page.sessions.map((row) => !isNamed(row) && holds(sessionOf(row.id), q)),
+  );
+  const sessions = [...first, ...page.sessions.filter((_, index) => found[index])];
+  return { sessions, hasMore: page.hasMore, next: page.next && IN_TEXT + page.next };
+}
+
+async function holds(session: SessionCaller, q: string): Promise<boolean> {
   try {
     return JSON.parse(await session.query({ type: "search", q, limit: 1 })).hits.length > 0;
   } catch (error) {

@@ -1,4 +1,5 @@
 import type { SessionSummary } from "../core/protocol/types.ts";
+import { finderOf } from "../core/view/search.ts";
 import type { Sql } from "./sql.ts";
 
 export interface DirectoryPage {
@@ -11,7 +12,13 @@ export interface DirectoryPage {
 /** Which rows of a list are wanted. Each field that is given must equal the row's. */
 export type ListFilter = Partial<
   Pick<SessionSummary, "status" | "unread" | "needsAttention" | "user">
->;
+> & {
+  /** Words that the row's title or user must hold. Only `page` takes it. */
+  named?: string;
+};
+
+/** How many rows a search by name reads at a time. */
+const SCANNED_ROWS = 1_000;
 
 /** Rows of format 1 lack `needsAttention`. Their status tells most of it. */
 const NEEDS_ATTENTION = `coalesce(body ->> 'needsAttention', body ->> 'status' IN ('waiting', 'crashed'))`;
@@ -29,8 +36,14 @@ const SCHEMA = [
 
 export function matches(summary: SessionSummary, filter: ListFilter): boolean {
   return Object.entries(filter).every(
-    ([name, value]) => value === undefined || summary[name as keyof ListFilter] === value,
+    ([name, value]) => value === undefined || summary[name as keyof SessionSummary] === value,
   );
+}
+
+/** Gives a test of whether a row's title, or the user whose session it is, holds these words. */
+export function nameTest(q: string): (summary: SessionSummary) => boolean {
+  const find = finderOf(q);
+  return ({ title, user }) => [title, user].some((name) => name && find(name));
 }
 
 /** The table behind a directory. A removed session keeps its row, so a late write cannot revive it. */
@@ -62,7 +75,8 @@ export class DirectoryTable {
     if (this.#sql.all("SELECT 1 FROM sqlite_master WHERE name = 'sessions_1'").length === 0) {
       return { sessions: [], hasMore: false };
     }
-    const { needsAttention, ...fields } = filter;
+    const { named, needsAttention, ...fields } = filter;
+    if (named !== undefined) return this.#named(named, after, limit, { needsAttention, ...fields });
     const given = Object.entries(fields).filter(([, value]) => value !== undefined);
     const tests = given.map(([name]) => `AND body ->> '${name}' = ?`);
     if (needsAttention !== undefined)
@@ -79,6 +93,21 @@ export class DirectoryTable {
     return rows.length > limit
       ? { sessions, hasMore: true, next: rows[limit - 1]?.place }
       : { sessions, hasMore: false };
+  }
+
+  /** SQLite folds neither accents nor the case of most scripts, so the rows are tested here. */
+  #named(q: string, start: string | undefined, limit: number, filter: ListFilter): DirectoryPage {
+    const isNamed = nameTest(q);
+    const found: SessionSummary[] = [];
+    let after = start;
+    do {
+      const { sessions, next } = this.page(after, SCANNED_ROWS, filter);
+      found.push(...sessions.filter(isNamed));
+      after = next;
+    } while (after !== undefined && found.length <= limit);
+    const sessions = found.slice(0, limit);
+    const last = found.length > limit && sessions.at(-1);
+    return last ? { sessions, hasMore: true, next: placeOf(last) } : { sessions, hasMore: false };
   }
 }
 

@@ -13,6 +13,26 @@ const CONTEXT_CHARS = 60;
 const WINDOW_CHARS = 32_000;
 const OVERLAP_CHARS = 20 * FIXED_LIMITS.searchChars;
 
+const LINK = /\[([^[\]\n]+)\]\([^()\s]*\)/g;
+
+/** The accents of Latin, Greek and Cyrillic, and the vowel signs that Hebrew and Arabic may omit. */
+const ACCENTS = /[\u0300-\u036f]|[\u0591-\u05bd]|[\u05c1-\u05c2]|[\u064b-\u0652]/g;
+
+/** Letters that Unicode does not split into a base and an accent, and typographer's quotes. */
+const PLAIN: Record<string, string> = {
+  ς: "σ",
+  ø: "o",
+  ł: "l",
+  đ: "d",
+  æ: "ae",
+  œ: "oe",
+  "‘": "'",
+  "’": "'",
+  "“": '"',
+  "”": '"',
+};
+const NOT_PLAIN = new RegExp(`[${Object.keys(PLAIN).join("")}]`, "g");
+
 export interface Hit {
   messageId: string;
   snippet: string;
@@ -27,7 +47,7 @@ export function search(
   { q, before, limit = FIXED_LIMITS.searchHits }: { q: string; before?: string; limit?: number },
   caller: Caller,
 ): { hits: Hit[]; hasMore: boolean } {
-  const wanted = foldCase(q);
+  const find = finderOf(q);
   const hits: Hit[] = [];
   for (const { id, parts } of messagesBefore(
     session,
@@ -39,24 +59,41 @@ export function search(
         part.type === "text" ? part.text : (part.type === "file" && part.filename) || [],
       )
       .join(" ");
-    const at = placeOf(wanted, text);
-    if (at < 0) continue;
+    const found = find(text);
+    if (!found) continue;
     if (hits.length === limit) return { hits, hasMore: true };
-    hits.push({ messageId: id, snippet: snippetOf(text, at, q.length) });
+    hits.push({ messageId: id, snippet: snippetOf(found.text, found.at, q.length) });
   }
   return { hits, hasMore: false };
+}
+
+/**
+ * Gives a function that looks for `q` in a text as it was written, and then as its Markdown reads.
+ * It answers with the form that holds the words, and about where.
+ */
+export function finderOf(q: string): (text: string) => { text: string; at: number } | null {
+  const wanted = foldText(q) || q;
+  // A mark that the query has, as in `snake_case`, is taken to be a character of the text.
+  const marks = new RegExp(`[${[..."*_~`"].filter((mark) => !q.includes(mark)).join("")}]+`, "g");
+  return (text) => {
+    let at = placeOf(wanted, text);
+    if (at >= 0) return { text, at };
+    const read = text.replace(LINK, "$1").replace(marks, "");
+    at = read.length < text.length ? placeOf(wanted, read) : -1;
+    return at < 0 ? null : { text: read, at };
+  };
 }
 
 /** About where the folded words are in a text, or -1. Folding changes lengths, so it halves. */
 function placeOf(wanted: string, text: string): number {
   for (let start = 0; start < text.length; start += WINDOW_CHARS) {
     const window = text.slice(start, start + WINDOW_CHARS + OVERLAP_CHARS);
-    const foldedAt = foldCase(window).indexOf(wanted);
+    const foldedAt = foldText(window).indexOf(wanted);
     if (foldedAt < 0) continue;
     let [low, high] = [0, window.length];
     while (high - low > CONTEXT_CHARS / 4) {
       const middle = (low + high) >> 1;
-      if (foldCase(window.slice(0, middle)).length <= foldedAt) low = middle;
+      if (foldText(window.slice(0, middle)).length <= foldedAt) low = middle;
       else high = middle;
     }
     return start + low;
@@ -87,12 +124,15 @@ function* messagesBefore(
 }
 
 /**
- * Text without its letter case, in any script. Going by way of capitals makes "ß" meet "SS". What
- * is left differs only in Greek's final sigma, and in the dot that Turkish "İ" leaves behind.
+ * Text without its letter case or accents, in any script. Going by way of capitals makes "ß" meet
+ * "SS". It is composed again, so that a Korean or Japanese syllable matches only as a whole.
  */
-export function foldCase(text: string): string {
-  const lower = text.normalize("NFKC").toUpperCase().toLowerCase();
-  return lower.replaceAll("ς", "σ").replaceAll("i\u0307", "i").replace(/\s+/g, " ");
+function foldText(text: string): string {
+  const bare = text.normalize("NFKD").replace(ACCENTS, "").normalize("NFC");
+  const lower = bare.toUpperCase().toLowerCase();
+  return lower
+    .replace(NOT_PLAIN, (letter) => PLAIN[letter] ?? letter)
+    .replace(/\s{2,}|[^\S ]/g, " ");
 }
 
 function snippetOf(text: string, at: number, length: number): string {
