@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { globSync, lstatSync, readFileSync } from "node:fs";
+import { globSync, readFileSync } from "node:fs";
 import { join, posix } from "node:path";
 import { ROOT } from "./run.mjs";
 
@@ -18,9 +18,7 @@ function git(...args: string[]): string {
 
 /** The pages of the docs, in the working tree or in a commit. */
 export function pagesOf(commit?: string): string[] {
-  if (!commit) {
-    return globSync(PAGES, { cwd: ROOT }).filter((path) => lstatSync(join(ROOT, path)).isFile());
-  }
+  if (!commit) return globSync(PAGES, { cwd: ROOT });
   const paths = git("ls-tree", "-r", "--name-only", commit).split("\n");
   return paths.filter((path) => PAGES.some((pattern) => posix.matchesGlob(path, pattern)));
 }
