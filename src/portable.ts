@@ -5,6 +5,7 @@ export { type AgentOptions, agentReply } from "./adapters/agent/agent-reply.ts";
 export type { Command } from "./core/commands/table.ts";
 export { StetError } from "./core/protocol/errors.ts";
 export type {
+  Activity,
   Context,
   Effect,
   Feedback,
@@ -15,10 +16,12 @@ export type {
   Receipt,
   Schedule,
   Snapshot,
+  StepAdmission,
   TeamPlace,
   Turn,
   TurnAnswer,
   TurnEnding,
+  Usage,
   User,
   View,
 } from "./core/protocol/types.ts";

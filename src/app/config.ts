@@ -48,6 +48,12 @@ const variables = z.object({
   MODEL: model.default("demo"),
   MODEL_BASE_URL: url.optional(),
   MODEL_API_KEY: text.optional(),
+  FALLBACK_MODEL: model.optional(),
+  FALLBACK_BASE_URL: url.optional(),
+  FALLBACK_API_KEY: text.optional(),
+  RETRY_SECONDS: amount.optional(),
+  MAX_STEPS: positive.optional(),
+  TOKENS_PER_DAY: count.default(0),
   CONTEXT_TOKENS: positive.optional(),
   MAX_OUTPUT_TOKENS: positive.optional(),
   SUMMARY_MODEL: z

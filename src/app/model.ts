@@ -52,6 +52,22 @@ export function chooseModel(name: string, setting: Setting): Model {
   return providers[provider as Provider](id.join("/"), setting);
 }
 
+/** `MODEL`, and then `FALLBACK_MODEL` if that is set. */
+export function chooseModels(setting: Setting): Model[] {
+  const { config } = setting;
+  const first = chooseModel(config.MODEL, setting);
+  if (!config.FALLBACK_MODEL) return [first];
+  const MODEL_BASE_URL = config.FALLBACK_BASE_URL ?? config.MODEL_BASE_URL;
+  const MODEL_API_KEY = config.FALLBACK_API_KEY ?? config.MODEL_API_KEY;
+  return [
+    first,
+    chooseModel(config.FALLBACK_MODEL, {
+      ...setting,
+      config: { ...config, MODEL_BASE_URL, MODEL_API_KEY },
+    }),
+  ];
+}
+
 /** The vendor's own service needs a key. A gateway in front of it may hold the key itself. */
 function connection({ config, turn }: Setting) {
   const { MODEL_BASE_URL: baseURL, MODEL_API_KEY: key } = config;

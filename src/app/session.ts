@@ -1,4 +1,4 @@
-import { isStepCount, streamText } from "ai";
+import { streamText } from "ai";
 import {
   agentReply,
   defineSession,
@@ -8,9 +8,9 @@ import {
 } from "../index.ts";
 import { type Config, type Env, needed, notBoth, readConfig } from "./config.ts";
 import { demoSummarizer } from "./demo-model.ts";
-import { chooseModel } from "./model.ts";
+import { chooseModel, chooseModels } from "./model.ts";
 import { objectsOf } from "./objects.ts";
-import { takeQuota } from "./quota.ts";
+import { takeQuota, tokenBudget } from "./quota.ts";
 import { chooseTeams } from "./teams.ts";
 import { agentTools, type State, toolApproval } from "./tools.ts";
 
@@ -19,7 +19,7 @@ type Options = SessionOptions<Env, State>;
 /** It never varies, so that each prompt begins with the one before it and stays in the cache. */
 const INSTRUCTIONS =
   "You are a helpful assistant. Answer in Markdown. Use a tool only when the user asks for what it does.";
-const MAX_STEPS = 25;
+const DEFAULT_STEPS = 25;
 const DAY_MS = 86_400_000;
 
 /** Some of Workers AI's models have a window of 24,000 tokens, which the reply shares. */
@@ -43,6 +43,12 @@ export function sessionOptions(env: Env): Options {
       (config.MODEL.startsWith("workers-ai/") ? WORKERS_AI_CONTEXT_TOKENS : undefined),
     summarize: summarizer(config, env),
     initialState: { notes: [] },
+    limits: {
+      steps: config.MAX_STEPS ?? DEFAULT_STEPS,
+      retryMs:
+        config.RETRY_SECONDS === undefined ? undefined : Math.round(config.RETRY_SECONDS * 1000),
+    },
+    ...(config.TOKENS_PER_DAY > 0 && tokenBudget(quotas, config.TOKENS_PER_DAY)),
     recovery: config.RECOVERY,
     snapshotEvery: config.SNAPSHOT_EVERY,
     directory: () => directory,
@@ -95,17 +101,18 @@ function summarizer(config: Config, env: Env): Options["summarize"] {
 
 function modelReply(config: Config, env: Env): Reply<Env, State> {
   // Making one now shows a missing variable before any turn depends on it.
-  chooseModel(config.MODEL, { config, env });
+  chooseModels({ config, env });
   const offered = { notifyUrl: config.NOTIFY_URL, hasTeams: chooseTeams(config) !== undefined };
   return (turn) =>
     streamText({
-      model: turn.model(chooseModel(config.MODEL, { config, env, turn })),
+      model: turn.model(chooseModels({ config, env, turn })),
       maxOutputTokens: config.MAX_OUTPUT_TOKENS,
       instructions: INSTRUCTIONS,
       messages: turn.prompt,
       tools: agentTools(turn, offered),
       toolApproval,
-      stopWhen: isStepCount(MAX_STEPS),
+      // `limits.steps` ends a turn that goes on too long, and says so.
+      stopWhen: () => false,
       abortSignal: turn.signal,
       // A7. The default prints the error whole. The session logs it without its words.
       onError() {},

@@ -2,6 +2,7 @@ export type { Command, CommandResults, Query, QueryResults } from "../core/comma
 export { type ErrorBody, type ErrorCode, StetError } from "../core/protocol/errors.ts";
 export { isFiring } from "../core/protocol/firings.ts";
 export type {
+  Activity,
   Approval,
   Context,
   ContextDetail,

@@ -1,6 +1,13 @@
 import type { UIMessage } from "ai";
 import type { SummaryRequest } from "../core/context/summary-request.ts";
-import type { HookEvent, TeamPlace, TurnEnding, Usage, User } from "../core/protocol/types.ts";
+import type {
+  HookEvent,
+  StepAdmission,
+  TeamPlace,
+  TurnEnding,
+  Usage,
+  User,
+} from "../core/protocol/types.ts";
 import type { Settings } from "../core/session/head.ts";
 import type { DispatchTarget } from "../runners/dispatch.ts";
 import { summarizeWith } from "../runners/summarize.ts";
@@ -19,6 +26,7 @@ export interface Configuration {
 /** The application's code that may await. */
 export interface Hooks {
   admit?(user: User, command: Admission): unknown;
+  admitStep?(user: User, step: StepAdmission): unknown;
   onTurnEnd?(ending: TurnEnding): unknown;
   summarize?(request: SummaryRequest, signal: AbortSignal): Promise<{ text: string; usage: Usage }>;
   onEvent?(event: HookEvent): unknown;
@@ -38,7 +46,7 @@ export function configure<Env, State, M extends UIMessage>(
 ): Configuration {
   const options = typeof definition === "function" ? definition(env) : definition;
   if (options !== definition) checkSessionOptions(options);
-  const { runners, admit, canApprove, onTurnEnd, directory } = options;
+  const { runners, admit, admitStep, canApprove, onTurnEnd, directory } = options;
   const { summarize, onEvent, teams, authorize, approvalTimeoutMs } = options;
   return {
     settings: {
@@ -67,6 +75,7 @@ export function configure<Env, State, M extends UIMessage>(
     },
     hooks: {
       admit: admit && ((user, command) => admit(user, command, env)),
+      admitStep: admitStep && ((user, step) => admitStep(user, step, env)),
       summarize:
         summarize &&
         ((request, signal) =>
@@ -74,6 +83,7 @@ export function configure<Env, State, M extends UIMessage>(
             typeof summarize === "function" ? summarize(env) : summarize,
             request,
             signal,
+            options.summaryInstructions,
           )),
       onEvent: onEvent && ((event) => onEvent(event, env)),
       onTurnEnd: onTurnEnd && ((ending) => onTurnEnd(ending, env)),

@@ -5,7 +5,7 @@ import { applyReport } from "../core/commands/reports.ts";
 import { columnOf } from "../core/commands/row.ts";
 import type { Command, Query } from "../core/commands/table.ts";
 import { COMMANDS, commandRow, queryRow } from "../core/commands/table.ts";
-import { summaryWaitMs } from "../core/context/summaries.ts";
+import { summaryWaitMs } from "../core/context/fit.ts";
 import { isUnsettled, settleParts } from "../core/files/media-type.ts";
 import { RaisedError } from "../core/protocol/errors.ts";
 import { TICKET_PREFIX } from "../core/protocol/events.ts";
@@ -13,7 +13,7 @@ import { idSchema } from "../core/protocol/fields.ts";
 import { requireDepth } from "../core/protocol/json.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { parse, parseTagged, requireObject } from "../core/protocol/parse.ts";
-import type { Report } from "../core/protocol/reports.ts";
+import type { Report, StepAnswer, Work } from "../core/protocol/reports.ts";
 import { REPORTS } from "../core/protocol/reports.ts";
 import type { User } from "../core/protocol/types.ts";
 import type { Caller } from "../core/session/access.ts";
@@ -29,6 +29,7 @@ import type { Admission } from "./options.ts";
 import type { Platform } from "./platform.ts";
 import { Runs } from "./runs.ts";
 import { SerialQueue } from "./serial-queue.ts";
+import { Steps } from "./steps.ts";
 import { Tickets } from "./tickets.ts";
 import type { ForkRequest } from "./transfer.ts";
 import { fork } from "./transfer.ts";
@@ -45,6 +46,7 @@ export class Engine implements EngineAccess {
   readonly #queue: SerialQueue;
   readonly #runs: Runs;
   readonly #jobs: Jobs;
+  readonly #steps: Steps;
   #waitingReads = 0;
 
   constructor(platform: Platform, { settings, hooks, runs }: Configuration) {
@@ -57,7 +59,8 @@ export class Engine implements EngineAccess {
     this.tickets = new Tickets(platform, settings.limits.sockets);
     this.#queue = new SerialQueue(settings.limits.pendingCommands);
     this.#jobs = new Jobs(this.path, { platform, hooks, engine: this });
-    this.#runs = new Runs(this.path, platform, runs, this.#jobs);
+    this.#steps = new Steps(this.path, platform, hooks, this.#jobs);
+    this.#runs = new Runs(this.path, platform, runs, this.#steps);
   }
 
   /** Whether a reply or a job is under way in this instance. */
@@ -182,16 +185,18 @@ export class Engine implements EngineAccess {
     const report = parseTagged<Report>(REPORTS, raw);
     const apply = (): unknown =>
       this.enter(() => this.path.commit((change) => applyReport(change, token, report)));
-    const { lease } = this.path.session.head;
-    if (report.type === "claim" && lease?.token === token && summaryWaitMs(this.path.session) > 0) {
-      await this.#runs.waitForSummary((this.path.session.settings.remote?.leaseMs ?? 0) / 3);
+    if (report.type === "step") return this.#steps.complete(report.epoch, apply() as StepAnswer);
+    if (report.type !== "claim") return apply();
+    const { head, settings } = this.path.session;
+    if (head.lease?.token === token && summaryWaitMs(this.path.session) > 0)
+      await this.#steps.waitOutPause();
+    let work = apply() as Work | null;
+    if (work === null && report.waitMs) {
+      await this.#runs.waitForWork(Math.min(report.waitMs, (settings.remote?.leaseMs ?? 0) / 3));
+      await this.#steps.waitOutPause();
+      work = apply() as Work | null;
     }
-    const result = apply();
-    if (result !== null || report.type !== "claim" || !report.waitMs) return result;
-    const leaseMs = this.path.session.settings.remote?.leaseMs ?? 0;
-    await this.#runs.waitForWork(Math.min(report.waitMs, leaseMs / 3));
-    await this.#runs.waitForSummary(leaseMs / 3);
-    return apply();
+    return work && (await this.#steps.admitRun(work.epoch)) ? work : null;
   }
 
   /** If storage fails here, the alarm is set again: the platform gives up after six tries. */

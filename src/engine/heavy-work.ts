@@ -34,6 +34,7 @@ export class HeavyWork {
 
   #uploads: HeavyWork | undefined;
   #answers: HeavyWork | undefined;
+  #idleRuns: HeavyWork | undefined;
 
   constructor(
     limitBytes: number = FIXED_LIMITS.heavyBytes,
@@ -50,7 +51,7 @@ export class HeavyWork {
   async claim(
     clock: Clock,
     bytes: number,
-    { waitMs, signal }: { waitMs: number; signal?: AbortSignal },
+    { waitMs, signal, onWait }: { waitMs: number; signal?: AbortSignal; onWait?: () => void },
   ): Promise<() => void> {
     if (bytes <= FIXED_LIMITS.lightBytes) return () => {};
     signal?.throwIfAborted();
@@ -69,11 +70,13 @@ export class HeavyWork {
     };
     renew();
     signal?.addEventListener("abort", release);
+    let polls = 0;
     for (const until = clock.now() + waitMs; !this.#admit(claim, clock.now()); ) {
       if (clock.now() >= until) {
         release();
         throw new RaisedError("busy", "The server is busy with other large work. Try again.");
       }
+      if (polls++ === 0) onWait?.();
       await sleep(clock, POLL_MS);
       signal?.throwIfAborted();
     }
@@ -91,6 +94,12 @@ export class HeavyWork {
   claimAnswer(clock: Clock, bytes: number): Promise<() => void> {
     this.#answers ??= new HeavyWork(FIXED_LIMITS.answerBytes);
     return this.#answers.claim(clock, bytes, { waitMs: FIXED_LIMITS.requestWaitMs });
+  }
+
+  /** Runs that are inside a tool have a budget of their own too. It gives null at once if that is full. */
+  claimIdle(clock: Clock, bytes: number, signal: AbortSignal): Promise<(() => void) | null> {
+    this.#idleRuns ??= new HeavyWork(FIXED_LIMITS.idleRunBytes);
+    return this.#idleRuns.claim(clock, bytes, { waitMs: 0, signal }).catch(() => null);
   }
 
   #dropLapsed(now: number): void {

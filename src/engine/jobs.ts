@@ -45,6 +45,7 @@ const JOB_KINDS: { [Kind in Job["kind"]]: JobKind<Kind> } = {
       runSummary(job, { path: engine.path, platform, hooks }),
     mayGiveUp: true,
   },
+  "back-off": { run() {}, mayGiveUp: false },
   onEvent: { run: ({ event }, { hooks }) => hooks.onEvent?.(event), mayGiveUp: true },
   schedule: {
     run: ({ scheduleId }, { engine }) => engine.enterInOrder(() => fire(engine, scheduleId)),

@@ -6,6 +6,7 @@ import { checkOptions } from "../core/protocol/parse.ts";
 import type {
   HookEvent,
   Role,
+  StepAdmission,
   TeamPlace,
   ToolCall,
   TurnEnding,
@@ -78,9 +79,13 @@ export interface SessionOptions<Env = unknown, State = unknown, M extends UIMess
   contextTokens?: number;
   /** The model that summarises old history. Without one, old history is cut, and shown as cut. */
   summarize?: Model | ((env: Env) => Model);
+  /** Added to the summariser's own instructions, such as what it must keep. */
+  summaryInstructions?: string;
   limits?: Partial<Limits>;
   /** Throw a `StetError` to refuse. A repeat of an accepted command is not asked about again. */
   admit?: (user: User, command: Admission, env: Env) => void | Promise<void>;
+  /** Asked before each model call. Throw a `StetError` to end the turn as `over_budget`. */
+  admitStep?: (user: User, step: StepAdmission, env: Env) => void | Promise<void>;
   /** Narrows which writers may decide an approval. */
   canApprove?: (user: User, call: ToolCall, env: Env) => boolean;
   /** Runs at least once for each attempt that ends. It is retried if it throws. */
@@ -149,7 +154,9 @@ const optionsSchema = z
       "Expected a language model, or a function that returns one",
     ),
     limits: limitsSchema,
+    summaryInstructions: z.string(),
     admit: callbackSchema,
+    admitStep: callbackSchema,
     canApprove: callbackSchema,
     onTurnEnd: callbackSchema,
     onEvent: callbackSchema,

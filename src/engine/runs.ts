@@ -1,10 +1,10 @@
 import { applyReport } from "../core/commands/reports.ts";
+import { endSummaryWait, summaryWaitMs } from "../core/context/fit.ts";
 import { withFiles } from "../core/context/load-files.ts";
-import { endSummaryWait, SUMMARY_JOB, summaryWaitMs } from "../core/context/summaries.ts";
 import { workOf } from "../core/context/work.ts";
 import type { Base64Source } from "../core/files/nested.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
-import type { Report, Work } from "../core/protocol/reports.ts";
+import type { Report, StepAnswer, Work } from "../core/protocol/reports.ts";
 import { liveEpoch } from "../core/session/head.ts";
 import type { Reporter } from "../runners/output-buffer.ts";
 import { Run } from "../runners/run.ts";
@@ -12,9 +12,10 @@ import type { Reply } from "../runners/turn.ts";
 import { causeOf } from "../system/log.ts";
 import type { CommitPath } from "./commit-path.ts";
 import type { RunSettings } from "./configuration.ts";
-import type { Jobs } from "./jobs.ts";
 import type { Platform } from "./platform.ts";
 import { answerWithFiles, heldBytesOf, loadingOnce } from "./run-files.ts";
+import { RunMemory } from "./run-memory.ts";
+import type { Steps } from "./steps.ts";
 
 /** Starts and stops whatever produces the reply, so that it matches the stored state. */
 export class Runs {
@@ -26,10 +27,10 @@ export class Runs {
   #startedEpoch: number;
   #dispatched = { epoch: 0, token: "", at: 0 };
   #waitingClaims = 0;
-  readonly #jobs: Jobs;
+  readonly #steps: Steps;
 
-  constructor(path: CommitPath, platform: Platform, options: RunSettings, jobs: Jobs) {
-    this.#jobs = jobs;
+  constructor(path: CommitPath, platform: Platform, options: RunSettings, steps: Steps) {
+    this.#steps = steps;
     this.#path = path;
     this.#platform = platform;
     this.#options = options;
@@ -66,22 +67,20 @@ export class Runs {
     this.#waitingClaims--;
   }
 
-  /** Resolves when the open run no longer waits for a summary, or after `ms` (M3). */
-  async waitForSummary(ms: number): Promise<void> {
-    const path = this.#path;
-    const waitMs = summaryWaitMs(path.session);
-    if (waitMs === 0) return;
-    this.#jobs.revive(SUMMARY_JOB);
-    await path.until(() => summaryWaitMs(path.session) === 0, Math.min(ms, waitMs));
-  }
-
   #start(epoch: number): void {
     const path = this.#path;
     const { reply, env, commitIntervalMs, unwatchedCommitIntervalMs } = this.#options;
     const base64Of = loadingOnce(path.session);
     const report = (given: Report): unknown => {
       const answer = path.commit((change) => applyReport(change, null, given));
-      return answerWithFiles(path.session, given.type, answer, base64Of);
+      const answerWith = (made: unknown): unknown =>
+        answerWithFiles(path.session, given.type, made, base64Of);
+      if (given.type === "call") void memory.rest();
+      if (given.type !== "step") return answerWith(answer);
+      return this.#steps.complete(epoch, answer as StepAnswer).then(async (step) => {
+        if (step.action === "go" && given.prompt !== "aside") await memory.claimForCall();
+        return answerWith(step);
+      });
     };
     const run = new Run(epoch, {
       report: report as Reporter,
@@ -89,34 +88,34 @@ export class Runs {
       log: this.#platform.log,
       intervalMs: () => (path.readers.size > 0 ? commitIntervalMs : unwatchedCommitIntervalMs),
     });
+    const memory = new RunMemory(path, this.#platform, run.signal);
     this.#startedEpoch = epoch;
     this.#run = run;
     void run
-      .play(reply as Reply, (signal) => this.#load(signal, base64Of), env)
+      .play(reply as Reply, () => this.#load(run, memory, base64Of), env)
       .finally(() => {
         if (this.#run === run) this.#run = null;
       });
   }
 
-  async #load(signal: AbortSignal, base64Of: Base64Source): Promise<Work> {
+  async #load({ epoch, signal }: Run, memory: RunMemory, base64Of: Base64Source): Promise<Work> {
     const path = this.#path;
     // C5. workerd writes a commit only once the code yields, and a run may die before it ever does.
     await this.#platform.whenDurable();
     signal.throwIfAborted();
     if (path.session.head.turn?.phase.name === "summarizing") {
-      await this.waitForSummary(Infinity);
+      await this.#steps.waitOutPause();
       signal.throwIfAborted();
       path.commit(endSummaryWait);
     }
+    await this.#steps.admitRun(epoch);
+    signal.throwIfAborted();
     // Drop `work` while waiting for memory, and build it again afterwards (F4).
     let work: Work | undefined = workOf(path.session);
     const bytes = heldBytesOf(path.session, work);
-    if (bytes > FIXED_LIMITS.lightBytes) {
-      work = undefined;
-      const waitMs = FIXED_LIMITS.heavyWaitMs;
-      await this.#platform.heavyWork.claim(this.#platform, bytes, { waitMs, signal });
-      signal.throwIfAborted();
-    }
+    if (bytes > FIXED_LIMITS.lightBytes) work = undefined;
+    await memory.claimFirst(bytes);
+    signal.throwIfAborted();
     return withFiles(path.session, work ?? workOf(path.session), base64Of);
   }
 

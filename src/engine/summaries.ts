@@ -1,5 +1,6 @@
 import { failSummary, isSummaryWanted, storeSummary } from "../core/context/summaries.ts";
 import {
+  nextStepSummary,
   nextSummary,
   SUMMARY_CALL_BYTES,
   type SummaryTrial,
@@ -28,7 +29,7 @@ interface SummaryContext {
 }
 
 /** Summarises one stretch of memory, and stores what came of it (M3). A later turn retries a failure. */
-export async function runSummary(job: Job, context: SummaryContext): Promise<void> {
+export async function runSummary(job: Job<"summary">, context: SummaryContext): Promise<void> {
   const { path, platform } = context;
   // workerd writes a commit only once the code yields. This try must be counted before it can kill the isolate.
   await platform.whenDurable();
@@ -54,12 +55,15 @@ export async function runSummary(job: Job, context: SummaryContext): Promise<voi
 
 /** Makes one call to the summariser. Returns what to try next if it was refused, and null once it is stored. */
 async function trySummary(
-  job: Job,
+  job: Job<"summary">,
   trial: SummaryTrial,
   { path, platform, hooks }: SummaryContext,
   signal: AbortSignal,
 ): Promise<SummaryTrial | null> {
-  const next = nextSummary(path.session, path.session.head.prompting.summarizing ?? 0, trial);
+  const { session } = path;
+  const next = job.stepsFrom
+    ? nextStepSummary(session, job.stepsFrom, trial)
+    : nextSummary(session, session.head.prompting.summarizing ?? 0, trial);
   if (!next || !hooks.summarize) throw new Fault("The summary could not be begun.");
   try {
     const { text, usage } = await withTimeLimit(
@@ -68,8 +72,9 @@ async function trySummary(
       hooks.summarize(next.request, signal),
       () => new Fault("The summariser took too long."),
     );
-    const summary = { ...next.covers, text };
-    path.commit((change) => storeSummary(change, job, { summary, usage, budget: trial.budget }));
+    path.commit((change) =>
+      storeSummary(change, job, { text, covers: next.covers, usage, budget: trial.budget }),
+    );
     return null;
   } catch (error) {
     const about = refusalOf(error);

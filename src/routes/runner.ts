@@ -35,14 +35,16 @@ const ANSWERS: { [T in ReportType]: z.ZodType<NonNullable<ReportResults[T]>> } =
     inputId: text,
     ...given,
     state: json,
+    steps: number,
     stallMs: number,
+    toolMs: number,
     leaseMs: number,
   }),
   append: z.object({ batch: number }),
   heartbeat: z.object({ leaseMs: number }),
   step: z.union([
     z.object({ action: z.literal("go"), given: z.object(given).optional() }),
-    z.object({ action: z.literal("end") }),
+    z.object({ action: z.enum(["pause", "end"]) }),
   ]),
   call: z.union([
     z.object({ verdict: z.literal("run"), key: text }),

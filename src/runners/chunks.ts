@@ -3,7 +3,7 @@ import { Fault } from "../core/protocol/errors.ts";
 import { redact } from "../core/protocol/redact.ts";
 import { INCOMPLETE } from "../core/protocol/reports.ts";
 import type { Chunk } from "../core/protocol/types.ts";
-import { providerFailure, RunFailure, reportedFailure } from "./failures.ts";
+import { RunFailure, reportedFailure } from "./failures.ts";
 import type { ModelCalls } from "./model-calls.ts";
 import { usageOf } from "./model-types.ts";
 import type { OutputBuffer } from "./output-buffer.ts";
@@ -67,15 +67,22 @@ async function* fromModel(
     if (part.type === "error" && MissingToolResultsError.isInstance(part.error)) {
       for (const toolCallId of part.error.toolCallIds)
         yield { type: "tool-output-error", toolCallId, errorText: TOOL_GONE };
+      buffer.needsAnotherRun = true;
+      return;
     }
+    if (part.type === "abort") failure ??= new RunFailure(INCOMPLETE);
     // The step's usage may still follow an error, so the stream is read to its end.
-    if (part.type === "error") failure ??= new RunFailure(providerFailure(part.error, secrets));
+    if (part.type === "error") failure ??= calls.failureOf(part.error);
     if (part.type === "finish") finished = part.finishReason;
     if (part.type === "finish-step") {
       // Workers AI reports a cut stream only here.
-      if (part.rawFinishReason === "stream-truncated") failure ??= new RunFailure(INCOMPLETE);
+      if (part.rawFinishReason === "stream-truncated")
+        failure ??= calls.failureOf(new RunFailure(INCOMPLETE));
+      // Anthropic pauses a long run of its own tools, and its package calls that a stop (R4).
+      buffer.needsAnotherRun = part.rawFinishReason === "pause_turn";
       if (!calls.counted.has(Object(part.usage.raw))) buffer.addUsage(usageOf(part.usage));
     }
+    if (part.type === "finish" && buffer.needsAnotherRun) continue;
     if (part.type === "error" || (failure && part.type.startsWith("finish"))) continue;
     const isResult = part.type === "tool-result" || part.type === "tool-error";
     if (isResult && tools.stored.delete(part.toolCallId)) continue;
@@ -91,7 +98,7 @@ async function* fromModel(
     if (chunk) yield withoutSecrets(chunk, secrets);
   }
   if (failure || !finished) throw failure ?? new RunFailure(INCOMPLETE);
-  if (!result.outputSpecification || finished === "tool-calls") return;
+  if (!result.outputSpecification || buffer.needsAnotherRun || finished === "tool-calls") return;
   await result.output?.then(undefined, () => Promise.reject(new RunFailure(INVALID_OUTPUT)));
 }
 

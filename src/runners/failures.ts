@@ -9,7 +9,7 @@ import { redact } from "../core/protocol/redact.ts";
 import type { Failure } from "../core/protocol/reports.ts";
 import { INCOMPLETE } from "../core/protocol/reports.ts";
 import { causeOf } from "../system/log.ts";
-import { classifyError, readError, refusalOf } from "./provider-errors.ts";
+import { classifyError, readError, refusalOf, retryAfterMsOf } from "./provider-errors.ts";
 
 /** Throw it to end a run with a given code. */
 export class RunFailure extends Error {
@@ -40,6 +40,7 @@ const originals = new WeakMap<object, unknown>();
  * one holds only what decides a retry.
  */
 export function withoutText(error: unknown, where: "call" | "stream"): Error {
+  if (error instanceof RunFailure) return error;
   const { status: statusCode, isRetryable: isRetriedBySdk } = readError(error);
   const isRetryable = isRetriedBySdk || classifyError(error).kind === "temporary";
   const responseHeaders = APICallError.isInstance(error) ? (error.responseHeaders ?? {}) : {};
@@ -73,12 +74,31 @@ const UNSIGNED_APPROVAL: Failure = {
 export function providerFailure(error: unknown, secrets: string[]): Failure {
   if (error instanceof RunFailure) return runnerFailure(error, secrets);
   if (InvalidToolApprovalSignatureError.isInstance(error)) return UNSIGNED_APPROVAL;
-  const last = lastErrorOf(error);
-  const lastError = originals.get(Object(last)) ?? last;
+  const lastError = originalOf(error);
   const message = redact(messageOf(lastError), secrets);
   const cause = causeOf(lastError);
   if (CUT_SHORT.test(message)) return { ...INCOMPLETE, cause };
   return { code: "provider_error", message, promptRefused: refusalOf(lastError) ?? false, cause };
+}
+
+function originalOf(error: unknown): unknown {
+  const last = lastErrorOf(error);
+  return originals.get(Object(last)) ?? last;
+}
+
+/**
+ * Like `providerFailure`, for a model call that could be made again. A provider that runs tools itself
+ * may have run one before it fell silent, so then only an answer with a status counts as temporary (R10).
+ */
+export function callFailure(error: unknown, secrets: string[], hasProviderTools: boolean): Failure {
+  const failure = providerFailure(error, secrets);
+  const original = originalOf(error);
+  const mayPass = failure.code === INCOMPLETE.code || classifyError(original).kind === "temporary";
+  if (!mayPass || (hasProviderTools && readError(original).status === undefined)) return failure;
+  const retryAfterMs = retryAfterMsOf(
+    APICallError.isInstance(original) ? original.responseHeaders : {},
+  );
+  return { ...failure, temporary: true, retryAfterMs };
 }
 
 /** An error that came as words alone, inside a stream. M2 holds if they say that the prompt is too long. */

@@ -1,21 +1,36 @@
+import { INCOMPLETE } from "../core/protocol/reports.ts";
+import { causeOf } from "../system/log.ts";
+import { RunFailure } from "./failures.ts";
 import type { ModelPart, ProviderUsage } from "./model-types.ts";
-import { FILTERED, refusalOf } from "./provider-errors.ts";
+import { FILTERED } from "./provider-errors.ts";
 
 export interface PartReader {
   read(): Promise<{ done: false; value: ModelPart } | { done: true; value?: unknown }>;
   cancel(reason: unknown): Promise<void>;
 }
 
-/** Parts that may come before a refusal, since they show nothing. */
+/** Parts that may come before a failure, since they show nothing. */
 const SILENT = /^(stream-start|response-metadata|raw|custom|(text|reasoning)-(start|end))$/;
 
+/** Thrown for a call that stopped with no part at all. */
+export const EMPTY_CALL = new RunFailure({
+  code: "empty_reply",
+  message: "The model gave no answer.",
+});
+
+/** A stream that broke, or that ended before it was finished. */
+export function brokenStream(error?: unknown): RunFailure {
+  return new RunFailure({ ...INCOMPLETE, ...(error !== undefined && { cause: causeOf(error) }) });
+}
+
 /**
- * M2. Reads a model's stream up to its first output, and throws if it is a refusal instead: some
- * providers, and every filter, answer 200 first. The reader gives the whole stream from its start.
+ * Reads a model's stream up to its first output, and throws if it fails before that: some providers,
+ * and every filter, answer 200 first (M2, R4). The reader gives the whole stream from its start.
  */
 export async function untilOutput(
   stream: ReadableStream<ModelPart>,
   count: (usage: ProviderUsage) => ProviderUsage,
+  mayBeEmpty: boolean,
 ): Promise<PartReader> {
   const reader = stream.getReader();
   const read: PartReader["read"] = async () => {
@@ -23,25 +38,33 @@ export async function untilOutput(
     if (next.done || next.value.type !== "finish") return next;
     return { done: false, value: { ...next.value, usage: count(next.value.usage) } };
   };
-  const held: ReturnType<typeof read>[] = [];
-  const opening = new Set<unknown>();
+  const held: ModelPart[] = [];
   for (;;) {
-    const next = read();
-    held.push(next);
-    // A stream that breaks is left for its reader to find.
-    const { done, value: part } = await next.catch(
-      () => ({ done: true, value: undefined }) as const,
+    const { done, value: part } = await read().catch((error: unknown) =>
+      Promise.reject(brokenStream(error)),
     );
-    if (done) break;
-    const isFiltered = part.type === "finish" && part.finishReason.unified === "content-filter";
-    if (isFiltered || (part.type === "error" && refusalOf(part.error))) {
+    if (done) throw brokenStream();
+    const failure = failureIn(part, mayBeEmpty);
+    if (failure) {
       void reader.cancel().catch(() => {});
-      throw part.type === "error" ? part.error : FILTERED;
+      throw failure;
     }
-    if (part.type === "custom") opening.add(next);
-    // The AI SDK counts Anthropic's opening `custom` part as output, and would not retry after it.
-    if (part.type === "error") held.splice(0, Infinity, ...held.filter((one) => !opening.has(one)));
+    held.push(part);
     if (!SILENT.test(part.type) && !("delta" in part && part.delta === "")) break;
   }
-  return { read: () => held.shift() ?? read(), cancel: (reason) => reader.cancel(reason) };
+  return {
+    read() {
+      const value = held.shift();
+      return value ? Promise.resolve({ done: false, value }) : read();
+    },
+    cancel: (reason) => reader.cancel(reason),
+  };
+}
+
+function failureIn(part: ModelPart, mayBeEmpty: boolean): unknown {
+  if (part.type === "error") return part.error;
+  if (part.type !== "finish") return undefined;
+  const { unified, raw } = part.finishReason;
+  if (unified === "content-filter") return FILTERED;
+  return unified === "stop" && raw !== "pause_turn" && !mayBeEmpty ? EMPTY_CALL : undefined;
 }

@@ -1,12 +1,10 @@
 import { wrapLanguageModel } from "ai";
-import { StetError } from "../core/protocol/errors.ts";
-import { INCOMPLETE } from "../core/protocol/reports.ts";
-import { causeOf } from "../system/log.ts";
-import { RunFailure, withoutText } from "./failures.ts";
+import { Fault, StetError } from "../core/protocol/errors.ts";
+import { withoutText } from "./failures.ts";
 import type { PartReader } from "./first-output.ts";
-import { untilOutput } from "./first-output.ts";
+import { brokenStream, untilOutput } from "./first-output.ts";
 import type { ModelCalls } from "./model-calls.ts";
-import type { CallPrompt, Model, ModelPart } from "./model-types.ts";
+import type { CallPrompt, Model, ModelPart, ProviderModel } from "./model-types.ts";
 import type { OutputBuffer } from "./output-buffer.ts";
 import { ANY_URL } from "./run-prompt.ts";
 
@@ -14,7 +12,7 @@ type Delta = Extract<ModelPart, { delta: string }>;
 
 /** L5. `streamText` costs far more for each chunk than storage does, so deltas merge before it. */
 export function mergingModel(
-  model: Model,
+  given: Model | readonly Model[],
   buffer: OutputBuffer,
   signal: AbortSignal,
   tools: { isEnding: boolean },
@@ -24,8 +22,14 @@ export function mergingModel(
     const isOwn = error instanceof StetError || /^(Abort|Timeout)Error$/.test(Object(error).name);
     throw isOwn ? error : withoutText(error, "call");
   };
+  // Wrapping a model gives it the provider interface of this version of the AI SDK.
+  const models: ProviderModel[] = [given]
+    .flat()
+    .map((model) => wrapLanguageModel({ model, middleware: {} }));
+  const [first] = models;
+  if (!first) throw new Fault("turn.model needs at least one model.");
   return wrapLanguageModel({
-    model,
+    model: first,
     middleware: {
       // F2. The AI SDK would fetch a link whole, on every call. `calls` does it within a bound.
       overrideSupportedUrls: () => ANY_URL,
@@ -37,20 +41,23 @@ export function mergingModel(
             ? AbortSignal.any([params.abortSignal, signal])
             : signal,
       }),
-      wrapGenerate: ({ model, params }) =>
+      wrapGenerate: ({ params }) =>
         calls
-          .make(model, params, async (given, count) => {
-            const result = await model.doGenerate(given);
+          .make(models, params, async ({ model, params: fitted, count }) => {
+            const result = await model.doGenerate(fitted);
             return { ...result, usage: count(result.usage) };
           })
           .catch(hide),
-      async wrapStream({ model, params }) {
+      async wrapStream({ params }) {
         // E6. The run is about to end for a person's word, so another step would be paid for in vain.
         if (tools.isEnding) await new Promise(() => {});
-        const started = calls.make(model, params, async (given, count) => {
-          const result = await model.doStream(given);
-          const source = await untilOutput(result.stream, count);
-          return { ...result, stream: merge(source, distinctCalls(given.prompt), buffer) };
+        const started = calls.make(models, params, async (call) => {
+          const result = await call.model.doStream(call.params);
+          const source = await untilOutput(result.stream, call.count, call.mayBeEmpty);
+          return {
+            ...result,
+            stream: merge(source, distinctCalls(call.params.prompt, call.callIds), buffer),
+          };
         });
         return started.catch(hide);
       },
@@ -100,7 +107,7 @@ function merge(
       if (!cancelled)
         controller.enqueue({
           type: "error",
-          error: new RunFailure({ ...INCOMPLETE, cause: causeOf(error) }),
+          error: brokenStream(error),
         });
     }
     release();
@@ -116,14 +123,17 @@ function merge(
   });
 }
 
-/** E5. Some providers number their calls from zero in every response, or give them all one id. */
-function distinctCalls(prompt: CallPrompt): (part: ModelPart) => ModelPart {
+/**
+ * Some providers number their calls from zero in every response, or give them all one id (E5).
+ * `issued` holds the ids of this run's calls, and gets the new ones.
+ */
+function distinctCalls(prompt: CallPrompt, issued: Set<string>): (part: ModelPart) => ModelPart {
   const used = new Set(callsIn(prompt).map(({ toolCallId }) => toolCallId));
   const streaming = new Map<string, string>();
   const claim = (id: string): string => {
     let unique = id;
-    for (let n = 2; used.has(unique); n++) unique = `${id}_${n}`;
-    used.add(unique);
+    for (let n = 2; used.has(unique) || issued.has(unique); n++) unique = `${id}_${n}`;
+    issued.add(unique);
     return unique;
   };
   return (part) => {

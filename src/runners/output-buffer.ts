@@ -11,7 +11,7 @@ import type {
   StepAnswer,
 } from "../core/protocol/reports.ts";
 import type { Chunk, Usage } from "../core/protocol/types.ts";
-import { addUsage } from "../core/protocol/usage.ts";
+import { addUsage, addUsageByModel, type UsageByModel } from "../core/protocol/usage.ts";
 import type { Clock } from "../system/clock.ts";
 import type { Log } from "../system/log.ts";
 import { isProgress, pushChunk } from "./merge.ts";
@@ -29,6 +29,8 @@ export interface RunPort {
   clock: Clock;
   log: Log;
 }
+
+export type StepQuestion = Pick<Report<"step">, "prompt" | "refused" | "failed">;
 
 export type Update = (state: unknown) => unknown;
 
@@ -51,17 +53,20 @@ export class OutputBuffer {
   readonly broken: Promise<never>;
   readonly tools: NonNullable<Report<"append">["tools"]> = { announced: [], client: [] };
   readonly pacer: Pacer;
+  /** Set if the reply has ended with its work unfinished, so that it must be called again. */
+  needsAnotherRun = false;
   readonly #port: RunPort;
   readonly #break: (error: unknown) => void;
   #chunks: Chunk[] = [];
   #chars = 0;
   #usage: Usage | undefined;
+  #usageByModel: UsageByModel | undefined;
   #model: ModelUse | undefined;
   #storedState: unknown;
   #updates: Update[] = [];
   #batch = 0;
   #shown = false;
-  #hasStepped = false;
+  #steps = 0;
   #closed = false;
   #last: Promise<unknown> = Promise.resolve();
 
@@ -95,7 +100,8 @@ export class OutputBuffer {
     return undefined;
   }
 
-  addUsage(usage: Usage): void {
+  addUsage(usage: Usage, modelId?: string): void {
+    if (modelId) this.#usageByModel = addUsageByModel(this.#usageByModel, { [modelId]: usage });
     this.#usage = addUsage(this.#usage, usage);
   }
 
@@ -105,18 +111,23 @@ export class OutputBuffer {
   }
 
   /** Asks the session before a model call. What the run has said is stored first, so that the session knows it. */
-  async step(refused?: Report<"step">["refused"]): Promise<StepAnswer> {
+  async step({ refused, failed, prompt }: StepQuestion): Promise<StepAnswer> {
     // The first call of a run has nothing before it, and its first token should wait for nothing.
-    if (this.#hasStepped) await this.pacer.drain();
-    this.#hasStepped = true;
-    return this.#inOrder(async () => {
+    if (this.#steps > 0) await this.pacer.drain();
+    const number = ++this.#steps;
+    const { epoch } = this;
+    const { asked } = await this.#inOrder(async () => {
       if (this.#closed) throw new Fault("The turn is over.");
-      const { epoch } = this;
       // A smaller prompt is chosen by the size of the instructions and tools, so that goes first.
-      if (refused && this.#model)
+      if ((refused || failed) && this.#model)
         await this.#port.report({ type: "append", epoch, batch: ++this.#batch, ...this.#take() });
-      return this.#port.report({ type: "step", epoch, refused });
+      // The answer may be held back for long, and a stop must not wait behind it.
+      return { asked: this.#port.report({ type: "step", epoch, number, prompt, refused, failed }) };
     });
+    const answer = await Promise.resolve(asked).catch((error: unknown) =>
+      this.#inOrder(() => Promise.reject(error)),
+    );
+    return answer.action === "pause" ? this.step({ prompt }) : answer;
   }
 
   set storedState(state: unknown) {
@@ -179,7 +190,13 @@ export class OutputBuffer {
     await this.#inOrder(() => {
       const progress = this.#closed ? {} : this.#take();
       this.close();
-      return this.#port.report({ type: "finish", epoch: this.epoch, error, ...progress });
+      return this.#port.report({
+        type: "finish",
+        epoch: this.epoch,
+        error,
+        again: this.needsAnotherRun || undefined,
+        ...progress,
+      });
     });
   }
 
@@ -206,13 +223,17 @@ export class OutputBuffer {
     return this.#inOrder(append).catch(() => {});
   }
 
-  #take(): Pick<Report<"append">, "chunks" | "state" | "usage" | "tools" | "model"> {
+  #take(): Pick<
+    Report<"append">,
+    "chunks" | "state" | "usage" | "usageByModel" | "tools" | "model"
+  > {
     const state = this.#updates.length > 0 ? this.state() : undefined;
     const callsTools = this.#chunks.some((chunk) => "toolName" in chunk);
     const progress = {
       chunks: this.#chunks,
       state,
       usage: this.#usage,
+      usageByModel: this.#usageByModel,
       model: this.#model,
       tools: callsTools ? this.tools : undefined,
     };
@@ -221,6 +242,7 @@ export class OutputBuffer {
     this.#chars = 0;
     this.#updates = [];
     this.#usage = undefined;
+    this.#usageByModel = undefined;
     this.#model = undefined;
     return progress;
   }

@@ -65,6 +65,21 @@ export function refusalOf(error: unknown): Refusal | undefined {
   return classifyError(error).about;
 }
 
+/** How long a response's headers ask for before the next try. */
+export function retryAfterMsOf(
+  headers: Record<string, string> = {},
+  now = Date.now(),
+): number | undefined {
+  const given = new Headers(Object.entries(headers).filter(([name]) => /^retry-after/i.test(name)));
+  const after = given.get("retry-after") ?? "";
+  const waits = [
+    parseFloat(given.get("retry-after-ms") ?? ""),
+    Number(after || NaN) * 1000,
+    Date.parse(after) - now,
+  ];
+  return waits.find((ms) => ms >= 0 && Number.isFinite(ms));
+}
+
 type Fields = Record<string, unknown>;
 
 interface ErrorFacts {

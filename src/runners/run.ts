@@ -10,20 +10,24 @@ import { OutputBuffer, type RunPort } from "./output-buffer.ts";
 import { RecordedTools } from "./tools.ts";
 import type { Reply, ReplyTurn } from "./turn.ts";
 
-/** The signal is aborted when the run ends, however it does. */
-type LoadWork = (signal: AbortSignal) => Work | Promise<Work>;
+type LoadWork = () => Work | Promise<Work>;
 
 /** One call of `reply`, from its start to its `finish` report. It runs in the object or under Node. */
 export class Run {
   readonly epoch: number;
   readonly #buffer: OutputBuffer;
-  readonly #log: Log;
+  readonly #port: RunPort;
   readonly #controller = new AbortController();
 
   constructor(epoch: number, port: RunPort) {
     this.epoch = epoch;
     this.#buffer = new OutputBuffer(epoch, port);
-    this.#log = port.log;
+    this.#port = port;
+  }
+
+  /** Aborted when the run ends, however it does. */
+  get signal(): AbortSignal {
+    return this.#controller.signal;
   }
 
   /** Never rejects. If even the end cannot be reported, the session finds the run gone (C2). */
@@ -63,13 +67,20 @@ export class Run {
 
   async #stream(reply: Reply, load: LoadWork, env: unknown, secrets: string[]): Promise<void> {
     const { signal } = this.#controller;
-    const work = await load(signal);
+    const work = await load();
     if (signal.aborted) return;
     const buffer = this.#buffer;
     const log: Log = (line) =>
-      this.#log({ ...line, sessionId: work.sessionId, turnId: work.turnId });
-    const tools = new RecordedTools({ buffer, secrets, signal, log, messages: work.messages });
-    const calls = new ModelCalls(work, buffer, tools);
+      this.#port.log({ ...line, sessionId: work.sessionId, turnId: work.turnId });
+    const tools = new RecordedTools({
+      buffer,
+      secrets,
+      signal,
+      log,
+      clock: this.#port.clock,
+      work,
+    });
+    const calls = new ModelCalls(work, buffer, tools, secrets);
     buffer.storedState = work.state;
     const turn: ReplyTurn = {
       id: work.turnId,
@@ -77,6 +88,7 @@ export class Run {
       threadId: work.threadId,
       messageId: work.messageId,
       attempt: work.attempt,
+      steps: work.steps,
       user: work.user,
       metadata: work.metadata,
       messages: work.messages,

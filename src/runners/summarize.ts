@@ -31,12 +31,13 @@ export async function summarizeWith(
   model: Model,
   { words, ...material }: SummaryRequest,
   abortSignal: AbortSignal,
+  moreInstructions = "",
 ): Promise<{ text: string; usage: Usage }> {
   const transformParams: NonNullable<LanguageModelMiddleware["transformParams"]> = async (call) =>
     withOutputRoom(call.params, call.model, words * TOKENS_PER_WORD);
   const { stream } = streamText({
     model: wrapLanguageModel({ model, middleware: { transformParams } }),
-    instructions: instructions(words),
+    instructions: `${instructions(words)}\n\n${moreInstructions}`.trim(),
     prompt: `${JSON.stringify(material)}\n\n${CLOSING_REQUEST}`,
     abortSignal,
     maxRetries: 1,

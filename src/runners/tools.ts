@@ -1,11 +1,12 @@
-import type { Tool, ToolExecutionOptions, ToolSet, UIMessage } from "ai";
+import type { Tool, ToolExecutionOptions, ToolSet } from "ai";
 import * as z from "zod";
 import { plainOutput, soundOutput, withNote, withReadableFiles } from "../core/context/results.ts";
 import { Fault, RaisedError, StetError, toError } from "../core/protocol/errors.ts";
 import { scheduleFields } from "../core/protocol/fields.ts";
 import { parse } from "../core/protocol/parse.ts";
 import { redact } from "../core/protocol/redact.ts";
-import type { Report } from "../core/protocol/reports.ts";
+import type { Report, Work } from "../core/protocol/reports.ts";
+import { type Clock, withTimeLimit } from "../system/clock.ts";
 import { causeOf, type Log } from "../system/log.ts";
 import { CallNesting, type CallPlace } from "./call-nesting.ts";
 import { messageOf } from "./failures.ts";
@@ -22,7 +23,8 @@ interface RunContext {
   secrets: string[];
   signal: AbortSignal;
   log: Log;
-  messages: UIMessage[];
+  clock: Clock;
+  work: Work;
 }
 
 const HOW_TO_KNOW =
@@ -46,7 +48,7 @@ export class RecordedTools {
 
   constructor(run: RunContext) {
     this.#run = run;
-    this.inputs = new ToolInputs(run.messages);
+    this.inputs = new ToolInputs(run.work.messages);
   }
 
   /** Whether the step that held a call is over, and with it the run. */
@@ -183,11 +185,19 @@ export class RecordedTools {
     key: string,
     updates: Update[],
   ): Promise<Ending> {
-    const { buffer, signal } = this.#run;
+    const { buffer, signal, clock, work, log } = this.#run;
     const { toolCallId } = options;
-    const abortSignal = options.abortSignal
-      ? AbortSignal.any([options.abortSignal, signal])
-      : signal;
+    const timeout = new AbortController();
+    const abortSignal = AbortSignal.any([signal, timeout.signal, options.abortSignal ?? signal]);
+    const late = (): Error => {
+      const error = new RaisedError(
+        "unavailable",
+        `The tool was stopped after ${work.toolMs / 1000} s, its time limit.`,
+      );
+      log({ event: "tool-timed-out", tool: name, durationMs: work.toolMs });
+      timeout.abort(error);
+      return error;
+    };
     const { epoch } = buffer;
     let schedules = 0;
     this.#running.set(toolCallId, {
@@ -216,15 +226,18 @@ export class RecordedTools {
         updates.push(change);
       },
     });
-    try {
+    const execute = async (): Promise<Ending> => {
       const result: unknown = await tool.execute?.(input, { ...options, abortSignal });
       const yields = Symbol.asyncIterator in Object(result);
       const output = yields
-        ? await this.#lastOf(result as AsyncIterable<unknown>, toolCallId)
+        ? await this.#lastOf(result as AsyncIterable<unknown>, toolCallId, timeout.signal)
         : result;
       // A generator that heeds its signal simply returns, and what it yielded was only progress (E13).
       if (yields && abortSignal.aborted) return { status: kind === "pure" ? "failed" : "unknown" };
       return { status: "done", output };
+    };
+    try {
+      return await withTimeLimit(clock, work.toolMs, execute(), late);
     } catch (error) {
       const status = this.threw(name, error, kind) ? "unknown" : "failed";
       return { status, errorText: this.#wordsOf(error) };
@@ -234,9 +247,14 @@ export class RecordedTools {
   }
 
   /** A tool that yields shows each value as a preliminary output. The last is its result. */
-  async #lastOf(outputs: AsyncIterable<unknown>, toolCallId: string): Promise<unknown> {
+  async #lastOf(
+    outputs: AsyncIterable<unknown>,
+    toolCallId: string,
+    timeout: AbortSignal,
+  ): Promise<unknown> {
     let last: unknown;
     for await (const output of outputs) {
+      if (timeout.aborted) break;
       last = output;
       await this.#run.buffer.add({
         type: "tool-output-available",

@@ -1,7 +1,6 @@
 import type {
   InferUIMessageChunk,
   InferUITool,
-  LanguageModel,
   ModelMessage,
   ToolSet,
   UIDataTypes,
@@ -9,6 +8,7 @@ import type {
 } from "ai";
 import type { ScheduleRequest } from "../core/protocol/fields.ts";
 import type { Schedule, User } from "../core/protocol/types.ts";
+import type { Model } from "./model-types.ts";
 
 /**
  * What a tool does to the world outside the session.
@@ -57,6 +57,8 @@ export interface ReplyTurn<Env = unknown, State = unknown, M extends UIMessage =
   readonly messageId: string;
   /** Counts from 1. It grows when the turn is continued after a crash. */
   readonly attempt: number;
+  /** How many steps earlier calls of `reply` made in this turn. */
+  readonly steps: number;
   /** Who sent the input, as verified at that time. */
   readonly user: User;
   /** The `metadata` that the send carried. The client chose it, so do not trust it. */
@@ -73,9 +75,10 @@ export interface ReplyTurn<Env = unknown, State = unknown, M extends UIMessage =
   update(change: (state: State) => State): void;
   /**
    * Wraps a model. Its deltas are merged early, its prompt is cached, a refused call is made again
-   * with less, its usage is counted, and its errors hold no prompt or reply.
+   * with less, a failed one is retried, its usage is counted, and its errors hold no prompt or reply.
+   * Of several models, each is called when those before it fail before any output.
    */
-  model(model: Exclude<LanguageModel, string>): Exclude<LanguageModel, string>;
+  model(model: Model | readonly Model[]): Model;
   /** Give it to a provider as its `fetch`. It joins neighbouring deltas before they are parsed. */
   readonly fetch: typeof fetch;
   /** Wraps AI SDK tools so that each call is stored before it runs. Give one kind, or one by name. */

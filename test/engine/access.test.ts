@@ -18,6 +18,8 @@ const TABLE = {
   snapshot: ["writer", {}],
   continue: ["writer", {}],
   keep: ["writer", {}],
+  steer: ["writer", { inputId: "x" }],
+  switch: ["owner", { messageId: "x" }],
   "resolve-effect": ["writer", { effectId: "x", status: "done" }],
   revert: ["owner", { snapshotId: "x" }],
   create: ["owner", {}],

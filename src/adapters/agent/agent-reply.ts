@@ -4,6 +4,7 @@ import { INCOMPLETE } from "../../core/protocol/reports.ts";
 import type { Chunk } from "../../core/protocol/types.ts";
 import { providerFailure, RunFailure } from "../../runners/failures.ts";
 import { chooseFetcher, type Fetcher } from "../../runners/fetcher.ts";
+import { retryAfterMsOf } from "../../runners/provider-errors.ts";
 import type { Reply, ReplyTurn } from "../../runners/turn.ts";
 import { causeOf } from "../../system/log.ts";
 import { aguiChunks } from "../ag-ui/agent.ts";
@@ -70,7 +71,10 @@ async function post(
 }
 
 /** Readers get the start of the body, as the agent's own client would. It may quote a message, so the log does not. */
-async function refusalOf({ status, body }: Response, headerValues: string[]): Promise<RunFailure> {
+async function refusalOf(
+  { status, body, headers }: Response,
+  headerValues: string[],
+): Promise<RunFailure> {
   const first = await body
     ?.pipeThrough(new TextDecoderStream())
     .getReader()
@@ -79,5 +83,12 @@ async function refusalOf({ status, body }: Response, headerValues: string[]): Pr
   const cause = `The agent answered with status ${status}.`;
   const secrets = headerValues.flatMap((value) => value.match(/\S{8,}/g) ?? []);
   const message = `${cause} ${first?.value ?? ""}`.trim();
-  return new RunFailure({ ...providerFailure({ statusCode: status, message }, secrets), cause });
+  const failure = { ...providerFailure({ statusCode: status, message }, secrets), cause };
+  // With these two statuses the agent has turned the request down, so it cannot have acted on it (R10).
+  const temporary = (status === 429 || status === 503) && !failure.promptRefused;
+  return new RunFailure({
+    ...failure,
+    temporary,
+    retryAfterMs: retryAfterMsOf(Object.fromEntries(headers)),
+  });
 }

@@ -1,7 +1,7 @@
 import type { SessionHandle } from "../../actors/handle.ts";
 import { foldChunks } from "../../core/fold/fold.ts";
 import { applyEdits } from "../../core/fold/patch.ts";
-import { reduce } from "../../core/fold/reduce.ts";
+import { draftOf, reduce } from "../../core/fold/reduce.ts";
 import { type ErrorBody, refuse, toError } from "../../core/protocol/errors.ts";
 import type { Commit } from "../../core/protocol/events.ts";
 import type { Chunk, Message, Turn, View } from "../../core/protocol/types.ts";
@@ -56,7 +56,7 @@ export async function* follow(
 }
 
 class Follower {
-  readonly #turnId: string;
+  #turnId: string;
   /** Replies that the client is done with. */
   readonly #passed: Set<string>;
   #view: View;
@@ -113,12 +113,20 @@ class Follower {
 
   *#apply(commit: Commit): Generator<Progress> {
     let { state } = this.#view;
+    const inputId = this.#view.queue.find(({ turnId }) => turnId === this.#turnId)?.id;
     this.#view = this.#slim(reduce(this.#view, commit) ?? refuse("unavailable", LOST));
     for (const event of commit.events) {
       if (event.type === "state" || event.type === "state-edited") {
         const before = state;
         state = event.type === "state" ? event.state : applyEdits(before, event.edits);
         yield { type: "state", state, ...(event.type === "state-edited" && { before }) };
+      }
+      // A queued input that was taken as a steer is answered by the rest of the open turn (R8).
+      if (event.type === "message" && event.message.id === inputId && event.message.steer) {
+        this.#turnId = event.message.turnId ?? this.#turnId;
+        const draft = draftOf(this.#view);
+        for (const { id } of this.#view.messages) if (id !== draft?.id) this.#passed.add(id);
+        if (draft) yield this.#show(draft);
       }
       if (event.type === "turn-started" && event.turn.id === this.#turnId) {
         yield this.#show(event.draft);

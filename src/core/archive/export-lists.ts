@@ -48,7 +48,7 @@ export function* exportTurns({ records, head, open }: ExportSource): Generator<o
     const record = id === open.turn?.turn.id ? open.turn : records.turns.get(id);
     if (!record || record.turn.number > head.counts.turns) continue;
     const given = record.given && { ...record.given, instructionsId: undefined };
-    yield { ...record.turn, before: record.before, given };
+    yield { ...record.turn, before: record.before, steers: record.steers, given };
   }
 }
 

@@ -20,6 +20,7 @@ export class ExportOutline {
   readonly #limits: Limits;
   readonly #entries = new Map<number, EntryOutline>();
   readonly #messages = new Map<string, EntryOutline>();
+  readonly #steerIds: string[] = [];
   readonly #turns = new Map<string, { inputId: string; before: number; given?: number }>();
   readonly #snapshots = new Map<string, { position: number; afterMessageId: string | null }>();
   readonly #snapshotNumbers = new Set<number>();
@@ -56,7 +57,8 @@ export class ExportOutline {
     if (message) this.#messages.set(message.id, outline);
   }
 
-  addTurn({ id, inputId, before, given }: ExportItem<"turns">): void {
+  addTurn({ id, inputId, before, given, steers = [] }: ExportItem<"turns">): void {
+    this.#steerIds.push(...steers.map((steer) => steer.inputId));
     this.#requireNew("turns: the id", this.#turns, id);
     this.#turns.set(id, { inputId, before: before.position, given: given?.position });
   }
@@ -121,6 +123,8 @@ export class ExportOutline {
   /** A fork takes one chain, so all that an entry's turn refers to must lie on the entry's own. */
   #checkTurns(tree: Tree): void {
     const answered = new Set<string>();
+    if (!this.#steerIds.every((id) => this.#messages.get(id)?.isInput))
+      refuse("invalid", "A turn's steer names no user message.");
     for (const [id, { inputId, before, given }] of this.#turns) {
       const input = this.#messages.get(inputId);
       if (!input?.isInput) refuse("invalid", `Turn ${id}: its inputId names no user message.`);

@@ -2,7 +2,7 @@ import * as z from "zod";
 import { FILE_ID } from "../files/reference.ts";
 import { idSchema } from "../protocol/fields.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
-import { usageSchema } from "../protocol/usage.ts";
+import { usageByModelSchema, usageSchema } from "../protocol/usage.ts";
 
 /** What starts every export. A release reads each version up to its own. */
 export const EXPORT_HEADER = { format: "stet", version: 3 } as const;
@@ -36,6 +36,8 @@ const effect = z.object({
   settledBy: z.string().max(FIXED_LIMITS.userIdChars).optional(),
   repeatable: z.literal(true).optional(),
 });
+const listedEffects = z.array(effect.extend({ input: z.unknown() }));
+const stepPlace = z.object({ messageId: idSchema, parts: count });
 const reason = z.enum(["refused", "filtered", "unsupported", "too_large"]);
 
 const path = z.array(z.union([z.string(), count])).max(FIXED_LIMITS.reportDepth);
@@ -80,6 +82,7 @@ export const exportItems = {
     editOf: z.string().optional(),
     to: z.enum(["staff", "agent"]).optional(),
     erased: z.literal(true).optional(),
+    steer: z.literal(true).optional(),
     firedAt: z.string().max(FIXED_LIMITS.titleChars).optional(),
   }),
   notes: z.object({
@@ -105,7 +108,11 @@ export const exportItems = {
     error: z.object({ code: z.string(), message: z.string() }).optional(),
     attempts: count,
     usage: usageSchema.optional(),
+    usageByModel: usageByModelSchema.optional(),
     model: z.string().max(1_024).optional(),
+    startedAt: timeSchema.optional(),
+    endedAt: timeSchema.optional(),
+    steers: z.array(z.object({ inputId: idSchema, before: memory })).optional(),
     given: z.object({ contextId: count, position: count }).optional(),
     finishReason: z
       .enum(["stop", "length", "content-filter", "tool-calls", "error", "interrupted", "other"])
@@ -138,7 +145,18 @@ export const exportItems = {
         leftOut: z.array(z.object({ messageId: idSchema, reason })).optional(),
       })
       .nullable(),
-    effects: z.array(effect.extend({ input: z.unknown() })),
+    effects: listedEffects,
+    steps: stepPlace
+      .extend({
+        from: ordinal,
+        tokens: count,
+        files: count,
+        summary: z
+          .object({ text: z.string(), through: stepPlace, partial: z.literal(true).optional() })
+          .nullable(),
+        effects: listedEffects,
+      })
+      .optional(),
   }),
   snapshots: z.object({
     id: idSchema,

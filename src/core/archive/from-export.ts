@@ -110,10 +110,10 @@ export class ExportReader {
     notes: (note) => this.#entry(note as Entry),
     turns: (item) => {
       this.#outline.addTurn(item);
-      const { before, given, ...turn } = item;
+      const { before, steers, given, ...turn } = item;
       return {
         kind: "turns",
-        value: { turn, before, given, user: { id: this.#context.owner.id } },
+        value: { turn, before, steers, given, user: { id: this.#context.owner.id } },
       };
     },
     contexts: (value) => {

@@ -15,7 +15,7 @@ import { InlineFiles } from "../files/inline.ts";
 import type { Change } from "../session/change.ts";
 import type { Entry } from "../session/entries.ts";
 import { turnRecord } from "../session/open-turn.ts";
-import type { RecordStores, Records } from "../session/records.ts";
+import { memoriesOf, type RecordStores, type Records } from "../session/records.ts";
 import {
   exportContexts,
   exportEffects,
@@ -92,18 +92,24 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
   turns: {
     erase: eraseInTurns,
     onDelete: "dropped",
-    *fork({ session, turnIds }) {
+    *fork({ session, turnIds, links }) {
+      const messageIds = new Set(links.map(({ messageId }) => messageId));
       for (const id of turnIds) {
         const record = turnRecord(session, id);
         // A regenerated turn started after a reply that the fork does not get.
-        yield { ...record, turn: { ...record.turn, afterMessageId: record.turn.inputId } };
+        const turn = { ...record.turn, afterMessageId: record.turn.inputId };
+        yield {
+          ...record,
+          turn,
+          steers: record.steers?.filter(({ inputId }) => messageIds.has(inputId)),
+        };
       }
     },
     export: { turns: exportTurns },
     store(records, record, totals) {
       records.turns.put(record);
       countUpTo(totals, "turns", record.turn.number);
-      countUpTo(totals, "states", record.before.stateId);
+      for (const { stateId } of memoriesOf(record)) countUpTo(totals, "states", stateId);
     },
   },
   states: {
@@ -112,7 +118,9 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
     // The states that the turns started with go too, so that the fork can edit and regenerate.
     *fork({ session, turnIds, end }) {
       const { states } = session.records;
-      const started = turnIds.map((id) => turnRecord(session, id).before.stateId);
+      const started = turnIds
+        .flatMap((id) => memoriesOf(turnRecord(session, id)))
+        .map(({ stateId }) => stateId);
       for (const id of new Set([end.memory.stateId, ...started])) {
         if (states.has(id)) yield { id, state: states.get(id) };
       }

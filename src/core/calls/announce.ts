@@ -6,11 +6,12 @@ import type { Change } from "../session/change.ts";
 import { emitOutput, findCall, openTurn } from "../session/open-turn.ts";
 import { type EffectRecord, stored } from "../session/records.ts";
 import { effectRecord, openTurnUse, putEffect, withUse } from "./ledger.ts";
+import { countRepeat } from "./loops.ts";
 import { planCall } from "./repeats.ts";
 import { replay } from "./replays.ts";
 import { appendChunks } from "./reply-chunks.ts";
 import { dropUnstartedEffects } from "./unannounced.ts";
-import { NOT_DONE_AGAIN, NOT_REPEATED } from "./wording.ts";
+import { NOT_DONE_AGAIN, NOT_REPEATED, TOO_MANY_REPEATS } from "./wording.ts";
 
 const KEPT_RUNS = 10;
 
@@ -37,6 +38,16 @@ function verdictOn(change: Change, call: Report<"call">, token: string | null): 
   if (isSettled(part) || part.approval?.approved === false) return { verdict: "blocked", key };
   switch (plan.action) {
     case "run":
+      // A runner repeats a report whose answer was lost.
+      if (
+        !openTurn(change).run.runningCalls.includes(call.toolCallId) &&
+        !countRepeat(change, call)
+      ) {
+        emitOutput(change, [
+          { type: "tool-output-error", toolCallId: call.toolCallId, errorText: TOO_MANY_REPEATS },
+        ]);
+        return { verdict: "blocked", key };
+      }
       if (call.kind !== "pure") startEffect(change, { call, part, signatures, token }, plan.key);
       return { verdict: "run", key: plan.key };
     case "replay":

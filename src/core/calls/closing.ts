@@ -4,7 +4,7 @@ import type { ToolPart } from "../fold/tool-parts.ts";
 import { denialChunks, isSettled, isToolPart } from "../fold/tool-parts.ts";
 import type { Chunk, Outcome, Part } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
-import { isRunLive } from "../session/head.ts";
+import { isWaiting } from "../session/head.ts";
 import { emitOutput, toolPartsOf } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
 import { keepApprovedCalls } from "./background.ts";
@@ -12,6 +12,8 @@ import { abandonRunningEffects } from "./ledger.ts";
 import { replayNote } from "./replays.ts";
 import { syncWaits } from "./waits.ts";
 import { interruptedText } from "./wording.ts";
+
+const UNFINISHED = "The call was interrupted before it finished.";
 
 /** For a run that is over. A call that it started and did not finish may or may not have happened (E2). */
 export function abandonRunningCalls(change: Change): void {
@@ -41,17 +43,27 @@ function undeliveredResult({ records }: Change, part: ToolPart): Chunk[] {
 export function closeDraft(change: Change, outcome: Outcome): void {
   if (outcome !== "stopped") keepApprovedCalls(change, outcome === "crashed");
   abandonRunningCalls(change);
-  const wasWaiting = !isRunLive(change.head);
+  const wasWaiting = isWaiting(change.head);
   const chunks = stored(change.draft, "the draft").parts.flatMap((part): Chunk[] => {
     if (!isToolPart(part)) return endOfStream(part);
     if (isSettled(part)) return [];
     if (part.state === "approval-requested" || (wasWaiting && part.state !== "input-streaming")) {
       return denialChunks(part, "The turn ended before this call could run.");
     }
-    return [interruptionChunk(part.toolCallId, "The call was interrupted before it finished.")];
+    return [interruptionChunk(part.toolCallId, UNFINISHED)];
   });
   emitOutput(change, chunks);
   if (toolPartsOf(change).length > 0) syncWaits(change);
+}
+
+/** For a step that was cut off after it had shown text. The text stays, and the calls that it had begun do not run. */
+export function endOpenText(change: Change): void {
+  const chunks = stored(change.draft, "the draft").parts.flatMap((part): Chunk[] => {
+    if (!isToolPart(part)) return endOfStream(part);
+    return isSettled(part) ? [] : [interruptionChunk(part.toolCallId, UNFINISHED)];
+  });
+  emitOutput(change, chunks);
+  syncWaits(change);
 }
 
 function endOfStream(part: Part): Chunk[] {

@@ -1,4 +1,5 @@
 import { currentPlan, Window } from "../context/window.ts";
+import { effectIdsOf } from "../fold/tool-parts.ts";
 import { addNote } from "../memory/entries.ts";
 import type { MemoryMove } from "../memory/move.ts";
 import { answeredTurns } from "../memory/move.ts";
@@ -56,7 +57,10 @@ export function resolveLate(change: Change, record: EffectRecord, isRunningAgain
 }
 
 /** After memory has moved, marks which effects the agent remembers, and what it must be told again (E3). */
-export function markForgottenEffects(change: Change, { forgotten, restored }: MemoryMove): void {
+export function markForgottenEffects(
+  change: Change,
+  { forgotten, restored, keptThrough }: MemoryMove,
+): void {
   const { head, records } = change;
   const forgottenTurns = answeredTurns(forgotten);
   records.effects.mark(forgottenTurns, false);
@@ -66,6 +70,9 @@ export function markForgottenEffects(change: Change, { forgotten, restored }: Me
     return position !== undefined && records.entries.get(position).message?.remembered;
   });
   records.effects.mark([...answeredTurns(restored), ...stillRemembered], true);
+  // An edit of a steer forgets only the end of its turn.
+  for (const id of effectsBefore(change, keptThrough, forgottenTurns))
+    records.effects.put(effectRecord(change, id), true);
 
   // A note of a late result is forgotten like any entry, but what it said is still true.
   const idsIn = (links: Link[]): string[] => lateResultsIn(change, links).map(({ id }) => id);
@@ -73,6 +80,19 @@ export function markForgottenEffects(change: Change, { forgotten, restored }: Me
   const untold = new Set([...head.untoldResults, ...idsIn(forgotten)]);
   head.untoldResults = [...untold].filter((id) => !told.has(id)).slice(-FIXED_LIMITS.toldEffects);
   head.needsEffectsNote = true;
+}
+
+/** The effects that the replies up to `position` show, of a turn whose later replies are forgotten. */
+function effectsBefore({ records }: SessionData, position: number, turnIds: string[]): string[] {
+  const ids: string[] = [];
+  for (let at = position; at > 0; ) {
+    const { role, turnId, parent } = records.entries.link(at);
+    if (turnId !== null && !turnIds.includes(turnId)) break;
+    const reply = role === "assistant" ? records.entries.get(at).message : undefined;
+    if (reply) ids.push(...effectIdsOf([reply]));
+    at = turnIds.length > 0 ? parent : 0;
+  }
+  return ids.filter((id) => records.effects.get(id));
 }
 
 /** The effects that notes among these entries tell of, as they were noted. */

@@ -1,9 +1,11 @@
+import { isCallCut } from "../context/step-cuts.ts";
 import { currentStep } from "../fold/fold-part.ts";
 import { isSettled, isToolPart, type ToolPart } from "../fold/tool-parts.ts";
 import { currentState } from "../memory/state.ts";
 import { fingerprint, type Signatures } from "../protocol/fingerprint.ts";
 import type { Report } from "../protocol/reports.ts";
 import type { SessionData } from "../session/change.ts";
+import { openTurn } from "../session/open-turn.ts";
 import { type EffectRecord, type EffectRow, stored } from "../session/records.ts";
 import { effectRecord, keyStem, openTurnUse } from "./ledger.ts";
 import { REPEAT_WARNINGS } from "./wording.ts";
@@ -88,10 +90,17 @@ function completedLate(session: SessionData, inputId: string, call: Signatures):
  * Whether another call of this attempt has the effect. The same call made twice in one attempt is two
  * effects. A failed or unknown effect stays free, because asking for it again is a retry.
  */
-function isUsedByAnother({ draft }: SessionData, record: EffectRecord, part: ToolPart): boolean {
-  const { status } = record.effect;
-  const isAnothers = record.messageId === draft?.id && record.toolCallId !== part.toolCallId;
-  return isAnothers && (status === "running" || status === "done");
+function isUsedByAnother(session: SessionData, record: EffectRecord, part: ToolPart): boolean {
+  const { messageId, effect } = record;
+  const isOwnReply =
+    messageId === session.draft?.id ||
+    openTurn(session).attempt.earlierMessageIds?.includes(messageId);
+  if (!isOwnReply || record.toolCallId === part.toolCallId) return false;
+  // The model does not know of a call that the prompt no longer shows, so it is not asking for a second one (E11).
+  return (
+    effect.status === "running" ||
+    (effect.status === "done" && !isCallCut(session, messageId, effect.id))
+  );
 }
 
 /**

@@ -15,6 +15,7 @@ import type { EffectRecord } from "../session/records.ts";
 import { stateChangeOf } from "../session/state-change.ts";
 import { resolveLate } from "./effect-notes.ts";
 import { putEffect, withDoneAt, withStatus } from "./ledger.ts";
+import { loopWarning } from "./loops.ts";
 import { replayNote } from "./replays.ts";
 import { replyHasRoom, storeReplyFiles } from "./reply-chunks.ts";
 import { syncWaits } from "./waits.ts";
@@ -41,7 +42,8 @@ export function storeResult(change: Change, report: Result): ReportResults["resu
     removeSchedules(change, ({ effectId }) => effectId === report.key);
 
   // An effect that is done must not read as an error, which the model would try again.
-  const note = record && (part?.replayed ? replayNote(record) : refusal);
+  const warning = result.status === "done" ? loopWarning(change) : undefined;
+  const note = record && (part?.replayed ? replayNote(record) : (refusal ?? warning));
   const chunk = note
     ? resultChunk({ ...result, modelOutput: withNote(result, note) }, undefined, record)
     : resultChunk(result, refusal, record);

@@ -44,3 +44,6 @@ export const REPLAY_NOTES = {
   stateKept: "Any change that it made to the session's state then has not been made again.",
   askingAgain: "Asking again would do it a second time.",
 };
+
+export const TOO_MANY_REPEATS =
+  "The call did not run, because the same call ran too many times in a row.";

@@ -9,6 +9,7 @@ import { isCustomerSession } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
 import type { Head } from "../session/head.ts";
 import { statusOf } from "../session/head.ts";
+import { updateActivity } from "../turns/activity.ts";
 import { takeNext } from "../turns/inbox.ts";
 
 const ACTIVITY = new Set<SessionEvent["type"]>([
@@ -17,13 +18,7 @@ const ACTIVITY = new Set<SessionEvent["type"]>([
   "turn-ended",
   "reverted",
 ]);
-const LISTED = new Set<SessionEvent["type"]>([
-  ...ACTIVITY,
-  "status",
-  "title",
-  "access-changed",
-  "erased",
-]);
+const LISTED = new Set<SessionEvent["type"]>([...ACTIVITY, "title", "access-changed", "erased"]);
 
 /**
  * Adds what follows from any change, whichever rule made it: the next turn, the status, the lists of
@@ -34,12 +29,13 @@ export function endCommit(change: Change, before: Head): void {
   if (head.life !== "live") return;
   takeNext(change);
   const status = statusOf(head);
-  if (status === statusOf(before) && events.every(isOnlyDeltas)) return;
-  if (status !== statusOf(before)) {
-    change.emit({ type: "status", status });
-    // A reply that waits for a person is news to them, though it is still a draft.
-    if (status === "waiting") markUnread(change, {});
-  }
+  const isNewStatus = status !== statusOf(before);
+  const isQuiet = !isNewStatus && events.every(isOnlyDeltas);
+  if (updateActivity(change) || isNewStatus)
+    change.emit({ type: "status", status, activity: head.turn?.activity ?? null });
+  if (isQuiet) return;
+  // A reply that waits for a person is news to them, though it is still a draft.
+  if (isNewStatus && status === "waiting") markUnread(change, {});
   if (events.some(({ type }) => ACTIVITY.has(type))) head.updatedAt = change.now;
   head.needsAttention = status === "crashed" || head.failedTurnId !== null || awaitsPerson(change);
   updateLists(change, before);
@@ -53,8 +49,10 @@ export function endCommit(change: Change, before: Head): void {
 function updateLists(change: Change, before: Head): void {
   const { head, events } = change;
   const listed = events.filter(({ type }) => LISTED.has(type));
-  if (listed.length === 0 && head.needsAttention === before.needsAttention) return;
-  const isOnlyForStaff = listed.every((event) => event.type === "message" && event.message.to);
+  const isNewStatus = statusOf(head) !== statusOf(before);
+  if (listed.length === 0 && !isNewStatus && head.needsAttention === before.needsAttention) return;
+  const isOnlyForStaff =
+    !isNewStatus && listed.every((event) => event.type === "message" && event.message.to);
   if (!isCustomerSession(head) || !isOnlyForStaff) {
     for (const member of head.members) updateDirectory(change, member);
   }

@@ -60,11 +60,11 @@ export const RECOVERY_COMMANDS = {
     rule: switchBranch,
   }),
   continue: command({
-    summary: "Recover from a crash with another attempt at the turn",
+    summary: "Make another attempt at the last turn, after a crash, a failure or a stop",
     body: z.strictObject({}),
     answer: z.object({ turnId: z.string() }),
     role: "writer",
-    customer: false,
+    customer: true,
     admitAs: "continue",
     drainsRun: false,
     keepsAnswer: true,

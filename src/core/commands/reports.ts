@@ -1,5 +1,6 @@
 import { askForHuman } from "../access/takeover.ts";
 import { announceCall } from "../calls/announce.ts";
+import { loopFailure } from "../calls/loops.ts";
 import { effectRunBy, storeLateResult, storeResult } from "../calls/results.ts";
 import { keepTrial } from "../context/refusals.ts";
 import { refuse } from "../protocol/errors.ts";
@@ -7,6 +8,7 @@ import type { Report, ReportResults, ReportType } from "../protocol/reports.ts";
 import { scheduleForTool } from "../schedules/schedules.ts";
 import type { Change } from "../session/change.ts";
 import { liveEpoch } from "../session/head.ts";
+import { endTurn } from "../turns/ending.ts";
 import { finishRun } from "../turns/finish.ts";
 import { claim, isNextBatch, renew, requireLease } from "../turns/lease.ts";
 import { append } from "../turns/output.ts";
@@ -45,9 +47,13 @@ export function applyReport(
       return { leaseMs };
     case "step":
       return answerStep(change, report);
-    case "call":
+    case "call": {
       keepTrial(change);
-      return announceCall(change, report, token);
+      const verdict = announceCall(change, report, token);
+      const loop = loopFailure(change);
+      if (loop) endTurn(change, "failed", loop);
+      return verdict;
+    }
     case "result":
       return storeResult(change, report);
     case "schedule":

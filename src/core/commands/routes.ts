@@ -6,6 +6,7 @@ export const COMMAND_ROUTES: Record<CommandType, [method: string, path: string]>
   rename: ["PATCH", ""],
   delete: ["DELETE", ""],
   send: ["POST", "/messages"],
+  steer: ["POST", "/queue/:inputId/steer"],
   edit: ["POST", "/messages/:messageId/edit"],
   regenerate: ["POST", "/messages/:messageId/regenerate"],
   stop: ["POST", "/stop"],

@@ -6,6 +6,7 @@ import { FIXED_LIMITS } from "../protocol/limits.ts";
 import { emptyShape, receiptShape } from "../protocol/shapes.ts";
 import { edit, regenerate } from "../turns/edits.ts";
 import { send, stop } from "../turns/inputs.ts";
+import { steer } from "../turns/steers.ts";
 import { RESTARTED } from "./kept-answers.ts";
 import { command } from "./row.ts";
 
@@ -27,7 +28,7 @@ export const TURN_COMMANDS = {
       ...input,
       reply: z.boolean().optional(),
       to: z.enum(["staff", "agent"]).optional(),
-      whenBusy,
+      whenBusy: z.enum(["queue", "interrupt", "reject", "steer"]).optional(),
       whenCrashed: z.enum(["reject", "keep"]).optional(),
     }),
     answer: z.object({ messageId: z.string(), turnId: z.string().nullable() }),
@@ -38,6 +39,17 @@ export const TURN_COMMANDS = {
     drainsRun: (body) => body.whenBusy === "interrupt",
     keepsAnswer: true,
     rule: send,
+  }),
+  steer: command({
+    summary: "Have the open turn take a queued input before its next model call",
+    body: z.strictObject({ inputId: referenceSchema }),
+    answer: emptyShape,
+    role: "writer",
+    customer: true,
+    admitAs: null,
+    drainsRun: false,
+    keepsAnswer: true,
+    rule: steer,
   }),
   edit: command({
     summary: "Replace an input, forget all after it, and answer the new one",

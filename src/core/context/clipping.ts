@@ -8,6 +8,8 @@ import { outputTokens, partTokens, sum, textTokens, valueTokens } from "./tokens
 const MIN_PART_TOKENS = 32;
 const MIN_PART_CHARS = 160;
 
+const EARLIER_STEPS = "(My earlier steps in this reply are left out.)";
+
 const OLD_RESULT = "This call did not run. That is a stored result, which may be out of date.";
 
 /**
@@ -27,9 +29,28 @@ export function clipParts(parts: Part[], tokens: number): Part[] {
   const sizes = parts.map(partTokens);
   if (sum(sizes, (size) => size) <= tokens) return parts;
   const share = shareOf(sizes, tokens);
-  return parts.flatMap((part, index) =>
-    (sizes[index] ?? 0) > share ? clipPart(part, share) : part,
+  const first = firstStepWithin(
+    parts,
+    sizes.map((size) => Math.min(size, share)),
+    tokens,
   );
+  const kept = parts.flatMap((part, index) => {
+    if (index < first) return [];
+    return (sizes[index] ?? 0) > share ? clipPart(part, share) : part;
+  });
+  return first > 0 ? [{ type: "text", text: EARLIER_STEPS }, ...kept] : kept;
+}
+
+/** No part can be clipped to nothing, so of very many steps the oldest must go. */
+function firstStepWithin(parts: Part[], sizes: number[], tokens: number): number {
+  let [left, first] = [sum(sizes, Number), 0];
+  if (left <= tokens) return 0;
+  for (const [index, { type }] of parts.entries()) {
+    if (type === "step-start") first = index;
+    if (type === "step-start" && left <= tokens) break;
+    left -= sizes[index] ?? 0;
+  }
+  return first;
 }
 
 function clipPart(part: Part, tokens: number): Part[] {

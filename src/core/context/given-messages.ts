@@ -20,9 +20,11 @@ import {
   leadText,
   noteText,
   scheduleNote,
+  stepsText,
 } from "./notes.ts";
+import { partsAfter, splitSteps } from "./own-steps.ts";
 import { loadedBytes, partTokens, sum } from "./tokens.ts";
-import { clipOf, keptFiles, NO_FILES } from "./window.ts";
+import { clipOf, keptFiles } from "./window.ts";
 
 /** Who created the session. If they are a customer, whoever else writes in it is staff or a guest. */
 interface Creator {
@@ -40,7 +42,7 @@ export function creatorIn({ members, team }: Head): Creator {
 export interface MemoryReading {
   plan: ContextPlan;
   /** The turn that is being answered. Its draft has parts only if it has already said something. */
-  turn?: { id: string; draft: Message | null; limits: ReplyLimits };
+  turn?: { id: string; draft: Message | null; limits: ReplyLimits; droppedFiles?: number };
   creator: Creator;
   /** Says whose each input is, even if this stretch has only one author. */
   namesAuthors?: boolean;
@@ -56,34 +58,53 @@ export function givenMessages(entries: Iterable<Entry>, reading: MemoryReading):
   const { plan, turn, creator, load } = reading;
   const omissions = Map.groupBy(plan.omissions, ({ position }) => position);
   const given: Entry[] = [];
+  const { steps } = plan;
+  let isCutting = false;
   for (const entry of entries) {
     const { message, position, during } = entry;
     if (during !== undefined && during === turn?.id) continue;
-    const parts = message && givenParts(message, omissions.get(position) ?? [], load);
+    if (position === steps?.from) isCutting = true;
+    if (message?.id === steps?.messageId) isCutting = false;
+    if (isCutting && (message ? message.role === "assistant" : entry.turnId !== null)) continue;
+    const parts =
+      message &&
+      givenParts(
+        { ...message, parts: partsAfter(message, steps) },
+        omissions.get(position) ?? [],
+        load,
+      );
     given.push(message && parts ? { ...entry, message: { ...message, parts } } : entry);
   }
   const authors = new Set(given.flatMap(({ message }) => message?.author ?? []));
   // Once memory is cut, the one author that is left may not be the one that the summary is about.
   if (plan.start > 0) authors.add(creator.userId);
   const names = reading.namesAuthors || authors.size > 1;
-  const told = inTurnOrder(given).map((entry) => entryMessage(entry, names ? creator : null));
+  const told = inTurnOrder(given).flatMap((entry) => [
+    entryMessage(entry, names ? creator : null),
+    ...(entry.position === steps?.from ? [noteMessage("steps", stepsText(steps))] : []),
+  ]);
   const hasGap = (given[0]?.parent ?? 0) > (plan.summary?.through ?? 0);
   const lead = plan.start > 0 ? [noteMessage("context", leadText(plan, hasGap))] : [];
-  const open = turn?.draft ? [plain(turn.draft, ownSteps(turn.draft, turn.limits, load))] : [];
+  const open = turn?.draft ? [plain(turn.draft, ownSteps(turn.draft, reading))] : [];
   return [...lead, ...told, ...open].filter(
     ({ role, parts }) => role !== "system" && hasOutput(parts),
   );
 }
 
-/** The model has yet to read the last step's results, so that step gets as much room as all the others. */
-function ownSteps(draft: Message, limits: ReplyLimits, load: MemoryReading["load"]): Part[] {
-  const { clipTokens, withoutFiles } = limits;
-  const clip = (parts: Part[], tokens: number): Part[] =>
-    givenParts({ ...draft, parts }, [{ tokens, ...(withoutFiles && NO_FILES) } as Omission], load);
-  const lastCall = draft.parts.findLastIndex(isToolPart);
-  const start = currentStep(draft.parts.slice(0, lastCall + 1));
-  const [older, newest] = [draft.parts.slice(0, start), draft.parts.slice(start)];
-  if (sum(draft.parts, partTokens) <= clipTokens) return clip(draft.parts, clipTokens);
+/** The open reply, without its older files, and with each step clipped to the limit. */
+function ownSteps(draft: Message, { plan, turn, load }: MemoryReading): Part[] {
+  const { clipTokens = Infinity, forAllSteps } = turn?.limits ?? {};
+  let toDrop = turn?.droppedFiles ?? 0;
+  const parts = mapFiles(partsAfter(draft, plan.steps), (file) =>
+    kindOf(file.mediaType) !== null && toDrop-- > 0 ? fileNote(file) : file,
+  );
+  const clip = (some: Part[], tokens: number): Part[] =>
+    givenParts({ ...draft, parts: some }, [{ tokens } as Omission], load);
+  if (!forAllSteps || sum(parts, partTokens) <= clipTokens)
+    return splitSteps(parts).flatMap((step) => clip(step, clipTokens));
+  // The model has yet to read the last step's results, so that step gets as much room as all the others.
+  const start = currentStep(parts.slice(0, parts.findLastIndex(isToolPart) + 1));
+  const [older, newest] = [parts.slice(0, start), parts.slice(start)];
   const olderRoom = Math.min(sum(older, partTokens), Math.floor(clipTokens / 2));
   return [...clip(older, olderRoom), ...clip(newest, clipTokens - olderRoom)];
 }

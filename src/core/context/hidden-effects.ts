@@ -13,13 +13,13 @@ const ROOM_FOR_EACH = 1_000;
 
 /** The session's plan, with another cut. A summary that was made since the cut still counts. */
 export function planWith(session: SessionData, cut: Cut, plan = currentPlan(session)): ContextPlan {
-  const { summary, start, firstMessageId, effects } = plan;
-  if (cut.start === start) return { ...cut, summary, effects };
+  const { summary, start, firstMessageId, effects, steps } = plan;
+  if (cut.start === start) return { ...cut, summary, effects, steps };
   if (!summary || cut.start > summary.through) {
-    return { ...cut, summary, effects: hiddenEffects(session, cut.start) };
+    return { ...cut, summary, effects: hiddenEffects(session, cut.start), steps };
   }
   const omissions = cut.omissions.filter(({ position }) => position >= start);
-  return { start, firstMessageId, omissions, summary, effects };
+  return { start, firstMessageId, omissions, summary, effects, steps };
 }
 
 /** M3. The newest effects that stand and that no turn from `start` on shows. Unknown ones go first. */
@@ -37,11 +37,17 @@ export function hiddenEffects(session: SessionData, start: number): Effect[] {
   const shown = new Set(
     [...turnIds].flatMap((id) => records.effects.ofTurn(id).map((row) => row.id)),
   );
-  const most = Math.min(MOST_EFFECTS, 2 + Math.floor(room / ROOM_FOR_EACH));
   const ids = [
     ...records.effects.unknown().reverse(),
     ...records.effects.before(undefined, shown.size + 3 * MOST_EFFECTS),
   ].flatMap(({ id }) => (shown.has(id) ? [] : id));
+  return listedEffects(session, ids);
+}
+
+/** As many of these effects as a note has room for, abridged. The first ids count most, and come last. */
+export function listedEffects(session: SessionData, ids: string[]): Effect[] {
+  const { records } = session;
+  const most = Math.min(MOST_EFFECTS, 2 + Math.floor(roomOf(session) / ROOM_FOR_EACH));
   return records.effects
     .statuses([...new Set(ids)])
     .filter(({ status }) => status !== "failed")

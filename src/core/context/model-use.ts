@@ -3,9 +3,9 @@ import { currentStep } from "../fold/fold-part.ts";
 import { fingerprint } from "../protocol/fingerprint.ts";
 import type { ModelUse } from "../protocol/reports.ts";
 import type { Usage } from "../protocol/types.ts";
-import { addUsage } from "../protocol/usage.ts";
-import type { Change } from "../session/change.ts";
-import { openTurn } from "../session/open-turn.ts";
+import { addUsage, addUsageByModel } from "../protocol/usage.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import { openTurn, turnRecord } from "../session/open-turn.ts";
 import { partTokens, sum } from "./tokens.ts";
 import { currentPlan, Window } from "./window.ts";
 
@@ -19,12 +19,13 @@ const MIN_CHANGE = 0.1;
 /** M4, M8. Notes what the runner knows of the model. What is as before changes nothing stored. */
 export function noteModel(change: Change, use: ModelUse): void {
   const { prompting } = change.head;
-  const { id, instructions, overheadTokens, sample, unread } = use;
+  const { id, answeredBy, instructions, overheadTokens, sample, unread } = use;
   if (id !== undefined && id !== prompting.model) {
     if (prompting.model !== undefined) Object.assign(prompting, { ratio: 1, learntTokens: null });
     prompting.model = id;
   }
-  if (id !== undefined) openTurn(change).attempt.prompt.model = id;
+  const given = openTurn(change).attempt.prompt;
+  given.model = answeredBy ?? given.model ?? id;
   if (instructions !== undefined) {
     const instructionsId = fingerprint(instructions).slice(0, 32);
     if (instructionsId !== prompting.instructionsId) {
@@ -47,7 +48,24 @@ export function completeUsage(change: Change, isCut: boolean): void {
   const { prompting } = change.head;
   attempt.usage = addUsage(attempt.usage, prompting.uncounted);
   prompting.uncounted = {};
-  if (isCut) attempt.usage = addUsage(attempt.usage, cutStepUsage(change));
+  if (isCut) countCutStep(change);
+}
+
+/** Adds an estimate for a step that ended before its provider reported anything. */
+export function countCutStep(change: Change): void {
+  const { attempt } = openTurn(change);
+  const usage = cutStepUsage(change);
+  const { model } = attempt.prompt;
+  attempt.usage = addUsage(attempt.usage, usage);
+  if (model && usage.estimated)
+    attempt.usageByModel = addUsageByModel(attempt.usageByModel, { [model]: usage });
+}
+
+/** What the open turn has used so far, with the summaries that it has waited for. */
+export function usageSoFar(session: SessionData): Usage {
+  const { id, attempt } = openTurn(session);
+  const earlier = addUsage(turnRecord(session, id).turn.usage, session.head.prompting.uncounted);
+  return addUsage(earlier, attempt.usage);
 }
 
 function cutStepUsage(change: Change): Usage {

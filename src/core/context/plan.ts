@@ -12,12 +12,20 @@ const RESTORED_SHARE = 0.8;
 export function setPlan(change: Change, plan: ContextPlan): void {
   const { head, records } = change;
   const before = currentPlan(change);
-  const fieldsOf = ({ start, firstMessageId, omissions, summary, effects }: ContextPlan) => ({
+  const fieldsOf = ({
     start,
     firstMessageId,
     omissions,
     summary,
     effects,
+    steps,
+  }: ContextPlan) => ({
+    start,
+    firstMessageId,
+    omissions,
+    summary,
+    effects,
+    steps,
   });
   if (JSON.stringify(fieldsOf(plan)) === JSON.stringify(fieldsOf(before))) return;
   const id = records.contexts.lastId() + 1;
@@ -40,6 +48,25 @@ export function findContext(change: Change): void {
   const before = currentPlan(change);
   change.head.prompting.contextId = change.records.contexts.newestRemembered();
   tellReaders(change, before);
+  dropForgottenStepCut(change);
+}
+
+/** A plan that was made in the middle of a reply also fits the memory from before that reply. */
+function dropForgottenStepCut(change: Change): void {
+  const { steps, ...plan } = currentPlan(change);
+  if (!steps) return;
+  const { entries } = change.records;
+  const position = entries.find(steps.messageId);
+  if (position === undefined || !entries.get(position).message?.remembered) setPlan(change, plan);
+}
+
+/** Stores the plan again once the reply that its cut is in has a position, so that it belongs to that branch. */
+export function anchorStepCut(change: Change): void {
+  const { head, records } = change;
+  const record = records.contexts.get(head.prompting.contextId);
+  if (!record?.steps || record.at >= (records.entries.find(record.steps.messageId) ?? 0)) return;
+  head.prompting.contextId = records.contexts.lastId() + 1;
+  records.contexts.put({ ...record, id: head.prompting.contextId, at: lastMessageAt(change) });
 }
 
 /**
@@ -51,6 +78,7 @@ export function keepSummary(change: Change, before: ContextPlan, keptThrough: nu
   if (!isNewer || before.start > keptThrough) return;
   const omissions = before.omissions.filter(({ position }) => position <= keptThrough);
   setPlan(change, { ...before, omissions, effects: hiddenEffects(change, before.start) });
+  dropForgottenStepCut(change);
 }
 
 /** M2. Gives the model again all that the budget has room for. */
@@ -73,7 +101,7 @@ export function restoreContext(change: Change): Empty {
   const window = new Window(change, { ...plan, start, omissions: [] }).trim();
   const { cut } = window.tokens > room ? window.keep(room * 0.9) : window;
   const effects = cut.start === plan.start ? plan.effects : hiddenEffects(change, cut.start);
-  setPlan(change, { ...cut, summary: plan.summary, effects });
+  setPlan(change, { ...cut, summary: plan.summary, effects, steps: plan.steps });
   return {};
 }
 

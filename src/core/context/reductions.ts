@@ -88,7 +88,7 @@ function stepsFor(refusal: Refusal, tokens: number): Step[] {
       (share, index): Step =>
         (window) => {
           (index > 0 ? dropFiles : dropDocuments)(window, window.earlier);
-          window.clipTo(clipTokensOf(tokens * share)).keep(tokens * share);
+          window.clipAllTo(clipTokensOf(tokens * share)).keep(tokens * share);
         },
     );
     return [documentsFirst, ...cuts];
@@ -104,7 +104,7 @@ function stepsFor(refusal: Refusal, tokens: number): Step[] {
     dropFiles(window, window.earlier);
     dropReasoning(window);
     window.omitDraftFiles();
-    return window.clipTo(HUGE_TOKENS);
+    return window.clipAllTo(HUGE_TOKENS);
   };
   const history = [0.5, 0.2, 0].map(
     (share): Step =>

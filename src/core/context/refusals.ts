@@ -3,7 +3,7 @@ import type { Change } from "../session/change.ts";
 import { openTurn } from "../session/open-turn.ts";
 import { setCut } from "./plan.ts";
 import { reductionsOf } from "./reductions.ts";
-import { noteGiven, unclippedPromptSize } from "./summaries.ts";
+import { noteGiven } from "./summaries.ts";
 import { currentPlan, Window } from "./window.ts";
 
 /**
@@ -22,10 +22,9 @@ export function tryAfterRefusal(
   if (attempt.prompt.refusal?.isFinal) return false;
   const trial = count > 1 ? reductionsOf(change, first.about)[count - 2] : undefined;
   attempt.prompt.refusal = { about: first.about, failure: first.failure, count, trial };
+  if (trial) run.prompt = { version: "trial", memoryTokens: null };
   if (count === 1 || trial) return true;
   attempt.prompt.refusal.isFinal = true;
-  // The runner goes back to the prompt that it had before the trials.
-  run.promptSize = unclippedPromptSize(new Window(change, currentPlan(change)));
   return false;
 }
 
@@ -37,8 +36,11 @@ export function keepTrial(change: Change): void {
   prompt.refusal = prompt.unread = undefined;
   if (refusal?.trial) {
     setCut(change, refusal.trial.cut);
-    change.head.prompting.learntTokens = refusal.trial.learntTokens;
-    prompt.limits = refusal.trial.limits;
+    const { learntTokens, limits } = refusal.trial;
+    // With a budget that fits, later steps are summarised and need not be clipped (R2).
+    const hasLearnt = learntTokens !== change.head.prompting.learntTokens;
+    change.head.prompting.learntTokens = learntTokens;
+    prompt.limits = hasLearnt ? { ...limits, forAllSteps: undefined } : limits;
   }
   const window = new Window(change, currentPlan(change));
   for (const { messageId, reason, file } of unread) {

@@ -1,75 +1,31 @@
 import { addJob, isCurrentJob, removeJob } from "../jobs/jobs.ts";
 import { refuse } from "../protocol/errors.ts";
-import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Empty, Usage } from "../protocol/types.ts";
 import { addUsage } from "../protocol/usage.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import type { ContextPlan, ReplyLimits, Summary } from "../session/context.ts";
+import { isSummaryBehind } from "../session/context.ts";
 import type { Job } from "../session/jobs.ts";
 import { openTurn } from "../session/open-turn.ts";
-import type { Run } from "../session/turn.ts";
 import { clipText } from "./clipping.ts";
 import { hiddenEffects } from "./hidden-effects.ts";
 import { findContext, setCut, setPlan } from "./plan.ts";
+import { newestTurn, olderSteps, setStepCut, stepsOf, turnAt } from "./step-cuts.ts";
+import { KEPT_STEPS_SHARE, type NextSummary } from "./summary-request.ts";
+import { sum } from "./tokens.ts";
 import { clipTokensOf, currentPlan, NO_FILES, roomOf, Window } from "./window.ts";
 
 export const SUMMARY_JOB = "summary";
 
 /** A summary is begun at this share of the budget, and leaves that one word for word. */
-const DUE_SHARE = 0.85;
-const KEPT_SHARE = 0.2;
+export const DUE_SHARE = 0.85;
+export const KEPT_SHARE = 0.2;
 
 /** After failures, turns go by before the next try: twice as many each time, up to this. */
 const MAX_RETRY_TURNS = 16;
 
 /** A learnt budget grows by this with each answered turn. */
 const REGROWTH = 1.01;
-
-/** Fits memory for a run that is starting, unless the run is to wait for a summary first (M3). */
-export function planRun(change: Change): void {
-  const { head, settings, now } = change;
-  const turn = openTurn(change);
-  const window = new Window(change, currentPlan(change)).trim();
-  const room = roomOf(change);
-  const wouldLose = window.tokens > room || hasGap(change, window);
-  if (wouldLose && isSummaryAllowed(change)) beginSummary(change, window, room * KEPT_SHARE);
-  if (wouldLose && head.prompting.summarizing !== null) {
-    const { remote, limits } = settings;
-    const waitMs = Math.min(
-      FIXED_LIMITS.summaryWaitMs,
-      (remote?.claimMs ?? Infinity) / 2,
-      limits.stallMs / 2,
-    );
-    turn.phase = { name: "summarizing", until: now + waitMs };
-    noteGiven(change);
-  } else giveWindow(change, window);
-}
-
-/** How much longer the open run waits for a summary. */
-export function summaryWaitMs({ head, now }: SessionData): number {
-  const phase = head.turn?.phase;
-  if (phase?.name !== "summarizing" || head.prompting.summarizing === null) return 0;
-  return Math.min(Math.max(0, phase.until - now), FIXED_LIMITS.summaryWaitMs);
-}
-
-/** Lets the run go on, with the summary if it has come and otherwise with a cut. */
-export function endSummaryWait(change: Change): void {
-  const turn = openTurn(change);
-  if (turn.phase.name !== "summarizing") return;
-  turn.phase = { name: "running" };
-  giveWindow(change, new Window(change, currentPlan(change)).trim());
-}
-
-function giveWindow(change: Change, window: Window): void {
-  setCut(change, window.fit(roomOf(change)).cut);
-  openTurn(change).run.promptSize = unclippedPromptSize(window);
-  noteGiven(change);
-}
-
-/** The size of a prompt in which the reply's own parts have not been measured yet. */
-export function unclippedPromptSize({ memoryTokens }: Window): Run["promptSize"] {
-  return { memoryTokens, replyTokens: 0, replyParts: 0 };
-}
 
 /** Records what the attempt is given, so that its prompt can be built again later (M8). */
 export function noteGiven(change: Change): void {
@@ -90,13 +46,22 @@ export function planAfterTurn(change: Change, isAnswered: boolean, limits?: Repl
   if (limits) window.clipTo(limits.clipTokens, reply);
   if (limits?.withoutFiles) for (const link of reply) window.omit(link, "refused", NO_FILES);
   setCut(change, window.cut);
-  summarizeIfDue(change, window);
+  // A summary of turns would have to clip a long one, so its steps are summarised first.
+  const own = window.links.slice(window.earlier.length).filter(({ size }) => size.hasSteps);
+  const isLong = sum(own, (link) => window.tokensOf(link)) > clipTokensOf(roomOf(change));
+  if (!isSummaryAllowed(change)) return;
+  if (isLong) beginStepSummary(change);
+  const room = roomOf(change);
+  if (isSummaryDue(change, window)) beginSummary(change, window, room * KEPT_SHARE);
 }
 
 function summarizeIfDue(change: Change, window: Window): void {
-  const room = roomOf(change);
-  const isDue = window.tokens > room * DUE_SHARE || hasGap(change, window);
-  if (isDue && isSummaryAllowed(change)) beginSummary(change, window, room * KEPT_SHARE);
+  if (isSummaryDue(change, window) && isSummaryAllowed(change))
+    beginSummary(change, window, roomOf(change) * KEPT_SHARE);
+}
+
+function isSummaryDue(session: SessionData, window: Window): boolean {
+  return window.tokens > roomOf(session) * DUE_SHARE || hasGap(session, window);
 }
 
 /** Summarises all but the newest turn. */
@@ -106,17 +71,17 @@ export function summarizeOnRequest(change: Change): Empty {
   return {};
 }
 
-function isSummaryAllowed({ head, settings }: SessionData): boolean {
+export function isSummaryAllowed({ head, settings }: SessionData): boolean {
   const { summarizing, retryAtTurn } = head.prompting;
   return settings.hasSummarizer && summarizing === null && head.counts.turns >= retryAtTurn;
 }
 
 /** Whether something was cut that no summary covers. */
-function hasGap(session: SessionData, { links }: Window): boolean {
+export function hasGap(session: SessionData, { links }: Window): boolean {
   return (links[0]?.parent ?? 0) > (currentPlan(session).summary?.through ?? 0);
 }
 
-function beginSummary(change: Change, window: Window, keptTokens: number): void {
+export function beginSummary(change: Change, window: Window, keptTokens: number): void {
   const { prompting } = change.head;
   const target = window.links[window.boundary(keptTokens)]?.parent ?? 0;
   if (target <= (currentPlan(change).summary?.through ?? 0)) return;
@@ -130,7 +95,8 @@ export function isSummaryWanted(session: SessionData, job: Job): boolean {
 }
 
 interface MadeSummary {
-  summary: Summary;
+  text: string;
+  covers: NextSummary["covers"];
   usage: Usage;
   /** The smaller budget that the request was answered with, after one that was too long. */
   budget?: number;
@@ -140,22 +106,64 @@ interface MadeSummary {
 export function storeSummary(
   change: Change,
   job: Job,
-  { summary, usage, budget }: MadeSummary,
+  { text: whole, covers, usage, budget }: MadeSummary,
 ): void {
   const { prompting } = change.head;
   if (change.head.life !== "live") return;
   prompting.uncounted = addUsage(prompting.uncounted, usage);
   if (!isSummaryWanted(change, job)) return;
-  const plan = currentPlan(change);
-  const { cut } = new Window(change, { ...plan, start: Math.max(plan.start, summary.through + 1) });
-  const text = clipText(summary.text, clipTokensOf(roomOf(change)));
-  const effects = cut.start === plan.start ? plan.effects : hiddenEffects(change, cut.start);
-  setPlan(change, { ...cut, summary: { ...summary, text }, effects });
+  const text = clipText(whole, clipTokensOf(roomOf(change)));
   prompting.summaryTokens = budget ?? prompting.summaryTokens;
   prompting.failures = Math.max(0, prompting.failures - 1);
+  if ("steps" in covers) storeStepSummary(change, text, covers);
+  else storeTurnSummary(change, { ...covers, text });
+}
+
+function storeTurnSummary(change: Change, summary: Summary): void {
+  const { prompting } = change.head;
+  const plan = currentPlan(change);
+  const { cut } = new Window(change, { ...plan, start: Math.max(plan.start, summary.through + 1) });
+  const effects = cut.start === plan.start ? plan.effects : hiddenEffects(change, cut.start);
+  const steps = plan.steps && plan.steps.from > summary.through ? plan.steps : undefined;
+  setPlan(change, { ...cut, summary, effects, steps });
   if (summary.through < (prompting.summarizing ?? 0))
     addJob(change, SUMMARY_JOB, { kind: "summary" });
   else prompting.summarizing = null;
+}
+
+/** If more steps need a summary, the next step begins one. */
+function storeStepSummary(
+  change: Change,
+  text: string,
+  { from, steps: through, partial }: Extract<NextSummary["covers"], { from: number }>,
+): void {
+  const { prompting } = change.head;
+  // The next turn may have asked for a summary of older turns meanwhile.
+  if (prompting.summarizing) addJob(change, SUMMARY_JOB, { kind: "summary" });
+  else prompting.summarizing = null;
+  if ((currentPlan(change).steps?.from ?? 0) > from) return;
+  const turn = turnAt(change, from);
+  const shown = [...stepsOf(change, from, turn.cut)];
+  const last = shown.findIndex(
+    ({ end }) => end.messageId === through.messageId && end.parts === through.parts,
+  );
+  setStepCut(change, turn, shown.slice(0, last + 1), { text, through, partial });
+}
+
+/** Begins a summary of the newest turn's older steps, if it has any that need one. */
+export function beginStepSummary(change: Change): void {
+  const { from, cut } = newestTurn(change);
+  const older = olderSteps([...stepsOf(change, from, cut)], roomOf(change) * KEPT_STEPS_SHARE);
+  if (older.length === 0 && !(cut && isSummaryBehind(cut))) return;
+  change.head.prompting.summarizing = 0;
+  addJob(change, SUMMARY_JOB, { kind: "summary", stepsFrom: from });
+}
+
+/** The open turn goes on without a summary, for twice as many steps after each failure. */
+export function postponeSummaries({ head }: Change): void {
+  const { turn, prompting } = head;
+  if (turn)
+    turn.attempt.summaryRetryStep = turn.steps + Math.min(2 ** prompting.failures, MAX_RETRY_TURNS);
 }
 
 /** Turns go on with a cut, and a later one tries again. */
@@ -163,6 +171,7 @@ export function failSummary(change: Change, job: Job): void {
   if (!isSummaryWanted(change, job)) return;
   const { prompting, counts } = change.head;
   prompting.summarizing = null;
+  postponeSummaries(change);
   prompting.retryAtTurn = counts.turns + Math.min(2 ** prompting.failures++, MAX_RETRY_TURNS);
 }
 
@@ -180,6 +189,7 @@ export function moveContext(change: Change): void {
 export function dropSummariesFrom(change: Change, position: number, inMemory: boolean): void {
   const { head, records } = change;
   const { prompting } = head;
+  dropStepSummariesFrom(change, position);
   const plan = currentPlan(change);
   const forgotten = records.entries.forgotten();
   let earlier: Summary | null = null;
@@ -200,6 +210,21 @@ export function dropSummariesFrom(change: Change, position: number, inMemory: bo
   if (covers(plan, position)) setPlan(change, { ...plan, summary: earlier });
   if (wasSummarizing || covers(plan, position))
     summarizeIfDue(change, new Window(change, currentPlan(change)));
+}
+
+function dropStepSummariesFrom(change: Change, position: number): void {
+  const { contexts, entries } = change.records;
+  const without = (plan: ContextPlan): ContextPlan | undefined => {
+    const { steps } = plan;
+    const mayQuote = steps && (entries.find(steps.messageId) ?? Infinity) >= position;
+    return mayQuote ? { ...plan, steps: { ...steps, summary: null, effects: [] } } : undefined;
+  };
+  const current = without(currentPlan(change));
+  if (current) setPlan(change, current);
+  for (const record of contexts.from(0)) {
+    const emptied = without(record);
+    if (emptied) contexts.put({ ...record, ...emptied });
+  }
 }
 
 function covers({ summary }: ContextPlan, position: number): boolean {

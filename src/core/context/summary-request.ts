@@ -1,14 +1,24 @@
-import type { ModelMessage } from "ai";
+import type { ModelMessage, UIMessage } from "ai";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Refusal } from "../protocol/reports.ts";
 import type { SessionData } from "../session/change.ts";
-import { type Omission, type Summary, WHOLE } from "../session/context.ts";
+import { type Omission, type StepPlace, type Summary, WHOLE } from "../session/context.ts";
 import type { Link } from "../session/records.ts";
+import { clipParts } from "./clipping.ts";
 import { creatorIn, givenMessages } from "./given-messages.ts";
 import { loadText } from "./load-files.ts";
+import { LEFT_OUT } from "./notes.ts";
 import { history } from "./prompt.ts";
+import { olderSteps, type Step, stepsOf, turnAt } from "./step-cuts.ts";
 import { MESSAGE_TOKENS, sum, textTokens } from "./tokens.ts";
-import { beforeNotes, clipTokensOf, currentPlan, roomOf, startsTurn } from "./window.ts";
+import {
+  beforeNotes,
+  clipTokensOf,
+  currentPlan,
+  roomOf,
+  startsTurn,
+  withoutCutSteps,
+} from "./window.ts";
 
 /** Of a backlog that was never summarised, such as an import, only this many budgets are. */
 const BACKLOG_BUDGETS = 4;
@@ -16,6 +26,9 @@ const BACKLOG_BUDGETS = 4;
 /** The share of the budget that one call is given, and the least that a long summary leaves of it. */
 const CALL_SHARE = 0.85;
 const MIN_CALL_SHARE = 0.25;
+
+/** The share of the budget that a summary of a turn's own steps leaves word for word. */
+export const KEPT_STEPS_SHARE = 0.25;
 
 /** The entries of one call are held together, with their inline files. */
 export const SUMMARY_CALL_BYTES = FIXED_LIMITS.pageBytes;
@@ -39,6 +52,7 @@ export interface SummaryRequest {
 export interface SummaryTrial {
   /** The most tokens of the whole request. */
   budget?: number;
+  /** The most turns, or steps. */
   turns?: number;
   /** The messages that are replaced by a note. */
   leftOut?: { roles: Link["role"][]; reason: "refused" | "filtered" };
@@ -46,7 +60,8 @@ export interface SummaryTrial {
 
 export interface NextSummary {
   request: SummaryRequest;
-  covers: Omit<Summary, "text">;
+  /** Older turns, or one turn's steps up to a place. */
+  covers: Omit<Summary, "text"> | { from: number; steps: StepPlace; partial?: true };
   tokens: number;
   turns: number;
 }
@@ -58,18 +73,14 @@ export function nextSummary(
   trial: SummaryTrial,
 ): NextSummary | null {
   const { head, records } = session;
-  const { summary, omissions } = currentPlan(session);
+  const { summary, omissions, steps } = currentPlan(session);
   const room = roomOf(session);
-  const budget = Math.min(room, trial.budget ?? head.prompting.summaryTokens ?? room);
-  const earlierTokens = textTokens(summary?.text ?? "");
-  const share = Math.max(CALL_SHARE - earlierTokens / budget, MIN_CALL_SHARE);
-  // A summariser may fail on a long request without saying why, so each failure halves the next.
-  const callTokens = Math.ceil((budget * share) / 2 ** Math.min(head.prompting.failures, 3));
+  const { earlierTokens, callTokens, words } = sizesOf(session, summary?.text, trial);
   const clip = Math.min(clipTokensOf(room), callTokens);
   const tokensOf = ({ size }: Link): number =>
     Math.min(size.tokens + (size.files?.textTokens ?? 0), clip);
   const from = summary?.through ?? 0;
-  const backlog = backlogOf(session, from, target, tokensOf);
+  const backlog = withoutCutSteps(session, backlogOf(session, from, target, tokensOf), steps);
   const links = firstTurns(backlog, { tokens: callTokens, turns: trial.turns }, tokensOf);
   const [first, last] = [links[0], links.at(-1)];
   if (!first || !last) return null;
@@ -82,12 +93,11 @@ export function nextSummary(
   const clips = links.map(({ position }) => ({ position, tokens: clip }) as Omission);
   const creator = creatorIn(head);
   const messages = givenMessages(records.entries.chain(last.position, first.position), {
-    plan: { ...WHOLE, omissions: [...omissions, ...refused, ...clips] },
+    plan: { ...WHOLE, omissions: [...omissions, ...refused, ...clips], steps },
     creator,
     namesAuthors: head.members.length > 1 || creator.isCustomer,
     load: (file, tokens) => loadText(session, file, tokens),
   });
-  const words = Math.min(Math.max(budget * SUMMARY_SHARE, MIN_SUMMARY_WORDS), MAX_SUMMARY_WORDS);
   const leftOut = [
     ...(summary?.leftOut ?? []),
     ...refused.map(({ messageId, reason }) => ({ messageId, reason })),
@@ -97,7 +107,7 @@ export function nextSummary(
     request: {
       earlierSummary: summary?.text ?? null,
       conversation: linesOf(history(messages)),
-      words: Math.round(words),
+      words,
     },
     covers: {
       through: last.position,
@@ -107,6 +117,66 @@ export function nextSummary(
     tokens: earlierTokens + sum(links, tokensOf),
     turns: links.filter(startsTurn).length,
   };
+}
+
+/** One turn's oldest steps that no summary covers, as many as one call takes (R2). */
+export function nextStepSummary(
+  session: SessionData,
+  from: number,
+  trial: SummaryTrial,
+): NextSummary | null {
+  const { cut } = turnAt(session, from);
+  const { earlierTokens, callTokens, words } = sizesOf(session, cut?.summary?.text, trial);
+  const shown = olderSteps([...stepsOf(session, from, cut)], roomOf(session) * KEPT_STEPS_SHARE);
+  const target = shown.at(-1)?.end ?? cut;
+  const steps: Step[] = [];
+  let tokens = 0;
+  for (const step of target ? stepsOf(session, from, cut?.summary?.through) : []) {
+    if (steps.length > 0 && (tokens + step.tokens > callTokens || steps.length === trial.turns))
+      break;
+    steps.push(step);
+    tokens += Math.min(step.tokens, callTokens);
+    if (step.end.messageId === target?.messageId && step.end.parts >= target.parts) break;
+  }
+  const last = steps.at(-1);
+  if (!last) return null;
+  const request = session.records.entries.get(from).message?.parts ?? [];
+  const said = steps.flatMap(({ parts }) => clipParts(parts, callTokens));
+  const messages: UIMessage[] = [
+    { id: "request", role: "user", parts: clipParts(request, callTokens * SUMMARY_SHARE) },
+    {
+      id: "steps",
+      role: "assistant",
+      parts: trial.leftOut ? [{ type: "text", text: LEFT_OUT }] : said,
+    },
+  ];
+  return {
+    request: {
+      earlierSummary: cut?.summary?.text ?? null,
+      conversation: linesOf(history(messages)),
+      words,
+    },
+    covers: {
+      from,
+      steps: last.end,
+      ...((trial.leftOut || cut?.summary?.partial) && { partial: true }),
+    },
+    tokens: earlierTokens + tokens,
+    turns: steps.length,
+  };
+}
+
+/** How many tokens of new text one call is given, and how many words it is asked for. */
+function sizesOf(session: SessionData, earlierSummary = "", trial: SummaryTrial) {
+  const { summaryTokens, failures } = session.head.prompting;
+  const room = roomOf(session);
+  const budget = Math.min(room, trial.budget ?? summaryTokens ?? room);
+  const earlierTokens = textTokens(earlierSummary);
+  const share = Math.max(CALL_SHARE - earlierTokens / budget, MIN_CALL_SHARE);
+  // A summariser may fail on a long request without saying why, so each failure halves the next.
+  const callTokens = Math.ceil((budget * share) / 2 ** Math.min(failures, 3));
+  const words = Math.min(Math.max(budget * SUMMARY_SHARE, MIN_SUMMARY_WORDS), MAX_SUMMARY_WORDS);
+  return { earlierTokens, callTokens, words: Math.round(words) };
 }
 
 /**

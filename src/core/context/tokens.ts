@@ -84,7 +84,12 @@ function measurePart(part: Part): number {
 
 export function sizeOf({ message, note, during }: Entry): Size {
   const size = message ? sizeOfParts(message.parts) : { tokens: textTokens(noteText(note)) };
-  return { ...size, tokens: size.tokens + MESSAGE_TOKENS, ...(during && { during }) };
+  return {
+    ...size,
+    tokens: size.tokens + MESSAGE_TOKENS,
+    ...(during && { during }),
+    ...(message?.steer && { steer: true }),
+  };
 }
 
 /** What a file takes of a prompt's bytes. A long text is clipped, so most of it is never read. */
@@ -106,6 +111,7 @@ export function sizeOfParts(parts: Part[]): Size {
       files: { bytes, tokens: tokensOf("file"), textTokens: tokensOf("text") },
     }),
     ...(files.length < all.length && { unsupported: true }),
+    ...(parts.findLastIndex(({ type }) => type === "step-start") > 0 && { hasSteps: true }),
     ...(parts.some(({ type }) => type === "reasoning") && { reasons: true }),
   };
 }

@@ -1,19 +1,12 @@
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { LeftOutReason } from "../protocol/types.ts";
 import type { SessionData } from "../session/change.ts";
-import type { ReplyLimits } from "../session/context.ts";
+import type { ReplyLimits, StepCut } from "../session/context.ts";
 import { type ContextPlan, type Cut, type Omission, WHOLE } from "../session/context.ts";
-import type { Size } from "../session/entries.ts";
 import type { Link } from "../session/records.ts";
-import { leadText } from "./notes.ts";
-import {
-  hasDocument,
-  MAX_CHARS_PER_TOKEN,
-  MESSAGE_TOKENS,
-  sizeOfParts,
-  sum,
-  textTokens,
-} from "./tokens.ts";
+import { leadText, stepsText } from "./notes.ts";
+import { partsAfter, type ReplySize, replySizeOf } from "./own-steps.ts";
+import { hasDocument, MAX_CHARS_PER_TOKEN, MESSAGE_TOKENS, sum, textTokens } from "./tokens.ts";
 
 /** A cut leaves this share of the budget, so that many prompts extend each other before the next. */
 const KEPT_BY_CUT = 0.6;
@@ -43,7 +36,51 @@ export function clipTokensOf(room: number): number {
 
 /** Whether memory can be cut just before this entry. */
 export function startsTurn({ role, size }: Link): boolean {
-  return role === "user" && !size.during;
+  return role === "user" && !size.during && !size.steer;
+}
+
+/** The limits on the open reply's own steps: those of the budget, or the lower ones that a refusal taught. */
+export function replyLimitsOf(
+  session: SessionData,
+  taught = session.head.turn?.attempt.prompt.limits,
+): ReplyLimits {
+  return {
+    ...taught,
+    clipTokens: Math.min(taught?.clipTokens ?? Infinity, clipTokensOf(roomOf(session))),
+  };
+}
+
+export function draftSizeOf(
+  session: SessionData,
+  cut: StepCut | undefined,
+  limits = replyLimitsOf(session),
+): ReplySize {
+  const parts = session.draft ? partsAfter(session.draft, cut) : [];
+  return replySizeOf(parts, limits, session.settings.limits);
+}
+
+/** The links as the model gets them: without the steps that are cut (R2). */
+export function withoutCutSteps(
+  { records }: SessionData,
+  links: Link[],
+  cut: StepCut | undefined,
+): Link[] {
+  if (!cut) return links;
+  const end = records.entries.find(cut.messageId) ?? Infinity;
+  return links.flatMap((link) => {
+    const { position, role, turnId, size } = link;
+    if (position === cut.from)
+      return { ...link, size: { ...size, tokens: size.tokens + textTokens(stepsText(cut)) } };
+    if (position < cut.from || position > end || role === "user" || turnId === null) return link;
+    if (position < end) return [];
+    const bytes = size.files?.bytes.slice(cut.files) ?? [];
+    const share = bytes.length / (size.files?.bytes.length ?? 1);
+    const files =
+      size.files && share > 0
+        ? { bytes, tokens: size.files.tokens * share, textTokens: size.files.textTokens * share }
+        : undefined;
+    return { ...link, size: { ...size, tokens: Math.max(0, size.tokens - cut.tokens), files } };
+  });
 }
 
 /** E3. What a revert cost is told just before an input, and stays with it. This is where that begins. */
@@ -62,13 +99,14 @@ export class Window {
   links: Link[];
   #omissions: Map<number, Omission[]>;
   #clipTokens: number;
-  #withoutDraftFiles: true | undefined;
+  #limits: ReplyLimits;
+  #draft: ReplySize;
+  readonly #steps: StepCut | undefined;
   readonly #session: SessionData;
   readonly #leadTokens: number;
-  readonly #draft: Size;
 
   constructor(session: SessionData, plan: ContextPlan) {
-    const { head, records, draft } = session;
+    const { head, records } = session;
     const room = roomOf(session);
     // More links than this cannot fit, so a long backlog is never walked (L6).
     const most = Math.ceil(room / MESSAGE_TOKENS) + FIXED_LIMITS.pageItems;
@@ -77,15 +115,17 @@ export class Window {
       open && (open.startedBy?.notePosition ?? records.entries.find(open.turn.inputId));
     const own = request || head.memory.position;
     const later = records.entries.links(head.memory.position, own + 1, Number.MAX_SAFE_INTEGER);
-    this.links = [...records.entries.links(own, Math.min(plan.start, own), most), ...later].filter(
+    const links = [...records.entries.links(own, Math.min(plan.start, own), most), ...later].filter(
       ({ size }) => !head.turn || size.during !== head.turn.id,
     );
+    this.links = withoutCutSteps(session, links, plan.steps);
+    this.#steps = plan.steps;
     this.#session = session;
-    this.#withoutDraftFiles = head.turn?.attempt.prompt.limits?.withoutFiles;
+    this.#limits = replyLimitsOf(session);
     this.#omissions = Map.groupBy(plan.omissions, ({ position }) => position);
     this.#clipTokens = clipTokensOf(room);
     this.#leadTokens = plan.start > 0 ? textTokens(leadText(plan, false)) : 0;
-    this.#draft = sizeOfParts(draft?.parts ?? []);
+    this.#draft = draftSizeOf(session, plan.steps);
   }
 
   get cut(): Cut {
@@ -99,7 +139,12 @@ export class Window {
   }
 
   get limits(): ReplyLimits {
-    return { clipTokens: this.#clipTokens, withoutFiles: this.#withoutDraftFiles };
+    return this.#limits;
+  }
+
+  #limitDraft(limits: Partial<ReplyLimits>): void {
+    this.#limits = { ...this.#limits, ...limits };
+    this.#draft = draftSizeOf(this.#session, this.#steps, this.#limits);
   }
 
   /** The summary and the stretch itself, without the open reply. */
@@ -109,8 +154,8 @@ export class Window {
 
   /** Leaves out the files in the open reply's own results. Returns whether it has any. */
   omitDraftFiles(): boolean {
-    const hasFiles = this.#draft.files !== undefined && !this.#withoutDraftFiles;
-    if (hasFiles) this.#withoutDraftFiles = true;
+    const hasFiles = this.#draft.files.length > 0;
+    if (hasFiles) this.#limitDraft({ withoutFiles: true });
     return hasFiles;
   }
 
@@ -121,7 +166,7 @@ export class Window {
 
   /** What the open reply is clipped to, or 0 if it is whole. */
   get draftClip(): number {
-    return this.#draft.tokens > this.#clipTokens ? this.#clipTokens : 0;
+    return this.#draft.clippedSteps > 0 ? this.#draft.tokens : 0;
   }
 
   /** The entries before the newest turn's input. */
@@ -135,8 +180,7 @@ export class Window {
   }
 
   get #fixedTokens(): number {
-    const { tokens, files } = this.#draft;
-    return this.#leadTokens + Math.min(tokens, this.#clipTokens) + (files?.tokens ?? 0);
+    return this.#leadTokens + this.#draft.tokens;
   }
 
   tokensOf(link: Link): number {
@@ -171,7 +215,24 @@ export class Window {
   trim(): this {
     for (const link of this.links) if (link.size.unsupported) this.omit(link, "unsupported", {});
     this.#trimFiles();
-    return this.clipTo(this.#clipTokens);
+    // A reply's steps are summarised before they are clipped, unless no prompt could hold them (R2).
+    const room = roomOf(this.#session);
+    const own = this.#session.head.turn ? this.earlier.length : Infinity;
+    const isSpared = ({ role, size }: Link, at: number): boolean =>
+      (at > own || (size.hasSteps === true && this.#session.settings.hasSummarizer)) &&
+      role === "assistant" &&
+      size.tokens <= room;
+    return this.clipTo(
+      this.#clipTokens,
+      this.links.filter((link, at) => !isSpared(link, at)),
+    );
+  }
+
+  /** After a refusal: clips each message to `tokens`, and the open reply as a whole. */
+  clipAllTo(tokens: number): this {
+    const clipTokens = Math.min(this.#limits.clipTokens, tokens);
+    if (this.#draft.textTokens > clipTokens) this.#limitDraft({ clipTokens, forAllSteps: true });
+    return this.clipTo(tokens);
   }
 
   /** M4. Clips each message that is over `tokens`. */
@@ -224,9 +285,9 @@ export class Window {
       if (bytes.length <= promptFiles && sum(bytes, Number) <= promptFileBytes) continue;
       this.omit(link, "too_large", { files: { bytes: promptFileBytes, count: promptFiles } });
     }
-    const all = holders.flatMap((link) => this.filesOf(link));
+    const all = [...this.#draft.files, ...holders.flatMap((link) => this.filesOf(link))];
     if (all.length <= promptFiles && sum(all, Number) <= promptFileBytes) return;
-    const seen: number[] = [];
+    const seen = [...this.#draft.files];
     for (const link of holders) {
       const isNewest = seen.length === 0;
       seen.push(...this.filesOf(link));

@@ -1,19 +1,19 @@
 import type { UIMessage } from "ai";
 import type { GivenPrompt, Work } from "../protocol/reports.ts";
 import type { SessionData } from "../session/change.ts";
-import type { ContextPlan, ReplyLimits } from "../session/context.ts";
+import type { ContextPlan } from "../session/context.ts";
 import { openTurn } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
 import { creatorIn, givenMessages, type MemoryReading, noteId } from "./given-messages.ts";
 import { planWith } from "./hidden-effects.ts";
 import { loadText } from "./load-files.ts";
 import { prompt } from "./prompt.ts";
-import { clipTokensOf, currentPlan, roomOf } from "./window.ts";
+import { currentPlan, draftSizeOf, replyLimitsOf } from "./window.ts";
 
 /** What the live run needs. Only the stretch of memory that the context names is read (M1, L6). */
 export function workOf(session: SessionData): Work {
   const { head, records, draft, settings } = session;
-  const { id } = stored(head.turn, "an open turn");
+  const { id, steps } = stored(head.turn, "an open turn");
   const { turn, user, metadata, startedBy } = stored(records.turns.get(id), `turn ${id}`);
   return {
     epoch: head.epoch,
@@ -27,7 +27,9 @@ export function workOf(session: SessionData): Work {
     metadata,
     ...givenPrompt(session),
     state: records.states.get(head.memory.stateId),
+    steps,
     stallMs: settings.limits.stallMs,
+    toolMs: settings.limits.toolMs,
   };
 }
 
@@ -37,19 +39,15 @@ export function planInUse(session: SessionData): ContextPlan {
   return trial ? planWith(session, trial.cut) : currentPlan(session);
 }
 
-/** The limits on the open reply's own steps: those of the budget, or the lower ones that a refusal taught. */
-export function replyLimitsOf(session: SessionData): ReplyLimits {
-  const { refusal, limits } = openTurn(session).attempt.prompt;
-  const taught = refusal?.trial?.limits ?? limits;
-  const clipTokens = Math.min(taught?.clipTokens ?? Infinity, clipTokensOf(roomOf(session)));
-  return { ...taught, clipTokens };
-}
-
 export function givenPrompt(session: SessionData): GivenPrompt {
   const { head, draft } = session;
+  const { id, attempt } = openTurn(session);
+  const plan = planInUse(session);
+  const limits = replyLimitsOf(session, attempt.prompt.refusal?.trial?.limits);
+  const { droppedFiles } = draftSizeOf(session, plan.steps, limits);
   const messages = remembered(session, head.memory.position, {
-    plan: planInUse(session),
-    turn: { id: openTurn(session).id, draft, limits: replyLimitsOf(session) },
+    plan,
+    turn: { id, draft, limits, droppedFiles },
   });
   return { messages, prompt: prompt(messages) };
 }

@@ -29,6 +29,7 @@ export function reduceDraft(draft: Message | null, event: SessionEvent): Message
     case "parts":
       if (draft?.id !== event.messageId) return draft;
       return { ...draft, parts: [...draft.parts.slice(0, event.start), ...event.parts] };
+    case "reply-ended":
     case "turn-ended":
       return null;
     default:

@@ -82,13 +82,17 @@ function changesOf(view: View, event: SessionEvent): Partial<View> | null {
       return { messages: withTail(event.message, draft) };
     case "turn-started":
       return { messages: withTail(event.draft), turns: upsert(view.turns, [event.turn]) };
+    case "reply-ended":
+      return { messages: withTail(draft && settleDraft(draft, "completed", event.position)) };
     case "turn-ended": {
       const { outcome, position, turn } = event;
       const settled = draft && position !== null ? settleDraft(draft, outcome, position) : null;
       return { messages: withTail(settled), turns: upsert(view.turns, [turn]) };
     }
-    case "queued":
-      return { queue: [...view.queue, event.input] };
+    case "queued": {
+      const byId = new Map([...view.queue, event.input].map((input) => [input.id, input]));
+      return { queue: [...byId.values()] };
+    }
     case "dequeued":
       return { queue: view.queue.filter(({ id }) => id !== event.inputId) };
     case "approval-requested": {
@@ -110,7 +114,7 @@ function changesOf(view: View, event: SessionEvent): Partial<View> | null {
     case "context":
       return { context: event.context };
     case "status":
-      return { status: event.status };
+      return { status: event.status, activity: event.activity ?? null };
     case "title":
       return { title: event.title };
     case "snapshot":

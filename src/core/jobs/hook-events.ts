@@ -28,6 +28,12 @@ function happeningsOf({ records }: Change, event: SessionEvent): Happening[] {
       const { id: messageId, role, author, to = null } = event.message;
       return [{ type: "message.created", data: { messageId, role, author, to } }];
     }
+    case "reply-ended": {
+      const { messageId } = event;
+      return [
+        { type: "message.created", data: { messageId, role: "assistant", author: null, to: null } },
+      ];
+    }
     case "turn-ended": {
       const { turnId, outcome, position, turn } = event;
       const messageId = position === null ? null : records.entries.link(position).messageId;

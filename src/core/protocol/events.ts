@@ -1,5 +1,6 @@
 import type { ErrorBody } from "./errors.ts";
 import type {
+  Activity,
   Approval,
   Chunk,
   Context,
@@ -31,10 +32,13 @@ export type StateEdit = { path: (string | number)[] } & (
 /** Everything that can happen to a session, as its readers see it. */
 export type SessionEvent =
   | { type: "message"; message: Message }
+  /** It replaces a queued input with the same id. */
   | { type: "queued"; input: Input }
   | { type: "dequeued"; inputId: string }
   | { type: "turn-started"; turn: Turn; draft: Message }
   | { type: "output"; messageId: string; chunks: Chunk[] }
+  /** A steer has split the reply. The draft settles here, and `turn-started` brings the turn's next one. */
+  | { type: "reply-ended"; messageId: string; position: number }
   | {
       type: "turn-ended";
       turnId: string;
@@ -52,7 +56,8 @@ export type SessionEvent =
   | { type: "state"; state: unknown }
   | { type: "state-edited"; edits: StateEdit[] }
   | { type: "context"; context: Context }
-  | { type: "status"; status: Status }
+  /** Either has changed. */
+  | { type: "status"; status: Status; activity: Activity | null }
   /** With `outsideTitle`, outside readers get that as `title`, and nothing of the other. */
   | { type: "title"; title: string | null; outsideTitle?: string | null }
   | { type: "snapshot"; snapshot: Snapshot }

@@ -29,6 +29,15 @@ export const DEFAULT_LIMITS = {
   retries: 3,
   /** Attempts at one turn, after which it is no longer continued automatically. */
   attempts: 25,
+  /** Model calls in one turn, across its runs and its children. */
+  steps: 2_000,
+  /** How often in a row the same effect may run with the same input. */
+  repeats: 5,
+  /** How long one step is retried: in a turn that a person started, and in any other. */
+  retryMs: 120_000,
+  unattendedRetryMs: 3_600_000,
+  /** A tool that runs longer is aborted. */
+  toolMs: 30 * 60_000,
   /** Earlier states kept for snapshots, edits and regenerations. */
   snapshotBytes: 64 * MB,
   namedSnapshots: 100,
@@ -121,7 +130,13 @@ export const FIXED_LIMITS = {
   /** The most of it that one piece of work is counted as, so that smaller ones can go on beside it. */
   heavyRunBytes: 48 * MB,
   lightBytes: 1 * MB,
-  /** How long a run waits for its share of that. */
+  /** What the runs that are inside a tool may hold in one isolate, outside that budget. */
+  idleRunBytes: 26 * MB,
+  /** A run that has added this much to its reply is ended, and the next one holds only what its prompt does. */
+  runBytes: 4 * MB,
+  /** A longer back-off ends the run, so that the object can sleep. */
+  pauseMs: 10_000,
+  /** How long a run waits for its share of memory. */
   heavyWaitMs: 10 * 60_000,
   /** A `data:` URL of more bytes than this is moved to the store of files. */
   inlineFileBytes: 256 * KB,

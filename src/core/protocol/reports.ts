@@ -5,7 +5,7 @@ import type { ErrorBody } from "./errors.ts";
 import { idSchema, scheduleFields } from "./fields.ts";
 import { FIXED_LIMITS } from "./limits.ts";
 import type { Schedule, User } from "./types.ts";
-import { usageSchema } from "./usage.ts";
+import { usageByModelSchema, usageSchema } from "./usage.ts";
 
 const epoch = z.int().min(1);
 const name = z.string().min(1).max(1_024);
@@ -18,7 +18,9 @@ export type Refusal = z.infer<typeof refusal>;
 
 const modelUse = z
   .object({
+    /** The first choice, whose window the budget is learnt from, and the model that answered. */
     id: name,
+    answeredBy: name,
     instructions: z.string().max(FIXED_LIMITS.instructionsChars),
     /** An estimate of the instructions and the tools. */
     overheadTokens: tokens,
@@ -45,6 +47,8 @@ const progress = {
   state: z.unknown().optional(),
   /** Tokens used since the last report. */
   usage: usageSchema.optional(),
+  /** The part of `usage` whose model is known. */
+  usageByModel: usageByModelSchema.optional(),
   model: modelUse.optional(),
   /**
    * Tools whose calls the runner announces with `call`, and tools that a client answers. A call
@@ -65,6 +69,10 @@ const failure = z.object({
   message: z.string(),
   /** The provider turned down the prompt itself, so a smaller one may be answered (M2). */
   promptRefused: z.union([z.boolean(), refusal]).optional(),
+  /** The same request may succeed later, and making it again repeats no work (R4, R10). */
+  temporary: z.boolean().optional(),
+  /** From the provider's `Retry-After`. */
+  retryAfterMs: z.number().min(0).optional(),
   /** For the operator's log only. */
   cause: z.string().optional(),
 });
@@ -85,10 +93,18 @@ export const REPORTS = {
   },
   heartbeat: { summary: "Renew the lease", body: z.strictObject({ epoch }) },
   step: {
-    summary:
-      "Ask before each call to the model, and again whenever the provider refuses the prompt",
+    summary: "Ask before each call to the model, and again after a `pause`, a refusal or a failure",
     body: z.strictObject({
       epoch,
+      /** Counts the run's `step` reports from 1, so that a repeat gets its prompt again. */
+      number: z.int().min(1).optional(),
+      /**
+       * What the call is given. `memory`, the default, is the session's prompt. `own` is a prompt that
+       * the runner made. `aside` is a call outside the main loop, such as a tool's.
+       */
+      prompt: z.enum(["memory", "own", "aside"]).optional(),
+      /** The last try failed before any output, and may succeed later. */
+      failed: failure.optional(),
       /** `count` is how many prompts the provider has refused in a row. */
       refused: z.strictObject({ about: refusal, count: z.int().min(1) }).optional(),
     }),
@@ -133,8 +149,13 @@ export const REPORTS = {
     body: z.strictObject({ epoch, reason: z.string() }),
   },
   finish: {
-    summary: "End the run, with an `error` if it failed",
-    body: z.strictObject({ epoch, error: z.union([z.string(), failure]).nullish(), ...progress }),
+    summary: "End the run, with an `error` if it failed, or with `again` if it needs another",
+    body: z.strictObject({
+      epoch,
+      error: z.union([z.string(), failure]).nullish(),
+      again: z.boolean().optional(),
+      ...progress,
+    }),
   },
 };
 
@@ -155,8 +176,12 @@ export interface GivenPrompt {
   prompt: ModelMessage[];
 }
 
-/** `go` with `given` replaces the runner's prompt. `end` means that nothing smaller is left to try. */
-export type StepAnswer = { action: "go"; given?: GivenPrompt } | { action: "end"; given?: never };
+/**
+ * `go` allows one model call, and `given` then replaces the runner's prompt. After `pause`, ask again
+ * at once: the session holds each answer back while it waits. After `end`, make no call.
+ */
+export type StepAnswer =
+  { action: "go"; given?: GivenPrompt } | { action: "pause" | "end"; given?: never };
 
 /** One run of one attempt: all that a runner needs to produce a reply. */
 export interface Work extends GivenPrompt {
@@ -171,7 +196,10 @@ export interface Work extends GivenPrompt {
   user: User;
   metadata: unknown;
   state: unknown;
+  /** How many steps earlier runs of this turn made. */
+  steps: number;
   stallMs: number;
+  toolMs: number;
 }
 
 /** Whether an announced call may run. `key` is its idempotency key. */

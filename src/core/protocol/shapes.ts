@@ -2,6 +2,7 @@ import * as z from "zod";
 import { finishReasonSchema } from "./chunk-schema.ts";
 import type { ErrorBody } from "./errors.ts";
 import type {
+  Activity,
   Approval,
   Context,
   ContextDetail,
@@ -65,6 +66,7 @@ export const messageShape = shapeOf<Message>({
   forgottenBy: z.enum(["revert", "edit"]).optional(),
   editOf: text.optional(),
   versions: z.array(text).optional(),
+  steer: z.literal(true).optional(),
   ...addressed,
 });
 
@@ -104,7 +106,10 @@ export const turnShape = shapeOf<Turn>({
   error: errorShape.optional(),
   attempts: number,
   usage: usageSchema.optional(),
+  usageByModel: z.record(text, usageSchema).optional(),
   model: text.optional(),
+  startedAt: number.optional(),
+  endedAt: number.optional(),
   finishReason: finishReasonSchema,
 });
 
@@ -125,6 +130,7 @@ export const inputShape = shapeOf<Input>({
   parts,
   metadata: json.optional(),
   clipped: z.literal(true).optional(),
+  steer: z.literal(true).optional(),
   ...addressed,
 });
 
@@ -206,6 +212,11 @@ export const viewShape = shapeOf<View>({
   title: text.nullable(),
   role,
   status: statusShape,
+  activity: shapeOf<Activity>({
+    kind: z.enum(["model", "tool", "summary", "retry", "memory", "wait"]),
+    since: number,
+    until: number.optional(),
+  }).nullable(),
   hold: shapeOf<Hold>({ by: text.nullable() }).nullable(),
   schedules: z.array(scheduleShape),
   forkedFrom: text.nullable(),

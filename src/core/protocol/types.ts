@@ -45,6 +45,8 @@ export type Message<M extends UIMessage = UIMessage> = Omit<M, "parts"> & {
   to?: "staff" | "agent";
   /** Its content is gone for good, and this marker keeps its place (D1). */
   erased?: true;
+  /** An input that its turn took between two steps (R8). */
+  steer?: true;
 };
 
 /** Cached tokens are among `inputTokens`, and reasoning among `outputTokens`. */
@@ -97,8 +99,13 @@ export interface Turn {
   error?: ErrorBody;
   attempts: number;
   usage?: Usage;
-  /** The id of the model that `turn.model` was given. */
+  /** What each model behind `turn.model` used, by its id. */
+  usageByModel?: Record<string, Usage>;
+  /** The id of the model that answered last, of those that `turn.model` was given. */
   model?: string;
+  /** Turns that were stored before format 3 have neither time. */
+  startedAt?: number;
+  endedAt?: number;
   /** Why the model stopped. `length` means that the reply was cut short. */
   finishReason?: FinishReason;
 }
@@ -126,6 +133,25 @@ export interface Input {
   erased?: true;
   /** In a view's queue: `parts` is only the start of its text. The `queued-input` query has it all. */
   clipped?: true;
+  /** In a view's queue: the open turn takes it before its next model call, if it makes one (R8). */
+  steer?: true;
+}
+
+/** What the open turn is doing (X1). `until` is when a retry is due, or a summary is no longer waited for. */
+export interface Activity {
+  kind: "model" | "tool" | "summary" | "retry" | "memory" | "wait";
+  since: number;
+  until?: number;
+}
+
+/** What `admitStep` is asked about (R7). */
+export interface StepAdmission {
+  sessionId: string;
+  turnId: string;
+  /** The number of the step that is about to start, from 1. */
+  step: number;
+  /** What the whole turn has used so far. */
+  usage: Usage;
 }
 
 /** A tool call that may have changed the world outside the session. */
@@ -275,6 +301,8 @@ export interface View<State = unknown, M extends UIMessage = UIMessage> extends 
   title: string | null;
   role: Role;
   status: Status;
+  /** Null unless a turn is open. */
+  activity: Activity | null;
   queue: Input[];
   state: State;
   baseSnapshotId: string;

@@ -20,3 +20,14 @@ export function addUsage(a: Usage = {}, b: Usage = {}): Usage {
   }
   return a.estimated || b.estimated ? { ...sum, estimated: true } : sum;
 }
+
+export type UsageByModel = Record<string, Usage>;
+
+export const usageByModelSchema = z.record(z.string().max(1_024), usageSchema);
+
+export function addUsageByModel(a: UsageByModel = {}, b: UsageByModel = {}): UsageByModel {
+  // A Map, so that a model named like a property of every object is still a key.
+  const sum = new Map(Object.entries(a));
+  for (const [id, usage] of Object.entries(b)) sum.set(id, addUsage(sum.get(id), usage));
+  return Object.fromEntries(sum);
+}

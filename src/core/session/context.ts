@@ -33,11 +33,36 @@ export interface Summary {
   leftOut?: Context["leftOut"];
 }
 
+/** A place between two steps: after this many parts of this reply. */
+export interface StepPlace {
+  messageId: string;
+  parts: number;
+}
+
+/** R2. One turn's older steps, which the model no longer gets. Its inputs stay word for word. */
+export interface StepCut extends StepPlace {
+  /** The position of the input. The replies between it and this place are left out. */
+  from: number;
+  /** The tokens and the number of files in the parts of `messageId` that are left out. */
+  tokens: number;
+  files: number;
+  /** It may end before the cut, if the summariser has yet to catch up. */
+  summary: { text: string; through: StepPlace; partial?: true } | null;
+  /** The newest effects among the steps that are left out, abridged. */
+  effects: Effect[];
+}
+
+/** Whether some step is left out and is in no summary that has been made or tried. */
+export function isSummaryBehind({ summary, messageId, parts }: StepCut): boolean {
+  return summary?.through.messageId !== messageId || summary.through.parts < parts;
+}
+
 /** M1. What the model gets of memory. */
 export interface ContextPlan extends Cut {
   summary: Summary | null;
   /** The newest effects that the cut hides, abridged. They are fixed here so that prompts stay cached. */
   effects: Effect[];
+  steps?: StepCut;
 }
 
 /**
@@ -85,7 +110,7 @@ export interface Prompting {
   learntTokens: number | null;
   model?: string;
   instructionsId?: string;
-  /** The position up to which a job is summarising, or null if none is. */
+  /** The position up to which a job is summarising: 0 if it summarises steps, and null if there is none. */
   summarizing: number | null;
   /** Summaries that failed in a row, and the turn from which one is tried again. */
   failures: number;
@@ -120,6 +145,9 @@ export interface Trial {
 
 /** How much the model gets of the steps of the reply that it is writing. */
 export interface ReplyLimits {
+  /** The most of one step. */
   clipTokens: number;
+  /** A provider has refused more, so `clipTokens` is the most of all steps together. */
+  forAllSteps?: true;
   withoutFiles?: true;
 }

@@ -30,7 +30,11 @@ export interface Size {
   files?: { bytes: number[]; tokens: number; textTokens: number };
   /** It has a file that no model takes. */
   unsupported?: true;
+  /** It has several steps, so its older ones can be summarised (R2). */
+  hasSteps?: true;
   /** It has reasoning. */
   reasons?: true;
   during?: string;
+  /** It is an input that starts no turn (R8). */
+  steer?: true;
 }

@@ -203,12 +203,17 @@ export function emptyHead(): Head {
 export function statusOf(head: Head): Status {
   if (head.crash) return "crashed";
   if (!head.turn) return "idle";
-  return isRunLive(head) ? "running" : "waiting";
+  return isWaiting(head) ? "waiting" : "running";
 }
 
 /** Whether the open turn has a run that has not ended. */
 export function isRunLive({ turn }: Head): boolean {
-  return turn !== null && turn.phase.name !== "waiting";
+  return turn !== null && turn.phase.name !== "waiting" && turn.phase.name !== "backing-off";
+}
+
+/** Whether the open turn cannot go on until a wait is answered. */
+export function isWaiting({ turn }: Head): boolean {
+  return turn?.phase.name === "waiting";
 }
 
 /** The turn that is open, or that `continue` would open again. */

@@ -14,6 +14,8 @@ export interface InputItem {
   bytes: number;
   /** The queue was too large for a view to hold this input whole (F5). */
   isClipped?: boolean;
+  /** The turn that may take it between two steps. For any other turn it is an ordinary input (R8). */
+  steersTurnId?: string;
 }
 
 interface HasInbox {

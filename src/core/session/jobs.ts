@@ -8,7 +8,9 @@ export const NOTICE_KINDS: JobContent["kind"][] = ["directory", "onTurnEnd", "on
 
 /** What each kind of job needs to know. `engine/jobs.ts` says how each is run. */
 export type JobContent =
-  | { kind: "summary" }
+  /** It summarises older turns, or the older steps of the turn whose input is at `stepsFrom`. */
+  | { kind: "summary"; stepsFrom?: number }
+  | { kind: "back-off" }
   | ({ kind: "directory"; sessionId: string; summary: SessionSummary | null } & ListOwner)
   | { kind: "onEvent"; event: HookEvent }
   | { kind: "schedule"; scheduleId: string }

@@ -35,3 +35,15 @@ export function emitOutput(change: Change, chunks: Chunk[]): void {
 export function isAnnounced(session: SessionData, part: ToolPart): boolean {
   return openTurn(session).attempt.tools.announced.includes(toolCallOf(part).toolName);
 }
+
+/** The turn that an id from a send leads to. That is another one if the input was taken as a steer (R8). */
+export function turnIdFor({ records }: SessionData, sentTurnId: string): string {
+  return (
+    (records.commands.get(steeredTurnKey(sentTurnId))?.result as string | undefined) ?? sentTurnId
+  );
+}
+
+/** It is kept beside the send's own answer. No command's id holds a space. */
+export function steeredTurnKey(sentTurnId: string): string {
+  return `turn ${sentTurnId}`;
+}

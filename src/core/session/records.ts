@@ -43,6 +43,13 @@ export interface TurnRecord extends Sender {
   given?: Given;
   /** Set if an answered wait started it. It then answers the note at that position, and not its input. */
   startedBy?: { waitId: string; notePosition: number };
+  /** The inputs that it took between steps, each with the memory from just before it (R8). */
+  steers?: { inputId: string; before: Memory }[];
+}
+
+/** Each memory that an edit or a regeneration in this turn can go back to. */
+export function memoriesOf({ before, steers = [] }: TurnRecord): Memory[] {
+  return [before, ...steers.map((steer) => steer.before)];
 }
 
 export interface ScheduleRecord {

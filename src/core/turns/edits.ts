@@ -2,15 +2,18 @@ import { patched } from "../fold/fold-part.ts";
 import { refuse } from "../protocol/errors.ts";
 import type { Receipt } from "../protocol/types.ts";
 import type { Actor } from "../session/access.ts";
-import type { Change } from "../session/change.ts";
+import type { Change, SessionData } from "../session/change.ts";
 import { removeFromInbox } from "../session/inbox.ts";
 import { turnRecord } from "../session/open-turn.ts";
 import { type Link, stored, type TurnRecord } from "../session/records.ts";
 import type { SavedCall, Wait } from "../session/waits.ts";
+import { inputOf } from "../view/receipts.ts";
 import { setTitle, titleOf } from "../view/title.ts";
-import type { InputBody, WhenBusy } from "./inputs.ts";
+import type { WhenBusy } from "./inbox.ts";
+import type { InputBody } from "./inputs.ts";
 import { acceptInput, senderOf } from "./inputs.ts";
 import { revertToMemory } from "./revert.ts";
+import { addSteer } from "./steers.ts";
 import { startRegeneration, startTurn, startWaitTurn } from "./turns.ts";
 
 interface Redo {
@@ -29,7 +32,11 @@ export function edit(change: Change, body: Redo & InputBody, { user, id }: Actor
   // O1. A share lacks what an edit replaced, so the title must not keep its words.
   if (change.head.title === titleOf(parts)) setTitle(change, { title: null });
   const input = { ...acceptInput(change, { ...body, to }, user, id), turnId: change.newId() };
-  const receipt = revertToMemory(change, record.before);
+  const steer = record.steers?.find(({ inputId }) => inputId === body.messageId);
+  const receipt = revertToMemory(
+    change,
+    steer ? { ...steer.before, position: link.parent } : record.before,
+  );
   startTurn(
     change,
     { input, ...senderOf(change, user, { metadata: body.metadata ?? record.metadata }) },
@@ -51,7 +58,12 @@ export function regenerate(change: Change, body: Redo, { user, role }: Actor): R
     stored(change.records.entries.find(inputId), "a turn's input"),
     before.position,
   );
-  const receipt = revertToMemory(change, { ...before, position });
+  const {
+    kept,
+    repeated,
+    memory = { ...before, position },
+  } = steersToKeep(change, record, body.messageId);
+  const receipt = revertToMemory(change, memory);
   if (role === "customer" && (!isRetry || receipt.hasMore || receipt.discardedInputs.length > 0)) {
     refuse("forbidden", "A customer may only retry a last turn that failed.");
   }
@@ -59,8 +71,28 @@ export function regenerate(change: Change, body: Redo, { user, role }: Actor): R
   const sender = senderOf(change, user, { metadata: body.metadata ?? metadata });
   const turnId = wait?.saved
     ? startWaitTurn(change, withApprovalUsed(change, wait, wait.saved))
-    : startRegeneration(change, record, sender);
+    : startRegeneration(change, { ...record, steers: kept.length > 0 ? kept : undefined }, sender);
+  for (const input of repeated) addSteer(change, { ...input, id: change.newId() });
   return { messageId: inputId, turnId, receipt };
+}
+
+/**
+ * A regeneration keeps a turn's steers (R8). It goes back only to the last one that comes before the
+ * message that was named. Any later ones are given to the new turn again, before its first step.
+ */
+function steersToKeep(
+  session: SessionData,
+  { steers = [], startedBy }: TurnRecord,
+  messageId: string,
+) {
+  const positionOf = (id: string): number => session.records.entries.find(id) ?? Infinity;
+  const kept = startedBy
+    ? []
+    : steers.filter(({ inputId }) => positionOf(inputId) <= positionOf(messageId));
+  const last = kept.at(-1);
+  const later = steers.slice(kept.length).map(({ inputId }) => inputOf(session, inputId));
+  const memory = last && { ...last.before, position: positionOf(last.inputId) };
+  return { kept, memory, repeated: later.filter(({ erased }) => !erased) };
 }
 
 /** An approval to repeat an effect was for one run, so a regeneration of its turn must not use it again. */

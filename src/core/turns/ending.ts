@@ -1,6 +1,7 @@
 import { keepWaitsThroughInterrupt } from "../calls/background.ts";
 import { closeDraft } from "../calls/closing.ts";
 import { completeUsage } from "../context/model-use.ts";
+import { anchorStepCut } from "../context/plan.ts";
 import { planAfterTurn } from "../context/summaries.ts";
 import { settleDraft } from "../fold/draft.ts";
 import { hasOutput } from "../fold/fold.ts";
@@ -10,9 +11,9 @@ import { addMessage, addNote } from "../memory/entries.ts";
 import { snapshotAfterTurn } from "../memory/snapshots.ts";
 import type { Failure } from "../protocol/reports.ts";
 import type { Outcome, Turn, User } from "../protocol/types.ts";
-import { addUsage } from "../protocol/usage.ts";
+import { addUsage, addUsageByModel } from "../protocol/usage.ts";
 import type { Change } from "../session/change.ts";
-import { isRunLive } from "../session/head.ts";
+import { isWaiting } from "../session/head.ts";
 import { openTurn, toolPartsOf, turnRecord } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
 import type { OpenTurn } from "../session/turn.ts";
@@ -21,7 +22,7 @@ import { releaseRun } from "./lease.ts";
 
 /** Ends the open turn at a person's request. `by` is null if nobody may cancel its approvals (O3). */
 export function interruptTurn(change: Change, by: User | null): void {
-  const wasWaiting = !isRunLive(change.head);
+  const wasWaiting = isWaiting(change.head);
   const kept = keepWaitsThroughInterrupt(change, by);
   // A reply that only waited for those calls has said all that it had to.
   const isComplete = wasWaiting && kept > 0 && toolPartsOf(change).every(isSettled);
@@ -50,7 +51,7 @@ export function endAttempt(change: Change, outcome: Outcome, failure?: Failure):
   if (outcome !== "completed") addNote(change, { kind: "interrupted", outcome }, open.id);
   const record = turnRecord(change, open.id);
   const { given, instructionsId } = open.attempt.prompt;
-  const turn = endedTurn(record.turn, open, outcome, failure);
+  const turn = endedTurn({ ...record.turn, endedAt: change.now }, open, outcome, failure);
   change.records.turns.put({ ...record, turn, given: given && { ...given, instructionsId } });
   change.emit({ type: "turn-ended", turnId: turn.id, outcome, turn, position });
   if (position !== null) announceVersion(change, { position });
@@ -83,6 +84,7 @@ function storeDraft(change: Change, outcome: Outcome): string | null {
   const draft = stored(change.draft, "the draft");
   if (!hasOutput(draft.parts)) return null;
   addMessage(change, (position) => settleDraft(draft, outcome, position));
+  anchorStepCut(change);
   change.head.lastAssistantAt = change.now;
   return draft.id;
 }
@@ -96,6 +98,8 @@ function endedTurn(
   const ended: Turn = { ...turn, outcome };
   const usage = addUsage(turn.usage, attempt.usage);
   if (Object.keys(usage).length > 0) ended.usage = usage;
+  if (attempt.usageByModel)
+    ended.usageByModel = addUsageByModel(turn.usageByModel, attempt.usageByModel);
   if (failure) ended.error = { code: failure.code ?? "runner_error", message: failure.message };
   if (outcome === "completed" && run.finishReason) ended.finishReason = run.finishReason;
   if (attempt.prompt.model) ended.model = attempt.prompt.model;

@@ -1,37 +1,41 @@
 import { abandonRunningCalls } from "../calls/closing.ts";
 import { dropUnstartedEffects } from "../calls/unannounced.ts";
 import { syncWaits } from "../calls/waits.ts";
+import { hasOutput } from "../fold/fold.ts";
+import { currentStep } from "../fold/fold-part.ts";
 import { awaitsAnswer } from "../fold/tool-parts.ts";
 import { redact } from "../protocol/redact.ts";
 import type { Failure, Report } from "../protocol/reports.ts";
 import { INCOMPLETE } from "../protocol/reports.ts";
-import type { Change } from "../session/change.ts";
+import type { Change, SessionData } from "../session/change.ts";
 import { openTurn, toolPartsOf } from "../session/open-turn.ts";
 import type { Run } from "../session/turn.ts";
 import { endTurn } from "./ending.ts";
 import { releaseRun } from "./lease.ts";
 import { append } from "./output.ts";
-import { retriesRefusedRun } from "./steps.ts";
-import { startRun } from "./turns.ts";
+import { retriesFailedRun } from "./retries.ts";
+import { endsAtStepLimit, retriesRefusedRun } from "./steps.ts";
+import { restartRun } from "./turns.ts";
 
-/** Ends a run. Its turn then completes, fails, waits, or runs again with a smaller prompt. */
+/** Ends a run. Its turn then completes, fails, waits, or runs again. */
 export function finishRun(change: Change, report: Report<"finish">): void {
   append(change, report);
   const turn = openTurn(change);
   const { run, attempt } = turn;
   const failure = failureOf(report, run);
   if (failure && retriesRefusedRun(change, failure)) {
-    releaseRun(change);
-    startRun(change);
+    restartRun(change);
     return;
   }
+  if (failure && retriesFailedRun(change, failure)) return;
+  if (report.again && !failure && endsAtStepLimit(change)) return;
   const mayGoOn =
     !failure && run.finishReason !== "length" && run.finishReason !== "content-filter";
   if (mayGoOn) {
     dropUnstartedEffects(change);
     abandonRunningCalls(change);
   }
-  if (mayGoOn && (run.hasUnreadAnswer || toolPartsOf(change).some(awaitsAnswer))) {
+  if (mayGoOn && (report.again || run.hasUnreadAnswer || toolPartsOf(change).some(awaitsAnswer))) {
     // If no wait is blocking, the end of this commit starts the next run.
     turn.phase = { name: "waiting" };
     releaseRun(change);
@@ -39,7 +43,19 @@ export function finishRun(change: Change, report: Report<"finish">): void {
     return;
   }
   const firstRefusal = failure?.promptRefused ? attempt.prompt.refusal?.failure : undefined;
-  endTurn(change, failure ? "failed" : "completed", firstRefusal ?? failure);
+  const why = firstRefusal ?? failure ?? (isSilent(change) ? EMPTY_REPLY : undefined);
+  endTurn(change, why ? "failed" : "completed", why);
+}
+
+const EMPTY_REPLY: Failure = { code: "empty_reply", message: "The model gave no answer." };
+
+/** Whether a person waits for an answer, and the model has stopped with nothing in its last step (R6). */
+function isSilent(session: SessionData): boolean {
+  const { run, isUnattended } = openTurn(session);
+  const parts = session.draft?.parts ?? [];
+  const start = currentStep(parts);
+  const isFromModel = start > 0 && run.finishReason === "stop" && !session.settings.actsUnasked;
+  return isFromModel && !isUnattended && !session.head.hold && !hasOutput(parts.slice(start));
 }
 
 function failureOf({ error }: Report<"finish">, run: Run): Failure | undefined {

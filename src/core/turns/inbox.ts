@@ -11,7 +11,11 @@ import { stored } from "../session/records.ts";
 import type { Wait } from "../session/waits.ts";
 import { interruptTurn } from "./ending.ts";
 import { enqueue, queuedInput, storeQueuedInputs, withdrawInput } from "./queue.ts";
+import { resumeAfterBackOff } from "./retries.ts";
+import { steerableTurnId } from "./steers.ts";
 import { startRun, startTurn, startWaitTurn } from "./turns.ts";
+
+export type WhenBusy = "queue" | "interrupt" | "reject" | "steer";
 
 /**
  * Starts or resumes whatever is next. It runs at the end of every commit, so a rule only has to add
@@ -20,19 +24,26 @@ import { startRun, startTurn, startWaitTurn } from "./turns.ts";
 export function takeNext(change: Change): void {
   const { head } = change;
   if (head.hold) storeQueuedInputs(change);
-  if (head.turn?.phase.name === "waiting") resumeOrMakeWay(change);
+  const phase = head.turn?.phase;
+  if (phase?.name === "waiting") resumeOrMakeWay(change);
+  if (phase?.name === "backing-off") resumeAfterBackOff(change, phase.until);
   if (head.turn || head.crash) return;
   const item = head.inbox.find((candidate) => mayStart(change, candidate));
   if (item) start(change, item);
 }
 
 /** Starts a new input's turn if nothing is ahead of it, and otherwise queues it (T1). */
-export function submitInput(change: Change, queued: QueuedInput, goesFirst: boolean): void {
+export function submitInput(change: Change, queued: QueuedInput, whenBusy: WhenBusy): void {
   const { head } = change;
   const hasOthersAhead = head.inbox.some(({ kind }) => kind !== "schedule");
-  if (!goesFirst && !head.turn && hasOthersAhead) takeNext(change);
+  if (whenBusy !== "interrupt" && !head.turn && hasOthersAhead) takeNext(change);
   // An input that starts at once is never written as queued, which saves rows on every ordinary turn.
-  if (head.turn) enqueue(change, queued);
+  if (head.turn)
+    enqueue(
+      change,
+      queued,
+      whenBusy === "steer" ? steerableTurnId(change, queued.user) : undefined,
+    );
   else startTurn(change, queued);
 }
 

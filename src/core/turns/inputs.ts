@@ -10,18 +10,17 @@ import { removeSchedules } from "../schedules/schedules.ts";
 import type { Actor } from "../session/access.ts";
 import { creatorOf } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
-import { isRunLive } from "../session/head.ts";
+import { isWaiting } from "../session/head.ts";
 import { inboxItems } from "../session/inbox.ts";
+import { turnIdFor } from "../session/open-turn.ts";
 import type { Sender } from "../session/records.ts";
 import { pick } from "../view/outside.ts";
 import { setTitle, titleOf } from "../view/title.ts";
 import { interruptTurn } from "./ending.ts";
-import { submitInput } from "./inbox.ts";
+import { submitInput, type WhenBusy } from "./inbox.ts";
 import { withdrawInput } from "./queue.ts";
 import { keep } from "./recovery.ts";
 import { addInput } from "./turns.ts";
-
-export type WhenBusy = "queue" | "interrupt" | "reject";
 
 /** What a send or an edit carries. */
 export interface InputBody {
@@ -41,7 +40,7 @@ export function send(
   { user, id, role }: Actor,
 ): { messageId: string; turnId: string | null } {
   const { head } = change;
-  const { to, whenBusy } = body;
+  const { to, whenBusy = "queue" } = body;
   if (to && role === "customer") refuse("forbidden", "A customer cannot address a message.");
   const input = acceptInput(change, body, user, id);
   if (role === "customer") noteGuest(change, user.id);
@@ -68,11 +67,11 @@ export function send(
   // Whatever was in the inbox before a crash would start first, so the session is not free.
   const isBusy = head.turn !== null || head.inbox.some(({ kind }) => kind !== "schedule");
   if (isBusy && whenBusy === "reject") refuse("busy", "A turn is in progress.");
-  if (head.turn && (whenBusy === "interrupt" || !isRunLive(head))) {
+  if (head.turn && (whenBusy === "interrupt" || isWaiting(head))) {
     // An instruction to the agent is no answer to an open approval, so that stays open.
     interruptTurn(change, to === "agent" ? null : user);
   }
-  submitInput(change, queued, whenBusy === "interrupt");
+  submitInput(change, queued, whenBusy);
   return { messageId: id, turnId };
 }
 
@@ -103,7 +102,11 @@ export function stop(
     withdrawInput(change, queued.inputId);
     return { stopped: true };
   }
-  if (!turn || (turnId ?? turn.id) !== turn.id) return { stopped: false };
+  if (
+    !turn ||
+    (turnId !== undefined && turnId !== turn.id && turnIdFor(change, turnId) !== turn.id)
+  )
+    return { stopped: false };
   interruptTurn(change, user);
   return { stopped: true };
 }

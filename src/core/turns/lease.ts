@@ -1,4 +1,4 @@
-import { endSummaryWait } from "../context/summaries.ts";
+import { endSummaryWait } from "../context/fit.ts";
 import { workOf } from "../context/work.ts";
 import { refuse } from "../protocol/errors.ts";
 import type { Report, ReportResults } from "../protocol/reports.ts";

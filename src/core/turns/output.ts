@@ -10,15 +10,18 @@ import { redact } from "../protocol/redact.ts";
 import type { Report } from "../protocol/reports.ts";
 import { INCOMPLETE } from "../protocol/reports.ts";
 import type { Chunk } from "../protocol/types.ts";
-import { addUsage } from "../protocol/usage.ts";
+import { addUsage, addUsageByModel } from "../protocol/usage.ts";
 import type { Change } from "../session/change.ts";
 import { openTurn } from "../session/open-turn.ts";
 
-type Progress = Pick<Report<"append">, "chunks" | "state" | "usage" | "tools" | "model">;
+type Progress = Pick<
+  Report<"append">,
+  "chunks" | "state" | "usage" | "usageByModel" | "tools" | "model"
+>;
 
 /** Adds what a live run has produced. A batch of deltas changes nothing but the draft. */
 export function append(change: Change, progress: Progress): void {
-  const { chunks = [], state, usage, tools, model } = progress;
+  const { chunks = [], state, usage, usageByModel, tools, model } = progress;
   const turn = openTurn(change);
   const { attempt } = turn;
   if (model) noteModel(change, model);
@@ -29,6 +32,7 @@ export function append(change: Change, progress: Progress): void {
     chunks.flatMap((chunk) => readChunk(change, chunk)),
   );
   if (state !== undefined) setState(change, state);
+  if (usageByModel) attempt.usageByModel = addUsageByModel(attempt.usageByModel, usageByModel);
   if (usage) {
     attempt.usage = addUsage(attempt.usage, usage);
     attempt.countedParts = change.draft?.parts.length ?? 0;
@@ -48,8 +52,13 @@ function readChunk(change: Change, chunk: Chunk): Chunk[] {
   switch (chunk.type) {
     case "start":
       return [{ ...chunk, messageId: change.draft?.id }];
+    case "start-step":
+      run.isInStep = true;
+      return [chunk];
     case "finish-step":
+      turn.steps++;
       turn.retries = 0;
+      run.isInStep = turn.attempt.retry = undefined;
       return [chunk];
     case "finish":
       run.finishReason = chunk.finishReason;

@@ -7,7 +7,7 @@ import type { Change, SessionData } from "../session/change.ts";
 import { addToInbox, inboxItems, removeFromInbox } from "../session/inbox.ts";
 import type { QueuedInput } from "../session/records.ts";
 import { stored } from "../session/records.ts";
-import { clipInput } from "../view/queue.ts";
+import { shownInput } from "../view/queue.ts";
 import { addInput } from "./turns.ts";
 
 // The inputs in the inbox, which users see as the queue.
@@ -16,7 +16,7 @@ export function queuedInput({ records }: SessionData, inputId: string): QueuedIn
   return stored(records.inputs.get(inputId), "a queued input");
 }
 
-export function enqueue(change: Change, queued: QueuedInput): void {
+export function enqueue(change: Change, queued: QueuedInput, steersTurnId?: string): void {
   const { input } = queued;
   const { queuedInputs, queueBytes } = change.settings.limits;
   const bytes = jsonBytes(input.parts) + jsonBytes(input.metadata);
@@ -27,15 +27,17 @@ export function enqueue(change: Change, queued: QueuedInput): void {
   // Whether views clip it is decided once, so that live and loaded views agree (F5).
   const shownBytes = sum(queue, (item) => (item.isClipped ? 0 : item.bytes));
   const isClipped = shownBytes + bytes > FIXED_LIMITS.viewQueueBytes || undefined;
-  addToInbox(change.head, {
+  const item = {
     kind: "input",
     inputId: input.id,
     turnId: input.turnId,
     bytes,
     isClipped,
-  });
+    steersTurnId,
+  } as const;
+  addToInbox(change.head, item);
   change.records.inputs.put(queued);
-  change.emit({ type: "queued", input: isClipped ? clipInput(input) : input });
+  change.emit({ type: "queued", input: shownInput(input, item) });
 }
 
 /** Takes an input out of the queue, and keeps its record for a receipt to list. */

@@ -1,14 +1,17 @@
 import { runningEffects } from "../calls/ledger.ts";
 import { takeSnapshot } from "../memory/snapshots.ts";
 import { refuse } from "../protocol/errors.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Empty } from "../protocol/types.ts";
+import type { Actor } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { isRunLive, isSameMemory, liveEpoch } from "../session/head.ts";
 import { openTurn, turnRecord } from "../session/open-turn.ts";
-import type { Crash } from "../session/turn.ts";
+import { stored } from "../session/records.ts";
+import { type Crash, newProgress } from "../session/turn.ts";
 import { endAttempt, endTurn } from "./ending.ts";
 import { offerRun } from "./lease.ts";
-import { continueAttempt } from "./turns.ts";
+import { continueAttempt, tellWhatChanged } from "./turns.ts";
 
 const RUN_LOST = "The session restarted while it was replying.";
 const LEASE_LAPSED = "The runner stopped responding.";
@@ -30,9 +33,10 @@ export function runnerProblem(
   return isStalled(session) ? "stalled" : null;
 }
 
-/** T6. Time inside a tool does not count. A call that runs unasked is a running effect. */
+/** T6. Time inside a tool does not count, and nor does waiting for memory. A call that runs unasked is a running effect. */
 function isStalled(session: SessionData): boolean {
   if (session.now - session.outputAt < session.settings.limits.stallMs) return false;
+  if (openTurn(session).phase.name === "loading") return false;
   return openTurn(session).run.runningCalls.length + runningEffects(session).length === 0;
 }
 
@@ -59,18 +63,25 @@ function lapse(change: Change): void {
   }
 }
 
-/** Ends the attempt as crashed. The turn is continued at once if it may be (C4), or else a person decides (C3). */
+/** Ends the attempt as crashed. The turn is continued at once if it may be (C4, R9), or else a person decides (C3). */
 function crash(change: Change, reason: string): void {
-  const { autoContinue, limits } = change.settings;
-  const { id, retries, hasUnannouncedCall } = openTurn(change);
+  const { autoContinue, actsUnasked, limits } = change.settings;
+  const {
+    phase: _phase,
+    activity: _activity,
+    attempt: _attempt,
+    run: _run,
+    ...progress
+  } = openTurn(change);
+  const { id, retries, hasUnannouncedCall, isUnattended } = progress;
   endAttempt(change, "crashed");
   const inBudget =
     retries < limits.retries && turnRecord(change, id).turn.attempts < limits.attempts;
-  if (autoContinue && inBudget && !hasUnannouncedCall) {
+  if ((autoContinue || isUnattended) && inBudget && !hasUnannouncedCall && !actsUnasked) {
     change.logLines.push({ event: "crash", turnId: id, reason, recovery: "continue" });
-    continueAttempt(change, { id, retries: retries + 1, hasUnannouncedCall });
+    continueAttempt(change, { ...progress, retries: retries + 1 });
   } else {
-    needRecovery(change, { reason, turn: { id, retries, hasUnannouncedCall } });
+    needRecovery(change, { reason, turn: progress });
   }
 }
 
@@ -101,11 +112,33 @@ export function keep(change: Change): Empty {
 }
 
 /** A person may continue even when the automatic budget is spent. That does not refill it. */
-export function continueTurn(change: Change): { turnId: string } {
-  const progress =
-    requireCrash(change).turn ??
-    refuse("failed_precondition", "No turn was cut off. Revert or keep.");
+export function continueTurn(change: Change, _body: unknown, { role }: Actor): { turnId: string } {
+  const { crash } = change.head;
+  if (role === "customer" && (crash || change.head.failedTurnId === null))
+    refuse("forbidden", "A customer may only continue a last turn that failed.");
+  if (!crash) return resumeLastTurn(change);
+  const { id, retries, hasUnannouncedCall } =
+    crash.turn ?? refuse("failed_precondition", "No turn was cut off. Revert or keep.");
   endRecovery(change);
-  continueAttempt(change, progress);
-  return { turnId: progress.id };
+  continueAttempt(change, { ...newProgress(id, false), retries, hasUnannouncedCall });
+  return { turnId: id };
+}
+
+/** Resumes the last turn after a failure or a stop, with its finished steps (R6). */
+function resumeLastTurn(change: Change): { turnId: string } {
+  const { head, records } = change;
+  const last = records.entries
+    .links(head.memory.position, 0, FIXED_LIMITS.pageItems)
+    .findLast(({ turnId }) => turnId !== null);
+  // A turn that did not complete ends with a note.
+  const turn =
+    !head.turn && last?.role === null && last.turnId && turnRecord(change, last.turnId).turn;
+  if (!turn || (turn.outcome !== "failed" && turn.outcome !== "stopped"))
+    refuse("failed_precondition", "The last turn did not crash, fail or get stopped.");
+  if (head.hold) refuse("busy", "A person has taken this session over.");
+  const input = records.entries.get(stored(records.entries.find(turn.inputId), "an input")).message;
+  if (input?.erased) refuse("failed_precondition", "That input was erased.");
+  tellWhatChanged(change);
+  continueAttempt(change, newProgress(turn.id, false));
+  return { turnId: turn.id };
 }

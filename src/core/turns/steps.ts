@@ -1,27 +1,79 @@
-import { fitContext } from "../context/plan.ts";
+import { fitStep } from "../context/fit.ts";
+import { usageSoFar } from "../context/model-use.ts";
 import { tryAfterRefusal } from "../context/refusals.ts";
-import { noteGiven } from "../context/summaries.ts";
-import { partTokens, sizeOfParts, sum } from "../context/tokens.ts";
-import { roomOf, Window } from "../context/window.ts";
-import { givenPrompt, planInUse, replyLimitsOf } from "../context/work.ts";
+import { givenPrompt } from "../context/work.ts";
 import { hasOutput } from "../fold/fold.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Failure, Report, StepAnswer } from "../protocol/reports.ts";
-import type { Change } from "../session/change.ts";
-import { openTurn } from "../session/open-turn.ts";
+import type { StepAdmission, User } from "../protocol/types.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import { isRunLive } from "../session/head.ts";
+import { openTurn, turnRecord } from "../session/open-turn.ts";
+import { endTurn } from "./ending.ts";
+import { backOff, retryWaitMs } from "./retries.ts";
+import { takeSteers } from "./steers.ts";
+import { replyBytesOf, restartRun } from "./turns.ts";
+
+const GO = { action: "go" } as const;
+const PAUSE = { action: "pause" } as const;
+const END = { action: "end" } as const;
 
 /**
- * Answers a runner that is about to call the model, or whose last call was refused. This is the one
- * place that decides what a step's prompt may hold. The report is safe to repeat.
+ * Answers a runner that is about to call the model. This is the one place that decides whether a step
+ * may start, and what its prompt holds. The report is safe to repeat.
  */
-export function answerStep(change: Change, { refused }: Report<"step">): StepAnswer {
+export function answerStep(change: Change, report: Report<"step">): StepAnswer {
+  const { prompt = "memory", refused, failed } = report;
+  const turn = openTurn(change);
+  if (prompt === "aside") return GO;
   if (refused) {
-    const mayTry = tryAfterRefusal(change, refused.about, refused.count);
-    if (!mayTry) return { action: "end" };
-    return openTurn(change).attempt.prompt.refusal?.trial
-      ? goWithNewPrompt(change)
-      : { action: "go" };
+    if (!tryAfterRefusal(change, refused.about, refused.count)) return END;
+    return turn.attempt.prompt.refusal?.trial ? { ...GO, given: givenPrompt(change) } : GO;
   }
-  return fitStep(change) ? goWithNewPrompt(change) : { action: "go" };
+  if (failed && turn.phase.name !== "retrying") backOff(change, failed, { keepsRun: true });
+  if (!isRunLive(change.head)) return END;
+  if (retryWaitMs(change) > 0) return PAUSE;
+  if (turn.phase.name === "retrying") turn.phase = { name: "running" };
+  if (endsAtStepLimit(change)) return END;
+  return prompt === "memory" && !turn.attempt.prompt.refusal?.trial
+    ? prepareStep(change, report.number)
+    : GO;
+}
+
+function prepareStep(change: Change, number: number | undefined): StepAnswer {
+  const { run } = openTurn(change);
+  // One of the AI SDK's async tools may still be running, and must not be cut or parted from its call.
+  if (run.runningCalls.length === 0) {
+    takeSteers(change);
+    // The runner holds every step of its run, however few the prompt has (R1).
+    if (replyBytesOf(change) - run.firstBytes > FIXED_LIMITS.runBytes) {
+      restartRun(change);
+      return END;
+    }
+  }
+  const fit = fitStep(change);
+  if (fit === "wait") return PAUSE;
+  if (fit === "same" && (number === undefined || number !== run.givenAt)) return GO;
+  run.givenAt = number;
+  return { ...GO, given: givenPrompt(change) };
+}
+
+/** Fails the turn if it has made all the steps that it may (R6). Returns whether it has. */
+export function endsAtStepLimit(change: Change): boolean {
+  const { steps } = change.settings.limits;
+  if (openTurn(change).steps < steps) return false;
+  endTurn(change, "failed", {
+    code: "step_limit",
+    message: `The turn reached its limit of ${steps} steps.`,
+  });
+  return true;
+}
+
+/** What `admitStep` is asked before the open turn's next model call (R7). */
+export function nextStepOf(session: SessionData): { user: User; step: StepAdmission } {
+  const { id: turnId, steps } = openTurn(session);
+  const step = { sessionId: session.head.id, turnId, step: steps + 1, usage: usageSoFar(session) };
+  return { user: turnRecord(session, turnId).user, step };
 }
 
 /**
@@ -34,32 +86,4 @@ export function retriesRefusedRun(change: Change, failure: Failure): boolean {
   if (!promptRefused || hasOutput(change.draft?.parts.slice(run.firstPart) ?? [])) return false;
   const count = (attempt.prompt.refusal?.count ?? 0) + 1;
   return tryAfterRefusal(change, promptRefused === true ? "other" : promptRefused, count, failure);
-}
-
-/** Fits the context to what the reply has added. Returns whether the runner's prompt must change (M4). */
-function fitStep(change: Change): boolean {
-  const { attempt, run } = openTurn(change);
-  const { memoryTokens, replyTokens, replyParts } = run.promptSize;
-  const added = sizeOfParts(change.draft?.parts.slice(replyParts) ?? []);
-  if (added.tokens === 0 && !added.files) return false;
-  const { clipTokens, withoutFiles } = replyLimitsOf(change);
-  const reply = replyTokens + added.tokens;
-  const mustClip = reply > clipTokens || (withoutFiles === true && added.files !== undefined);
-  const total = memoryTokens + Math.min(reply, clipTokens) + (added.files?.tokens ?? 0);
-  if (total <= roomOf(change) || attempt.prompt.refusal?.trial) return mustClip;
-  const before = attempt.prompt.given?.contextId;
-  fitContext(change);
-  noteGiven(change);
-  return mustClip || attempt.prompt.given?.contextId !== before;
-}
-
-function goWithNewPrompt(change: Change): StepAnswer {
-  const given = givenPrompt(change);
-  const reply = given.messages.find(({ id }) => id === change.draft?.id);
-  openTurn(change).run.promptSize = {
-    memoryTokens: new Window(change, planInUse(change)).memoryTokens,
-    replyTokens: sum(reply?.parts ?? [], partTokens),
-    replyParts: change.draft?.parts.length ?? 0,
-  };
-  return { action: "go", given };
 }

@@ -1,19 +1,19 @@
 import { tellForgottenEffects } from "../calls/effect-notes.ts";
 import { resumeCall, tellDecided } from "../calls/resume.ts";
 import { tellCancelledCalls } from "../calls/wait-notes.ts";
-import { planRun } from "../context/summaries.ts";
+import { planRun } from "../context/fit.ts";
 import { addMessage } from "../memory/entries.ts";
 import type { Input, Message, Turn } from "../protocol/types.ts";
-import type { Change } from "../session/change.ts";
+import type { Change, SessionData } from "../session/change.ts";
 import { unfinishedTurnId } from "../session/head.ts";
 import { inboxItems, removeFromInbox } from "../session/inbox.ts";
 import { openTurn, turnRecord } from "../session/open-turn.ts";
 import type { QueuedInput, Sender, TurnRecord } from "../session/records.ts";
 import { stored } from "../session/records.ts";
-import type { Attempt, Run, TurnProgress } from "../session/turn.ts";
+import { type Attempt, newProgress, type Run, type TurnProgress } from "../session/turn.ts";
 import { announceVersion } from "../session/versions.ts";
 import type { Wait } from "../session/waits.ts";
-import { offerRun } from "./lease.ts";
+import { offerRun, releaseRun } from "./lease.ts";
 
 // The life of a turn: how it starts, how its attempts and runs start, and how each ends.
 
@@ -41,7 +41,7 @@ export function addInput(
       remembered: true,
       ...(editOf === undefined ? {} : { editOf }),
     }),
-    { during: unfinishedTurnId(change.head), firedAt },
+    { during: input.steer ? undefined : unfinishedTurnId(change.head), firedAt },
   );
   change.emit({ type: "message", message });
   if (editOf !== undefined) announceVersion(change, message);
@@ -56,18 +56,23 @@ export function startTurn(
   const before = { ...change.head.memory };
   tellWhatChanged(change);
   addInput(change, input, origin);
-  openNewTurn(change, { turnId: input.turnId, inputId: input.id, before }, sender);
+  openNewTurn(
+    change,
+    { turnId: input.turnId, inputId: input.id, before },
+    sender,
+    origin?.firedAt !== undefined,
+  );
 }
 
 /** Starts another turn for an input that memory already holds, and returns its id. */
 export function startRegeneration(
   change: Change,
-  { turn, before }: TurnRecord,
+  { turn, before, steers }: TurnRecord,
   sender: Sender,
 ): string {
   const turnId = change.newId();
   tellWhatChanged(change);
-  openNewTurn(change, { turnId, inputId: turn.inputId, before }, sender);
+  openNewTurn(change, { turnId, inputId: turn.inputId, before, steers }, sender, false);
   return turnId;
 }
 
@@ -78,13 +83,18 @@ export function startWaitTurn(change: Change, wait: Wait): string {
   tellWhatChanged(change, wait.id);
   tellDecided(change, wait);
   const startedBy = { waitId: wait.id, notePosition: change.head.memory.position };
-  openNewTurn(change, { turnId, inputId: turn.inputId, before, startedBy }, { user, metadata });
+  openNewTurn(
+    change,
+    { turnId, inputId: turn.inputId, before, startedBy },
+    { user, metadata },
+    wait.decision?.decidedBy === undefined,
+  );
   resumeCall(change, wait);
   return turnId;
 }
 
 /** After a revert, a fork or an import, the next turn begins with notes on what memory has wrong. */
-function tellWhatChanged(change: Change, resumedWaitId?: string): void {
+export function tellWhatChanged(change: Change, resumedWaitId?: string): void {
   tellForgottenEffects(change);
   tellCancelledCalls(change, resumedWaitId);
 }
@@ -95,8 +105,9 @@ function openNewTurn(
     turnId,
     inputId,
     ...origin
-  }: { turnId: string; inputId: string } & Pick<TurnRecord, "before" | "startedBy">,
+  }: { turnId: string; inputId: string } & Pick<TurnRecord, "before" | "startedBy" | "steers">,
   sender: Sender,
+  isUnattended: boolean,
 ): void {
   const { head } = change;
   const turn: Turn = {
@@ -106,13 +117,13 @@ function openNewTurn(
     afterMessageId: head.lastMessageId ?? inputId,
     outcome: null,
     attempts: 0,
+    startedAt: change.now,
   };
   head.statePinned = true;
-  const progress = { id: turnId, retries: 0, hasUnannouncedCall: false };
-  startAttempt(change, { turn, ...origin, ...sender }, progress);
+  startAttempt(change, { turn, ...origin, ...sender }, newProgress(turnId, isUnattended));
 }
 
-/** Starts another attempt at a turn that crashed. It begins with the approved calls that the last one owed (E15). */
+/** Starts another attempt at a turn that crashed, failed or was stopped. It begins with the approved calls that the last one owed (E15). */
 export function continueAttempt(change: Change, progress: TurnProgress): void {
   const { head, records } = change;
   const waits = inboxItems(head, "wait").flatMap(({ waitId, crashedTurnId }) =>
@@ -130,8 +141,25 @@ export function continueAttempt(change: Change, progress: TurnProgress): void {
 
 /** The attempt is counted, and its message has an id, before anything runs (T2, C4). */
 function startAttempt(change: Change, record: TurnRecord, progress: TurnProgress): void {
-  const { error: _error, finishReason: _reason, ...earlier } = record.turn;
+  const { error: _error, finishReason: _reason, endedAt: _endedAt, ...earlier } = record.turn;
   const turn: Turn = { ...earlier, outcome: null, attempts: earlier.attempts + 1 };
+  const attempt: Attempt = {
+    startedAt: change.now,
+    usage: {},
+    countedParts: 0,
+    fileBytes: 0,
+    tools: { announced: [], client: [] },
+    repeatedRequests: 0,
+    prompt: {},
+  };
+  change.head.turn = { ...progress, phase: { name: "running" }, attempt, run: newRun(change) };
+  change.head.failedTurnId = null;
+  change.records.turns.put({ ...record, turn });
+  openDraft(change, turn);
+  startRun(change);
+}
+
+export function openDraft(change: Change, turn: Turn): void {
   const draft: Message = {
     id: change.newId(),
     role: "assistant",
@@ -143,27 +171,20 @@ function startAttempt(change: Change, record: TurnRecord, progress: TurnProgress
     status: "draft",
     remembered: true,
   };
-  const attempt: Attempt = {
-    startedAt: change.now,
-    usage: {},
-    countedParts: 0,
-    fileBytes: 0,
-    tools: { announced: [], client: [] },
-    repeatedRequests: 0,
-    prompt: {},
-  };
-  change.head.turn = { ...progress, phase: { name: "running" }, attempt, run: newRun(0) };
-  change.head.failedTurnId = null;
   change.draftBytes = 0;
-  change.records.turns.put({ ...record, turn });
   change.emit({ type: "turn-started", turn, draft });
+}
+
+/** Ends the live run, and starts the next at once. */
+export function restartRun(change: Change): void {
+  releaseRun(change);
   startRun(change);
 }
 
 /** Starts the open attempt's next run. The new epoch makes the session refuse any earlier run's output. */
 export function startRun(change: Change): void {
   const turn = openTurn(change);
-  turn.run = newRun(change.draft?.parts.length ?? 0);
+  turn.run = newRun(change);
   turn.phase = { name: "running" };
   change.outputAt = change.now;
   change.head.epoch++;
@@ -171,7 +192,17 @@ export function startRun(change: Change): void {
   offerRun(change);
 }
 
-function newRun(firstPart: number): Run {
-  const promptSize = { memoryTokens: 0, replyTokens: 0, replyParts: 0 };
-  return { firstPart, runningCalls: [], hasUnreadAnswer: false, promptSize };
+function newRun(session: SessionData): Run {
+  return {
+    firstPart: session.draft?.parts.length ?? 0,
+    firstBytes: replyBytesOf(session),
+    runningCalls: [],
+    hasUnreadAnswer: false,
+    prompt: { version: "", memoryTokens: null },
+  };
+}
+
+/** The size of the draft, with the files that it has stored. */
+export function replyBytesOf({ head, draftBytes }: SessionData): number {
+  return draftBytes + (head.turn?.attempt.fileBytes ?? 0);
 }

@@ -109,7 +109,9 @@ function outsideEvent(event: SessionEvent, drafts: Drafts, outsider: Outsider): 
     case "approval-closed":
       return [pick(event, "type", "approvalId")];
     case "status":
-      return [pick(event, "type", "status")];
+      return [pick(event, "type", "status", "activity")];
+    case "reply-ended":
+      return [pick(event, "type", "messageId", "position")];
     case "title":
       return [{ type, title: event.outsideTitle === undefined ? event.title : event.outsideTitle }];
     case "hold":

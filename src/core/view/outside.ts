@@ -122,7 +122,7 @@ function outsideCall(part: ToolPart, { expose }: Outsider): Part {
 export function outsideMessage(message: Message, outsider: Outsider): Message {
   return {
     ...pick(message, "id", "role", "turnId", "author", "createdAt", "position", "status"),
-    ...pick(message, "remembered", "forgottenBy", "editOf", "versions", "erased"),
+    ...pick(message, "remembered", "forgottenBy", "editOf", "versions", "erased", "steer"),
     ...(outsider.expose.has("metadata") && pick(message, "metadata")),
     parts: outsideParts(message.parts, outsider),
   };
@@ -130,7 +130,7 @@ export function outsideMessage(message: Message, outsider: Outsider): Message {
 
 export function outsideInput(input: Input, outsider: Outsider): Input {
   return {
-    ...pick(input, "id", "turnId", "author", "erased", "clipped"),
+    ...pick(input, "id", "turnId", "author", "erased", "clipped", "steer"),
     ...(outsider.expose.has("metadata") && pick(input, "metadata")),
     parts: outsideParts(input.parts, outsider),
   };
@@ -148,8 +148,10 @@ export function outsideTurn(turn: Turn, { expose }: Outsider): Turn {
       "outcome",
       "attempts",
       "finishReason",
+      "startedAt",
+      "endedAt",
     ),
-    ...(expose.has("usage") && pick(turn, "usage")),
+    ...(expose.has("usage") && pick(turn, "usage", "usageByModel")),
     ...(error && {
       error: { code: error.code, message: expose.has("errors") ? error.message : FAILED },
     }),
@@ -194,7 +196,7 @@ export function outsideView(view: View, outsider: Outsider): View {
   const page = outsidePage(view, outsider);
   const parked = view.approvals.filter((approval) => approval.parked);
   return {
-    ...pick(view, "id", "log", "seq", "title", "role", "status"),
+    ...pick(view, "id", "log", "seq", "title", "role", "status", "activity"),
     hold: view.hold && { by: view.hold.by },
     ...page,
     approvals: [

@@ -2,15 +2,19 @@ import { missing } from "../protocol/errors.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Input } from "../protocol/types.ts";
 import type { SessionData } from "../session/change.ts";
-import { inboxItems } from "../session/inbox.ts";
+import { type InputItem, inboxItems } from "../session/inbox.ts";
 import { pick } from "./outside.ts";
 import { inputOf } from "./receipts.ts";
 
 /** The queue as a view holds it. */
 export function queueOf(session: SessionData): Input[] {
-  return inboxItems(session.head, "input").map(({ inputId, isClipped }) =>
-    isClipped ? clipInput(inputOf(session, inputId)) : inputOf(session, inputId),
+  return inboxItems(session.head, "input").map((item) =>
+    shownInput(inputOf(session, item.inputId), item),
   );
+}
+
+export function shownInput(input: Input, { isClipped, steersTurnId }: InputItem): Input {
+  return { ...(isClipped ? clipInput(input) : input), ...(steersTurnId && { steer: true }) };
 }
 
 export function queuedInputOf(session: SessionData, inputId: string): Input {
@@ -18,7 +22,7 @@ export function queuedInputOf(session: SessionData, inputId: string): Input {
   return isQueued ? inputOf(session, inputId) : missing("queued input");
 }
 
-export function clipInput(input: Input): Input {
+function clipInput(input: Input): Input {
   const { clippedInputChars } = FIXED_LIMITS;
   const whole = input.parts.find((part) => part.type === "text")?.text ?? "";
   // A slice would keep the whole text alive, and a joined string does not.

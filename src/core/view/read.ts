@@ -20,7 +20,7 @@ import type { SessionData } from "../session/change.ts";
 import { WHOLE } from "../session/context.ts";
 import { statusOf } from "../session/head.ts";
 import { inboxItems } from "../session/inbox.ts";
-import { turnRecord } from "../session/open-turn.ts";
+import { turnIdFor, turnRecord } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
 import { withVersions } from "../session/versions.ts";
 import type { Wait } from "../session/waits.ts";
@@ -56,6 +56,7 @@ function unfilteredView(session: SessionData, caller: Caller, role: Role): View 
     title: shownTitle(head, false),
     role,
     status: statusOf(head),
+    activity: head.turn?.activity ?? null,
     ...page,
     snapshots: [...others, base].sort((a, b) => a.number - b.number),
     approvals: [...page.approvals, ...parkedApprovalsOf(session, caller)],
@@ -131,7 +132,8 @@ export function schedulesOf({ records }: SessionData): Schedule[] {
 }
 
 /** A turn that is queued has no record yet. */
-export function turnAnswerOf(session: SessionData, turnId: string): TurnAnswer {
+export function turnAnswerOf(session: SessionData, givenId: string): TurnAnswer {
+  const turnId = turnIdFor(session, givenId);
   const { head, records, draft } = session;
   const status = statusOf(head);
   if (inboxItems(head, "input").some((queued) => queued.turnId === turnId))

@@ -122,7 +122,7 @@ function upgradeHead(head: Head): object {
 }
 
 function upgradeProgress({ id, retries, actedUnasked }: Progress): object {
-  return { id, retries, hasUnannouncedCall: actedUnasked };
+  return { id, retries, hasUnannouncedCall: actedUnasked, isUnattended: false, steps: 0 };
 }
 
 /** A smaller prompt that was being tried is dropped. The next refusal starts the search again. */
@@ -152,7 +152,8 @@ function upgradeTurn(turn: OpenTurn): object {
       firstPart: old.partsBeforeRun ?? 0,
       runningCalls: old.runningCalls,
       hasUnreadAnswer: old.answered,
-      promptSize: { memoryTokens: 0, replyTokens: 0, replyParts: 0 },
+      firstBytes: 0,
+      prompt: { version: "", memoryTokens: null },
       finishReason: old.finishReason,
       failure: old.failure,
     },

@@ -29,6 +29,8 @@ const COMMANDS = {
   revert: [STAFF, { snapshotId: "none" }],
   continue: [WRITERS, {}],
   keep: [WRITERS, {}],
+  steer: [TALKERS, { inputId: "none" }],
+  switch: [STAFF, { messageId: "none" }],
   fork: [STAFF, { snapshotId: "none" }],
   "restore-context": [WRITERS, {}],
   summarize: [WRITERS, {}],

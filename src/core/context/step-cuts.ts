@@ -1,0 +1,116 @@
+import { effectIdsOf } from "../fold/tool-parts.ts";
+import type { Message, Part } from "../protocol/types.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import type { StepCut, StepPlace } from "../session/context.ts";
+import { stored } from "../session/records.ts";
+import { listedEffects } from "./hidden-effects.ts";
+import { replySizeOf, splitSteps, usableFilesOf } from "./own-steps.ts";
+import { setPlan } from "./plan.ts";
+import { partTokens, sum } from "./tokens.ts";
+import { currentPlan, replyLimitsOf, startsTurn, Window } from "./window.ts";
+
+// Cutting a turn's own older steps out of the prompt (R2).
+
+export interface Step {
+  reply: Message;
+  parts: Part[];
+  /** The place just after it. */
+  end: StepPlace;
+  tokens: number;
+}
+
+/** The position of a turn's input, and the cut among that turn's steps if it has one. */
+export interface TurnSteps {
+  from: number;
+  cut: StepCut | undefined;
+}
+
+export function turnAt(session: SessionData, from: number): TurnSteps {
+  const { steps } = currentPlan(session);
+  return { from, cut: steps?.from === from ? steps : undefined };
+}
+
+export function newestTurn(session: SessionData): TurnSteps {
+  const { links } = new Window(session, currentPlan(session));
+  return turnAt(session, (links.findLast(startsTurn) ?? links[0])?.position ?? 0);
+}
+
+/** The steps of the turn whose input is at `from`, oldest first. With `after`, only those that follow that place. */
+export function* stepsOf(
+  session: SessionData,
+  from: number,
+  after: StepPlace | undefined,
+): Generator<Step> {
+  const { head, records, draft, settings } = session;
+  const first = after ? (records.entries.find(after.messageId) ?? Infinity) : from;
+  const links =
+    first > head.memory.position
+      ? []
+      : records.entries.links(head.memory.position, first, Number.MAX_SAFE_INTEGER);
+  const limits = { clipTokens: replyLimitsOf(session).clipTokens };
+  for (const link of [...links, null]) {
+    if (link && link.position > from && startsTurn(link)) return;
+    if (link && link.role !== "assistant") continue;
+    const reply = link ? stored(records.entries.get(link.position).message, "a reply") : draft;
+    if (!reply) return;
+    let at = reply.id === after?.messageId ? after.parts : 0;
+    for (const parts of splitSteps(reply.parts.slice(at))) {
+      at += parts.length;
+      const { tokens } = replySizeOf(parts, limits, settings.limits);
+      yield { reply, parts, tokens, end: { messageId: reply.id, parts: at } };
+    }
+  }
+}
+
+/** The oldest of these steps, so many that the rest are within `keptTokens`. The newest always stays. */
+export function olderSteps(steps: Step[], keptTokens: number): Step[] {
+  let left = sum(steps, ({ tokens }) => tokens);
+  return steps.slice(0, -1).filter(({ tokens }) => {
+    const isOver = left > keptTokens;
+    left -= tokens;
+    return isOver;
+  });
+}
+
+/** Leaves out the oldest steps that the model still gets, until `tokens` are saved. */
+export function dropOldestSteps(change: Change, tokens: number): void {
+  const { from, cut } = newestTurn(change);
+  const steps = [...stepsOf(change, from, cut)];
+  const dropped = olderSteps(steps, sum(steps, (step) => step.tokens) - tokens);
+  if (dropped.length > 0) setStepCut(change, { from, cut }, dropped, cut?.summary ?? null);
+}
+
+/** Moves the cut past `steps`, which follow it. With none, only its summary changes. */
+export function setStepCut(
+  change: Change,
+  { from, cut }: TurnSteps,
+  steps: Step[],
+  summary: StepCut["summary"],
+): void {
+  const plan = currentPlan(change);
+  const last = steps.at(-1);
+  if (!last) {
+    if (cut) setPlan(change, { ...plan, steps: { ...cut, summary } });
+    return;
+  }
+  const hidden = last.reply.parts.slice(0, last.end.parts);
+  const ids = effectIdsOf(steps.map(({ reply, parts }) => ({ ...reply, parts })));
+  const earlierIds = cut?.effects.map(({ id }) => id) ?? [];
+  const effects = listedEffects(change, [...earlierIds, ...ids].reverse());
+  const size = { tokens: sum(hidden, partTokens), files: hidden.flatMap(usableFilesOf).length };
+  setPlan(change, { ...plan, steps: { ...last.end, from, ...size, summary, effects } });
+}
+
+/** Whether the prompt no longer shows the call in this reply that made this effect. */
+export function isCallCut(session: SessionData, messageId: string, effectId: string): boolean {
+  const { draft, records } = session;
+  const cut = currentPlan(session).steps;
+  if (!cut) return false;
+  const positionOf = (id: string): number => records.entries.find(id) ?? Infinity;
+  const position = positionOf(messageId);
+  if (messageId !== cut.messageId)
+    return position > cut.from && position < positionOf(cut.messageId);
+  const reply =
+    draft?.id === messageId ? draft : stored(records.entries.get(position).message, "a reply");
+  return !effectIdsOf([{ ...reply, parts: reply.parts.slice(cut.parts) }]).includes(effectId);
+}
