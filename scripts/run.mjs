@@ -1,34 +1,14 @@
-import { spawn } from "node:child_process";
-import { constants } from "node:os";
 import { fileURLToPath } from "node:url";
+import { run as runProgram } from "../src/cli/run.mjs";
 
 export const ROOT = fileURLToPath(new URL("..", import.meta.url));
 
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
-
 /**
- * Runs a program to its end, and passes signals on to it. If it fails, or was told to stop, this
- * process ends the same way, so no later step runs.
- * @param {string} command
- * @param {string[]} args
- * @param {import("node:child_process").SpawnOptions} [options]
+ * Runs a program to its end, in the checkout by default. If it fails, this process ends too.
+ * @type {typeof runProgram}
  */
-export async function run(command, args, options = {}) {
-  const child = spawn(command, args, { cwd: ROOT, stdio: "inherit", ...options });
-  let stopping = false;
-  const forward = (signal) => {
-    stopping = true;
-    // wrangler stops its runtime on the other two, but would leave it running on a hang-up.
-    child.kill(signal === "SIGHUP" ? "SIGTERM" : signal);
-  };
-  for (const signal of SIGNALS) process.on(signal, forward);
-  const status = await new Promise((resolve, reject) => {
-    child.on("error", reject);
-    child.on("exit", (code, signal) => resolve(code ?? 128 + constants.signals[signal]));
-  }).finally(() => {
-    for (const signal of SIGNALS) process.off(signal, forward);
-  });
-  if (status !== 0 || stopping) process.exit(status);
+export function run(command, args, options = {}) {
+  return runProgram(command, args, { cwd: ROOT, ...options });
 }
 
 /** Runs a script under the Node that runs this one. */

@@ -25,10 +25,9 @@ export function queueAdapter(
   const { command, report } = session;
 
   async function withdraw(inputId: string): Promise<void> {
-    // Commands keep their order, so this also finds a send that the server has yet to show.
     const turnId = session.view?.queue.find(({ id }) => id === inputId)?.turnId;
-    if (turnId) await command({ type: "stop", turnId });
-    else await command({ type: "erase", messageId: inputId });
+    if (!turnId) throw new Error("That message is still being sent. Try again in a moment.");
+    await command({ type: "stop", turnId });
   }
 
   return {

@@ -32,7 +32,7 @@ export function useStetRuntime(client: Client, options: StetRuntimeOptions = {})
   const report = (error: unknown): void => onError(error as Error);
   const thread = useCurrentThread(options);
   const threads = useThreadList(client, thread, report);
-  const live = useSession(client, thread.id, { create: true });
+  const live = useSession(client, thread.id, { create: true, lazy: thread.isNew });
   const session: StetSession = { ...live, id: thread.id, threads: threads.list, report };
   const { view, pending, command, loadOlder } = live;
 
@@ -139,7 +139,12 @@ export function useStetRuntime(client: Client, options: StetRuntimeOptions = {})
     },
   });
 
-  useEffect(() => tools.sync(session, runtime.thread.getModelContext().tools));
+  useEffect(() => {
+    const sync = (): void => tools.sync(session, runtime.thread.getModelContext().tools);
+    sync();
+    // A tool may be registered after its call has arrived.
+    return runtime.thread.unstable_on("modelContextUpdate", sync);
+  });
 
   // After a switch, the newest page may hold only messages of other branches.
   const emptyPage = shown.length === 0 && view?.hasMore ? view.messages[0]?.id : undefined;

@@ -15,13 +15,19 @@ test("an email waits for approval, and is then sent once", async () => {
   expect(effects).toMatchObject([{ status: "done" }]);
 });
 
-test("a revert after a crash lists what the agent forgot", async () => {
+test("after a crash, the reply goes on from where it was cut off", async () => {
   const session = await testSession(agent({}));
-  await session.command({ type: "send", text: "Tell me a story" });
-  await session.until(({ messages }) => JSON.stringify(messages).includes("night 1"));
+  await session.command({ type: "send", text: "Hello" });
+  await session.until(({ messages }) => JSON.stringify(messages).includes("Hello!"));
   await session.crash();
   await session.until(({ status }) => status === "crashed");
 
-  const { discardedInputs } = await session.command({ type: "revert" });
-  expect(discardedInputs).toMatchObject([{ parts: [{ text: "Tell me a story" }] }]);
+  await session.command({ type: "continue" });
+  const { messages } = await session.until(({ status }) => status === "idle");
+  const texts = messages.flatMap(({ parts }) => parts.filter((part) => part.type === "text"));
+  expect(texts.map(({ text }) => text)).toEqual([
+    "Hello",
+    expect.stringMatching(/^Hello!/),
+    expect.stringMatching(/^(?!Hello!).*dev\.vars/s),
+  ]);
 });

@@ -33,21 +33,32 @@ function call(toolName: string, input: object) {
   ];
 }
 
+type Prompt = Parameters<MockLanguageModelV4["doStream"]>[0]["prompt"];
+
+function answer(prompt: Prompt): ReturnType<typeof say | typeof call>[number][] {
+  let [asked, said, outcome] = ["", "", ""];
+  for (const message of prompt) {
+    for (const part of message.role === "system" ? [] : message.content) {
+      if (part.type === "tool-result") outcome = part.output.type;
+      // Stet tells the model of a crash or a stop in a note, which has the user's role.
+      if (part.type !== "text" || part.text.startsWith("[Session note]")) continue;
+      if (message.role === "user") [asked, said, outcome] = [part.text, "", ""];
+      else said += part.text;
+    }
+  }
+  if (outcome === "json") return say("Done. The tool ran once you approved it.");
+  if (outcome) return say("All right. I will leave that email alone.");
+  if (/e-?mail/i.test(asked)) return call("sendEmail", EMAIL);
+  // After a crash, Continue goes on from where the reply was cut off.
+  return say((/story/i.test(asked) ? STORY : GREETING).slice(said.length) || "That was all.");
+}
+
 export function scriptedModel() {
   return new MockLanguageModelV4({
     // Claiming every URL keeps the AI SDK from downloading files that the script never reads.
     supportedUrls: { "*/*": [/^/] },
     async doStream({ prompt }) {
-      const last = prompt.findLast(({ role }) => role !== "system");
-      const parts = typeof last?.content === "object" ? last.content : [];
-      const result = parts.find((part) => part.type === "tool-result");
-      const asked = parts.findLast((part) => part.type === "text")?.text ?? "";
-
-      let chunks: ReturnType<typeof say | typeof call>[number][] = say(GREETING);
-      if (result?.output.type === "json") chunks = say("Done. The tool ran once you approved it.");
-      else if (result) chunks = say("All right. I will leave that email alone.");
-      else if (/e-?mail/i.test(asked)) chunks = call("sendEmail", EMAIL);
-      else if (/story/i.test(asked)) chunks = say(STORY);
+      const chunks = answer(prompt);
       return { stream: simulateReadableStream({ chunks, chunkDelayInMs: 30 }) };
     },
   });

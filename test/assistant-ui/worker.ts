@@ -1,0 +1,80 @@
+import { isStepCount, streamText, tool } from "ai";
+import { MockLanguageModelV4, simulateReadableStream } from "ai/test";
+import { Hono } from "hono";
+import * as z from "zod";
+import { defineSession, jwtAuth, StetError, sessionRoutes } from "../../src/index.ts";
+
+export { Directory } from "../../src/index.ts";
+
+const directory = (env) => env.DIRECTORY;
+const inputSchema = z.object({});
+const never = () => new Promise(() => {});
+
+/** It calls the tool, and says "Done." once it has a result. */
+function modelThatCalls(toolName) {
+  return new MockLanguageModelV4({
+    async doStream({ prompt }) {
+      const calls = prompt.at(-1).role !== "tool";
+      const parts = calls
+        ? [{ type: "tool-call", toolCallId: crypto.randomUUID(), toolName, input: "{}" }]
+        : ["start", "delta", "end"].map((end) => ({
+            type: `text-${end}`,
+            id: "t",
+            delta: "Done.",
+          }));
+      const finishReason = { unified: calls ? "tool-calls" : "stop" };
+      const usage = { inputTokens: {}, outputTokens: {} };
+      const chunks = [...parts, { type: "finish", finishReason, usage }];
+      return { stream: simulateReadableStream({ chunks }) };
+    },
+  });
+}
+
+const tools = {
+  pay: tool({ inputSchema, execute: () => "paid" }),
+  ship: tool({ inputSchema, execute: never }),
+  locate: tool({ inputSchema }),
+};
+
+async function* say(text, turn) {
+  if (turn.metadata?.fails) throw new StetError("failed_precondition", "No reply today.");
+  yield `Re: ${text}`;
+  if (text === "hang" && turn.attempt === 1) await never();
+}
+
+/** An input that names a tool calls it. Any other is echoed, and "hang" then never ends. */
+export class Session extends defineSession({
+  directory,
+  commitIntervalMs: 0,
+  reply(turn) {
+    const { text } = turn.prompt
+      .flatMap(({ role, content }) => (role === "user" ? content : []))
+      .findLast((part) => part.type === "text" && !part.text.startsWith("[Session note]"));
+    if (!tools[text]) return say(text, turn);
+    return streamText({
+      model: turn.model(modelThatCalls(text)),
+      messages: turn.prompt,
+      tools: turn.tools(tools),
+      toolApproval: { pay: "user-approval" },
+      stopWhen: isStepCount(3),
+    });
+  },
+}) {
+  crash() {
+    this.ctx.abort();
+  }
+}
+
+const api = sessionRoutes({
+  sessions: (env) => env.SESSIONS,
+  directory,
+  authenticate: (c) => jwtAuth({ secret: c.env.AUTH_SECRET })(c),
+});
+api.post("/crash/:id", async (c) => {
+  await c.env.SESSIONS.getByName(c.req.param("id"))
+    .crash()
+    .catch(() => {});
+  return c.json({});
+});
+
+export default new Hono().route("/api", api);
