@@ -145,6 +145,30 @@ test("S5: a regeneration and an edit keep what they replace on screen", async ()
   expect((await app.provider.request("Name a nut")).text).not.toContain("fruit");
 });
 
+test("B1: the arrows flip between versions in every tab, keep the focus, and fold the others away", async () => {
+  app.provider.on("Name a tree", "Oak", "Elm");
+  const { page } = await app.session("ann");
+  const [tab, other] = [await app.open("ann", page), await app.open("ann", page)];
+  const shown = (one) => one.transcript.getByRole("article").locator(".body").allInnerTexts();
+  await tab.ask("Name a tree", "Oak");
+  await tab.ask("How tall?");
+  await tab.button("Edit").first().click();
+  await tab.page.getByRole("textbox", { name: "Edited message" }).fill("Name a bush");
+  await tab.page.keyboard.press("Enter");
+  await soon(() => shown(tab)).toEqual(["Name a bush", "Done."]);
+  await tab.card("Version 2 of 2").getByText("2 / 2").waitFor();
+
+  await tab.button("Previous version").click();
+  for (const one of [tab, other]) {
+    await soon(() => shown(one)).toEqual(["Name a tree", "Oak", "How tall?", "Done."]);
+  }
+  await tab.button("Next version").and(tab.page.locator(":focus")).press("Enter");
+  await soon(() => shown(other)).toEqual(["Name a bush", "Done."]);
+  expect(await tab.card("Receipt").count()).toBe(0);
+  await other.transcript.getByText("4 messages from other versions").click();
+  await other.message("Oak").waitFor();
+});
+
 test("older messages load on scroll, and the reader keeps their place though they hold images", async () => {
   const { page, path } = await app.session("ann");
   const texts = Array.from({ length: 70 }, (_, index) => `Line ${index}.`);
@@ -228,4 +252,14 @@ test("a model that hangs is said to, and failed tries share one box", async () =
   await tab.transcript.getByRole("img", { name: "Replying" }).waitFor();
   await tab.page.clock.setFixedTime(Date.now() + 60_000);
   await tab.transcript.getByText(/No word from the model for \d+ s/).waitFor();
+});
+
+test("a long run of tool calls is one line that opens", async () => {
+  const calls = ["a", "b", "c", "d", "e"].map((note) => [{ call: "remember", input: { note } }]);
+  app.provider.on("Note five things", ...calls);
+  const tab = await app.open("ann", "/");
+  await tab.ask("Note five things");
+  expect(await tab.card("Tool remember").count()).toBe(0);
+  await tab.button("5 tool calls: remember").click();
+  expect(await tab.card("Tool remember").count()).toBe(5);
 });

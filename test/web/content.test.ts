@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
 import { startReceiver } from "../app/receiver.ts";
-import { held, setUpApp } from "./app.ts";
+import { held, PHONE, setUpApp } from "./app.ts";
+import { inspect } from "./inspect.ts";
 import { soon } from "./tab.ts";
 
 const app = setUpApp();
@@ -101,7 +102,7 @@ test("hostile markup stays text, and no remote image is loaded", async () => {
   app.provider.on(markdown, [{ reasoning: markdown }, { text: markdown }]);
   const { page, path } = await app.session("ann");
   const tab = await app.open("ann", page);
-  await tab.ask(markdown, "relative fine");
+  await tab.ask(markdown, "[relative](/api/me) fine");
   const file = { type: "file", mediaType: "image/png", filename: html, url: `${spy.url}part` };
   await app.server.as("ann").post(`${path}/messages`, { parts: [file], reply: false });
   await soon(tab.lines).toHaveLength(3);
@@ -131,4 +132,30 @@ test("a reply nested too deeply to parse is shown as plain text", async () => {
   const tab = await app.open("ann", "/");
   await tab.ask("Nest", "The bottom");
   expect(await tab.message("The bottom").innerText()).toContain(">>>");
+});
+
+test("on a phone, wide maths scrolls by itself, line breaks stay, and Arabic runs from the right", async () => {
+  const sum = Array.from({ length: 24 }, (_, index) => `x_{${index}}`).join(" + ");
+  const reply = [
+    `$$\\begin{aligned}\na &= ${sum} \\\\\nb &= 2\n\\end{aligned}$$`,
+    `Inline $\\frac{${sum}}{2}$ too.`,
+    "| Size | Chance |\n|---|---|\n| $|x|$ | $P(a|b)$ |",
+    "Roses are red\nViolets are blue",
+    "مرحبا بالعالم، هذا اختبار.\n\n- البند الأول",
+  ].join("\n\n");
+  app.provider.on("Mixed", reply);
+  const tab = await app.open("ann", "/", PHONE);
+  await tab.ask("Mixed", "Violets");
+  await soon(() => tab.transcript.locator(".katex").count()).toBe(4);
+  expect(await tab.transcript.getByText("Roses").innerText()).toBe(
+    "Roses are red\nViolets are blue",
+  );
+  const directionOf = (text: string) =>
+    tab.transcript.getByText(text).evaluate((one) => getComputedStyle(one).direction);
+  expect(await Promise.all(["Roses", "مرحبا", "البند"].map(directionOf))).toEqual([
+    "ltr",
+    "rtl",
+    "rtl",
+  ]);
+  await inspect(tab, "mixed");
 });

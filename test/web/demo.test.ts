@@ -19,6 +19,21 @@ test("a crash in the story, then Continue, tells it once", async () => {
   }
 });
 
+test("any other demo reply goes on after a crash too, and a denial is called one", async () => {
+  const tab = await app.open(null, "/");
+  await tab.send("Hello there");
+  await tab.message("You said").waitFor();
+  await tab.button("Simulate a crash").click();
+  await tab.button("Continue").click();
+  await tab.button("Regenerate").waitFor();
+  const said = await tab.transcript.innerText();
+  for (const words of ["You said", "a reload or a crash"])
+    expect(said.split(words)).toHaveLength(2);
+  await tab.send("Forget my notes");
+  await tab.button("Deny").click();
+  await tab.message("That was denied, so I did nothing.").waitFor();
+});
+
 test("on a phone, the suggestions lead through the demo, and nothing is wider than the screen", async () => {
   const tab = await app.open(null, "/", PHONE);
   const suggest = async (name: string) => {

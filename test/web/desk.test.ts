@@ -144,6 +144,10 @@ test("O3: parked approvals of one tool are shown together with what was said sin
     await customer.page.getByText("waiting for a member").count(),
     await panel.count(),
   ]).toEqual([0, 0]);
+  expect(await operator.card("Tool notify").locator(".badge").allInnerTexts()).toEqual([
+    ...["Denied later", "Approved later"],
+    ...["Denied", "Done"],
+  ]);
 });
 
 test("O3: a customer withdraws a request, and it leaves the operator's page and inbox", async () => {
@@ -157,6 +161,7 @@ test("O3: a customer withdraws a request, and it leaves the operator's page and 
   await customer.button("Withdraw it").click();
   await operator.page.getByText("Nothing needs attention.").waitFor();
   await operator.region("Open approvals").waitFor({ state: "detached" });
+  await operator.card("Tool forget_notes").getByText("Withdrawn").waitFor();
 });
 
 test("O2: a customer retries a failed reply, and writes on after a crash", async () => {
@@ -307,4 +312,63 @@ test("on a phone, an operator has room for the transcript beside an approval and
     expect((await tab.transcript.boundingBox()).height).toBeGreaterThan(200);
     await inspect(tab, tab === customer ? "customer-hurried" : "hurried");
   }
+});
+
+test("what staff write while the agent is replying is the customer's newest message", async () => {
+  const { customer, operator } = await desk();
+  app.provider.on("Has it shipped?", held("Let me look"));
+  await customer.send("Has it shipped?");
+  await operator.message("Let me look").waitFor();
+  await operator.send("It left today.");
+  await soon(customer.lines).toEqual(["Has it shipped?", "Let me look", "It left today."]);
+  (await app.provider.request("Has it shipped?")).release();
+  await customer.page.reload();
+  await soon(customer.lines).toEqual([
+    "Has it shipped?",
+    "Let me look and the rest",
+    "It left today.",
+  ]);
+});
+
+test("D1: when a message far back is erased, the reader keeps their place and an open search drops the session", async () => {
+  const { operator, cem, team } = await desk();
+  const writer = await app.server.as(cem).watch(team);
+  for (const text of ["Hello", "My café card is 4242", ...Array(130).fill("Filler")]) {
+    await writer.command({ type: "send", text, reply: false });
+  }
+  await app.server.as(cem).put(`/sessions/${team}-other`);
+  await operator.page.goto(app.server.url);
+  await operator.row("Untitled").waitFor();
+  await operator.page.getByRole("searchbox", { name: "Search sessions" }).fill("4242");
+  await operator.row("Untitled").waitFor({ state: "detached" });
+  await operator.row("Hello").getByRole("link").click();
+  await operator.page.getByRole("list", { name: "Matches" }).getByRole("button").click();
+  await operator.message("4242").and(operator.page.locator(":focus")).waitFor();
+  await operator.button("Erase", operator.message("4242")).click();
+  await operator.button("Erase", operator.dialog).click();
+  const { y } = await operator.message("This message was erased").boundingBox();
+  expect(y).toBeGreaterThan(0);
+  expect(y).toBeLessThan(500);
+  await operator.page.getByText("Nothing found.").waitFor();
+});
+
+test("O4, O5: an instruction leaves a request open, and a customer who writes in a takeover needs attention", async () => {
+  const { customer, operator } = await desk();
+  app.provider.on("Wipe my data", [FORGET]);
+  await customer.send("Wipe my data");
+  await operator.button("Approve").waitFor();
+  await choose(operator, "Instruct");
+  await operator.ask("Ask which account");
+  await customer.page.getByText("A request is waiting for a member of staff.").waitFor();
+  await operator.button("Deny", operator.region("Open approvals")).click();
+  await operator.message("You denied this.").getByRole("button", { name: "Regenerate" }).waitFor();
+
+  await operator.button("Take over").click();
+  await choose(operator, "Needs attention");
+  await operator.page.getByText("Nothing needs attention.").waitFor();
+  await customer.send("Are you still there?");
+  await operator.row("Wipe my data").waitFor();
+  await choose(operator, "Reply");
+  await operator.send("Yes.");
+  await operator.page.getByText("Nothing needs attention.").waitFor();
 });

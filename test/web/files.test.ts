@@ -176,3 +176,15 @@ test("an upload that is cancelled or refused comes back, and one that breaks off
   await soon(tab.lines).toEqual([" notes.pdfTry this", "Done."]);
   expect(answers).toEqual([]);
 });
+
+test("the composer says first if the model will not get every file, and names the cause", async () => {
+  const tab = await app.open("ann", "/");
+  const warning = tab.page.locator(".composer").getByRole("status");
+  await tab.attach("report.pdf", "application/pdf", pdf(10 * MB));
+  await tab.button("Remove report.pdf").waitFor();
+  expect(await warning.count()).toBe(0);
+  await tab.attach("annex.pdf", "application/pdf", pdf(3 * MB));
+  await warning.getByText("Send report.pdf (10 MB) in a message of its own").waitFor();
+  await tab.button("Remove annex.pdf").click();
+  await warning.waitFor({ state: "detached" });
+});

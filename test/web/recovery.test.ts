@@ -1,9 +1,10 @@
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { type Receiver, startReceiver } from "../app/receiver.ts";
-import { DEV, held, setUpApp } from "./app.ts";
+import { DEV, held, PHONE, setUpApp } from "./app.ts";
 import { soon, type Tab } from "./tab.ts";
 
 const FORGOTTEN = "[Not remembered after recovery]";
+const REVERTED = "[Reverted, not remembered]";
 
 // It never answers, so a notification is still in flight when the session crashes.
 let receiver: Receiver;
@@ -225,11 +226,11 @@ test("S4, S5: a revert is held to its preview, and going to a later snapshot und
   await tab.dialog.getByText("nothing was reverted").waitFor();
   await tab.dialog.getByText("Unforeseen").waitFor();
   await confirm(tab, "Revert");
-  await soon(tab.lines).toContain(`Late ${FORGOTTEN}`);
+  await soon(tab.lines).toContain(`Late ${REVERTED}`);
 
   await tab.button("Restore to here").click();
   await confirm(tab, "Restore");
-  await soon(tab.lines).toEqual(["Early", "Done.", "Late", "Done.", `Unforeseen ${FORGOTTEN}`]);
+  await soon(tab.lines).toEqual(["Early", "Done.", "Late", "Done.", `Unforeseen ${REVERTED}`]);
 });
 
 test("S4: a long receipt is paged, in the preview and after the revert", async () => {
@@ -269,4 +270,59 @@ test("S6: a divider forks a crashed session into one that goes on", async () => 
   await tab.transcript.getByRole("link", { name: "another session" }).click();
   await tab.banner.waitFor();
   expect(await tab.lines()).not.toContain("A new branch");
+});
+
+test("B2: Undo takes a revert back with its receipt, and asks first once there is more to lose", async () => {
+  const tab = await app.open(null, "/");
+  await tab.ask("Stays");
+  await tab.ask("Comes and goes");
+  const revert = async () => {
+    await tab.button("Revert to here").nth(1).click();
+    await confirm(tab, "Revert");
+    await tab.card("Receipt").getByText("The agent forgot 1 input").waitFor();
+  };
+  const whole = ["Stays", "Done.", "Comes and goes", "Done."];
+  await revert();
+  await tab.button("Undo").click();
+  await soon(tab.lines).toEqual(whole);
+  await soon(() => tab.card("Receipt").count()).toBe(0);
+
+  await revert();
+  await tab.ask("Newer");
+  await tab.button("Undo").click();
+  await tab.region("Inputs to be discarded").getByText("Newer").waitFor();
+  await confirm(tab, "Undo");
+  await soon(tab.lines).toEqual([...whole, `Newer ${REVERTED}`, `Done. ${REVERTED}`]);
+});
+
+test("C4: a reply that crashed inside a code block, and then inside a table, shows each as one", async () => {
+  const cut = (...text: string[]) => ({ blocks: [{ text }], holdAfter: text.at(-1) });
+  const first = cut("Look:\n\n```js\nlet a = 1;\n", "let b");
+  const second = cut(" = 2;\n```\n\n| A | B |\n| - | - |\n", "| one | tw");
+  app.provider.on("In pieces", first, second, "o |\n| three | four |");
+  const tab = await app.open(null, "/");
+  await tab.send("In pieces");
+  for (const cutAt of ["let b", "tw"]) {
+    await tab.message(cutAt).waitFor();
+    await tab.button("Simulate a crash").click();
+    await tab.button("Continue").click();
+  }
+  const texts = (selector: string) => tab.transcript.locator(selector).allInnerTexts();
+  await soon(() => texts("td")).toEqual(["one", "two", "three", "four"]);
+  expect(await texts("pre")).toEqual(["let a = 1;\nlet b = 2;"]);
+  expect(await texts("table")).toHaveLength(1);
+});
+
+test("on a small phone, the crash banner has the buttons that settle an effect", async () => {
+  app.provider.on("Tell all", [{ call: "notify", input: { text: "A long story. ".repeat(40) } }]);
+  const tab = await app.open(null, "/", { ...PHONE, viewport: { width: 320, height: 520 } });
+  await tab.send("Tell all");
+  await tab.button("Approve").tap();
+  await soon(() => receiver.requests.at(-1)?.body).toContain("A long story");
+  await tab.button("More").tap();
+  await tab.button("Simulate a crash").tap();
+  await tab.button("It happened", tab.banner).tap();
+  await tab.card("Tool notify").getByText("You said that it happened.").waitFor();
+  await tab.button("Keep").tap();
+  await tab.banner.waitFor({ state: "detached" });
 });

@@ -116,3 +116,17 @@ test("another person's message is named, and on the other side from one's own", 
     (await tab.transcript.getByRole("article", { name }).locator(".body").boundingBox()).x;
   expect(await left("You")).toBeGreaterThan((await left("bob")) + 200);
 });
+
+test("A8: the owner is told which schedules a member would lose, before demoting them", async () => {
+  const { page, path } = await app.session("ann", { bob: "writer" });
+  await app.server.as("bob").post(`${path}/schedules`, { text: "Feed the cat", inSeconds: 3600 });
+  const schedules = async () => (await app.server.as("ann").get(path)).body.schedules;
+  const tab = await app.open("ann", page);
+  await tab.button("Share").click();
+  await tab.page.getByLabel("Role of bob").selectOption("viewer");
+  await tab.dialog.getByText("The schedule “Feed the cat”").waitFor();
+  expect(await schedules()).toHaveLength(1);
+  await tab.button("Make a viewer").click();
+  await soon(schedules).toEqual([]);
+  await soon(() => tab.page.getByLabel("Role of bob").inputValue()).toBe("viewer");
+});

@@ -45,9 +45,9 @@ export class Tab {
     return this.page.getByRole("navigation").getByRole("listitem").filter({ hasText: title });
   }
 
-  /** Each message's words, followed by its labels in brackets. */
+  /** Each message's words, followed by its labels in brackets. Folded ones count too. */
   lines = (): Promise<string[]> =>
-    this.transcript.getByRole("article").evaluateAll((articles) =>
+    this.transcript.locator("article").evaluateAll((articles) =>
       articles.map((article) => {
         const labels = [...article.querySelectorAll(":scope > footer > span")];
         const body = article.querySelector(".body")?.textContent;

@@ -120,3 +120,54 @@ test("offline, a cancelled edit or snapshot never runs, and Withdraw and Stop sh
   await soon(tab.lines).toEqual(["As it was", "Done.", "Slowly", "Half [Interrupted]"]);
   await soon(() => tab.composer.inputValue()).toBe("Queued up");
 });
+
+test("keys typed while a first message creates its session are kept, with the caret", async () => {
+  const tab = await app.open("ann", "/");
+  const { promise: isReleased, resolve: release } = Promise.withResolvers();
+  await tab.page.route("**/sessions/*/ticket", (route) => isReleased.then(() => route.continue()));
+  await tab.composer.click();
+  await tab.page.keyboard.type("First\nand thn");
+  await tab.page.keyboard.press("ArrowLeft");
+  release(null);
+  await tab.message("Done.").waitFor();
+  await tab.page.keyboard.type("e");
+  expect(await tab.composer.inputValue()).toBe("and then");
+});
+
+test("a first message that is cancelled offline is back on the start page after a reload", async () => {
+  const proxy = await app.network();
+  const tab = await app.open("ann", proxy.url);
+  await tab.attach("dot.png", "image/png", PIXEL);
+  await tab.button("Remove dot.png").waitFor();
+  proxy.offline();
+  await tab.send("Not yet");
+  await tab.button("Cancel").click();
+  await tab.button("Remove dot.png").waitFor();
+  proxy.online();
+  await tab.page.reload();
+  await tab.button("Remove dot.png").waitFor();
+  expect(await tab.composer.inputValue()).toBe("Not yet");
+});
+
+test("when a token stops working, each tab's dialog keeps its fields, and works after the sign-in", async () => {
+  const { page } = await app.session("ann");
+  const first = await app.open("ann", page);
+  await first.ask("A garden");
+  const second = await app.beside(first, page);
+  await first.button("Schedules").click();
+  await first.page.getByLabel("Tell the agent").fill("Water the plants");
+  await first.page.getByLabel("How often").selectOption("daily");
+  await first.page.getByLabel("Time", { exact: true }).fill("07:45");
+  await second.button("Take a snapshot").click();
+  await second.page.getByLabel("Name", { exact: true }).fill("Before lunch");
+  await app.server.restart({ vars: { AUTH_SECRET: "another-secret-for-tests-and-nothing-else" } });
+
+  await second.page.getByLabel("Access token").waitFor();
+  expect(await second.page.getByRole("dialog").count()).toBe(0);
+  await first.signIn(app.server.as("ann").token);
+  await first.button("Schedule").click();
+  await first.dialog.getByRole("listitem").getByText("Every day at 07:45").waitFor();
+  await second.button("Save").click();
+  await second.card("Before lunch").waitFor();
+  await second.page.getByText("Water the plants").waitFor();
+});

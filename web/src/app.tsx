@@ -3,7 +3,7 @@ import { SignedIn } from "./account/signed-in.tsx";
 import { Senders } from "./composer/senders.tsx";
 import { useRoute } from "./route.ts";
 import { SharedPage } from "./shell/shared-page.tsx";
-import { Workspace } from "./shell/workspace.tsx";
+import { Shell } from "./shell/shell.tsx";
 
 export function App(): ReactNode {
   const { sessionId, shareToken } = useRoute();
@@ -14,7 +14,7 @@ export function App(): ReactNode {
     <SignedIn>
       {(account) => (
         <Senders client={account.client}>
-          <Workspace account={account} sessionId={sessionId} />
+          <Shell account={account} sessionId={sessionId} />
         </Senders>
       )}
     </SignedIn>

@@ -28,9 +28,11 @@ export async function signIn(token: string | null): Promise<Account> {
   return { ...me, side, client: createClient({ url: API_URL, token, user: me.id }) };
 }
 
-/** Null if a token must be asked for. A stale one is dropped, since none may be needed. */
-export async function resume(): Promise<Account | null> {
-  const token = IS_CUSTOMER_TAB ? DEV_CUSTOMER : localStorage.getItem(TOKEN_KEY);
+/** Null if a token must be asked for. After a stale one it tries without, since none may be needed. */
+export async function resume(
+  token = IS_CUSTOMER_TAB ? DEV_CUSTOMER : localStorage.getItem(TOKEN_KEY),
+  refused = token,
+): Promise<Account | null> {
   try {
     return await signIn(token);
   } catch (error) {
@@ -40,8 +42,9 @@ export async function resume(): Promise<Account | null> {
       return null;
     }
     // Another tab may have signed in while this one was asking.
-    if (localStorage.getItem(TOKEN_KEY) === token) localStorage.removeItem(TOKEN_KEY);
-    return token ? resume() : null;
+    const stored = localStorage.getItem(TOKEN_KEY);
+    if (stored && stored !== refused) return resume(stored, stored);
+    return token ? resume(null, refused) : null;
   }
 }
 
@@ -53,12 +56,21 @@ export async function signOut({ client }: Account): Promise<void> {
   location.assign("/");
 }
 
-/** A page starts afresh when another tab signs in or out, and when Back revives it from before. */
+/** A page starts afresh when another tab signs out, and when Back revives it from before. */
 export function followOtherTabs(): void {
-  addEventListener("storage", ({ key }) => {
-    if (key === TOKEN_KEY || key === null) location.reload();
+  addEventListener("storage", ({ key, newValue }) => {
+    if ((key === TOKEN_KEY || key === null) && newValue === null) location.reload();
   });
   addEventListener("pageshow", ({ persisted }) => persisted && location.reload());
+}
+
+/** Hears when another tab signs in. Returns a function that stops. */
+export function onNewToken(listener: () => void): () => void {
+  function onStorage({ key, newValue }: StorageEvent): void {
+    if (key === TOKEN_KEY && newValue !== null) listener();
+  }
+  addEventListener("storage", onStorage);
+  return () => removeEventListener("storage", onStorage);
 }
 
 export function simulateCrash(sessionId: string): Promise<unknown> {

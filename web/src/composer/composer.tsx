@@ -1,14 +1,16 @@
 import "./composer.css";
 import { ArrowUp, Paperclip, Square } from "lucide-react";
-import { type ReactNode, type SyntheticEvent, useEffect, useRef } from "react";
+import { type ReactNode, type SyntheticEvent, useRef } from "react";
 import { IconButton } from "../ui/icon-button.tsx";
 import { useTask } from "../ui/use-task.ts";
 import { sizeOf } from "../wording.ts";
 import { type Attachment, FILE_BYTES, readAttachment, type UnsentPart } from "./attachments.ts";
 import { readDraft, useDraft, writeDraft } from "./drafts.ts";
+import { Oversize } from "./oversize.tsx";
 import { Previews } from "./previews.tsx";
 import { TextBox } from "./text-box.tsx";
 import { useDrop } from "./use-drop.ts";
+import { useFocus } from "./use-focus.ts";
 
 interface Props {
   draftKey: string;
@@ -33,10 +35,7 @@ export function Composer({ draftKey, placeholder, disabled, onSend, onStop }: Pr
   const canSend = !disabled && !reading.busy && (text.trim() !== "" || attachments.length > 0);
   const isDropping = useDrop(attach);
 
-  useEffect(() => {
-    // On a touch screen the keyboard would cover what the person came to read.
-    if (!disabled && matchMedia("(pointer: fine)").matches) box.current?.focus();
-  }, [disabled]);
+  useFocus(box, disabled);
 
   function submit(event: SyntheticEvent): void {
     event.preventDefault();
@@ -75,6 +74,7 @@ export function Composer({ draftKey, placeholder, disabled, onSend, onStop }: Pr
           box.current?.focus();
         }}
       />
+      <Oversize attachments={attachments} />
       <fieldset disabled={disabled}>
         <IconButton
           icon={Paperclip}

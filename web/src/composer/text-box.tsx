@@ -13,5 +13,5 @@ export function TextBox(props: ComponentProps<"textarea">): ReactNode {
     key.preventDefault();
     key.currentTarget.form?.requestSubmit();
   }
-  return <textarea className="text-box" rows={1} {...props} onKeyDown={onKeyDown} />;
+  return <textarea className="text-box" dir="auto" rows={1} {...props} onKeyDown={onKeyDown} />;
 }

@@ -8,7 +8,7 @@ const Highlighted = lazy(() => import("./highlighted.tsx"));
 
 export function CodeBlock({ code, language }: { code: string; language?: string }): ReactNode {
   return (
-    <figure className="code-block">
+    <figure className="code-block" dir="ltr">
       <figcaption>
         <span className="clip">{language ?? "text"}</span>
         <CopyButton label="Copy code" text={code} />

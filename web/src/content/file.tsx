@@ -1,8 +1,9 @@
 import { File as FileIcon, Image } from "lucide-react";
 import type { ReactNode } from "react";
 import { DownloadButton } from "./download-button.tsx";
-import { Link, safeUrl } from "./link.tsx";
+import { Link } from "./link.tsx";
 import { Picture } from "./picture.tsx";
+import { safeUrl } from "./safe-url.ts";
 
 interface Props {
   url: string;

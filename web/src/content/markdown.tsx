@@ -1,15 +1,13 @@
 import "./markdown.css";
 import { memo, type ReactNode, useDeferredValue } from "react";
-import ReactMarkdown, { type Components, type ExtraProps, type Options } from "react-markdown";
-import remarkGfm from "remark-gfm";
-import remarkMath from "remark-math";
+import ReactMarkdown, { type Components, type ExtraProps } from "react-markdown";
 import remend from "remend";
 import { SCROLLS } from "../ui/scrolls.ts";
 import { CodeBlock } from "./code-block.tsx";
 import { File } from "./file.tsx";
 import { Link } from "./link.tsx";
 import { Maths } from "./maths.tsx";
-import { remarkDelimiters } from "./remark-delimiters.ts";
+import { REMARK_PLUGINS } from "./remark-plugins.ts";
 import { stretchesOf } from "./stretches.ts";
 
 interface Props {
@@ -17,30 +15,36 @@ interface Props {
   isPartial: boolean;
 }
 
-const PLUGINS: Options["remarkPlugins"] = [
-  remarkGfm,
-  [remarkMath, { singleDollarTextMath: false }],
-  remarkDelimiters,
-];
-const MENDING = { linkMode: "text-only", katex: false, htmlTags: false } as const;
+/** One star or underscore is too often no emphasis to be closed on a guess. */
+const MENDING = {
+  linkMode: "text-only",
+  italic: false,
+  katex: false,
+  htmlTags: false,
+  singleTilde: false,
+} as const;
 
 /** Raw HTML is shown as text, so these two are the only elements that carry an address. */
 const COMPONENTS: Components = {
   a: ({ href, children }) => <Link href={href}>{children}</Link>,
   img: ({ src = "", alt }) => <File url={src} name={alt} mediaType="image/*" />,
   code: ({ className, children }) =>
-    className?.includes("math-inline") ? <Maths source={`${children}`} /> : <code>{children}</code>,
+    className?.startsWith("math-") ? (
+      <Maths tex={`${children}`} isDisplay={className === "math-display"} />
+    ) : (
+      <code dir="ltr">{children}</code>
+    ),
   pre: ({ node }) => {
     const { code, language } = codeOf(node);
     return language === "math" ? (
-      <Maths source={code} />
+      <Maths tex={code} isDisplay />
     ) : (
       <CodeBlock code={code} language={language} />
     );
   },
   input: ({ checked }) => <input type="checkbox" checked={checked} disabled aria-label="Done" />,
   table: ({ children }) => (
-    <div className="table" {...SCROLLS}>
+    <div className="table" dir="auto" {...SCROLLS}>
       <table>{children}</table>
     </div>
   ),
@@ -48,7 +52,7 @@ const COMPONENTS: Components = {
 
 const Parsed = memo(function Parsed({ text, isPartial }: Props): ReactNode {
   return (
-    <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS}>
+    <ReactMarkdown remarkPlugins={REMARK_PLUGINS} components={COMPONENTS}>
       {isPartial ? remend(text, MENDING) : text}
     </ReactMarkdown>
   );

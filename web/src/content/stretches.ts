@@ -22,7 +22,8 @@ export function stretchesOf(text: string): { start: number; source: string }[] {
   return [...stretches, { start, source: text.slice(start) }];
 }
 
-function fenceAfter(line: string, open: string | null): string | null {
+/** The marks of the fence that is open after this line, if one is. */
+export function fenceAfter(line: string, open: string | null): string | null {
   const [, marks, rest = ""] = FENCE.exec(line) ?? [];
   if (!marks) return open;
   if (!open) return marks;

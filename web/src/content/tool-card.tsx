@@ -1,6 +1,7 @@
 import "./tool-card.css";
 import { ShieldQuestion, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
+import type { View } from "stet/client";
 import { type ToolPart, toolNameOf } from "../desk/approval-requests.ts";
 import { EFFECT_LABELS, Verdict } from "../details/verdict.tsx";
 import { useNameOf, useView } from "../session/context.ts";
@@ -22,10 +23,12 @@ export function ToolCard({ part }: { part: ToolPart }): ReactNode {
   const name = toolNameOf(part);
   const isAsking = part.state === "approval-requested" && !isParked(part);
   const output = isParked(part) ? undefined : part.output;
-  const named = useView().effects.find(({ id }) => id === part.effectId);
+  const view = useView();
+  const named = view.effects.find(({ id }) => id === part.effectId);
   // A call that awaits or lacks an approval names only the earlier effect that it would repeat.
   const effect = isParked(part) || (part.approval && !part.approval.approved) ? undefined : named;
-  const [label, tone] = effect && !part.replayed ? EFFECT_LABELS[effect.status] : stateOf(part);
+  const [label, tone] =
+    effect && !part.replayed ? EFFECT_LABELS[effect.status] : stateOf(part, view);
   // An error is what the agent was told then. The effect may have been settled since.
   const isOutdated = effect !== undefined && (effect.status !== "failed" || effect.settledBy);
   const isDeniedRepeat = part.state === "output-denied" && named !== undefined;
@@ -76,9 +79,26 @@ function isParked(part: ToolPart): boolean {
   );
 }
 
+/** What has become of a parked call since. An outside reader is not told which request was its. */
+function fateOf(part: ToolPart, { approvals, messages, status }: View): string {
+  const metadata = part.state === "output-available" ? part.resultProviderMetadata : undefined;
+  const approvalId = metadata?.stet?.pendingApprovalId;
+  const isOpen = approvals.some(({ id, parked }) => {
+    if (approvalId || !parked) return parked && id === approvalId;
+    return !parked.call || parked.call.toolCallId === part.toolCallId;
+  });
+  if (isOpen) return "Left for a later decision";
+  const resumed = messages
+    .flatMap(({ parts }) => parts.filter((other) => "toolCallId" in other))
+    .findLast((other) => other !== part && approvalId && other.approval?.id === approvalId);
+  if (resumed) return resumed.approval?.approved ? "Approved later" : "Denied later";
+  // While the session is busy, a call that was decided may be waiting for its turn.
+  return approvalId && status === "idle" ? "Withdrawn" : "No longer waiting";
+}
+
 /** A call that was cut off may have taken effect, so it must not read as one that failed. */
-function stateOf(part: ToolPart): [label: string, tone: string] {
-  if (isParked(part)) return ["Left for a later decision", "plain"];
+function stateOf(part: ToolPart, view: View): [label: string, tone: string] {
+  if (isParked(part)) return [fateOf(part, view), "plain"];
   if (part.replayed) return ["Did not run", "plain"];
   if (part.state === "output-error" && part.resultProviderMetadata?.stet?.interrupted) {
     return ["Interrupted", "warning"];

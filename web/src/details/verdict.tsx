@@ -11,8 +11,15 @@ export const EFFECT_LABELS: Record<EffectStatus["status"], [label: string, tone:
   unknown: ["Outcome unknown", "warning"],
 };
 
+interface Props {
+  effect: EffectStatus;
+  /** Only the buttons, where the text around it asks the question. */
+  isBrief?: boolean;
+  onSettled?(): unknown;
+}
+
 /** Asks what became of an unknown effect, or shows who said, with a way to correct it. */
-export function Verdict(props: { effect: EffectStatus; onSettled?(): unknown }): ReactNode {
+export function Verdict(props: Props): ReactNode {
   const { id: effectId, status, settledBy } = props.effect;
   const { command, canWrite, isOutside } = useControls();
   const nameOf = useNameOf();
@@ -21,7 +28,7 @@ export function Verdict(props: { effect: EffectStatus; onSettled?(): unknown }):
   if (isOutside || (status !== "unknown" && settledBy === undefined)) return null;
   return (
     <footer className="verdict">
-      <p className="muted">
+      <p className="muted" hidden={props.isBrief}>
         {settledBy === undefined
           ? `It may have happened.${canWrite ? " Check what became of it:" : ""}`
           : `${nameOf(settledBy)} said that it ${status === "done" ? "happened" : "did not happen"}.`}

@@ -4,6 +4,7 @@ import { type ReactNode, useState } from "react";
 import type { View } from "stet/client";
 import { toolNameOf } from "../desk/approval-requests.ts";
 import { briefly } from "../details/effect-list.tsx";
+import { Verdict } from "../details/verdict.tsx";
 import { useControls, useView } from "../session/context.ts";
 import { canFork } from "../transcript/timeline.ts";
 import { TaskButton } from "../ui/task-button.tsx";
@@ -34,13 +35,16 @@ export function CrashBanner(): ReactNode {
           {recovery.reason} Everything above is saved.
           {!canWrite && " It will go on once someone who can write recovers it."}
         </p>
-        {unknownCalls(view).map(({ id, tool, input }) => (
-          <p key={id}>
-            <strong>
-              A call to <code>{tool}</code> may have happened:
-            </strong>{" "}
-            <code>{briefly(input)}</code>. It will not be made again unless someone approves.
-          </p>
+        {unknownCalls(view).map(({ effect, tool, input }) => (
+          <div key={effect.id} className="unknown-call">
+            <p>
+              <strong>
+                A call to <code>{tool}</code> may have happened:
+              </strong>{" "}
+              <code>{briefly(input)}</code>. It will not be made again unless someone approves.
+            </p>
+            <Verdict effect={effect} isBrief />
+          </div>
         ))}
         {canWrite && (
           <p className="muted small">
@@ -71,9 +75,10 @@ function unknownCalls({ messages, effects, recovery }: View) {
   const calls = messages
     .filter(({ turnId }) => turnId === recovery.turnId)
     .flatMap(({ parts }) => parts.filter((part) => "toolCallId" in part));
-  return effects.flatMap(({ id, status }) => {
+  return effects.flatMap((effect) => {
+    const { id, status } = effect;
     const part = status === "unknown" ? calls.find(({ effectId }) => effectId === id) : undefined;
     if (!part) return [];
-    return { id, tool: toolNameOf(part), input: part.input };
+    return { effect, tool: toolNameOf(part), input: part.input };
   });
 }

@@ -6,31 +6,53 @@ import { useControls, useView } from "../session/context.ts";
 import { TaskButton } from "../ui/task-button.tsx";
 import { count, excerptOf } from "../wording.ts";
 import { SendAgain } from "./send-again.tsx";
+import { UndoButton } from "./undo-button.tsx";
 import { useReceiptPages } from "./use-receipt-pages.ts";
 
-/** What a revert cost, beyond what the dimmed messages above it already show. */
-export function ReceiptCard({ receipt }: { receipt: Receipt }): ReactNode {
+interface Props {
+  receipt: Receipt;
+  /** Whether a later receipt follows it at once. That one lists the same effects. */
+  isSuperseded: boolean;
+}
+
+/** What a revert cost, beyond what the dimmed messages above it already show. It says only what is still so. */
+export function ReceiptCard({ receipt, isSuperseded }: Props): ReactNode {
   const { query } = useControls();
   const { messages } = useView();
-  const { discardedInputs, effects, hasMore, more, refresh } = useReceiptPages(receipt, (after) =>
+  const pages = useReceiptPages(receipt, (after) =>
     query({ type: "receipt", receiptId: receipt.id, after }),
   );
-  const shown = new Set(messages.map(({ id }) => id));
+  const { discardedInputs, hasMore, more, refresh } = pages;
+  const shown = new Map(messages.map((message) => [message.id, message]));
   const unseen = discardedInputs.filter(({ id }) => !shown.has(id));
-  const isEdit = receipt.snapshotId === null;
-  if (effects.length + (isEdit ? unseen : discardedInputs).length === 0 && !hasMore) return null;
+  const forgotten = receipt.undone
+    ? []
+    : discardedInputs.filter(({ id }) => !shown.get(id)?.remembered);
+  // What an edit, a regeneration or a switch leaves is another version, and "‹ ›" leads back to it.
+  const isRevert =
+    receipt.snapshotId !== null &&
+    forgotten.some(({ id }) => shown.get(id)?.forgottenBy !== "edit");
+  const isOutdated = receipt.undone || (isSuperseded && !isRevert);
+  const effects = isOutdated ? [] : pages.effects;
+  if (!isRevert && effects.length + unseen.length === 0 && (isOutdated || !hasMore)) return null;
 
   const atLeast = hasMore ? "at least " : "";
+  const heading = isRevert
+    ? "Reverted."
+    : receipt.snapshotId === null
+      ? "Went back to answer again."
+      : "Went back.";
   return (
     <fieldset className="receipt" aria-label="Receipt">
       <header>
         <History />
-        <p>
-          <strong>{isEdit ? "Went back to answer again." : "Reverted."}</strong>
-          {discardedInputs.length > 0 &&
-            ` The agent forgot ${atLeast}${count(discardedInputs.length, "input")}.`}
+        <p className="grow">
+          <strong>{receipt.undone ? "A revert here was undone." : heading}</strong>
+          {forgotten.length > 0 &&
+            ` The agent forgot ${atLeast}${count(forgotten.length, "input")}.`}
           {effects.length > 0 && " Going back undid nothing outside the session:"}
         </p>
+        {!receipt.undone && <UndoButton receipt={receipt} />}
       </header>
       <EffectList effects={effects} onResolved={refresh} />
       {unseen.length > 0 && <h2>Discarded, and not shown above</h2>}

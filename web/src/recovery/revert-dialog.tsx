@@ -12,13 +12,19 @@ import { useReceiptPages } from "./use-receipt-pages.ts";
 interface Props {
   /** Left out after a crash, so that two people who revert at once cause one revert. */
   snapshotId?: string;
-  /** Whether forgotten messages would be remembered again. */
-  restores?: boolean;
+  /** With `restore` and `undo`, forgotten messages are remembered again. */
+  purpose?: keyof typeof WORDS;
   onClose(): void;
 }
 
+const WORDS = {
+  revert: { title: "Revert this session?", verb: "Revert" },
+  restore: { title: "Restore this snapshot?", verb: "Restore" },
+  undo: { title: "Undo this revert?", verb: "Undo" },
+};
+
 export function RevertDialog(props: Props): ReactNode {
-  const title = props.restores ? "Restore this snapshot?" : "Revert this session?";
+  const { title } = WORDS[props.purpose ?? "revert"];
   return (
     <Dialog title={title} onClose={props.onClose}>
       <Preview {...props} />
@@ -27,7 +33,7 @@ export function RevertDialog(props: Props): ReactNode {
 }
 
 /** A dry run says what the revert would cost, and `ifSeq` holds the real one to that. */
-function Preview({ snapshotId, restores, onClose }: Props): ReactNode {
+function Preview({ snapshotId, purpose = "revert", onClose }: Props): ReactNode {
   const { command, status } = useControls();
   const { seq, snapshots, baseSnapshotId } = useView();
   const cancel = useCancel();
@@ -35,6 +41,9 @@ function Preview({ snapshotId, restores, onClose }: Props): ReactNode {
   const dryRun = (after?: string) => command({ type: "revert", snapshotId, dryRun: true, after });
   const preview = useRead(async () => ({ seq, receipt: await dryRun() }), tries);
   const target = snapshots.find(({ id }) => id === (snapshotId ?? baseSnapshotId));
+
+  const named = target ? snapshotName(target) : "the snapshot";
+  const place = purpose === "undo" ? "how they were before that revert" : named;
 
   async function revert(): Promise<void> {
     try {
@@ -50,8 +59,8 @@ function Preview({ snapshotId, restores, onClose }: Props): ReactNode {
   return (
     <>
       <p className="muted">
-        The agent’s memory and state go back to {target ? snapshotName(target) : "the snapshot"}.
-        {restores && " It will remember the messages up to there again."}
+        The agent’s memory and state go back to {place}.
+        {purpose !== "revert" && " It will remember the messages up to there again."}
         {(status === "running" || status === "waiting") && " The current reply is stopped."} The
         transcript keeps everything.
       </p>
@@ -65,7 +74,7 @@ function Preview({ snapshotId, restores, onClose }: Props): ReactNode {
           Cancel
         </button>
         <TaskButton className="button primary" disabled={!preview} task={revert}>
-          {restores ? "Restore" : "Revert"}
+          {WORDS[purpose].verb}
         </TaskButton>
       </footer>
     </>

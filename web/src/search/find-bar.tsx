@@ -5,6 +5,7 @@ import { useControls, useView } from "../session/context.ts";
 import { IconButton } from "../ui/icon-button.tsx";
 import { useRead } from "../ui/use-read.ts";
 import { count } from "../wording.ts";
+import { Marked } from "./marked.tsx";
 import { SearchBox } from "./search-box.tsx";
 import { useJump } from "./use-jump.ts";
 
@@ -66,19 +67,6 @@ function Hits({ q }: { q: string }): ReactNode {
           </li>
         )}
       </ol>
-    </>
-  );
-}
-
-/** The server also matches such pairs as "ß" and "SS", and those go unmarked. */
-function Marked({ text, q }: { text: string; q: string }): ReactNode {
-  const match = new RegExp(q.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&"), "iu").exec(text);
-  if (!match) return text;
-  return (
-    <>
-      {text.slice(0, match.index)}
-      <mark>{match[0]}</mark>
-      {text.slice(match.index + match[0].length)}
     </>
   );
 }

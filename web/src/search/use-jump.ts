@@ -18,6 +18,7 @@ export function useJump(): (messageId: string) => void {
     const element = document.getElementById(elementIdOf(target.id));
     if (!element && hasMore) return void run(loadOlder);
     setTarget(null);
+    element?.closest("details")?.setAttribute("open", "");
     // The transcript first takes a frame to keep its place under the pages that came.
     requestAnimationFrame(() =>
       requestAnimationFrame(() => {

@@ -14,7 +14,7 @@ export interface Controls extends SessionActions {
   /** Whether a person has taken over from the agent, or has been asked to. */
   isHeld: boolean;
   canWrite: boolean;
-  /** Whether this reader gets the outside view: a customer, or the holder of a share link. */
+  /** Whether this reader gets the outside view: a customer, a guest in their session, or the holder of a share link. */
   isOutside: boolean;
 }
 

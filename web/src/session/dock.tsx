@@ -34,17 +34,21 @@ export function Dock({ isOffline }: { isOffline: boolean }): ReactNode {
   const mayDecline = approvals.some(({ canDecide, parked }) => canDecide && !parked);
   // An operator's Esc must not deny a customer's request, and a customer's stop would only park it.
   const isBusy = status === "running" || (status === "waiting" && !audience && !isCustomer);
-  const isOrdinary = onlyStores || (isCustomer && status !== "running" && !mayDecline);
+  const declinesNothing = audience !== undefined && status === "waiting";
+  const isOrdinary =
+    onlyStores || declinesNothing || (isCustomer && status !== "running" && !mayDecline);
   const placeholder = isOrdinary ? undefined : PLACEHOLDERS[status];
   const stop = (): unknown => stopping.busy || stopping.run(() => command({ type: "stop" }));
   return (
     <div className="dock" data-to={address?.to}>
-      <NextSchedule />
-      {status === "crashed" && <CrashBanner />}
-      <OpenApprovals />
-      <ParkedApprovals />
-      <Queue />
-      <HoldNote />
+      <div className="dock-items">
+        <NextSchedule />
+        {status === "crashed" && <CrashBanner />}
+        <OpenApprovals />
+        <ParkedApprovals />
+        <Queue />
+        <HoldNote />
+      </div>
       {(audience || (isOwner && isHeld)) && (
         <div className="desk-row">
           {audience && <AudiencePicker value={audience} onChange={choose} />}

@@ -41,6 +41,10 @@ export function OpenSession({ lead, pending, connection, dev }: Props): ReactNod
   const [showsDetails, setShowsDetails] = useState(false);
   const [showsTools, setShowsTools] = useState(false);
   const isNarrow = useMedia("(max-width: 40rem)");
+  const view = useView();
+  // A guest who may write has the customer's role too, but did not write the first message.
+  const isGuest = !view.hasMore && (view.messages[0]?.author ?? userId) !== userId;
+  const isMember = role === "customer" ? isGuest : !isOwner;
   const tools = (
     <div className="tools">
       {dev && isOwner && <CrashButton />}
@@ -49,7 +53,7 @@ export function OpenSession({ lead, pending, connection, dev }: Props): ReactNod
       {canWrite && !isOutside && <SnapshotButton />}
       {isOwner && <ShareButton />}
       {(isOwner || role === "customer") && <ExportButton />}
-      {!isOwner && !isOutside && userId && <LeaveButton userId={userId} />}
+      {isMember && userId && <LeaveButton userId={userId} />}
     </div>
   );
   return (
@@ -57,7 +61,7 @@ export function OpenSession({ lead, pending, connection, dev }: Props): ReactNod
       <main className="page">
         <header className="page-header">
           {lead}
-          <h1 className="clip">{titleOf(useView())}</h1>
+          <h1 className="clip">{titleOf(view)}</h1>
           <Connection status={connection} />
           <IconButton
             ref={searchButton}

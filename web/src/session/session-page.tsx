@@ -3,6 +3,7 @@ import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
 import type { Client, SessionSummary, StetError } from "stet/client";
 import { useSession } from "stet/react";
 import type { Account } from "../account/account.ts";
+import { useSignInAgain } from "../account/signed-in.tsx";
 import { useOutgoing } from "../composer/outgoing.ts";
 import { FeedbackContext } from "../desk/feedback.tsx";
 import { Unsent } from "../transcript/pending.tsx";
@@ -13,6 +14,8 @@ import { wordsOf } from "../wording.ts";
 import { Connection } from "./connection.tsx";
 import { type Controls, ControlsContext, ViewContext } from "./context.ts";
 import { OpenSession } from "./open-session.tsx";
+import { StartingDock } from "./starting-dock.tsx";
+import { useKeptView } from "./use-kept-view.ts";
 import { useReadMark } from "./use-read-mark.ts";
 
 interface Props {
@@ -30,11 +33,19 @@ export function SessionPage({ id, client, account, lead, listed }: Props): React
   const [attempt, setAttempt] = useState(0);
   const create = useOutgoing(id).some((outgoing) => outgoing.create);
   const session = useSession(client, id, { create, attempt });
-  const { view, pending, connection, error } = session;
+  const [isNew] = useState(create);
+  const view = useKeptView(session);
+  const { pending, connection } = session;
+  // The page stays as it is, with all that was typed, while its user signs in again.
+  const hasExpired = account !== null && session.error?.code === "unauthenticated";
+  const error = hasExpired ? null : session.error;
+  useSignInAgain(hasExpired ? session.error : null);
   const { send, command, query, loadOlder, retry, dismiss } = session;
   const { role = "viewer", status = "idle" } = view ?? {};
   const isHeld = Boolean(view?.hold);
   const userId = account?.id ?? null;
+  // Only the outside view has no base snapshot. A guest in a customer's session gets it too.
+  const isOutside = view?.baseSnapshotId === "" || userId === null;
   const controls = useMemo<Controls>(
     () => ({
       send,
@@ -51,9 +62,23 @@ export function SessionPage({ id, client, account, lead, listed }: Props): React
       isOwner: role === "owner" || role === "operator",
       isHeld,
       canWrite: role !== "viewer",
-      isOutside: role === "customer" || userId === null,
+      isOutside,
     }),
-    [send, command, query, loadOlder, retry, dismiss, id, client, userId, status, role, isHeld],
+    [
+      send,
+      command,
+      query,
+      loadOlder,
+      retry,
+      dismiss,
+      id,
+      client,
+      userId,
+      status,
+      role,
+      isHeld,
+      isOutside,
+    ],
   );
   useTitle(error ? null : view?.title);
   // The team's list has a mark of its own, which `listed` does not tell of.
@@ -85,9 +110,10 @@ export function SessionPage({ id, client, account, lead, listed }: Props): React
             {lead}
             <Connection status={connection} />
           </header>
-          <div className="column">
+          <div className="column" data-starting={isNew && !error}>
             <Unsent pending={pending} />
           </div>
+          {isNew && !error && <StartingDock />}
           {error && <Closed error={error} isShare={account === null} />}
         </main>
       )}

@@ -1,16 +1,36 @@
 import { X } from "lucide-react";
-import type { ComponentProps, ReactNode } from "react";
+import { type ComponentProps, type ReactNode, useState } from "react";
+import type { Command, View } from "stet/client";
+import { useView } from "../session/context.ts";
+import { Confirm } from "../ui/confirm.tsx";
 import { Form } from "../ui/form.tsx";
 import { TaskIcon } from "../ui/task-button.tsx";
 import { useTask } from "../ui/use-task.ts";
+import { count } from "../wording.ts";
 import { useAccess } from "./use-access.ts";
+
+type Change = Command<"set-member"> | Command<"remove-member">;
 
 export function Members(): ReactNode {
   const [list, change] = useAccess("members");
   const { run } = useTask();
+  const view = useView();
+  const [asking, setAsking] = useState<Change | null>(null);
+
+  /** Someone who can no longer write loses all that would run in their name, so that is said first. */
+  async function changeOrAsk(command: Change): Promise<void> {
+    const keepsWriting = command.type === "set-member" && command.role === "writer";
+    if (!keepsWriting && lossesOf(view, command.userId).length > 0) setAsking(command);
+    else await change(command);
+  }
+
   async function setMember(userId: string, role: string): Promise<void> {
     if (userId === "") throw new Error("Type a user’s id first.");
-    await change({ type: "set-member", userId, role: role === "writer" ? "writer" : "viewer" });
+    await changeOrAsk({
+      type: "set-member",
+      userId,
+      role: role === "writer" ? "writer" : "viewer",
+    });
   }
   return (
     <section className="stack tight" aria-label="Members">
@@ -32,7 +52,7 @@ export function Members(): ReactNode {
                 <TaskIcon
                   icon={X}
                   label={`Remove ${userId}`}
-                  task={() => change({ type: "remove-member", userId })}
+                  task={() => changeOrAsk({ type: "remove-member", userId })}
                 />
               </>
             )}
@@ -57,8 +77,41 @@ export function Members(): ReactNode {
           Add
         </button>
       </Form>
+      {asking && (
+        <Confirm
+          title={
+            asking.type === "set-member"
+              ? `Make ${asking.userId} a viewer?`
+              : `Remove ${asking.userId}?`
+          }
+          verb={asking.type === "set-member" ? "Make a viewer" : "Remove"}
+          task={() => change(asking)}
+          onClose={() => setAsking(null)}
+        >
+          <p>What would run in their name is deleted, and does not come back with their role:</p>
+          <ul className="rows">
+            {lossesOf(view, asking.userId).map(({ key, text }) => (
+              <li key={key} className="row">
+                {text}
+              </li>
+            ))}
+          </ul>
+        </Confirm>
+      )}
     </section>
   );
+}
+
+function lossesOf({ schedules, queue, approvals }: View, userId: string) {
+  const queued = queue.filter(({ author }) => author === userId).length;
+  const asked = approvals.filter(({ parked }) => parked?.askedBy === userId).length;
+  return [
+    ...schedules
+      .filter(({ author }) => author === userId)
+      .map(({ id, text }) => ({ key: id, text: `The schedule “${text}”` })),
+    ...(queued > 0 ? [{ key: "queue", text: count(queued, "queued message") }] : []),
+    ...(asked > 0 ? [{ key: "approvals", text: count(asked, "open approval") }] : []),
+  ];
 }
 
 function RoleSelect(props: ComponentProps<"select">): ReactNode {

@@ -4,6 +4,7 @@ import type { ReactNode } from "react";
 import type { Account } from "../account/account.ts";
 import type { UnsentPart } from "../composer/attachments.ts";
 import { Composer } from "../composer/composer.tsx";
+import { NEW_DRAFT } from "../composer/hand-back.ts";
 import { Splash } from "../ui/splash.tsx";
 import { useTitle } from "../ui/use-title.ts";
 
@@ -50,7 +51,7 @@ export function NewSession({ account, lead, onStart }: Props): ReactNode {
         )}
       </Splash>
       <div className="dock">
-        <Composer draftKey="new" onSend={onStart} />
+        <Composer draftKey={NEW_DRAFT} onSend={onStart} />
       </div>
     </main>
   );

@@ -8,7 +8,7 @@ import { Logo } from "../ui/logo.tsx";
 export function SharedPage({ sessionId, token }: { sessionId: string; token: string }): ReactNode {
   const client = useMemo(() => createClient({ url: API_URL, token }), [token]);
   return (
-    <div className="workspace">
+    <div className="shell">
       <SessionPage id={sessionId} client={client} account={null} lead={<Logo size={24} />} />
     </div>
   );

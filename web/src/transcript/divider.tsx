@@ -60,7 +60,7 @@ export const Divider = memo(function Divider({ snapshot, isForgotten, isHere }: 
       {isReverting && (
         <RevertDialog
           snapshotId={snapshotId}
-          restores={isForgotten}
+          purpose={isForgotten ? "restore" : "revert"}
           onClose={() => setReverting(false)}
         />
       )}

@@ -18,21 +18,29 @@ import { IconButton } from "../ui/icon-button.tsx";
 import { TaskIcon } from "../ui/task-button.tsx";
 import { textOf, timeOf } from "../wording.ts";
 import { EditForm, editDraftOf } from "./edit-form.tsx";
+import { type Seam, withSeam } from "./seams.ts";
+import { Versions } from "./versions.tsx";
 import { Working } from "./working.tsx";
 
-interface Props {
+interface Props extends Seam {
   message: Message;
   /** Whether it is the last one that the agent remembers. */
   isNewest: boolean;
+  /** Whether it was forgotten in the recovery from a crash. */
+  isAfterCrash?: boolean;
   /** Why the model does not get all of it. */
   leftOut?: LeftOutReason;
 }
 
 const ROLES = { user: "User", assistant: "Assistant", system: "System" };
-const FORGOTTEN = { revert: "Not remembered after recovery", edit: "Replaced, not remembered" };
+const FORGOTTEN = {
+  recovery: "Not remembered after recovery",
+  revert: "Reverted, not remembered",
+  edit: "Replaced, not remembered",
+};
 
 export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
-  const { message, isNewest, leftOut } = props;
+  const { message, isNewest, isAfterCrash, leftOut } = props;
   const { role, author, parts, status, forgottenBy, createdAt, to, erased } = message;
   const nameOf = useNameOf();
   const { id: sessionId, userId, role: reader, status: sessionStatus } = useControls();
@@ -79,11 +87,16 @@ export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
       ) : (
         <div className="body">
           {erased && <p className="erased">This message was erased.</p>}
-          <Parts parts={shown} isReply={role === "assistant"} isPartial={status !== "complete"} />
+          <Parts
+            parts={withSeam(shown, props)}
+            isReply={role === "assistant"}
+            isPartial={status === "draft"}
+          />
           {status === "draft" && <Working parts={parts} />}
         </div>
       )}
       <footer>
+        <Versions message={message} />
         {status === "interrupted" && (
           <span className="badge" data-tone="warning">
             Interrupted
@@ -91,7 +104,8 @@ export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
         )}
         {!remembered && (
           <span className="forgotten">
-            <EyeOff /> {forgottenBy ? FORGOTTEN[forgottenBy] : "Not remembered"}
+            <EyeOff />{" "}
+            {forgottenBy ? FORGOTTEN[isAfterCrash ? "recovery" : forgottenBy] : "Not remembered"}
           </span>
         )}
         {leftOut && remembered && <LeftOut messageId={message.id} reason={leftOut} />}

@@ -1,14 +1,15 @@
-import type { ReactNode } from "react";
+import { type ReactNode, use } from "react";
 import type { PendingSend } from "stet/client";
 import { isUploaded, type UnsentPart } from "../composer/attachments.ts";
-import { handBack } from "../composer/hand-back.ts";
+import { handBack, handBackToStart } from "../composer/hand-back.ts";
 import { removeOutgoing, saveOutgoing, useOutgoing } from "../composer/outgoing.ts";
 import { Preview } from "../composer/previews.tsx";
 import { useProgress } from "../composer/senders.tsx";
 import type { Outgoing } from "../composer/unsent.ts";
 import { Parts } from "../content/parts.tsx";
 import { Address } from "../desk/address.tsx";
-import { useControls } from "../session/context.ts";
+import { HOME, navigate } from "../route.ts";
+import { useControls, ViewContext } from "../session/context.ts";
 import { wordsOf } from "../wording.ts";
 
 /** The messages that the server has not taken yet, or has refused. */
@@ -37,9 +38,16 @@ export function Unsent({ pending }: { pending: PendingSend[] }): ReactNode {
 function OutgoingItem({ outgoing }: { outgoing: Outgoing }): ReactNode {
   const { input, sessionId, error } = outgoing;
   const sent = useProgress(outgoing);
+  const exists = use(ViewContext) !== null;
+  const next = useOutgoing(sessionId).find(({ id }) => id !== outgoing.id);
   function cancel(): void {
-    handBack(sessionId, input.parts, input.to);
     removeOutgoing(outgoing);
+    if (outgoing.create && next) saveOutgoing({ ...next, create: true });
+    if (!outgoing.create || exists || next) handBack(sessionId, input.parts, input.to);
+    else {
+      handBackToStart(sessionId, input.parts);
+      navigate(HOME);
+    }
   }
   return (
     <UnsentItem

@@ -1,12 +1,13 @@
 import type { Message, Receipt, Snapshot, Turn, View } from "stet/client";
 
 export type Entry = { key: string } & (
-  | { kind: "message"; message: Message }
+  | { kind: "message"; message: Message; isAfterCrash: boolean }
   | { kind: "ending"; turn: Turn; hasReply: boolean; tries: number }
   | { kind: "continued" }
   | { kind: "cut"; summary: string | null }
   | { kind: "snapshot"; snapshot: Snapshot; isForgotten: boolean }
-  | { kind: "receipt"; receipt: Receipt }
+  | { kind: "receipt"; receipt: Receipt; isSuperseded: boolean }
+  | { kind: "other-versions"; entries: Entry[] }
 );
 
 /** The transcript in the order it is drawn: each message, then whatever happened after it. */
@@ -23,14 +24,17 @@ export function timelineOf(view: View, receipts: Receipt[]): Entry[] {
     (receipt) => receipt.afterMessageId ?? (receipt === receipts.at(-1) && lastForgotten?.id),
   );
 
+  const afterCrash = forgottenAfterCrash(view, new Set(cards.keys()));
+
   const entries = hasMore ? [] : dividersOf(dividers.get(null), false);
   for (const message of messages) {
     const { id, role, turnId, status, remembered } = message;
     if (id === context.firstMessageId) {
       entries.push({ kind: "cut", key: "cut", summary: context.summary });
     }
-    entries.push({ kind: "message", key: `message ${id}`, message });
-    // Only a crash is followed by another attempt at the same turn.
+    const cameDuring = takeThoseDuring(message, entries);
+    const isAfterCrash = afterCrash.has(id);
+    entries.push({ kind: "message", key: `message ${id}`, message, isAfterCrash });
     if (
       role === "assistant" &&
       status === "interrupted" &&
@@ -51,12 +55,65 @@ export function timelineOf(view: View, receipts: Receipt[]): Entry[] {
         tries: isRepeat ? last.tries + 1 : 1,
       });
     }
-    entries.push(...dividersOf(dividers.get(id), !remembered));
+    entries.push(...cameDuring, ...dividersOf(dividers.get(id), !remembered));
     for (const receipt of cards.get(id) ?? []) {
-      entries.push({ kind: "receipt", key: receipt.id, receipt });
+      const isSuperseded = receipt !== cards.get(id)?.at(-1);
+      entries.push({ kind: "receipt", key: receipt.id, receipt, isSuperseded });
     }
   }
-  return entries;
+  return foldOtherVersions(entries);
+}
+
+/** Gathers each stretch of replaced messages, with the endings and snapshots among them, into one entry. */
+function foldOtherVersions(entries: Entry[]): Entry[] {
+  const folded: Entry[] = [];
+  let stretch: Entry[] | null = null;
+  for (const entry of entries) {
+    if (entry.kind === "message" && entry.message.forgottenBy === "edit" && !stretch) {
+      stretch = [];
+      folded.push({ kind: "other-versions", key: `versions ${entry.key}`, entries: stretch });
+    }
+    if (stretch && !belongsTo(stretch, entry)) stretch = null;
+    (stretch ?? folded).push(entry);
+  }
+  return folded;
+}
+
+function belongsTo(stretch: Entry[], entry: Entry): boolean {
+  if (entry.kind === "message") return entry.message.forgottenBy === "edit";
+  if (entry.kind === "snapshot") return entry.isForgotten;
+  if (entry.kind !== "ending") return entry.kind === "continued";
+  // A regeneration that has said nothing ends after the reply that it replaced, and must be seen.
+  return stretch.some((one) => one.kind === "message" && one.message.turnId === entry.turn.id);
+}
+
+/**
+ * A reply is stored when it ends, so after whatever people wrote while it streamed. It began before
+ * those messages, and is drawn before them. This takes them off the end of `entries`.
+ */
+function takeThoseDuring({ role, turnId, createdAt }: Message, entries: Entry[]): Entry[] {
+  if (role !== "assistant" || turnId === null) return [];
+  const cameDuring = (entry: Entry): boolean =>
+    entry.kind === "message" &&
+    entry.message.turnId === null &&
+    entry.message.author !== null &&
+    entry.message.createdAt > createdAt;
+  return entries.splice(entries.findLastIndex((entry) => !cameDuring(entry)) + 1);
+}
+
+/** The ids of the messages that the recovery from a crash forgot. `revertEnds` are those that a receipt follows. */
+function forgottenAfterCrash({ messages, turns }: View, revertEnds: Set<unknown>): Set<string> {
+  const outcomes = new Map(turns.map(({ id, outcome }) => [id, outcome]));
+  const ids = new Set<string>();
+  // The last turn that a revert forgot tells why it was made.
+  let hasCrashed: boolean | null = null;
+  for (const { id, turnId, remembered, forgottenBy } of messages.toReversed()) {
+    if (remembered || revertEnds.has(id)) hasCrashed = null;
+    if (forgottenBy !== "revert") continue;
+    if (turnId !== null) hasCrashed ??= outcomes.get(turnId) === "crashed";
+    if (hasCrashed) ids.add(id);
+  }
+  return ids;
 }
 
 /** Whether the later one is another try at a turn that failed, and has fared no better so far. */

@@ -3,6 +3,7 @@ import { ArrowDown, GitFork } from "lucide-react";
 import type { ReactNode } from "react";
 import { isFiring, type PendingSend, type View } from "stet/client";
 import { useOutgoing } from "../composer/outgoing.ts";
+import { Fold } from "../content/fold.tsx";
 import { Cut } from "../model-input/cut.tsx";
 import { ReceiptCard } from "../recovery/receipt-card.tsx";
 import { useReceipts } from "../recovery/use-receipts.ts";
@@ -10,11 +11,13 @@ import { follow, sessionPath } from "../route.ts";
 import { Firing } from "../schedules/firing.tsx";
 import { useControls, useView } from "../session/context.ts";
 import { IconButton } from "../ui/icon-button.tsx";
+import { count } from "../wording.ts";
 import { Divider } from "./divider.tsx";
 import { Continued, Ending } from "./ending.tsx";
 import { MessageItem } from "./message.tsx";
 import { Older } from "./older.tsx";
 import { Unsent } from "./pending.tsx";
+import { type Seam, seamsOf } from "./seams.ts";
 import { type Entry, timelineOf } from "./timeline.ts";
 import { useScroll } from "./use-scroll.ts";
 
@@ -27,6 +30,7 @@ export function Transcript({ pending }: { pending: PendingSend[] }): ReactNode {
   const ownEdit = view.messages.slice(-2).find(({ editOf, author }) => editOf && author === userId);
   const { viewport, isAtEnd, toEnd } = useScroll(unsent.at(-1)?.id ?? ownEdit?.id);
   const newestId = view.messages.findLast(({ remembered }) => remembered)?.id;
+  const seams = seamsOf(view.messages);
   return (
     <div className="transcript">
       <section ref={viewport} aria-label="Transcript">
@@ -47,7 +51,7 @@ export function Transcript({ pending }: { pending: PendingSend[] }): ReactNode {
           {view.messages.length + unsent.length === 0 ? (
             <p className="empty muted">There are no messages yet.</p>
           ) : (
-            timelineOf(view, receipts).map((entry) => draw(entry, view, newestId))
+            timelineOf(view, receipts).map((entry) => draw(entry, view, newestId, seams))
           )}
           <Unsent pending={pending} />
         </div>
@@ -58,7 +62,12 @@ export function Transcript({ pending }: { pending: PendingSend[] }): ReactNode {
 }
 
 /** `newestId` is the last message that the agent remembers. */
-function draw(entry: Entry, view: View, newestId: string | undefined): ReactNode {
+function draw(
+  entry: Entry,
+  view: View,
+  newestId: string | undefined,
+  seams: Map<string, Seam>,
+): ReactNode {
   const { key } = entry;
   switch (entry.kind) {
     case "message": {
@@ -67,13 +76,21 @@ function draw(entry: Entry, view: View, newestId: string | undefined): ReactNode
       const { id } = message;
       const leftOut = view.context.leftOut.find(({ messageId }) => messageId === id)?.reason;
       return (
-        <MessageItem key={key} message={message} isNewest={id === newestId} leftOut={leftOut} />
+        <MessageItem
+          key={key}
+          message={message}
+          isNewest={id === newestId}
+          isAfterCrash={entry.isAfterCrash}
+          leftOut={leftOut}
+          {...seams.get(id)}
+        />
       );
     }
     case "ending": {
       const { turn, hasReply, tries } = entry;
       const isNewest =
         turn === view.turns.at(-1) &&
+        !view.messages.some(({ turnId, forgottenBy }) => forgottenBy && turnId === turn.id) &&
         view.messages.some(
           ({ id, remembered, erased }) => remembered && !erased && id === turn.inputId,
         );
@@ -89,6 +106,16 @@ function draw(entry: Entry, view: View, newestId: string | undefined): ReactNode
       return <Divider key={key} snapshot={snapshot} isForgotten={isForgotten} isHere={isHere} />;
     }
     case "receipt":
-      return <ReceiptCard key={key} receipt={entry.receipt} />;
+      return <ReceiptCard key={key} receipt={entry.receipt} isSuperseded={entry.isSuperseded} />;
+    case "other-versions": {
+      const messages = entry.entries.filter(({ kind }) => kind === "message").length;
+      return (
+        <Fold key={key} label={`${count(messages, "message")} from other versions`}>
+          <div className="other-versions">
+            {entry.entries.map((inner) => draw(inner, view, newestId, seams))}
+          </div>
+        </Fold>
+      );
+    }
   }
 }

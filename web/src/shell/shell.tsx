@@ -24,7 +24,7 @@ interface Props {
 }
 
 /** The list of sessions beside the open one. On a narrow screen the list is a drawer. */
-export function Workspace({ account, sessionId }: Props): ReactNode {
+export function Shell({ account, sessionId }: Props): ReactNode {
   const list = useSessions(account.client);
   const [choice, choose] = useListChoice(account);
   const shown = useSessions(account.client, listOptionsOf(choice));
@@ -52,7 +52,7 @@ export function Workspace({ account, sessionId }: Props): ReactNode {
     </span>
   );
   return (
-    <div className="workspace">
+    <div className="shell">
       {isWide && (
         <aside className="rail" aria-label="Stet">
           <p className="brand">
