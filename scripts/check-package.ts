@@ -53,7 +53,8 @@ async function install(folder: string, source: string): Promise<void> {
 }
 
 async function checkOtherEntries(folder: string): Promise<void> {
-  const script = 'await import("stet/client"); await import("stet/runner");';
+  const script =
+    'await import("stet/client"); await import("stet/import"); await import("stet/runner");';
   await run(process.execPath, ["--input-type=module", "-e", script], { cwd: folder });
   const { metafile } = await build({
     stdin: {

@@ -62,11 +62,11 @@ export function toRepository(source: ThreadSource): ExportedMessageRepository {
   }
 
   if (view) {
-    const shown = shownMessages(view);
     const convert = converterFor(view, source);
-    for (const [index, message] of shown.entries()) {
+    const unanswered = turnsWithNoReply(view);
+    for (const message of shownMessages(view)) {
       append(convert(message), message.versions);
-      const turn = shown[index + 1]?.role === "assistant" ? undefined : failedTurn(view, message);
+      const turn = unanswered.get(message.id);
       if (turn) append(notice(`${turn.id}:end`, endingOf(turn), { turn }), repliesTo(view, turn));
     }
   }
@@ -87,10 +87,17 @@ function notice(id: string, status: MessageStatus, custom: StetMessageDetails): 
   return build(id, { role: "assistant", content: [], status, metadata: { custom } });
 }
 
-/** The last turn that answered this input, if it ended without completing. */
-function failedTurn({ turns }: View, { id, role }: Message): Turn | undefined {
-  const turn = role === "user" ? turns.findLast(({ inputId }) => inputId === id) : undefined;
-  return turn?.outcome && turn.outcome !== "completed" ? turn : undefined;
+/** The last turn of each input that has no reply on this branch, if that turn was cut short. */
+function turnsWithNoReply({ messages, turns }: View): Map<string, Turn> {
+  const replies = messages.filter(({ role, forgottenBy }) => role === "assistant" && !forgottenBy);
+  const replied = new Set(replies.map(({ turnId }) => turnId));
+  const byInput = new Map(turns.map((turn) => [turn.inputId, turn]));
+  for (const turn of turns) {
+    const isCutShort = turn.outcome !== null && turn.outcome !== "completed";
+    const isLast = byInput.get(turn.inputId) === turn;
+    if (replied.has(turn.id) || (isLast && !isCutShort)) byInput.delete(turn.inputId);
+  }
+  return byInput;
 }
 
 /** The earlier replies to a turn's input, which stay within reach when a regeneration gives none. */
@@ -104,7 +111,9 @@ function repliesTo({ messages, turns }: View, { inputId }: Turn): string[] {
 
 function converterFor(view: View, source: ThreadSource): (message: Message) => ThreadMessage {
   const turns = new Map(view.turns.map((turn) => [turn.id, turn]));
-  const lastOfTurn = new Map(view.messages.map(({ turnId, id }) => [turnId, id]));
+  const lastOfTurn = new Map(
+    view.messages.flatMap(({ role, turnId, id }) => (role === "assistant" ? [[turnId, id]] : [])),
+  );
   const feedback = new Map(view.feedback.map((given) => [given.messageId, given]));
 
   return (message) => {
@@ -171,7 +180,7 @@ function inputOf(parts: Part[], pictures: PictureUrls): ThreadMessageLike {
   };
 }
 
-/** `turn` is given only for a turn's last message. */
+/** `turn` is given only for a turn's last reply. */
 function statusOf({ status, parts }: Message, view: View, turn: Turn | undefined): MessageStatus {
   if (status === "draft" && view.status === "running") return { type: "running" };
   // An approval can stay open after its turn has ended.

@@ -13,7 +13,7 @@ import { sendToolResult, useClientTools } from "./client-tools.ts";
 import { attachmentAdapter, usePictureUrls } from "./files.ts";
 import { detailsOf, type StetMessageDetails, shownMessages, toRepository } from "./messages.ts";
 import { toInputParts } from "./parts.ts";
-import { queueAdapter, toQueueItem } from "./queue.ts";
+import { queueAdapter } from "./queue.ts";
 import type { StetSession } from "./session.ts";
 import { type ThreadChoice, useCurrentThread, useThreadList } from "./threads.ts";
 
@@ -111,7 +111,7 @@ export function useStetRuntime(client: Client, options: StetRuntimeOptions = {})
     hasEarlier: view?.hasMore,
     onLoadEarlier: () => loadOlder().catch(report),
     onNew: async (message) => send(message),
-    queue: queueAdapter(session, [...(view?.queue ?? []), ...inQueue].map(toQueueItem), send),
+    queue: queueAdapter(session, inQueue, send),
     onCancel: () => command({ type: "stop" }).then(() => {}, report),
     canResume: canContinue(view),
     onResume: () => command({ type: "continue" }).then(() => {}, report),

@@ -58,6 +58,33 @@ test("a send during a reply is queued, can be withdrawn, and runs after a stop",
   expect(page.at(3).getState().status).toEqual({ type: "incomplete", reason: "cancelled" });
 });
 
+test("a message steers only when that is asked for, as it is sent or from the queue", async () => {
+  const page = await open();
+  const steers = () => page.session().view.queue.map(({ steer }) => steer === true);
+  page.send("hang");
+  await page.shows("running", "hang", "Re: hang");
+  page.send("two", { steer: true });
+  page.send("three");
+  await soon(steers).toEqual([true, false]);
+  const [, { id }] = page.thread.composer.getState().queue;
+  page.thread.composer.moveQueueItem(id, { lane: "steer" });
+  await soon(steers).toEqual([true, true]);
+});
+
+test("a stopped reply can be resumed, and a note that came during it is no failed turn", async () => {
+  const page = await open();
+  page.send("hang");
+  await page.shows("running", "hang", "Re: hang");
+  page.thread.append({ content: [{ type: "text", text: "note" }], startRun: false });
+  await page.shows("running", "hang", "note", "Re: hang");
+  page.thread.cancelRun();
+  await page.shows("idle", "hang", "note", "Re: hang");
+  expect(page.state().canResume).toBe(true);
+  page.thread.resumeRun({ parentId: page.at(2).getState().id });
+  await page.shows("idle", "hang", "note", "Re: hang", "Re: hang");
+  expect(page.state().canResume).toBe(false);
+});
+
 test("edits and regenerations are branches, in order, and a switch reaches other pages", async () => {
   const page = await chat();
   const other = await page.reopen();

@@ -49,6 +49,9 @@ function QueuedMessage() {
   return (
     <div className="queued">
       <QueueItem.Text />
+      <AuiIf condition={({ thread }) => thread.isRunning}>
+        <QueueItem.Steer>Steer</QueueItem.Steer>
+      </AuiIf>
       <QueueItem.Remove>Remove</QueueItem.Remove>
     </div>
   );
