@@ -12,7 +12,8 @@ process.env.WRANGLER_SEND_ERROR_REPORTS = "false";
 
 export default defineConfig({
   test: {
-    maxWorkers: 2,
+    // Many tests wait for an alarm, a lease or a token to run out, and use no CPU meanwhile.
+    maxWorkers: 5,
     projects: [
       {
         // The examples import Stet by its name, as an application does.

@@ -10,7 +10,7 @@ import { eventually } from "../support/wait.ts";
 import { textOf } from "../support/watcher.ts";
 import { startAgent } from "./agent.ts";
 
-const TEST_WORKER = {
+export const TEST_WORKER = {
   entry: "test/adapters/worker.ts",
   objects: { MANUAL: "Manual", AUTO: "Auto" },
 };

@@ -72,7 +72,7 @@ test("A7: a tail Worker gets no live credential, claim or text, from any transpo
   }
 });
 
-test("A7: a ticket opens one socket, on its own session, with the token's claims and expiry", async () => {
+test.concurrent("A7: a ticket opens one socket, on its own session, with the token's claims and expiry", async () => {
   const ann = server.as({ sub: "ann", exp: Math.ceil(Date.now() / 1000) + 4 });
   await Promise.all([ann.put("/sessions/mine"), ann.put("/sessions/other")]);
   const holder = asTicket((await ann.post("/sessions/mine/ticket")).body.ticket);
@@ -85,7 +85,7 @@ test("A7: a ticket opens one socket, on its own session, with the token's claims
   expect((await server.as("eve").post("/sessions/mine/ticket")).status).toBe(404);
 });
 
-test("A2: a /chat reply outlasts the token that asked for it", async () => {
+test.concurrent("A2: a /chat reply outlasts the token that asked for it", async () => {
   const exp = Math.ceil(Date.now() / 1000) + 3;
   const brief = server.as({ sub: "ann", exp });
   provider.on("Slow", { blocks: [{ text: ["One", " two"] }], holdAfter: "One" });

@@ -9,7 +9,10 @@ import { startReceiver } from "./receiver.ts";
 const SECRET = `whsec_${btoa("a secret for signing events")}`;
 
 async function start(vars = {}) {
-  const server = await startServer({ vars: { TURNS_PER_MINUTE: "0", ...vars } });
+  const server = await startServer({
+    vars: { TURNS_PER_MINUTE: "0", ...vars },
+    fixedLimits: { jobCheckMs: 1_000 },
+  });
   onTestFinished(() => server.stop());
   return server;
 }
@@ -35,15 +38,18 @@ test("J2: with no request made, 100 schedules across 20 kills each start one tur
   const server = await start({ ...provider.vars("chat"), RECOVERY: "continue" });
   const ann = server.as("ann");
   const ids = Array.from({ length: 100 }, (_, index) => `s${index}`);
-  for (const id of ids) await ann.put(`/sessions/${id}`);
-  for (const [index, id] of ids.entries()) {
-    await ann.post(`/sessions/${id}/schedules`, { text: id, inSeconds: 2 + index * 0.25 });
-  }
-  const asked = () => new Set(provider.requests.map(({ input }) => input)).size;
-  for (let kills = 0; kills < 20; kills++) {
+  const asked = (id) => provider.requests.some(({ input }) => input.endsWith(id));
+  for (let start = 0; start < ids.length; start += 5) {
+    const batch = ids.slice(start, start + 5);
+    await Promise.all(batch.map((id) => ann.put(`/sessions/${id}`)));
+    // The later ones are still waiting at this kill, and some at the next few.
+    await Promise.all(
+      batch.map((id, n) =>
+        ann.post(`/sessions/${id}/schedules`, { text: id, inSeconds: 0.1 + n * n * 0.1 }),
+      ),
+    );
     // A kill comes just after a firing, while its turn and its neighbours' are being stored.
-    const wanted = Math.min(100, asked() + 1);
-    await eventually(() => asked() >= wanted);
+    await eventually(() => batch.some(asked));
     await server.kill();
   }
   const count = (id, table) => server.storage(id).query(`SELECT count(*) n FROM ${table}`)[0].n;
@@ -79,7 +85,7 @@ test("the variables turn on teams, their tool, reminders and both time-outs", as
     TEAM_CLAIM: "org.id",
     OPERATOR_CLAIM: "roles=agent",
     APPROVAL_TIMEOUT_SECONDS: "0.2",
-    RETENTION_DAYS: `${20 / 86_400}`,
+    RETENTION_DAYS: `${6 / 86_400}`,
   });
   provider.on("Forget", [{ call: "forget_notes", input: {} }]);
   provider.on("Later", [{ call: "remind", input: { text: "Ask for help", inSeconds: 0.1 } }]);

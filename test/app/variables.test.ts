@@ -1,4 +1,5 @@
-import { afterAll, beforeAll, expect, test } from "vitest";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { startProvider } from "../support/provider.ts";
 import { type Server, startServer } from "../support/server.ts";
 import { TEST_SECRET } from "../support/tokens.ts";
 
@@ -77,12 +78,15 @@ test("S1: SNAPSHOT_EVERY=0 takes no snapshot after a turn", async () => {
 });
 
 test("C4: RECOVERY=continue finishes a turn after a kill, unasked", async () => {
-  await runWith({ RECOVERY: "continue" });
+  const provider = await startProvider();
+  onTestFinished(() => provider.stop());
+  provider.on("Go", { blocks: [{ text: ["Half", " of it."] }], holdAfter: "Half" }, "The rest.");
+  await runWith({ ...provider.vars("chat"), RECOVERY: "continue" });
   const ann = server.as("ann");
   await ann.put("/sessions/resumed");
   const watcher = await ann.watch("resumed");
-  await watcher.command({ type: "send", text: "story" });
-  await watcher.until(({ messages }) => JSON.stringify(messages).includes("night proof"));
+  await watcher.command({ type: "send", text: "Go" });
+  await watcher.until(({ messages }) => JSON.stringify(messages).includes("Half"));
   await server.kill();
   const after = await ann.watch("resumed");
   const view = await after.until(({ turns }) => turns[0]?.outcome === "completed");

@@ -1,4 +1,4 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { FIXED_LIMITS } from "../../src/core/protocol/limits.ts";
 import { mintToken, tokenOf } from "../support/tokens.ts";
 import { eventually } from "../support/wait.ts";
@@ -108,10 +108,16 @@ test("L2: a second disconnection during the catch-up leaves no hole", async () =
 });
 
 test("a half-open socket is noticed, and the session settles unaided", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"], shouldAdvanceTime: true });
+  onTestFinished(() => void vi.useRealTimers());
   const { proxy, id, session } = await midReply();
   proxy.links[0].stalled = true;
   say(id, "b");
   end(id);
+  await storedStatus(id, "idle");
+  expect(texts(session)).toEqual(["hi", "a"]);
+  // The client checks a quiet socket after 2 s, and waits 8 s for the answer.
+  vi.advanceTimersByTime(10_000);
   await shows(session, "idle", ["hi", "ab"]);
   await agrees(session);
 });

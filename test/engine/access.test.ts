@@ -130,7 +130,7 @@ test("A2: a socket learns of a new role, and ends when access is withdrawn", asy
   expect(refusal(await chat.owner.delete(`${chat.path}/members/ann`))).toBe("400 invalid");
 });
 
-test("A1, A2: a share reads one session until it is revoked or expires", async () => {
+test.concurrent("A1, A2: a share reads one session until it is revoked or expires", async () => {
   const [chat, other] = [await stage.chat(), await stage.chat()];
   const [revoked, brief] = [await chat.do("/shares"), await chat.do("/shares", { ttlSeconds: 4 })];
   const sockets = await Promise.all(
@@ -144,7 +144,7 @@ test("A1, A2: a share reads one session until it is revoked or expires", async (
     expect(refusal(await stage.server.as(share).get(chat.path))).toBe("404 not_found");
 });
 
-test("A2: an idle socket ends when its token expires", async () => {
+test.concurrent("A2: an idle socket ends when its token expires", async () => {
   const chat = await stage.chat();
   const brief = stage.server.as({ sub: "ann", exp: Math.ceil(Date.now() / 1000) + 4 });
   for (const socket of await Promise.all([brief.watch(chat.id), brief.socket("/directory/ws")])) {

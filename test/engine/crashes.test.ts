@@ -4,7 +4,7 @@ import { textOf } from "../support/watcher.ts";
 import { held, refusal, sharedStage } from "./stage.ts";
 
 describe("manual recovery", () => {
-  const stage = sharedStage();
+  const stage = sharedStage({ watchIntervalMs: 400 });
 
   async function crashed() {
     const chat = await stage.chat();

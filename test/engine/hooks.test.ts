@@ -1,4 +1,6 @@
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
+import { FIXED_LIMITS } from "../../src/core/protocol/limits.ts";
+import { never, openAgent } from "../support/agent.ts";
 import { USAGE } from "../support/provider-events.ts";
 import { eventually } from "../support/wait.ts";
 import { held, refusal, sharedStage } from "./stage.ts";
@@ -146,14 +148,17 @@ test("the list is paged, newest first", async () => {
 });
 
 test("T4, A4: a stop that names the open turn does not wait for admit, which is given up on", async () => {
-  const chat = await stage.chat();
-  stage.model.on("Go", held("Busy"));
-  const { turnId } = await chat.send("Go");
-  stage.world.hold("admit");
-  const hung = chat.watcher.command({ type: "send", id: "hung", text: "Next" });
-  expect((await chat.watcher.command({ type: "stop", turnId })).result).toEqual({ stopped: true });
-  expect(chat.watcher.frames.some(({ id }) => id === "hung")).toBe(false);
-  expect((await hung).error.code).toBe("unavailable");
+  const admit = (_user, { text }) => (text === "Next" ? never() : undefined);
+  const { session, steps } = await openAgent({ admit });
+  steps.push(never);
+  const { turnId } = await session.command({ type: "send", text: "Go" });
+  const answered = vi.fn();
+  const hung = session.command({ type: "send", text: "Next" }).then(answered, answered);
+  expect(await session.command({ type: "stop", turnId })).toEqual({ stopped: true });
+  expect(answered).not.toHaveBeenCalled();
+  await session.advance(FIXED_LIMITS.admitMs);
+  await hung;
+  expect(answered.mock.calls).toMatchObject([[{ code: "unavailable" }]]);
 });
 
 test("C1: while jobs cannot be written, the alarm rests between tries", async () => {

@@ -214,7 +214,7 @@ describe("lowered limits", () => {
     slow.socket.pause();
     for (let n = 0; n < 8; n++) await chat.send(incompressible, { reply: false });
     slow.socket.resume();
-    await slow.closed;
+    await slow.dismissed();
     expect(slow.view.seq).toBeLessThan(chat.view.seq);
     expect((await chat.owner.watch(chat.id, { from: slow.view })).view.seq).toBe(chat.view.seq);
   });

@@ -132,6 +132,7 @@ export function sharedStage(options = {}, vars = {}) {
     stage.server = await startServer({
       entry: "test/engine/worker.ts",
       objects: { SESSIONS: "Session", DIRECTORY: "Directory" },
+      fixedLimits: { jobCheckMs: 2_000 },
       vars: {
         WORLD_URL: `http://127.0.0.1:${world.server.address().port}`,
         MODEL_URL: stage.model.url,

@@ -1,12 +1,21 @@
 import { resolve } from "node:path";
 import { build } from "esbuild";
+import type { FIXED_LIMITS } from "../../src/core/protocol/limits.ts";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 
+/** Values in place of those in `FIXED_LIMITS`, so that a test need not wait as long as a deployment does. */
+export type FixedLimits = { [Name in keyof typeof FIXED_LIMITS]?: number };
+
 /** One module, resolved as wrangler resolves it. A Node built-in fails the build. */
-export async function bundleWorker(entry: string): Promise<string> {
+export async function bundleWorker(entry: string, fixedLimits?: FixedLimits): Promise<string> {
   const { outputFiles } = await build({
     entryPoints: [resolve(ROOT, entry)],
+    ...(fixedLimits && {
+      inject: [resolve(ROOT, "test/support/set-fixed-limits.ts")],
+      // esbuild hangs if an injected file uses a defined object, so this is a string.
+      define: { TEST_FIXED_LIMITS: JSON.stringify(JSON.stringify(fixedLimits)) },
+    }),
     bundle: true,
     write: false,
     format: "esm",

@@ -8,7 +8,7 @@ import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { fetch, Miniflare, type MiniflareOptions, type Request } from "miniflare";
-import { bundleWorker, ROOT } from "./bundle.ts";
+import { bundleWorker, type FixedLimits, ROOT } from "./bundle.ts";
 import { Caller, type Json } from "./caller.ts";
 import { StoredObject } from "./stored-object.ts";
 import { type Identity, TEST_SECRET, tokenOf } from "./tokens.ts";
@@ -25,6 +25,7 @@ export interface ServerOptions {
   objects?: Record<string, string>;
   /** `AUTH_SECRET` is `TEST_SECRET` unless it is named here. */
   vars?: Vars;
+  fixedLimits?: FixedLimits;
   /** A folder of static files to serve beside `/api`, with a single-page fallback. */
   assets?: string;
   /** A loopback server that gets every request the Worker makes, whatever host it names. */
@@ -51,7 +52,8 @@ subscribe("child_process", (message) => {
 
 /** Runs a Worker on real workerd, on a free loopback port. `STET_TEST_LOGS=1` prints its logs. */
 export async function startServer(options: ServerOptions = {}): Promise<Server> {
-  const server = new Server(options, await bundleWorker(options.entry ?? "src/app/index.ts"));
+  const { entry = "src/app/index.ts", fixedLimits } = options;
+  const server = new Server(options, await bundleWorker(entry, fixedLimits));
   try {
     await server.restart();
   } catch (error) {

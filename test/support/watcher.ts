@@ -5,7 +5,7 @@ import { reduce } from "../../src/core/fold/reduce.ts";
 import { type SessionEvent, SUBPROTOCOL } from "../../src/core/protocol/events.ts";
 import type { Message, View } from "../../src/core/protocol/types.ts";
 import type { Json } from "./json.ts";
-import { type Falsy, WAIT_MS } from "./wait.ts";
+import { eventually, type Falsy, WAIT_MS } from "./wait.ts";
 
 export interface WatchOptions {
   /** Resumes from this view: its cursor is sent, and missed commits are applied to it. */
@@ -112,6 +112,13 @@ export class Watcher {
   async close(): Promise<void> {
     this.socket.terminate();
     await this.closed;
+  }
+
+  /** Resolves once the server has sent its close frame. workerd may end the connection 10 s after that. */
+  async dismissed(): Promise<{ code: number; reason: string }> {
+    await eventually(() => this.socket.readyState !== WebSocket.OPEN);
+    await this.close();
+    return this.closed;
   }
 
   #receive(data: string): void {

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { eventually } from "../../support/wait.ts";
 import { calling, closing, opening } from "../agent.ts";
-import { eventsOf, openTab, remembered, stage, userMessage } from "../stage.ts";
+import { eventsOf, openTab, remembered, stage, TEST_WORKER, userMessage } from "../stage.ts";
 
-const world = stage();
+const world = stage({ ...TEST_WORKER, fixedLimits: { callClaimMs: 4_000 } });
 const viewOf = async (id) => (await world.ann.get(`/sessions/${id}`)).body;
 const asking = (id) => [
   calling(id, "pay"),

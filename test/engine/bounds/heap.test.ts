@@ -28,7 +28,7 @@ test(
     client.close();
 
     stopped.socket.resume();
-    expect((await stopped.closed).code).toBe(CLOSE.behind);
+    expect((await stopped.dismissed()).code).toBe(CLOSE.behind);
     expect(stopped.view.messages.length).toBeLessThan(50);
     for (const stream of streams) expect((await stream.text()).length).toBeLessThan(40 * MB);
   },

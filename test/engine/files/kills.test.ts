@@ -23,7 +23,7 @@ beforeAll(async () => {
 afterAll(() => server.stop());
 
 /** Sets the Worker's clock back, so that a job that it puts off for `ms` is soon due by the real one. */
-const rewind = (ms) => server.restart({ vars: { CLOCK_SHIFT_MS: `${ms && 20_000 - ms}` } });
+const rewind = (ms) => server.restart({ vars: { CLOCK_SHIFT_MS: `${ms && 1_000 - ms}` } });
 const count = (id, table) => server.storage(id).query(`SELECT count(*) AS n FROM ${table}`)[0].n;
 const upload = (id, body) => ann.fetch(`/sessions/${id}/files`, { method: "POST", body });
 
