@@ -15,8 +15,9 @@ import { interval, lag } from "./workloads/lag.ts";
 import { memory } from "./workloads/memory.ts";
 import { photos } from "./workloads/photos.ts";
 import { profile } from "./workloads/profile.ts";
-import { rows } from "./workloads/rows.ts";
+import { rows, turnRows } from "./workloads/rows.ts";
 import { workerSize } from "./workloads/size.ts";
+import { lateStep, longTurn, shortTurn } from "./workloads/steps.ts";
 import { burst, cpu, firstToken, join, viewers } from "./workloads/streaming.ts";
 import { teamList } from "./workloads/team.ts";
 
@@ -27,13 +28,16 @@ import { teamList } from "./workloads/team.ts";
 const STAGES: Record<string, Workload>[] = [
   { burst },
   { viewers },
+  { "steps-40": shortTurn },
+  { "steps-300": longTurn },
+  { "step-900": lateStep },
   { profile },
   { cpu },
   { lag },
   { "first-token": firstToken },
   { join },
   { "long-session": longSession },
-  { rows, kill },
+  { rows, "turn-rows": turnRows, kill },
   { size: workerSize, memory },
   { interval },
   { "full-prompts": fullPrompts },

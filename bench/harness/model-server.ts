@@ -1,4 +1,5 @@
 // An OpenAI-compatible model on loopback. It runs in its own process, started by model.ts.
+import { randomInt } from "node:crypto";
 import { once } from "node:events";
 import { createServer, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
@@ -12,26 +13,27 @@ const gates = new Map<string, () => void>();
 
 async function reply(body: Buffer, response: ServerResponse): Promise<void> {
   const script = lastScript(body);
-  const send = (delta: object, finish_reason: string | null = null): boolean =>
-    response.write(
-      `data: ${JSON.stringify({ id: "reply", choices: [{ index: 0, delta, finish_reason }] })}\n\n`,
-    );
+  const send = (delta: object, finishReason: string | null = null): boolean =>
+    response.write(`data: ${JSON.stringify(eventOf(delta, finishReason))}\n\n`);
   const sendInput = (text: string, start = {}, name?: string): boolean =>
     send({ tool_calls: [{ index: 0, ...start, function: { name, arguments: text } }] });
   response.writeHead(200, { "Content-Type": "text/event-stream" });
 
+  const step = calls.get(script.id)?.steps ?? 0;
+  const { steps = 1 } = script;
   // A retry after a crash adds nothing, so what a session then holds is what survived.
-  const tokens = calls.has(script.id) ? 0 : script.tokens;
-  const call: Call = { sentAt: [], promptBytes: body.length };
+  const tokens = step < steps ? script.tokens : 0;
+  const first = step * script.tokens;
+  const call: Call = { sentAt: [], promptBytes: body.length, steps: step + 1 };
   calls.set(script.id, call);
   const closed = once(response, "close");
   const startedAt = now();
 
   if (script.toolInput) sendInput('{"text":"', { id: "call", type: "function" }, "save");
-  for (let index = 0; index < tokens && !response.destroyed; index++) {
+  for (let index = first; index < first + tokens && !response.destroyed; index++) {
     if (script.pauses?.includes(index)) await new Promise<void>((go) => gates.set(script.id, go));
     if (script.perSecond) {
-      const earlyMs = startedAt + (index * 1000) / script.perSecond - now();
+      const earlyMs = startedAt + ((index - first) * 1000) / script.perSecond - now();
       if (earlyMs > 0) await sleep(earlyMs);
       call.sentAt.push(now());
     }
@@ -39,9 +41,26 @@ async function reply(body: Buffer, response: ServerResponse): Promise<void> {
     if (!hasRoom) await Promise.race([once(response, "drain"), closed]);
   }
   if (script.toolInput) sendInput('"}');
-  send({}, script.toolInput ? "tool_calls" : "stop");
+  const goesOn = step + 1 < steps;
+  if (goesOn) sendInput(JSON.stringify({ step }), { id: `call-${step}`, type: "function" }, "work");
+  send({}, script.toolInput || goesOn ? "tool_calls" : "stop");
   response.end("data: [DONE]\n\n");
   call.endedAt = now();
+}
+
+/** An event with the fields that OpenAI sends. Its `obfuscation` is random, so that sizes hide the tokens. */
+function eventOf(delta: object, finishReason: string | null): object {
+  return {
+    id: "chatcmpl-0123456789abcdefghijklmnopqrs",
+    object: "chat.completion.chunk",
+    created: 1_800_000_000,
+    model: "bench-2027-01-01",
+    service_tier: "default",
+    system_fingerprint: "fp_0123456789",
+    choices: [{ index: 0, delta, logprobs: null, finish_reason: finishReason }],
+    usage: null,
+    obfuscation: Math.random().toString(36).slice(randomInt(2, 12)),
+  };
 }
 
 /** Found without parsing the prompt, so that a long one costs the side that sent it no more. */

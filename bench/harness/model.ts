@@ -7,7 +7,9 @@ import type { Script } from "./script.ts";
 export interface Call {
   /** When each token left, for a paced reply. */
   sentAt: number[];
+  /** Of the latest step. */
   promptBytes: number;
+  steps: number;
   endedAt?: number;
 }
 

@@ -8,10 +8,20 @@ export interface Script {
   pauses?: number[];
   /** The tokens are the input of a call to the `save` tool. */
   toolInput?: boolean;
+  /** The model is called this many times, and says `tokens` each time. All but the last also call `work`. */
+  steps?: number;
 }
 
 export function script(fields: Omit<Script, "id">): Script {
   return { id: crypto.randomUUID(), ...fields };
+}
+
+/** What the `work` tool returns on both sides. */
+export const WORK_RESULT = "0123456789".repeat(50);
+
+/** The tokens of the whole reply. */
+export function tokensIn({ tokens, steps = 1 }: Script): number {
+  return tokens * steps;
 }
 
 /** Tokens have one length, so a text's length says how many it holds. */

@@ -7,7 +7,7 @@ import type { Viewer } from "./viewer.ts";
 
 export interface Setup {
   /** A file in the side's folder. `worker`, the minimal one, by default. */
-  worker?: "worker" | "metered" | "trimmed" | "ready-made" | "team";
+  worker?: "worker" | "agent" | "metered" | "trimmed" | "ready-made" | "team";
   vars?: Record<string, string>;
   inspect?: boolean;
 }

@@ -1,5 +1,5 @@
 import WebSocket from "ws";
-import { now, type Script, TOKEN_CHARS, textOf } from "./script.ts";
+import { now, type Script, TOKEN_CHARS, textOf, tokensIn } from "./script.ts";
 
 const PATIENCE_MS = 180_000;
 
@@ -47,7 +47,7 @@ export abstract class Viewer {
     const ended = this.ending();
     const sentAt = this.send(script);
     const endMs = (await ended) - sentAt;
-    this.expect(script.tokens);
+    this.expect(tokensIn(script));
     return { firstTokenMs: (this.arrivals[0]?.at ?? Number.NaN) - sentAt, endMs };
   }
 

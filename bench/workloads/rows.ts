@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Bench, eventually, type Workload } from "../harness/bench.ts";
+import { type Bench, eventually, history, type Workload } from "../harness/bench.ts";
 import type { Reading } from "../harness/meter.ts";
 import { now, type Script, script } from "../harness/script.ts";
 import type { Side } from "../harness/side.ts";
@@ -109,6 +109,35 @@ export const rows: Workload = async (bench) => {
     },
     ...prices(at100),
   ];
+};
+
+/** An ordinary turn: a short reply, in a session that is awake and has a history. */
+export const turnRows: Workload = async (bench) => {
+  const sides = await bench.both({ worker: "metered" });
+  const readingOf = async (side: Side, messages: number): Promise<Reading> => {
+    const session = await side.create(history(messages));
+    const viewer = await side.open(session);
+    const turn = async (): Promise<Reading> => {
+      await viewer.turn(script({ tokens: 3 }));
+      await sleep(SETTLE_MS);
+      return side.runtime.reading(session);
+    };
+    await turn();
+    const reading = await turn();
+    viewer.close();
+    return reading;
+  };
+  const figures: Figure[] = [];
+  for (const messages of [20, bench.size(2_000, 100)]) {
+    const samples = await bench.interleave(sides, 3, (side) => readingOf(side, messages));
+    const row = { table: "more", unit: "" } as const;
+    const turn = `a send and its 3-token reply, after ${count(messages)} messages`;
+    figures.push(
+      { ...row, label: `Rows written by ${turn}`, ...compare(samples, (use) => use.rowsWritten) },
+      { ...row, label: `Rows read by ${turn}`, ...compare(samples, (use) => use.rowsRead) },
+    );
+  }
+  return figures;
 };
 
 function prices(bills: [Bill[], Bill[]]): Figure[] {

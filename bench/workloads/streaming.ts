@@ -55,7 +55,7 @@ async function throughput(bench: Bench, tokens: number, readers: number, rounds:
 export const burst: Workload = (bench) => throughput(bench, bench.size(5_000, 200), 1, 15);
 
 export const viewers: Workload = (bench) =>
-  throughput(bench, bench.size(2_000, 50), bench.size(100, 5), 11);
+  throughput(bench, bench.size(2_000, 50), bench.size(100, 5), 3);
 
 export const cpu: Workload = async (bench) => {
   const [sessions, tokens] = [bench.size(50, 3), bench.size(200, 10)];
