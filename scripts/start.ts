@@ -3,4 +3,9 @@ import { runNode } from "./run.mjs";
 import { buildWeb } from "./web.ts";
 
 await buildWeb();
-await runNode("node_modules/wrangler/bin/wrangler.js", ["dev", ...devFlags(process.argv.slice(2))]);
+await runNode("node_modules/wrangler/bin/wrangler.js", [
+  "dev",
+  "--var",
+  "WORKSPACE:on",
+  ...devFlags(process.argv.slice(2)),
+]);

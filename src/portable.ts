@@ -25,9 +25,11 @@ export type {
   User,
   View,
 } from "./core/protocol/types.ts";
+export type { WorkspaceFile } from "./core/protocol/workspace.ts";
 export type { Admission, SessionOptions } from "./engine/options.ts";
 export type { RouteOptions } from "./routes/api.ts";
 export { bearerToken, type JwtOptions, jwtAuth } from "./routes/auth.ts";
 export type { Reply, ReplyTurn } from "./runners/turn.ts";
 export { signedWebhook, type WebhookTarget } from "./runners/webhook.ts";
+export { type WorkspaceTools, workspaceTools } from "./runners/workspace-tools.ts";
 export { sessionRoutes } from "./session-routes.ts";

@@ -17,6 +17,7 @@ import { addFileRoutes } from "./routes/files.ts";
 import { addOpenApiRoute } from "./routes/openapi.ts";
 import { addRunnerRoutes } from "./routes/runner.ts";
 import { addSocketRoutes } from "./routes/sockets.ts";
+import { addWorkspaceRoutes } from "./routes/workspace.ts";
 
 const optionsSchema = z.strictObject({
   sessions: callbackSchema,
@@ -45,7 +46,7 @@ export function sessionRoutes<Env extends object>(
   const allowOrigins = cors({
     origin: (origin, c) => (api.origins(c).includes(origin) ? origin : null),
     allowMethods: ["GET", "PUT", "POST", "PATCH", "DELETE"],
-    exposeHeaders: ["Retry-After", TURN_HEADER],
+    exposeHeaders: ["Retry-After", "ETag", TURN_HEADER],
     credentials: true,
     maxAge: 600,
   });
@@ -71,6 +72,7 @@ export function sessionRoutes<Env extends object>(
   addRunnerRoutes(api);
   addExportRoute(api);
   addFileRoutes(api);
+  addWorkspaceRoutes(api);
   addOpenApiRoute(api);
   addImportRoute(api);
   addChatRoutes(api);

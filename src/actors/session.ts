@@ -14,6 +14,7 @@ import { checkSessionOptions } from "../engine/options.ts";
 import { answerReport } from "../engine/remote-answers.ts";
 import { closeSocket } from "../engine/sockets.ts";
 import { fillSession, startExport } from "../engine/transfer.ts";
+import { openDownload } from "../engine/workspace.ts";
 import { migrateBatch } from "../storage/migrate.ts";
 import { logOf } from "../system/log.ts";
 import { durablePlatform } from "./durable-platform.ts";
@@ -117,6 +118,15 @@ export function defineSession<Env = unknown, State = unknown, M extends UIMessag
       return answerOf(() => {
         const { mediaType, nextPiece } = openFile(this.#engine, caller, fileId);
         return { mediaType, nextPiece: () => answerOf(nextPiece, this.#log) };
+      }, this.#log);
+    }
+
+    stetDownload(
+      ...given: Parameters<SessionRpc["stetDownload"]>
+    ): ReturnType<SessionRpc["stetDownload"]> {
+      return answerOf(() => {
+        const { nextPiece, ...details } = openDownload(this.#engine, ...given);
+        return { ...details, nextPiece: () => answerOf(nextPiece, this.#log) };
       }, this.#log);
     }
 

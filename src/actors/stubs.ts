@@ -6,6 +6,7 @@ import type { ListOwner } from "../core/session/jobs.ts";
 import type { StoredFile, UploadDetails } from "../engine/files.ts";
 import type { Namespace } from "../engine/options.ts";
 import type { ArchiveSource } from "../engine/platform.ts";
+import type { DownloadRequest } from "../engine/workspace.ts";
 import type { RpcText } from "./rpc.ts";
 
 /** A session's RPC, which is private to Stet: use `sessionHandle`. */
@@ -24,6 +25,10 @@ export interface SessionRpc {
     details: UploadDetails,
     body: ReadableStream<Uint8Array>,
   ): Promise<Answer<StoredFile>>;
+  stetDownload(
+    caller: Caller,
+    request: DownloadRequest,
+  ): Promise<Answer<{ mediaType: string; version?: string; nextPiece: NextPiece }>>;
   stetFile(
     caller: Caller,
     fileId: string,

@@ -1,4 +1,5 @@
 import type { LanguageModelV4Prompt, LanguageModelV4ToolResultPart } from "@ai-sdk/provider";
+import { documentStep } from "./demo-document.ts";
 import { STORY } from "./demo-story.ts";
 
 /** One step of the demo model. */
@@ -23,6 +24,9 @@ const MENU = `I am the **demo model**: offline and scripted, so I only match wor
 - \`remind me in 10 seconds to stretch\` sets a reminder, and \`human\` asks for a member of staff
 - \`story\` is a long reply, good for a stop, a reload or a crash`;
 
+const DOCUMENT_MENU =
+  "\n- `write a plan for a picnic` makes a document, and `revise bring a blanket` changes it";
+
 const DONE: Record<string, string> = {
   remember: "Noted. It is in this session's **state**, so a revert would take it back.",
   forget_notes: "The notes are gone. Revert to an earlier snapshot to get them back.",
@@ -42,7 +46,9 @@ export function chooseScript(prompt: LanguageModelV4Prompt, tools: string[]): Sc
   const texts = inputs.flatMap(textsOf).filter((text) => !text.startsWith(NOTE));
   const said = textsOf(input).findLast((text) => !text.startsWith(NOTE)) ?? "";
   const earlier = Math.max(inputs.length, texts.length) - 1;
-  const script = result ? afterTool(result) : answer(said.trim(), tools, earlier);
+  const script =
+    documentStep(said.trim(), tools, result) ??
+    (result ? afterTool(result) : answer(said.trim(), tools, earlier));
   const stepStart = prompt.findLastIndex((message) => message === input || message.role === "tool");
   const told = prompt
     .slice(stepStart + 1)
@@ -99,7 +105,7 @@ function answer(said: string, tools: string[], earlierInputs: number): Script {
     : "You sent an attachment, which I cannot read.";
   return {
     reasoning: `No script matches. Earlier inputs that I remember: ${earlierInputs}.`,
-    text: `${heard}\n\n${MENU}`,
+    text: `${heard}\n\n${MENU}${tools.includes("write_file") ? DOCUMENT_MENU : ""}`,
   };
 }
 

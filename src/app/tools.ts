@@ -1,7 +1,8 @@
 import { type ToolSet, tool, zodSchema } from "ai";
 import * as z from "zod";
-import { type ReplyTurn, StetError } from "../index.ts";
+import { type ReplyTurn, StetError, workspaceTools } from "../index.ts";
 import type { Env } from "./config.ts";
+import { readConfig } from "./config.ts";
 
 export interface State {
   notes: string[];
@@ -51,6 +52,7 @@ export function agentTools(
       },
     }),
   };
+  if (readConfig(turn.env).WORKSPACE === "on") Object.assign(tools, workspaceTools(turn));
   if (hasTeams) {
     tools.ask_for_human = tool({
       description: "Hand the conversation to a member of staff. Only they read the reason.",

@@ -52,6 +52,7 @@ interface Exchange {
   /** A string is JSON. */
   body?: string | Blob;
   id?: string;
+  headers?: Record<string, string>;
   /** Whether the answer is a file. It then has as long as it needs to arrive. */
   isDownload?: boolean;
   /** How long the server was asked to hold its answer back. */
@@ -131,7 +132,7 @@ export class Endpoint {
 
   async #fetch<T>({ method, url, body, id, isDownload, ...given }: Exchange): Promise<T> {
     const token = await this.token();
-    const headers: Record<string, string> = {};
+    const headers = { ...given.headers };
     if (token) headers.authorization = `Bearer ${token}`;
     const isJson = typeof body === "string";
     if (isJson) headers["content-type"] = "application/json";

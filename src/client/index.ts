@@ -29,6 +29,13 @@ export type {
   Usage,
   View,
 } from "../core/protocol/types.ts";
+export type {
+  FileChange,
+  FileDifference,
+  PathChange,
+  WorkspaceFile,
+  WorkspaceSummary,
+} from "../core/protocol/workspace.ts";
 export { createChatTransport, type StetChatTransport } from "./chat-transport.ts";
 export { type Client, createClient, type Imported } from "./client.ts";
 export type { ConnectionStatus } from "./connection.ts";
@@ -44,3 +51,4 @@ export type {
 export type { PendingSend, SendInput } from "./pending.ts";
 export type { SendStorage } from "./send-storage.ts";
 export type { ListOptions, LiveSessionList, SessionListValue } from "./session-list.ts";
+export type { LiveWorkspace, WorkspaceActions, WorkspaceValue } from "./workspace.ts";

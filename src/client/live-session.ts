@@ -5,6 +5,7 @@ import type { Chunk, View } from "../core/protocol/types.ts";
 import type { ConnectionStatus } from "./connection.ts";
 import type { PendingSend, SendInput } from "./pending.ts";
 import type { Live } from "./store.ts";
+import type { LiveWorkspace } from "./workspace.ts";
 
 export interface SessionOptions {
   /** Creates the session if it does not exist. */
@@ -52,6 +53,7 @@ export interface LiveSession<State = unknown, M extends UIMessage = UIMessage>
     SessionActions<State, M> {
   /** Goes to another of a message's `versions`, with the memory, state and files of its branch. */
   switchTo(messageId: string): Promise<CommandResults<State, M>["switch"]>;
+  readonly workspace: LiveWorkspace;
   /** Hears each transient data chunk, which no message keeps. Returns a function that stops. */
   onData(listener: (chunk: DataChunk) => void): () => void;
 }

@@ -29,6 +29,7 @@ import {
 } from "./session-list.ts";
 import { Shared } from "./shared-connection.ts";
 import type { Live } from "./store.ts";
+import { UNOPENED_WORKSPACE, type WorkspaceActions, type WorkspaceValue } from "./workspace.ts";
 
 interface UseSessionOptions extends SessionOptions {
   /** Hears each transient data chunk. It need not be memoised. */
@@ -58,24 +59,45 @@ type SharedSession<State, M extends UIMessage> = Shared<
 export function useSession<State, M extends UIMessage>(
   client: Client<State, M>,
   id: string,
-  { create = false, onData, attempt = 0, lazy = false }: UseSessionOptions = {},
+  { onData, lazy = false, ...options }: UseSessionOptions = {},
 ): UseSession<State, M> {
-  const creates = useLatest(create);
-  const shared: SharedSession<State, M> = useMemo(() => {
-    const open = (): LiveSession<State, M> => client.session(id, { create: creates.current });
-    return new Shared(
-      client,
-      `session/${id}/${attempt}`,
-      open,
-      ({ pending }: SessionValue<State, M>) => pending.length > 0,
-    );
-  }, [client, id, attempt, creates]);
+  const shared = useSharedSession(client, id, options);
   const value = useValue<SessionValue<State, M>>(shared, UNOPENED_SESSION, lazy);
   const hears = useLatest(onData);
   useEffect(() => {
     if (!lazy) return shared.watch((session) => session.onData((chunk) => hears.current?.(chunk)));
   }, [shared, hears, lazy]);
   const actions = useMemo(() => actionsOf(shared), [shared]);
+  return useMemo(() => ({ ...value, ...actions }), [value, actions]);
+}
+
+export type UseWorkspace = WorkspaceValue & WorkspaceActions;
+
+/** Follows a session's files, over the connection that `useSession` has for the same id and `attempt`. */
+export function useWorkspace<State, M extends UIMessage>(
+  client: Client<State, M>,
+  id: string,
+  options: Pick<UseSessionOptions, "create" | "attempt"> = {},
+): UseWorkspace {
+  const shared = useSharedSession(client, id, options);
+  const subscribe = useCallback(
+    (changed: () => void) => shared.watch(({ workspace }) => workspace.subscribe(changed)),
+    [shared],
+  );
+  const value = useSyncExternalStore(
+    subscribe,
+    () => shared.source?.workspace.current ?? UNOPENED_WORKSPACE,
+    () => UNOPENED_WORKSPACE,
+  );
+  const actions = useMemo<WorkspaceActions>(
+    () => ({
+      read: (...given) => shared.during(({ workspace }) => workspace.read(...given)),
+      write: (...given) => shared.during(({ workspace }) => workspace.write(...given)),
+      remove: (...given) => shared.during(({ workspace }) => workspace.remove(...given)),
+      zip: (...given) => shared.during(({ workspace }) => workspace.zip(...given)),
+    }),
+    [shared],
+  );
   return useMemo(() => ({ ...value, ...actions }), [value, actions]);
 }
 
@@ -116,6 +138,23 @@ export function useFileUrl(
     };
   }, [client, sessionId, of]);
   return loaded.of === of ? loaded : {};
+}
+
+function useSharedSession<State, M extends UIMessage>(
+  client: Client<State, M>,
+  id: string,
+  { create = false, attempt = 0 }: Pick<UseSessionOptions, "create" | "attempt">,
+): SharedSession<State, M> {
+  const creates = useLatest(create);
+  return useMemo(() => {
+    const open = (): LiveSession<State, M> => client.session(id, { create: creates.current });
+    return new Shared(
+      client,
+      `session/${id}/${attempt}`,
+      open,
+      ({ pending }: SessionValue<State, M>) => pending.length > 0,
+    );
+  }, [client, id, attempt, creates]);
 }
 
 function useValue<Value extends { connection: string }>(

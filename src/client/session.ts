@@ -18,6 +18,8 @@ import { Outbox } from "./outbox.ts";
 import { PendingSends, type Send, type SendInput } from "./pending.ts";
 import { Listeners, Store } from "./store.ts";
 import { ViewCopy } from "./view-copy.ts";
+import type { LiveWorkspace } from "./workspace.ts";
+import { WorkspaceCopy } from "./workspace.ts";
 
 const SYNC_PREFIX = "sync~";
 let lastStoredAt = 0;
@@ -31,6 +33,7 @@ export class SessionClient<State, M extends UIMessage> implements LiveSession<St
   readonly #data = new Listeners<DataChunk>();
   readonly #store: Store<SessionValue<State, M>>;
   readonly #queue: CommandQueue;
+  readonly #workspaceCopy: WorkspaceCopy;
   readonly #connection: Connection<ServerFrame>;
   /** Opened before the first ticket is used, or never. */
   #outbox: Outbox | null = null;
@@ -41,11 +44,14 @@ export class SessionClient<State, M extends UIMessage> implements LiveSession<St
 
   readonly subscribe: LiveSession<State, M>["subscribe"];
   readonly onData = this.#data.add;
+  readonly workspace: LiveWorkspace;
 
   constructor(endpoint: Endpoint, id: string, { create = false }: SessionOptions = {}) {
     this.#endpoint = endpoint;
     this.#id = id;
     this.#mustCreate = create;
+    this.#workspaceCopy = new WorkspaceCopy(endpoint, id);
+    this.workspace = this.#workspaceCopy.live;
     this.#store = new Store<SessionValue<State, M>>(UNOPENED_SESSION, () => ({
       view: this.#viewCopy.view,
       pending: this.#pending.list,
@@ -126,6 +132,7 @@ export class SessionClient<State, M extends UIMessage> implements LiveSession<St
   }
 
   close(): void {
+    this.#workspaceCopy.close();
     this.#connection.close();
   }
 
@@ -228,7 +235,7 @@ export class SessionClient<State, M extends UIMessage> implements LiveSession<St
     const outcome = this.#viewCopy.apply(commit);
     if (outcome === "missed") this.#connection.redial();
     if (outcome !== "applied") return;
-    this.#advanced();
+    this.#advanced(commit);
     for (const chunk of commit.events.flatMap((event) =>
       event.type === "output" ? event.chunks : [],
     )) {
@@ -236,7 +243,8 @@ export class SessionClient<State, M extends UIMessage> implements LiveSession<St
     }
   }
 
-  #advanced(): void {
+  #advanced(commit?: Commit): void {
+    if (this.#viewCopy.view) this.#workspaceCopy.follow(this.#viewCopy.view, commit);
     this.#mayLag = true;
     this.#pending.match(this.#viewCopy.view);
   }

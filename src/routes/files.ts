@@ -32,7 +32,7 @@ const DOWNLOAD: RouteDescription = {
 };
 
 /** F3. Each of these alone keeps a browser from running a file as a page of this origin. */
-const NEVER_A_PAGE = {
+export const NEVER_A_PAGE = {
   "Content-Disposition": "attachment",
   "Content-Security-Policy": "sandbox; default-src 'none'",
   "X-Content-Type-Options": "nosniff",

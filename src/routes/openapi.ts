@@ -29,7 +29,7 @@ function describe(descriptions: RouteDescription[]): object {
   const paths: Record<string, Record<string, object>> = {};
   for (const each of descriptions) {
     const [method = "", route = ""] = each.route.split(" ");
-    const path = route.replace(/:(\w+)/g, "{$1}");
+    const path = route.replace(/:(\w+)(\{.*\})?/g, "{$1}");
     paths[path] = { ...paths[path], [method.toLowerCase()]: operationOf(each, method) };
   }
   const codes = Object.entries(HTTP_STATUS).map(([code, status]) => `\`${code}\` ${status}`);

@@ -9,7 +9,13 @@ import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { parse } from "../core/protocol/parse.ts";
 import type { ReportResults, ReportType } from "../core/protocol/reports.ts";
 import { REPORTS } from "../core/protocol/reports.ts";
-import { emptyShape, errorShape, scheduleShape, shapeOf } from "../core/protocol/shapes.ts";
+import {
+  emptyShape,
+  errorShape,
+  scheduleShape,
+  shapeOf,
+  workspaceFileFields,
+} from "../core/protocol/shapes.ts";
 import type { RouteDescription } from "./api.ts";
 import { type Api, jsonText } from "./api.ts";
 import { bearerToken } from "./auth.ts";
@@ -65,12 +71,22 @@ const ANSWERS: { [T in ReportType]: z.ZodType<NonNullable<ReportResults[T]>> } =
   }),
   schedule: z.union([z.object({ schedule: scheduleShape }), z.object({ error: errorShape })]),
   "ask-for-human": emptyShape,
+  workspace: shapeOf<ReportResults["workspace"]>({
+    content: z.union([z.object({ text }), z.object({ base64: text })]).nullish(),
+    files: z.array(z.object(workspaceFileFields)).optional(),
+    matches: z.array(z.object({ path: text, line: number, text })).optional(),
+    next: text.optional(),
+    error: errorShape.optional(),
+  }),
   finish: emptyShape,
 };
 
 /** The routes of remote runners. The session checks the token, so `authenticate` is not asked. */
 export function addRunnerRoutes(api: Api): void {
-  const maxBytes = api.limits.replyBytes + api.limits.stateBytes + FIXED_LIMITS.envelopeBytes;
+  const { envelopeBytes, workspaceCallBytes } = FIXED_LIMITS;
+  // JSON can double the size of the text that a call writes.
+  const maxBytes =
+    api.limits.replyBytes + api.limits.stateBytes + 2 * workspaceCallBytes + envelopeBytes;
   for (const [type, { summary, body: takes }] of Object.entries(REPORTS)) {
     const description: RouteDescription = {
       route: `POST /sessions/:id/runner/${type}`,

@@ -156,7 +156,7 @@ export class OutputBuffer {
   }
 
   /** For what a running tool asks of the session. */
-  ask<R extends Report<"schedule" | "ask-for-human">>(
+  ask<R extends Report<"schedule" | "ask-for-human" | "workspace">>(
     report: R,
   ): Promise<ReportResults[R["type"]]> {
     return this.#inOrder(() => this.#port.report(report));
@@ -178,7 +178,13 @@ export class OutputBuffer {
         changed.stateError = wordsOf(error);
       }
       const { epoch } = this;
-      const stored = await this.#port.report({ type: "result", epoch, ...result, ...changed });
+      const stored = await this.#port.report({
+        type: "result",
+        epoch,
+        reportsSteps: this.#steps > 0,
+        ...result,
+        ...changed,
+      });
       if ("state" in stored) this.#storedState = stored.state;
       else if (changed.state !== undefined) this.#storedState = changed.state;
       return stored;

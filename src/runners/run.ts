@@ -9,6 +9,7 @@ import { ModelCalls } from "./model-calls.ts";
 import { OutputBuffer, type RunPort } from "./output-buffer.ts";
 import { RecordedTools } from "./tools.ts";
 import type { Reply, ReplyTurn } from "./turn.ts";
+import { turnWorkspace } from "./workspace.ts";
 
 type LoadWork = () => Work | Promise<Work>;
 
@@ -99,6 +100,7 @@ export class Run {
         return buffer.state();
       },
       update: (change) => buffer.update(change),
+      workspace: turnWorkspace(buffer),
       model: (model) => mergingModel(model, buffer, signal, tools, calls),
       fetch: joiningFetch(buffer.pacer),
       tools: <Tools extends ToolSet>(set: Tools, kinds = {}) => tools.wrap(set, kinds) as Tools,

@@ -14,9 +14,11 @@ import type { OutputBuffer, Update } from "./output-buffer.ts";
 import { ToolInputs } from "./tool-inputs.ts";
 import { convertForModel, outputJsonSchema, storable } from "./tool-results.ts";
 import type { RunningCall, ToolKind } from "./turn.ts";
+import { PURE } from "./turn.ts";
+import { CallWrites } from "./workspace.ts";
 
 type Options = ToolExecutionOptions<unknown>;
-type Ending = Pick<Report<"result">, "status" | "output" | "errorText">;
+type Ending = Pick<Report<"result">, "status" | "output" | "errorText" | "writes">;
 
 interface RunContext {
   buffer: OutputBuffer;
@@ -199,6 +201,7 @@ export class RecordedTools {
       return error;
     };
     const { epoch } = buffer;
+    const writes = new CallWrites(buffer);
     let schedules = 0;
     this.#running.set(toolCallId, {
       async schedule(request) {
@@ -217,6 +220,7 @@ export class RecordedTools {
         await buffer.ask({ type: "ask-for-human", epoch, reason: `${reason}` });
       },
       idempotencyKey: key,
+      workspace: writes.workspace,
       get state() {
         return buffer.state(updates);
       },
@@ -234,7 +238,7 @@ export class RecordedTools {
         : result;
       // A generator that heeds its signal simply returns, and what it yielded was only progress (E13).
       if (yields && abortSignal.aborted) return { status: kind === "pure" ? "failed" : "unknown" };
-      return { status: "done", output };
+      return { status: "done", output, writes: writes.reported };
     };
     try {
       return await withTimeLimit(clock, work.toolMs, execute(), late);
@@ -268,6 +272,8 @@ export class RecordedTools {
 }
 
 /** An MCP server may say that a tool only reads, and the AI SDK's client passes that on. */
-function defaultKind({ metadata }: Tool): ToolKind {
-  return Object(metadata?.annotations).readOnlyHint === true ? "pure" : "effect";
+function defaultKind(tool: Tool): ToolKind {
+  return PURE in tool || Object(tool.metadata?.annotations).readOnlyHint === true
+    ? "pure"
+    : "effect";
 }

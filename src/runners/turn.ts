@@ -8,6 +8,7 @@ import type {
 } from "ai";
 import type { ScheduleRequest } from "../core/protocol/fields.ts";
 import type { Schedule, User } from "../core/protocol/types.ts";
+import type { WorkspaceFile } from "../core/protocol/workspace.ts";
 import type { Model } from "./model-types.ts";
 
 /**
@@ -17,6 +18,31 @@ import type { Model } from "./model-types.ts";
  * - `pure`: it only reads, or only changes session state. It is not recorded.
  */
 export type ToolKind = "effect" | "repeatable" | "pure";
+
+/** The session's files. A path that leaves the workspace, or is too long, throws `invalid`. */
+export interface TurnWorkspace {
+  /** A file's text, or null if there is no such file. It throws `invalid` if the file is not UTF-8. */
+  read(path: string): Promise<string | null>;
+  readBytes(path: string): Promise<Uint8Array | null>;
+  /** A file's size, version and last author, or null if there is no such file. */
+  stat(path: string): Promise<WorkspaceFile | null>;
+  /** Every file, or those at any depth in a folder, in order of path. */
+  list(folder?: string): Promise<WorkspaceFile[]>;
+  /** Finds the lines that hold some text, in the stored files. Give `next` as `after` to find more. */
+  search(
+    text: string,
+    options?: { folder?: string; after?: string; caseSensitive?: boolean },
+  ): Promise<{ matches: { path: string; line: number; text: string }[]; next?: string }>;
+}
+
+/** Changes are made in the commit that stores the tool's result. A tool that throws changes nothing. */
+export interface CallWorkspace extends TurnWorkspace {
+  write(path: string, content: string | Uint8Array): void;
+  remove(path: string): void;
+}
+
+/** A tool with this key is `pure` unless `turn.tools` is told otherwise. */
+export const PURE = Symbol("pure");
 
 /** What a tool can know and do while it runs. */
 export interface RunningCall<State> {
@@ -29,6 +55,8 @@ export interface RunningCall<State> {
    * nothing. `change` may run more than once, each time on the newest state, so keep it pure.
    */
   update(change: (state: State) => State): void;
+  /** The workspace. Its `read` and `list` include this call's own writes. */
+  readonly workspace: CallWorkspace;
   /** Starts a turn later, for this turn's sender. It throws a `StetError` if that is refused. */
   schedule(request: ScheduleRequest): Promise<Schedule>;
   /** Holds the session for an operator once this turn has ended. Only staff see the reason. */
@@ -69,6 +97,7 @@ export interface ReplyTurn<Env = unknown, State = unknown, M extends UIMessage =
   /** The same memory, ready for a model. It is valid wherever an earlier reply was cut. */
   readonly prompt: ModelMessage[];
   readonly state: State;
+  readonly workspace: TurnWorkspace;
   /** Aborted when the turn is stopped, reverted or fenced. */
   readonly signal: AbortSignal;
   /** Changes the state with the next commit of output. In a tool, use `call(options).update`. */

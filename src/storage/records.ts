@@ -19,6 +19,7 @@ import { dropTables, KEPT, resetTables } from "./schema.ts";
 import { LIST, type Sql, type SqlValue } from "./sql.ts";
 import { stateStore } from "./states.ts";
 import { waitStore } from "./waits.ts";
+import { workspaceStore } from "./workspace.ts";
 
 const json = JSON.stringify;
 
@@ -31,6 +32,7 @@ export function sqlRecords(sql: Sql): Records {
   return {
     feedback: feedbackStore(sql),
     files: fileStore(sql),
+    workspace: workspaceStore(sql),
     waits: waitStore(sql),
     schedules: {
       get: (id) => schedules.get(id),
@@ -106,13 +108,16 @@ function turnStore(sql: Sql): Records["turns"] {
   };
 }
 
-/** A snapshot is pruned when its state is gone, so pruning rewrites no snapshot. */
+const WORKSPACE = "snapshots.body ->> '$.memory.workspace'";
+
+/** A snapshot is pruned when its state or its workspace is, so pruning rewrites no snapshot. */
 function snapshotStore(sql: Sql): Records["snapshots"] {
   const rows = new Rows<SnapshotRecord>(sql, "snapshots", "number");
   const select = (where: string, ...values: SqlValue[]): SnapshotRecord[] =>
     sql
       .all<{ number: number; body: string; ready: number }>(
-        `SELECT number, body, EXISTS (SELECT 1 FROM states WHERE states.id = state_id) AS ready
+        `SELECT number, body, EXISTS (SELECT 1 FROM states WHERE states.id = state_id) AND NOT
+          coalesce((SELECT pruned FROM workspace_changes WHERE workspace_changes.id = ${WORKSPACE}), 0) AS ready
          FROM snapshots WHERE ${where}`,
         ...values,
       )
@@ -150,6 +155,16 @@ function snapshotStore(sql: Sql): Records["snapshots"] {
         ({ snapshot }) => snapshot,
       ),
     next: (number) => select("number > ? ORDER BY number LIMIT 1", number)[0],
+    workspaces: () =>
+      sql
+        .all<{ id: string; workspace: number; named: number }>(
+          `SELECT id, ${WORKSPACE} AS workspace, named FROM snapshots WHERE workspace > 0`,
+        )
+        .map(({ named, ...rest }) => ({
+          ...rest,
+          isNamed: named === KEPT.always,
+          isBranchEnd: named === KEPT.longest,
+        })),
     idsWithState: (stateId) =>
       sql
         .all<{ id: string }>("SELECT id FROM snapshots WHERE state_id = ?", stateId)

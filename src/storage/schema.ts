@@ -90,6 +90,15 @@ const SCHEMAS = {
         PRIMARY KEY (message_id, user_id)) WITHOUT ROWID`,
     },
   },
+  workspace: {
+    tables: {
+      workspace_changes: `(id INTEGER PRIMARY KEY, parent INTEGER NOT NULL, previous INTEGER NOT NULL,
+        path TEXT, version TEXT, author TEXT, turn_id TEXT, at INTEGER NOT NULL,
+        pruned INTEGER NOT NULL, command_id TEXT)`,
+      workspace_paths: "(path TEXT PRIMARY KEY, change_id INTEGER NOT NULL) WITHOUT ROWID",
+    },
+    indexes: { workspace_turn: "workspace_changes (turn_id) WHERE turn_id IS NOT NULL" },
+  },
   files: {
     tables: {
       files: `(id TEXT PRIMARY KEY, first_id TEXT NOT NULL, media_type TEXT NOT NULL)

@@ -17,6 +17,7 @@ export type {
   User,
   View,
 } from "../core/protocol/types.ts";
+export type { WorkspaceFile } from "../core/protocol/workspace.ts";
 export type { Admission, SessionOptions } from "../engine/options.ts";
 export type { Reply, ReplyTurn } from "../runners/turn.ts";
 export { type TestOptions, type TestSession, testSession } from "./test-session.ts";

@@ -15,6 +15,7 @@ import { countUpTo } from "./items.ts";
 import { initializeSession } from "./lifecycle.ts";
 import { RECORD_KINDS } from "./record-kinds.ts";
 import { forkSourceOf } from "./sources.ts";
+import { finishWorkspace } from "./workspace-copy.ts";
 
 const ABANDONED_JOB = "abandoned-archive";
 
@@ -86,6 +87,7 @@ export function finishArchive(
   if (!records.states.has(memory.stateId)) {
     head.stateBytes += records.states.put(memory.stateId, settings.initialState);
   }
+  finishWorkspace(change);
   sweepFiles(change);
   findContext(change);
   fitContext(change);

@@ -1,6 +1,7 @@
 import { refuse } from "../protocol/errors.ts";
 import type { Limits } from "../protocol/limits.ts";
 import type { Entry } from "../session/entries.ts";
+import { memoriesOf } from "../session/records.ts";
 import type { ExportItem } from "./export-schema.ts";
 import type { Remembered } from "./items.ts";
 import { Tree, type TreeLink } from "./tree.ts";
@@ -27,6 +28,9 @@ export class ExportOutline {
   readonly #contexts = new Map<number, { at: number; start: number; through?: number }>();
   readonly #states = new Set<number>();
   readonly #effects = new Set<string>();
+  readonly #fileChanges = new Set<number>();
+  /** The changes that turns and snapshots name. */
+  readonly #workspaces = new Set<number | undefined>();
   #named = 0;
   #bytes = 0;
 
@@ -60,6 +64,7 @@ export class ExportOutline {
   addTurn({ id, inputId, before, given, steers = [] }: ExportItem<"turns">): void {
     this.#steerIds.push(...steers.map((steer) => steer.inputId));
     this.#requireNew("turns: the id", this.#turns, id);
+    for (const memory of memoriesOf({ before, steers })) this.#workspaces.add(memory.workspace);
     this.#turns.set(id, { inputId, before: before.position, given: given?.position });
   }
 
@@ -69,6 +74,7 @@ export class ExportOutline {
     this.#requireNew("snapshots: the number", this.#snapshotNumbers, number);
     this.#snapshots.set(id, { position: memory.position, afterMessageId });
     this.#snapshotNumbers.add(number);
+    this.#workspaces.add(memory.workspace);
     if (name !== null && ++this.#named > namedSnapshots) {
       refuse("too_large", `A session holds at most ${namedSnapshots} named snapshots.`);
     }
@@ -89,6 +95,12 @@ export class ExportOutline {
     this.#effects.add(id);
   }
 
+  addFileChange({ id, path }: ExportItem<"workspace">): void {
+    this.#requireNew("workspace: the id", this.#fileChanges, id);
+    this.count(path?.length ?? 0);
+    this.#fileChanges.add(id);
+  }
+
   hasEffect(id: string): boolean {
     return this.#effects.has(id);
   }
@@ -105,6 +117,10 @@ export class ExportOutline {
     this.#checkTurns(tree);
     this.#checkSnapshots(tree);
     this.#checkContexts(tree);
+    for (const id of this.#workspaces) {
+      if (id && !this.#fileChanges.has(id))
+        refuse("invalid", `workspace: change ${id} is missing.`);
+    }
     const turnIds = new Set<string>();
     const corrections: Remembered["corrections"] = [];
     for (const { position, turnId, isInput, remembered } of entries) {

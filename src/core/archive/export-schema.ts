@@ -14,6 +14,8 @@ const memory = z.object({
   position: count,
   stateId: ordinal,
   pending: z.array(pendingCall).max(FIXED_LIMITS.pageItems).optional(),
+  workspace: ordinal.optional(),
+  untoldAfter: count.optional(),
 });
 const outcome = z.enum(["stopped", "failed", "crashed"]);
 /** SQLite would not give a lone surrogate or a NUL back as it was given. */
@@ -93,6 +95,11 @@ export const exportItems = {
       z.object({ kind: z.literal("forgotten-effects"), effects: z.array(effect), omitted: count }),
       z.object({ kind: z.literal("late-result"), effect }),
       z.object({
+        kind: z.literal("files"),
+        paths: z.array(z.string()).max(FIXED_LIMITS.toldPaths),
+        omitted: count,
+      }),
+      z.object({
         kind: z.literal("approval"),
         tool: z.string(),
         outcome: z.enum(["decided", "withdrawn"]),
@@ -117,6 +124,7 @@ export const exportItems = {
     finishReason: z
       .enum(["stop", "length", "content-filter", "tool-calls", "error", "interrupted", "other"])
       .optional(),
+    changedFiles: ordinal.optional(),
     before: memory,
   }),
   /** What the model got of the memory that ends at `at`. Version 1 has none. */
@@ -174,6 +182,20 @@ export const exportItems = {
     rating: z.enum(["up", "down"]),
     comment: z.string().max(FIXED_LIMITS.reasonChars).optional(),
   }),
+  /** Every change to the workspace. The list `files` has their content. Versions 1 and 2 have none. */
+  workspace: z
+    .object({
+      id: ordinal,
+      parent: count,
+      previous: count,
+      path: z.string().nullable(),
+      version: z.string().regex(FILE_ID).nullable(),
+      by: key.max(FIXED_LIMITS.userIdChars).nullable(),
+      turnId: idSchema.nullable(),
+      at: timeSchema,
+      pruned: z.boolean(),
+    })
+    .refine(({ id, parent }) => parent < id, "A change must follow an earlier one"),
   /** Earlier states, for snapshots, edits and regenerations. */
   states: z.object({ id: ordinal, state: z.unknown() }),
   effects: effect.extend({
@@ -189,6 +211,7 @@ export const exportItems = {
     rawSignature: z.string().max(FIXED_LIMITS.idChars).optional(),
     failedBy: z.string().max(FIXED_LIMITS.userIdChars).optional(),
     stateChange: stateChange.optional(),
+    fileChanges: z.array(ordinal).optional(),
     doneAt: z.object({ effects: count, state: z.string().max(FIXED_LIMITS.idChars) }).optional(),
     firstResult: z.object({ output: value, isInState: z.boolean() }).optional(),
   }),

@@ -5,6 +5,7 @@ import type { StateEdit } from "../protocol/events.ts";
 import { requireDepth, requireSize } from "../protocol/json.ts";
 import { parse } from "../protocol/parse.ts";
 import type { Effect } from "../protocol/types.ts";
+import { normalizePath } from "../protocol/workspace-path.ts";
 import type { Entry } from "../session/entries.ts";
 import type { EffectRecord } from "../session/records.ts";
 import type { StateChange } from "../session/state-change.ts";
@@ -23,7 +24,7 @@ interface Losses {
 }
 
 /** Version 1 has none of these. */
-const OPTIONAL_LISTS = new Set(["contexts", "feedback", "files"]);
+const OPTIONAL_LISTS = new Set(["contexts", "feedback", "files", "workspace"]);
 
 /** What an export states and an import works out afresh. */
 const DERIVED: Partial<Record<ExportList, object>> = {
@@ -130,6 +131,13 @@ export class ExportReader {
       };
     },
     feedback: (value) => ({ kind: "feedback", value }),
+    workspace: (value, place) => {
+      const { path } = value;
+      if (path !== null && normalizePath(path) !== path)
+        refuse("invalid", `${place}.path: not a normal path.`);
+      this.#outline.addFileChange(value);
+      return { kind: "workspace", value };
+    },
     states: (value) => this.#state(value),
     effects: (effect) => {
       this.#outline.addEffect(effect.id);

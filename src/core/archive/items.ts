@@ -5,6 +5,7 @@ import type { Entry } from "../session/entries.ts";
 import type { Head, Memory } from "../session/head.ts";
 import type { EffectRecord, SnapshotRecord, TurnRecord } from "../session/records.ts";
 import type { Wait } from "../session/waits.ts";
+import type { WorkspaceChange } from "../session/workspace.ts";
 import type { FilePiece } from "./file-pieces.ts";
 
 /** A page is copied several times on its way, and many may be on their way at once (F4). */
@@ -21,6 +22,7 @@ export interface ArchiveValues {
   feedback: Feedback;
   waits: Wait;
   files: FilePiece;
+  workspace: WorkspaceChange;
   effects: { record: EffectRecord; remembered: boolean };
 }
 

@@ -30,6 +30,7 @@ import { forkEffects } from "./fork-effects.ts";
 import type { ArchiveRecord, ArchiveTotals, ArchiveValues } from "./items.ts";
 import { countUpTo } from "./items.ts";
 import type { ExportSource, ForkSource } from "./sources.ts";
+import { exportChanges, forkChanges } from "./workspace-copy.ts";
 
 /** What each way of copying or removing a session does to one kind of record. */
 type RecordKind<Kind> = {
@@ -150,6 +151,7 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
     export: { effects: exportEffects },
     store(records, { record, remembered }, totals) {
       countUpTo(totals, "effects", record.doneAt?.effects ?? 0);
+      countUpTo(totals, "fileChanges", record.fileChanges?.at(-1) ?? 0);
       const effect = new InlineFiles(records).fromPart(record.effect);
       records.effects.put({ ...record, effect }, remembered);
     },
@@ -179,6 +181,17 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
   // A receipt, and an answer that holds one, only refer to what they list.
   receipts: { onDelete: "dropped", erase: null, fork: null, export: null },
   commands: { onDelete: "dropped", erase: eraseInCommands, fork: null, export: null },
+  // Erasing a reply leaves the files that it wrote, as it leaves the state. A path has an erasure of its own.
+  workspace: {
+    onDelete: "dropped",
+    erase: null,
+    fork: forkChanges,
+    export: { workspace: exportChanges },
+    store(records, change, totals) {
+      records.workspace.add(change);
+      countUpTo(totals, "fileChanges", change.id);
+    },
+  },
   // These follow every kind that can refer to one.
   files: {
     erase: eraseInFiles,

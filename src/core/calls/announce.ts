@@ -106,6 +106,7 @@ function startEffect(change: Change, announcement: Announcement, key: string): v
     rawSignature: signatures.raw,
     failedBy: status === "done" ? undefined : (earlier?.effect.settledBy ?? earlier?.failedBy),
     stateChange: earlier?.stateChange,
+    fileChanges: earlier?.fileChanges,
     firstResult: earlier && firstResultOf(change, earlier),
   };
   putEffect(change, record, part);

@@ -132,7 +132,8 @@ function leaveDraft(change: Change, wait: Wait, crashedTurnId?: string): void {
 }
 
 function saveCall(session: SessionData, part: ToolPart): SavedCall {
-  return { part, savedAt: session.now, isAnnounced: isAnnounced(session, part) };
+  const filesSeenThrough = session.head.workspace?.seenThrough;
+  return { part, filesSeenThrough, savedAt: session.now, isAnnounced: isAnnounced(session, part) };
 }
 
 /** Every view holds the calls that wait in the background, so their number and size are limited (F5). */

@@ -1,5 +1,6 @@
 import { patched } from "../fold/fold-part.ts";
 import { type ToolPart, toolCallOf } from "../fold/tool-parts.ts";
+import { memoryFingerprint } from "../memory/workspace.ts";
 import { fingerprint, type Signatures, signaturesOf } from "../protocol/fingerprint.ts";
 import type { Effect } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
@@ -43,12 +44,15 @@ export function withStatus(
 
 /** Notes how the session stands as an effect is done, so that a repeat can tell what has changed (E11). */
 export function withDoneAt(
-  { head }: SessionData,
+  session: SessionData,
   record: EffectRecord,
   state: unknown,
 ): EffectRecord {
   if (record.effect.status !== "done") return record;
-  return { ...record, doneAt: { effects: head.counts.effects, state: fingerprint(state) } };
+  return {
+    ...record,
+    doneAt: { effects: session.head.counts.effects, state: memoryFingerprint(session, state) },
+  };
 }
 
 export function openTurnUse(session: SessionData): EffectUse {

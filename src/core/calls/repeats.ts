@@ -2,7 +2,8 @@ import { isCallCut } from "../context/step-cuts.ts";
 import { currentStep } from "../fold/fold-part.ts";
 import { isSettled, isToolPart, type ToolPart } from "../fold/tool-parts.ts";
 import { currentState } from "../memory/state.ts";
-import { fingerprint, type Signatures } from "../protocol/fingerprint.ts";
+import { memoryFingerprint } from "../memory/workspace.ts";
+import type { Signatures } from "../protocol/fingerprint.ts";
 import type { Report } from "../protocol/reports.ts";
 import type { SessionData } from "../session/change.ts";
 import { openTurn } from "../session/open-turn.ts";
@@ -127,14 +128,14 @@ function lastReplay(
   return { record, isRead: step > 0 ? at < step : isSettled(part) };
 }
 
-/** Whether another effect has run, or the state differs, since this call was last done. */
+/** Whether another effect has run, or the state or a file differs, since this call was last done. */
 function hasChanged(session: SessionData, earlier: EffectRecord[]): boolean {
   const marks = earlier.flatMap(({ doneAt }) => doneAt ?? []);
   // An effect that was done before format 3 has no mark, and the count began after it.
   if (session.head.counts.effects > Math.max(0, ...marks.map(({ effects }) => effects)))
     return true;
   // A regeneration passes through the state that each of the earlier runs left.
-  const state = fingerprint(currentState(session));
+  const state = memoryFingerprint(session, currentState(session));
   return marks.length > 0 && marks.every((mark) => mark.state !== state);
 }
 

@@ -6,6 +6,7 @@ import { type EffectRecord, stored } from "../session/records.ts";
 import { redoStateChange } from "../session/state-change.ts";
 import { openTurnUse, putEffect, withUse } from "./ledger.ts";
 import { REPLAY_NOTES } from "./wording.ts";
+import { commitWrites, writesToRedo } from "./workspace-calls.ts";
 
 /**
  * Answers a call with the stored result of an effect that is done (E7, E11). A turn that meets the
@@ -18,10 +19,15 @@ export function replay(change: Change, record: EffectRecord, part: ToolPart): Ca
   // A call for another input can meet an effect that turned out `done` late. It is then this turn's.
   const turnId = last?.inputId === use.inputId ? record.effect.turnId : use.turnId;
   let stateKept = last?.turnId === use.turnId ? last.stateKept : undefined;
-  if (stateChange && last?.turnId !== use.turnId) {
-    const state = redoStateChange(stateChange, currentState(change));
-    if (state === undefined || stateRefusal(change, state)) stateKept = true;
-    else setState(change, state);
+  if ((stateChange || record.fileChanges) && last?.turnId !== use.turnId) {
+    const before = currentState(change);
+    const state = stateChange ? redoStateChange(stateChange, before) : before;
+    const writes = writesToRedo(change, record.fileChanges);
+    if (state === undefined || stateRefusal(change, state) || !writes) stateKept = true;
+    else {
+      setState(change, state);
+      commitWrites(change, writes);
+    }
   }
   const replayed: EffectRecord = {
     ...record,
@@ -41,10 +47,11 @@ export function replay(change: Change, record: EffectRecord, part: ToolPart): Ca
 }
 
 /** Tells the model that the result which it is reading is an old one. */
-export function replayNote({ effect, signature, uses }: EffectRecord): string {
+export function replayNote({ effect, signature, uses, fileChanges }: EffectRecord): string {
   let lead = REPLAY_NOTES.stored;
   if (effect.output === undefined && signature !== undefined) lead = REPLAY_NOTES.erased;
   else if (effect.output === undefined && effect.settledBy) lead = REPLAY_NOTES.noResult;
-  const state = uses.at(-1)?.stateKept ? [REPLAY_NOTES.stateKept] : [];
+  const kept = fileChanges ? REPLAY_NOTES.filesKept : REPLAY_NOTES.stateKept;
+  const state = uses.at(-1)?.stateKept ? [kept] : [];
   return [lead, ...state, REPLAY_NOTES.askingAgain].join(" ");
 }

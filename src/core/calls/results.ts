@@ -1,7 +1,9 @@
 import type { JSONValue } from "ai";
+import { noted } from "../context/notes.ts";
 import { withNote } from "../context/results.ts";
-import { isSettled, type ToolPart } from "../fold/tool-parts.ts";
+import { isNested, isSettled, type ToolPart } from "../fold/tool-parts.ts";
 import { currentState, setState, stateRefusal } from "../memory/state.ts";
+import { markFilesSeen } from "../memory/workspace-notes.ts";
 import { fingerprint } from "../protocol/fingerprint.ts";
 import { isDeeper, jsonBytes } from "../protocol/json.ts";
 import { mcpErrorText } from "../protocol/mcp.ts";
@@ -20,6 +22,7 @@ import { replayNote } from "./replays.ts";
 import { replyHasRoom, storeReplyFiles } from "./reply-chunks.ts";
 import { syncWaits } from "./waits.ts";
 import { interruptedText, unknownOutcomeText } from "./wording.ts";
+import { commitWrites, planWrites, takeFilesText } from "./workspace-calls.ts";
 
 type Result = Report<"result">;
 
@@ -35,18 +38,23 @@ export function storeResult(change: Change, report: Result): ReportResults["resu
   const fitted = fitResult(change, part?.replayed ? report : asOutcome(report, record));
   const isStillUnknown = fitted.status === "failed" && record?.doubted;
   const result: Result = isStillUnknown ? { ...fitted, status: "unknown" } : fitted;
-  const refusal = refusalOfState(change, result);
+  const { writes, refusal: filesRefusal } = planWrites(change, result);
+  const refusal = refusalOfState(change, result) ?? filesRefusal;
   const state = refusal || isInStateAlready(record, result) ? undefined : result.state;
-  if (record) endEffect(change, record, { ...result, state });
+  const fileChanges = (refusal ? undefined : commitWrites(change, writes)) ?? record?.fileChanges;
+  if (record) endEffect(change, { ...record, fileChanges }, { ...result, state });
   if (record && result.status === "failed" && !record.firstResult)
     removeSchedules(change, ({ effectId }) => effectId === report.key);
 
   // An effect that is done must not read as an error, which the model would try again.
   const warning = result.status === "done" ? loopWarning(change) : undefined;
-  const note = record && (part?.replayed ? replayNote(record) : (refusal ?? warning));
-  const chunk = note
-    ? resultChunk({ ...result, modelOutput: withNote(result, note) }, undefined, record)
-    : resultChunk(result, refusal, record);
+  const ownNote = record && (part?.replayed ? replayNote(record) : (refusal ?? warning));
+  const filesNote = part && isNested(part) ? undefined : takeFilesText(change);
+  const note = [ownNote, filesNote].filter(Boolean).join("\n");
+  const modelOutput = note ? withNote(result, note) : result.modelOutput;
+  const chunk = resultChunk({ ...result, modelOutput }, ownNote ? undefined : refusal, record);
+  if (chunk.type === "tool-output-error" && filesNote) chunk.errorText += `\n${noted(filesNote)}`;
+  if (!report.reportsSteps && run.runningCalls.length === 0) markFilesSeen(change);
   change.draftBytes += jsonBytes(chunk);
   emitOutput(change, [chunk]);
   if (state !== undefined) setState(change, state);

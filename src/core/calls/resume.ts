@@ -1,6 +1,7 @@
 import { patched } from "../fold/fold-part.ts";
 import type { ToolPart } from "../fold/tool-parts.ts";
 import { toolCallOf } from "../fold/tool-parts.ts";
+import { markFilesSeen } from "../memory/workspace-notes.ts";
 import type { Change } from "../session/change.ts";
 import { emitOutput, findCall, openTurn } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
@@ -24,6 +25,7 @@ export function tellDecided(change: Change, wait: Wait): void {
  * The run then executes it as it does any approved call (O3).
  */
 export function resumeCall(change: Change, wait: Wait): void {
+  markFilesSeen(change, wait.saved?.filesSeenThrough ?? 0);
   const { part, isAnnounced } = stored(wait.saved, "a saved call");
   const decision = stored(wait.decision, "a decision");
   const { toolName, input } = toolCallOf(part);

@@ -42,6 +42,7 @@ export const REPLAY_NOTES = {
   erased:
     "This call did not run, because the same call was done before. Its result has been erased.",
   stateKept: "Any change that it made to the session's state then has not been made again.",
+  filesKept: "Any change that it made to files or state then has not been made again.",
   askingAgain: "Asking again would do it a second time.",
 };
 

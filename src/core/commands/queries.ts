@@ -31,6 +31,7 @@ import { receiptPage, receiptsOf } from "../view/receipts.ts";
 import { search } from "../view/search.ts";
 import { CONTEXT_QUERIES } from "./context-commands.ts";
 import { query } from "./row.ts";
+import { WORKSPACE_QUERIES } from "./workspace-commands.ts";
 
 const before = referenceSchema.optional();
 const hasMore = z.boolean();
@@ -95,6 +96,7 @@ export const QUERIES = {
     read: (session, body) => effectsOf(session, body.before),
   }),
   ...CONTEXT_QUERIES,
+  ...WORKSPACE_QUERIES,
   receipts: query({
     summary: "List the receipts, each with its start",
     body: z.strictObject({ before }),

@@ -2,7 +2,9 @@ import { askForHuman } from "../access/takeover.ts";
 import { announceCall } from "../calls/announce.ts";
 import { loopFailure } from "../calls/loops.ts";
 import { effectRunBy, storeLateResult, storeResult } from "../calls/results.ts";
+import { answerWorkspace } from "../calls/workspace-calls.ts";
 import { keepTrial } from "../context/refusals.ts";
+
 import { refuse } from "../protocol/errors.ts";
 import type { Report, ReportResults, ReportType } from "../protocol/reports.ts";
 import { scheduleForTool } from "../schedules/schedules.ts";
@@ -47,6 +49,8 @@ export function applyReport(
       return { leaseMs };
     case "step":
       return answerStep(change, report);
+    case "workspace":
+      return answerWorkspace(change, report);
     case "call": {
       keepTrial(change);
       const verdict = announceCall(change, report, token);

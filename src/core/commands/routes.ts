@@ -16,6 +16,8 @@ export const COMMAND_ROUTES: Record<CommandType, [method: string, path: string]>
   snapshot: ["POST", "/snapshots"],
   revert: ["POST", "/revert"],
   switch: ["POST", "/switch"],
+  "write-file": ["POST", "/workspace/write"],
+  "remove-file": ["POST", "/workspace/remove"],
   continue: ["POST", "/continue"],
   keep: ["POST", "/keep"],
   fork: ["POST", "/fork"],
@@ -51,4 +53,8 @@ export const QUERY_ROUTES: Record<QueryType, string> = {
   "turn-context": "/turns/:turnId/context",
   members: "/members",
   shares: "/shares",
+  workspace: "/workspace",
+  "read-file": "/workspace/read",
+  "file-history": "/workspace/history",
+  "turn-files": "/turns/:turnId/files",
 };

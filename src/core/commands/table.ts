@@ -8,6 +8,7 @@ import type { CommandRow, QueryRow, Signature } from "./row.ts";
 import { SESSION_COMMANDS } from "./session-commands.ts";
 import { SUPPORT_COMMANDS } from "./support-commands.ts";
 import { TURN_COMMANDS } from "./turn-commands.ts";
+import { WORKSPACE_COMMANDS } from "./workspace-commands.ts";
 
 /** Every command that a user can give, on any transport. All their types follow from this. */
 export const COMMANDS = {
@@ -16,6 +17,7 @@ export const COMMANDS = {
   ...RECOVERY_COMMANDS,
   ...CONTEXT_COMMANDS,
   ...SUPPORT_COMMANDS,
+  ...WORKSPACE_COMMANDS,
 };
 
 export type CommandType = keyof typeof COMMANDS;

@@ -76,6 +76,7 @@ export const TURN_COMMANDS = {
         undoSnapshotId: null,
         discardedInputs: [],
         effects: [],
+        files: [],
         hasMore: false,
       },
     }),

@@ -5,10 +5,10 @@ import type { Entry } from "../session/entries.ts";
 import type { Records } from "../session/records.ts";
 import { mapOutputFiles } from "./file-parts.ts";
 import { BARE, mapStrings, nestedUrl } from "./nested.ts";
-import { FileDigest, pieceCount } from "./pieces.ts";
+import { FileDigest, storeBytes } from "./pieces.ts";
 import { bytesOfFile, bytesOfUrl, FILE_URL_PREFIX } from "./reference.ts";
 
-const { inlineFileBytes, filePieceBytes } = FIXED_LIMITS;
+const { inlineFileBytes } = FIXED_LIMITS;
 
 const CONTENT_FIELDS = ["url", "mediaType", "output", "data", "parts"];
 
@@ -96,11 +96,7 @@ export class InlineFiles {
     const id = new FileDigest().add(bytes).id();
     this.#ids.add(id);
     if (this.#files.typeOf(id) !== undefined) return id;
-    this.#files.begin(id, mediaType);
-    for (let number = 0; number < pieceCount(id); number++) {
-      const start = number * filePieceBytes;
-      this.#files.addPiece(id, number, bytes.subarray(start, start + filePieceBytes));
-    }
+    storeBytes(this.#files, id, mediaType, bytes);
     return id;
   }
 }

@@ -30,6 +30,19 @@ export function pieceCount(fileId: string): number {
   return Math.max(1, Math.ceil(bytesOfFile(fileId) / filePieceBytes));
 }
 
+export function storeBytes(
+  files: Pick<Records["files"], "begin" | "addPiece">,
+  id: string,
+  mediaType: string,
+  bytes: Uint8Array,
+): void {
+  files.begin(id, mediaType);
+  for (let number = 0; number < pieceCount(id); number++) {
+    const start = number * filePieceBytes;
+    files.addPiece(id, number, bytes.subarray(start, start + filePieceBytes));
+  }
+}
+
 /** Reads each piece when it is asked for. It throws if the file has been removed by then. */
 export function* piecesOf({ files }: Records, fileId: string): Generator<Uint8Array, void> {
   for (let number = 0; number < pieceCount(fileId); number++) {

@@ -155,6 +155,8 @@ function changesOf(view: View, event: SessionEvent): Partial<View> | null {
       const others = view.schedules.filter(({ id }) => id !== event.scheduleId);
       return { schedules: sortSchedules(others.concat(event.schedule ?? [])) };
     }
+    case "workspace":
+      return { workspace: event.workspace };
     case "versions":
       return { messages: view.messages.map((message) => afterVersion(message, event.messageIds)) };
     case "erased":

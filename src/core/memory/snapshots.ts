@@ -62,7 +62,9 @@ export function setBase(change: Change, { snapshot, memory }: SnapshotRecord): v
 
 /** False once pruning has taken a part of this memory. */
 export function canRestore({ records }: SessionData, memory: Memory): boolean {
-  return records.states.has(memory.stateId);
+  return (
+    records.states.has(memory.stateId) && !records.workspace.get(memory.workspace ?? 0)?.pruned
+  );
 }
 
 export function readySnapshot({ records }: SessionData, snapshotId: string): SnapshotRecord {

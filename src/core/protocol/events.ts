@@ -20,6 +20,7 @@ import type {
   Turn,
   View,
 } from "./types.ts";
+import type { FileUpdate, WorkspaceSummary } from "./workspace.ts";
 
 /** One edit to the state, at a path of keys and indexes. */
 export type StateEdit = { path: (string | number)[] } & (
@@ -87,7 +88,9 @@ export type SessionEvent =
   | { type: "feedback"; messageId: string; by: string; feedback: Feedback | null }
   | { type: "schedule"; scheduleId: string; schedule: Schedule | null }
   /** No reader is sent this one. Each gets a whole view in its place. */
-  | { type: "erased"; messageId: string }
+  | { type: "erased"; messageId?: string }
+  /** Without `updates` there were too many, and a reader lists the files again. */
+  | { type: "workspace"; workspace: WorkspaceSummary; updates?: FileUpdate[] }
   /** Outside readers get this in place of tool chunks: the draft's parts from `start` on. */
   | { type: "parts"; messageId: string; start: number; parts: Part[] };
 

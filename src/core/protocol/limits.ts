@@ -41,6 +41,11 @@ export const DEFAULT_LIMITS = {
   /** Earlier states kept for snapshots, edits and regenerations. */
   snapshotBytes: 64 * MB,
   namedSnapshots: 100,
+  /** The workspace as it stands. Its bytes are those of the files themselves. */
+  workspaceFiles: 10_000,
+  workspaceBytes: 500 * MB,
+  /** Earlier versions of its files, kept for snapshots, edits and regenerations. */
+  workspaceHistoryBytes: 1024 * MB,
   members: 100,
   shares: 100,
   /** Past this, an approval that would be parked is denied. */
@@ -143,6 +148,14 @@ export const FIXED_LIMITS = {
   /** A file is stored and sent in pieces of this size. It divides by three, as base64 needs. */
   filePieceBytes: 384 * KB,
   fileNameChars: 1_024,
+  /** A workspace file that is read as JSON, and all that one tool call writes. */
+  workspaceCallBytes: 8 * MB,
+  /** What one search of the workspace reads before it answers. */
+  workspaceSearchBytes: 32 * MB,
+  /** Files in one page of the workspace's list. */
+  workspacePageFiles: 1_000,
+  /** The paths that the model is told of by name when people have changed them. */
+  toldPaths: 50,
   /** How long an upload is kept if no message uses it. */
   unusedFileMs: 24 * 3_600_000,
   /** Uploads that one isolate takes in at once. */

@@ -6,6 +6,7 @@ import { idSchema, scheduleFields } from "./fields.ts";
 import { FIXED_LIMITS } from "./limits.ts";
 import type { Schedule, User } from "./types.ts";
 import { usageByModelSchema, usageSchema } from "./usage.ts";
+import type { FileContent, WorkspaceFile } from "./workspace.ts";
 
 const epoch = z.int().min(1);
 const name = z.string().min(1).max(1_024);
@@ -63,6 +64,9 @@ const progress = {
     })
     .optional(),
 };
+
+/** The paths in a folder, or in all the workspace, that sort after `after`. */
+const pathRange = { folder: z.string().optional(), after: z.string().optional() };
 
 const failure = z.object({
   code: z.string().max(FIXED_LIMITS.idChars).optional(),
@@ -137,12 +141,36 @@ export const REPORTS = {
       state: z.unknown().optional(),
       /** In place of `state`: why the call's change of state could not be made. */
       stateError: z.string().optional(),
+      /** Changes to the workspace. One with neither `text` nor `base64` removes its path. */
+      writes: z
+        .array(
+          z.strictObject({
+            path: z.string(),
+            text: z.string().optional(),
+            base64: z.string().optional(),
+          }),
+        )
+        .optional(),
+      /** This run reports each `step`. Otherwise a step is taken to end with its last result (V2). */
+      reportsSteps: z.boolean().optional(),
     }),
   },
   schedule: {
     summary:
       "Make a schedule from inside a call that runs under `key`; `number` counts them from 1",
     body: z.strictObject({ epoch, key: name, number: z.int().min(1), ...scheduleFields }),
+  },
+  workspace: {
+    summary: "Read the workspace: give one of `read`, `stat`, `list` and `search`",
+    body: z.strictObject({
+      epoch,
+      read: z.strictObject({ path: z.string() }).optional(),
+      stat: z.strictObject({ path: z.string() }).optional(),
+      list: z.strictObject(pathRange).optional(),
+      search: z
+        .strictObject({ ...pathRange, text: z.string(), caseSensitive: z.boolean().optional() })
+        .optional(),
+    }),
   },
   "ask-for-human": {
     summary: "Hold the session for an operator, who is shown the reason",
@@ -210,6 +238,15 @@ export type CallVerdict =
   /** With `approvalId`, the call waits for a person: finish the run, and report no result (E6). */
   | { verdict: "blocked"; key: string; approvalId?: string };
 
+/** `next` is the `after` that goes on with a list or a search. */
+export interface WorkspaceAnswer {
+  content?: FileContent | null;
+  files?: WorkspaceFile[];
+  matches?: { path: string; line: number; text: string }[];
+  next?: string;
+  error?: ErrorBody;
+}
+
 export interface ReportResults {
   /** Null when there is no work. */
   claim: (Work & { leaseMs: number }) | null;
@@ -225,5 +262,7 @@ export interface ReportResults {
   /** A refusal is an answer here, so that it fails only the tool and not the run. */
   schedule: { schedule: Schedule } | { error: ErrorBody };
   "ask-for-human": Record<string, never>;
+  /** A refusal is an answer here too. */
+  workspace: WorkspaceAnswer;
   finish: Record<string, never>;
 }

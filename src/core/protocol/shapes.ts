@@ -28,6 +28,7 @@ import type {
   View,
 } from "./types.ts";
 import { usageSchema } from "./usage.ts";
+import type { PathChange, WorkspaceSummary } from "./workspace.ts";
 
 /** A schema with exactly the fields of `T`, so that the two cannot drift apart. */
 export function shapeOf<T>(fields: { [K in keyof Required<T>]: z.ZodType<T[K]> }): z.ZodType<T> {
@@ -111,6 +112,7 @@ export const turnShape = shapeOf<Turn>({
   startedAt: number.optional(),
   endedAt: number.optional(),
   finishReason: finishReasonSchema,
+  changedFiles: number.optional(),
 });
 
 export const snapshotShape = shapeOf<Snapshot>({
@@ -178,6 +180,15 @@ export const effectShape = shapeOf<Effect>({
   repeatable: z.literal(true).optional(),
 });
 
+export const pathChangeFields = { path: text, change: z.enum(["added", "changed", "removed"]) };
+
+export const workspaceFileFields = {
+  path: text,
+  bytes: number,
+  version: text,
+  by: text.nullable(),
+};
+
 export const receiptFields = {
   id: text,
   snapshotId: text.nullable(),
@@ -186,6 +197,7 @@ export const receiptFields = {
   undone: z.literal(true).optional(),
   discardedInputs: z.array(inputShape),
   effects: z.array(effectShape),
+  files: z.array(shapeOf<PathChange>(pathChangeFields)),
   hasMore: flag,
   next: text.optional(),
 };
@@ -220,6 +232,11 @@ export const viewShape = shapeOf<View>({
   hold: shapeOf<Hold>({ by: text.nullable() }).nullable(),
   schedules: z.array(scheduleShape),
   forkedFrom: text.nullable(),
+  workspace: shapeOf<WorkspaceSummary>({
+    revision: number,
+    files: number,
+    bytes: number,
+  }).optional(),
   queue: z.array(inputShape),
   state: json,
   baseSnapshotId: text,

@@ -1,5 +1,6 @@
 import type { FinishReason, ModelMessage, UIMessage, UIMessageChunk } from "ai";
 import type { ErrorBody } from "./errors.ts";
+import type { PathChange, WorkspaceSummary } from "./workspace.ts";
 
 /** A part of an AI SDK message, with what the session adds to a tool part. */
 export type Part<M extends UIMessage = UIMessage> = WithEffectId<M["parts"][number]>;
@@ -108,6 +109,8 @@ export interface Turn {
   endedAt?: number;
   /** Why the model stopped. `length` means that the reply was cut short. */
   finishReason?: FinishReason;
+  /** How many paths of the workspace its tools wrote or removed, if any. */
+  changedFiles?: number;
 }
 
 export interface Snapshot {
@@ -184,6 +187,8 @@ export interface Receipt {
   undone?: true;
   discardedInputs: Input[];
   effects: Effect[];
+  /** The paths of the workspace that it changes. They are listed last (V5). */
+  files: PathChange[];
   hasMore: boolean;
   /** With `hasMore`: the `after` that fetches the next page. */
   next?: string;
@@ -312,6 +317,8 @@ export interface View<State = unknown, M extends UIMessage = UIMessage> extends 
   schedules: Schedule[];
   /** The id of the session that this one is a fork of. */
   forkedFrom: string | null;
+  /** Absent until the session has had a file. */
+  workspace?: WorkspaceSummary;
 }
 
 export interface Member {

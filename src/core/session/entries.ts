@@ -5,6 +5,8 @@ export type Note =
   | { kind: "interrupted"; outcome: Exclude<Outcome, "completed"> }
   | { kind: "forgotten-effects"; effects: Effect[]; omitted: number }
   | { kind: "late-result"; effect: Effect }
+  /** The paths of the workspace that people have changed. */
+  | { kind: "files"; paths: string[]; omitted: number }
   /** What became of a parked approval. */
   | { kind: "approval"; tool: string; outcome: "decided" | "withdrawn" };
 

@@ -13,6 +13,7 @@ import type { Prompting } from "./context.ts";
 import { emptyPrompting } from "./context.ts";
 import type { InboxItem } from "./inbox.ts";
 import type { Crash, OpenTurn } from "./turn.ts";
+import type { WorkspaceTotals } from "./workspace.ts";
 
 /** The options of `defineSession` that the rules depend on. */
 export interface Settings {
@@ -45,6 +46,10 @@ export interface Memory {
   stateId: number;
   /** The calls that, by this memory, still wait for a decision (O3). */
   pending?: PendingCall[];
+  /** The last change to the workspace. Absent if there is none (V1). */
+  workspace?: number;
+  /** The model has yet to be told of what people changed after this change (V4). */
+  untoldAfter?: number;
 }
 
 export interface PendingCall {
@@ -113,6 +118,8 @@ export interface Head {
   /** A snapshot or a turn refers to the current state, so the next change needs a new version. */
   statePinned: boolean;
   stateBytes: number;
+  /** Absent until the session has had a file. */
+  workspace?: WorkspaceTotals;
   base: Memory & { snapshotId: string };
   turnsSinceSnapshot: number;
   /** The snapshot that undoes the latest revert, if a writer could have made that revert (B2). */
@@ -125,7 +132,15 @@ export interface Head {
   lateCompletions?: { id: string; position: number }[];
   lastMessageId: string | null;
   counts: Record<
-    "positions" | "states" | "turns" | "snapshots" | "named" | "reverts" | "jobs" | "effects",
+    | "positions"
+    | "states"
+    | "turns"
+    | "snapshots"
+    | "named"
+    | "reverts"
+    | "jobs"
+    | "effects"
+    | "fileChanges",
     number
   >;
 
@@ -185,6 +200,7 @@ export function emptyHead(): Head {
       reverts: 0,
       jobs: 0,
       effects: 0,
+      fileChanges: 0,
     },
     turn: null,
     inbox: [],

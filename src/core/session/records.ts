@@ -11,12 +11,14 @@ import type {
   Turn,
   User,
 } from "../protocol/types.ts";
+import type { PathChange } from "../protocol/workspace.ts";
 import type { ContextRecord, Given, InstructionsRecord } from "./context.ts";
 import type { Entry, Size } from "./entries.ts";
 import type { Memory, ReaderKind } from "./head.ts";
 import type { Job } from "./jobs.ts";
 import type { StateChange } from "./state-change.ts";
 import type { Wait, WaitKind } from "./waits.ts";
+import type { WorkspaceStore } from "./workspace.ts";
 
 /** What a walk through memory needs to know of an entry, without reading its body. */
 export interface Link {
@@ -48,7 +50,10 @@ export interface TurnRecord extends Sender {
 }
 
 /** Each memory that an edit or a regeneration in this turn can go back to. */
-export function memoriesOf({ before, steers = [] }: TurnRecord): Memory[] {
+export function memoriesOf({
+  before,
+  steers = [],
+}: Pick<TurnRecord, "before" | "steers">): Memory[] {
   return [before, ...steers.map((steer) => steer.before)];
 }
 
@@ -99,7 +104,9 @@ export interface EffectRecord {
   /** Whose verdict of `failed` let it run again. If that run fails, the verdict is still only theirs. */
   failedBy?: string;
   stateChange?: StateChange;
-  /** How the session stood when it was done: `counts.effects`, and a fingerprint of the state (E11). */
+  /** The ids of the changes that it made to the workspace (E7). */
+  fileChanges?: number[];
+  /** How the session stood when it was done: `counts.effects`, and a fingerprint of state and files (E11). */
   doneAt?: { effects: number; state: string };
   /** Set while an effect that was `done` runs again, or is unknown after that. */
   firstResult?: { output?: unknown; isInState: boolean };
@@ -142,7 +149,8 @@ export interface ReceiptRecord {
   undone?: true;
   /** The receipt of the revert that this one undid. */
   undid?: string;
-  items: { kind: "effect" | "input"; id: string; bytes: number }[];
+  /** The id of a file is its path after a slash, which no other id has. */
+  items: { kind: "effect" | "input" | PathChange["change"]; id: string; bytes: number }[];
 }
 
 export interface CommandRecord {
@@ -241,6 +249,8 @@ export interface RecordStores {
     /** The one that was taken after this number. */
     next(number: number): SnapshotRecord | undefined;
     idsWithState(stateId: number): string[];
+    /** The workspace of each one that has any, and whether it is named or ends a branch. */
+    workspaces(): { id: string; workspace: number; isNamed: boolean; isBranchEnd: boolean }[];
     /** The newest one whose memory ends at one of these positions. */
     newestAt(positions: Set<number>): SnapshotRecord | undefined;
   };
@@ -324,6 +334,7 @@ export interface RecordStores {
     /** One person's, or everyone's. */
     delete(messageId: string, by?: string): void;
   };
+  workspace: WorkspaceStore;
   /** F1. An upload has an id of its own until it is whole, and then takes the one that its bytes give. */
   files: {
     /** Its media type, or undefined if there is no such file. */

@@ -55,14 +55,18 @@ function groupOfReply({ entries, turns }: Records, link: Link): Grouping | undef
   const record = link.role === "assistant" && turns.get(link.turnId ?? "");
   const input = record ? entries.find(record.turn.inputId) : undefined;
   if (!record || input === undefined) return undefined;
-  const firstTurnId = entries.link(input).turnId;
-  if (firstTurnId === link.turnId) return undefined;
-  // A turn that an answered wait started begins after its input, and replaces no earlier reply.
-  const start = Math.max(input, record.before.position);
-  const group = `reply ${start}`;
-  if (entries.versions(group, 1)[0]?.turnId === link.turnId) return undefined;
-  const original = start === input ? entries.firstReplyOf(firstTurnId ?? "", input) : undefined;
-  return { group, original };
+  if (entries.link(input).turnId === link.turnId) return undefined;
+  // A regeneration starts from the input, or from the last steer that it kept (R8).
+  const steers = (record.steers ?? []).flatMap(({ inputId }) => entries.find(inputId) ?? []);
+  const from = entries.link(
+    steers.findLast((at) => entries.link(at).turnId !== link.turnId) ?? input,
+  );
+  // A turn that an answered wait started begins after its input, and replaces no reply to it.
+  const start = Math.max(from.position, record.before.position);
+  const original =
+    start === from.position ? entries.firstReplyOf(from.turnId ?? "", start) : undefined;
+  const group = (original && entries.versionGroupOf(original)) || `reply ${start}`;
+  return entries.versions(group, 1)[0]?.turnId === link.turnId ? undefined : { group, original };
 }
 
 /** These messages, each with its `versions` if it has several. */

@@ -34,6 +34,8 @@ export interface Wait {
 export interface SavedCall {
   part: ToolPart;
   savedAt: number;
+  /** The newest change to the workspace that the model knew of when it made the call (V2). */
+  filesSeenThrough?: number;
   /** Its runner announces calls to this tool, so the session can tell whether one has started. */
   isAnnounced: boolean;
 }

@@ -58,13 +58,16 @@ export function regenerate(change: Change, body: Redo, { user, role }: Actor): R
     stored(change.records.entries.find(inputId), "a turn's input"),
     before.position,
   );
+  // The note on what people had changed stands before the input, so it stays.
+  const untoldAfter = position > before.position ? undefined : before.untoldAfter;
   const {
     kept,
     repeated,
-    memory = { ...before, position },
+    memory = { ...before, position, untoldAfter },
   } = steersToKeep(change, record, body.messageId);
   const receipt = revertToMemory(change, memory);
-  if (role === "customer" && (!isRetry || receipt.hasMore || receipt.discardedInputs.length > 0)) {
+  const hasUnlisted = receipt.hasMore && receipt.files.length === 0;
+  if (role === "customer" && (!isRetry || hasUnlisted || receipt.discardedInputs.length > 0)) {
     refuse("forbidden", "A customer may only retry a last turn that failed.");
   }
   const wait = startedBy && change.records.waits.get(startedBy.waitId);

@@ -5,10 +5,12 @@ import { anchorStepCut } from "../context/plan.ts";
 import { planAfterTurn } from "../context/summaries.ts";
 import { settleDraft } from "../fold/draft.ts";
 import { hasOutput } from "../fold/fold.ts";
+import { patched } from "../fold/fold-part.ts";
 import { isSettled } from "../fold/tool-parts.ts";
 import { addJob } from "../jobs/jobs.ts";
 import { addMessage, addNote } from "../memory/entries.ts";
 import { snapshotAfterTurn } from "../memory/snapshots.ts";
+import { filesOfTurn } from "../memory/workspace-reads.ts";
 import type { Failure } from "../protocol/reports.ts";
 import type { Outcome, Turn, User } from "../protocol/types.ts";
 import { addUsage, addUsageByModel } from "../protocol/usage.ts";
@@ -51,7 +53,13 @@ export function endAttempt(change: Change, outcome: Outcome, failure?: Failure):
   if (outcome !== "completed") addNote(change, { kind: "interrupted", outcome }, open.id);
   const record = turnRecord(change, open.id);
   const { given, instructionsId } = open.attempt.prompt;
-  const turn = endedTurn({ ...record.turn, endedAt: change.now }, open, outcome, failure);
+  const changedFiles = (head.workspace && filesOfTurn(change, open.id).length) || undefined;
+  const turn = endedTurn(
+    patched(record.turn, { endedAt: change.now, changedFiles }),
+    open,
+    outcome,
+    failure,
+  );
   change.records.turns.put({ ...record, turn, given: given && { ...given, instructionsId } });
   change.emit({ type: "turn-ended", turnId: turn.id, outcome, turn, position });
   if (position !== null) announceVersion(change, { position });

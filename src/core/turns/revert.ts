@@ -6,6 +6,7 @@ import { currentPlan } from "../context/window.ts";
 import { moveMemory, rangesOf } from "../memory/move.ts";
 import { canRestore, readySnapshot, setBase, takeUndoSnapshot } from "../memory/snapshots.ts";
 import { currentState } from "../memory/state.ts";
+import { moveWorkspace } from "../memory/workspace.ts";
 import { refuse } from "../protocol/errors.ts";
 import type { Receipt } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
@@ -13,7 +14,7 @@ import type { Head, Memory } from "../session/head.ts";
 import { inboxItems } from "../session/inbox.ts";
 import type { Link, ReceiptRecord, SnapshotRecord } from "../session/records.ts";
 import { stored } from "../session/records.ts";
-import { briefReceipt, receiptId, receiptPage } from "../view/receipts.ts";
+import { briefReceipt, fileItem, receiptId, receiptPage } from "../view/receipts.ts";
 import { followSwitch } from "../view/title.ts";
 import { endAttempt } from "./ending.ts";
 import { dequeue } from "./queue.ts";
@@ -21,7 +22,8 @@ import { dequeue } from "./queue.ts";
 /** A snapshot, or a memory that no snapshot holds. */
 export type Target = SnapshotRecord | (Omit<SnapshotRecord, "snapshot"> & { snapshot?: never });
 
-type Reason = "revert" | "edit" | "switch";
+/** `recovery` is the revert to the base after a crash. */
+type Reason = "revert" | "recovery" | "edit" | "switch";
 
 /** S2 to S4. A dry run does all of it and is rolled back, so its receipt cannot differ. */
 export function revert(
@@ -38,7 +40,8 @@ export function revert(
   }
   const target = readySnapshot(change, body.snapshotId ?? head.base.snapshotId);
   const mayWriterUndo = mayWriterRevert(head, body.snapshotId);
-  const record = restore(change, target, "revert");
+  const isRecovery = head.crash !== null && target.snapshot.id === head.base.snapshotId;
+  const record = restore(change, target, isRecovery ? "recovery" : "revert");
   if (mayWriterUndo) head.writerUndoId = record.undoSnapshotId;
   setBase(change, target);
   change.dryRun = body.dryRun === true;
@@ -53,7 +56,10 @@ export function mayWriterRevert({ crash, writerUndoId }: Head, snapshotId?: stri
 /** For an edit or a regeneration, which go back to a memory that no snapshot need hold. */
 export function revertToMemory(change: Change, memory: Memory): Receipt {
   if (!canRestore(change, memory)) {
-    refuse("failed_precondition", "The state that this turn started with was pruned.");
+    refuse(
+      "failed_precondition",
+      "The state or the files that this turn started with were pruned.",
+    );
   }
   return receiptPage(change, restore(change, { memory }, "edit"));
 }
@@ -64,13 +70,16 @@ export function restore(change: Change, target: Target, reason: Reason): Receipt
   const { memory } = target;
   const snapshotId = target.snapshot?.id ?? null;
   // What a switch leaves is another version, which a share must not show (O1).
-  const cause = reason === "revert" ? "revert" : "edit";
+  const cause = reason === "revert" || reason === "recovery" ? "revert" : "edit";
   if (head.turn) endAttempt(change, "stopped");
   const id = receiptId(++head.counts.reverts);
   const undoSnapshotId = takeUndoSnapshot(change, id);
   head.writerUndoId = undefined;
   const plan = currentPlan(change);
+  const { workspace } = head.memory;
   const move = moveMemory(change, memory, cause);
+  const keepsPeoplesFiles = reason === "edit" || reason === "recovery";
+  const files = moveWorkspace(change, workspace, keepsPeoplesFiles);
   const { keptThrough, forgotten, restored, replaced } = move;
   markForgottenEffects(change, move);
   const forgottenIds = new Set(forgotten.map(({ messageId }) => messageId));
@@ -86,7 +95,7 @@ export function restore(change: Change, target: Target, reason: Reason): Receipt
     undoSnapshotId,
     undid: markUndone(change, target),
     afterMessageId: head.lastMessageId ?? undefined,
-    items: receiptItems(change, forgotten),
+    items: [...receiptItems(change, forgotten), ...files.map(fileItem)],
   };
   records.receipts.put(record);
   for (const { inputId } of inboxItems(head, "input")) dequeue(change, inputId);
@@ -106,7 +115,7 @@ export function restore(change: Change, target: Target, reason: Reason): Receipt
   });
 
   const effects = record.items.filter(({ kind }) => kind === "effect").length;
-  const discardedInputs = record.items.length - effects;
+  const discardedInputs = record.items.length - effects - files.length;
   change.logLines.push({
     event: "revert",
     cause,

@@ -11,6 +11,7 @@ import type { Change, SessionData } from "../session/change.ts";
 import { inboxItems } from "../session/inbox.ts";
 import { openTurn, steeredTurnKey, toolPartsOf, turnRecord } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
+import { announceVersion } from "../session/versions.ts";
 import { shownInput } from "../view/queue.ts";
 import { queuedInput, withdrawInput } from "./queue.ts";
 import { addInput, openDraft } from "./turns.ts";
@@ -70,6 +71,7 @@ function endReply(change: Change): boolean {
   if (!hasOutput(draft.parts)) return false;
   const { position } = addMessage(change, (at) => settleDraft(draft, "completed", at));
   change.emit({ type: "reply-ended", messageId: draft.id, position });
+  announceVersion(change, { position });
   anchorStepCut(change);
   change.head.lastAssistantAt = change.now;
   attempt.earlierMessageIds = [...(attempt.earlierMessageIds ?? []), draft.id];

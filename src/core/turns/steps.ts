@@ -3,6 +3,7 @@ import { usageSoFar } from "../context/model-use.ts";
 import { tryAfterRefusal } from "../context/refusals.ts";
 import { givenPrompt } from "../context/work.ts";
 import { hasOutput } from "../fold/fold.ts";
+import { markFilesSeen, tellChangedFiles } from "../memory/workspace-notes.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Failure, Report, StepAnswer } from "../protocol/reports.ts";
 import type { StepAdmission, User } from "../protocol/types.ts";
@@ -35,9 +36,10 @@ export function answerStep(change: Change, report: Report<"step">): StepAnswer {
   if (retryWaitMs(change) > 0) return PAUSE;
   if (turn.phase.name === "retrying") turn.phase = { name: "running" };
   if (endsAtStepLimit(change)) return END;
-  return prompt === "memory" && !turn.attempt.prompt.refusal?.trial
-    ? prepareStep(change, report.number)
-    : GO;
+  const isFromMemory = prompt === "memory" && !turn.attempt.prompt.refusal?.trial;
+  if (isFromMemory) tellChangedFiles(change);
+  markFilesSeen(change);
+  return isFromMemory ? prepareStep(change, report.number) : GO;
 }
 
 function prepareStep(change: Change, number: number | undefined): StepAnswer {

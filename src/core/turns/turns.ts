@@ -1,13 +1,15 @@
 import { tellForgottenEffects } from "../calls/effect-notes.ts";
 import { resumeCall, tellDecided } from "../calls/resume.ts";
 import { tellCancelledCalls } from "../calls/wait-notes.ts";
+import { isApproved } from "../context/call-ids.ts";
 import { planRun } from "../context/fit.ts";
 import { addMessage } from "../memory/entries.ts";
+import { markFilesSeen, tellChangedFiles } from "../memory/workspace-notes.ts";
 import type { Input, Message, Turn } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { unfinishedTurnId } from "../session/head.ts";
 import { inboxItems, removeFromInbox } from "../session/inbox.ts";
-import { openTurn, turnRecord } from "../session/open-turn.ts";
+import { openTurn, toolPartsOf, turnRecord } from "../session/open-turn.ts";
 import type { QueuedInput, Sender, TurnRecord } from "../session/records.ts";
 import { stored } from "../session/records.ts";
 import { type Attempt, newProgress, type Run, type TurnProgress } from "../session/turn.ts";
@@ -96,6 +98,7 @@ export function startWaitTurn(change: Change, wait: Wait): string {
 /** After a revert, a fork or an import, the next turn begins with notes on what memory has wrong. */
 export function tellWhatChanged(change: Change, resumedWaitId?: string): void {
   tellForgottenEffects(change);
+  tellChangedFiles(change);
   tellCancelledCalls(change, resumedWaitId);
 }
 
@@ -186,6 +189,11 @@ export function startRun(change: Change): void {
   const turn = openTurn(change);
   turn.run = newRun(change);
   turn.phase = { name: "running" };
+  // An approved call runs before the next prompt is built, and its result carries the note.
+  if (!toolPartsOf(change).some(isApproved)) {
+    tellChangedFiles(change);
+    markFilesSeen(change);
+  }
   change.outputAt = change.now;
   change.head.epoch++;
   planRun(change);

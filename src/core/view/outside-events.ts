@@ -98,6 +98,8 @@ function outsideEvent(event: SessionEvent, drafts: Drafts, outsider: Outsider): 
     case "state":
     case "state-edited":
       return expose.has("state") ? [event] : [];
+    case "workspace":
+      return expose.has("workspace") ? [event] : [];
     case "context":
       return expose.has("context") ? [event] : [];
     case "schedule":

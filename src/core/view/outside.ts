@@ -209,6 +209,7 @@ export function outsideView(view: View, outsider: Outsider): View {
     context: expose.has("context")
       ? view.context
       : { firstMessageId: null, summary: null, leftOut: [] },
+    ...(expose.has("workspace") && pick(view, "workspace")),
     recovery: { needed: view.recovery.needed },
     baseSnapshotId: "",
     forkedFrom: null,

@@ -24,6 +24,7 @@ import { turnIdFor, turnRecord } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
 import { withVersions } from "../session/versions.ts";
 import type { Wait } from "../session/waits.ts";
+import { summaryOf } from "../session/workspace.ts";
 import { contextOf } from "./context.ts";
 import { outsiderOf, outsideView } from "./outside.ts";
 import { fitPage, fitRoom } from "./pages.ts";
@@ -63,6 +64,7 @@ function unfilteredView(session: SessionData, caller: Caller, role: Role): View 
     hold: head.hold,
     schedules: schedulesOf(session),
     forkedFrom: head.forkedFrom,
+    ...(head.workspace && { workspace: summaryOf(head.workspace) }),
     queue: queueOf(session),
     state: records.states.get(head.memory.stateId),
     baseSnapshotId: base.id,

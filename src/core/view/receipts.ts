@@ -2,6 +2,7 @@ import { missing, refuse } from "../protocol/errors.ts";
 import { jsonBytes } from "../protocol/json.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Input, Receipt } from "../protocol/types.ts";
+import type { PathChange } from "../protocol/workspace.ts";
 import type { SessionData } from "../session/change.ts";
 import { type ReceiptRecord, stored } from "../session/records.ts";
 import { pick } from "./outside.ts";
@@ -15,7 +16,11 @@ export function receiptId(number: number): string {
   return `receipt-${number}`;
 }
 
-/** S4. `after` is the id of the last effect or input of the page before. */
+export function fileItem({ path, change }: PathChange): ReceiptRecord["items"][number] {
+  return { kind: change, id: `/${path}`, bytes: jsonBytes({ path, change }) };
+}
+
+/** S4. `after` is the id of the last item of the page before. */
 export function receiptPage(session: SessionData, record: ReceiptRecord, after?: string): Receipt {
   const isFirst = after === undefined || after === START;
   const start = isFirst ? 0 : record.items.findIndex(({ id }) => id === after) + 1;
@@ -58,6 +63,9 @@ function receiptWith(
     discardedInputs: idsOf("input").map((id) => inputOf(session, id)),
     effects: idsOf("effect").map(
       (id) => stored(session.records.effects.get(id), "an effect").effect,
+    ),
+    files: items.flatMap(({ kind, id }) =>
+      kind === "effect" || kind === "input" ? [] : { path: id.slice(1), change: kind },
     ),
     hasMore,
     ...(hasMore ? { next: items.at(-1)?.id ?? START } : {}),

@@ -46,14 +46,18 @@ export const FROM_2: MigrationStep = {
 
 const DROPPED_ON_DELETE =
   `pieces log entries contexts instructions turns states state_steps snapshots
-  effects effect_uses inputs receipts waits schedules feedback files file_pieces file_holders`.split(
-    /\s+/,
-  );
+  effects effect_uses inputs receipts waits schedules feedback files file_pieces file_holders
+  workspace_changes workspace_paths`.split(/\s+/);
 
 const SCHEMA_CHANGES = [
   `CREATE TABLE waits (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL,
     status TEXT NOT NULL, message_id TEXT NOT NULL, body TEXT NOT NULL)`,
   "CREATE INDEX waits_open ON waits (status) WHERE status != 'answered'",
+  `CREATE TABLE workspace_changes (id INTEGER PRIMARY KEY, parent INTEGER NOT NULL, previous INTEGER NOT NULL,
+        path TEXT, version TEXT, author TEXT, turn_id TEXT, at INTEGER NOT NULL,
+        pruned INTEGER NOT NULL, command_id TEXT)`,
+  "CREATE TABLE workspace_paths (path TEXT PRIMARY KEY, change_id INTEGER NOT NULL) WITHOUT ROWID",
+  "CREATE INDEX workspace_turn ON workspace_changes (turn_id) WHERE turn_id IS NOT NULL",
   "ALTER TABLE entries ADD COLUMN version_group TEXT",
   "CREATE INDEX entries_versions ON entries (version_group) WHERE version_group IS NOT NULL",
   "UPDATE file_holders SET holder = 'waits:' || substr(holder, 11) WHERE holder LIKE 'approvals:%'",
@@ -108,7 +112,7 @@ function upgradeHead(head: Head): object {
     // Format 2 did not say whether a person gave the title. It counts as theirs until `findTitle` has looked.
     name: head.title,
     title: null,
-    counts: { ...head.counts, effects: 0 },
+    counts: { ...head.counts, effects: 0, fileChanges: 0 },
     needsEffectsNote: effectsUntold,
     lateCompletions: doneLate,
     inbox: [
