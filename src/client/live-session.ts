@@ -51,8 +51,6 @@ export interface SessionActions<State = unknown, M extends UIMessage = UIMessage
 export interface LiveSession<State = unknown, M extends UIMessage = UIMessage>
   extends Live<SessionValue<State, M>>,
     SessionActions<State, M> {
-  /** Goes to another of a message's `versions`, with the memory, state and files of its branch. */
-  switchTo(messageId: string): Promise<CommandResults<State, M>["switch"]>;
   readonly workspace: LiveWorkspace;
   /** Hears each transient data chunk, which no message keeps. Returns a function that stops. */
   onData(listener: (chunk: DataChunk) => void): () => void;

@@ -41,11 +41,8 @@ interface UseSessionOptions extends SessionOptions {
 }
 
 export type UseSession<State = unknown, M extends UIMessage = UIMessage> = SessionValue<State, M> &
-  Actions<State, M>;
+  SessionActions<State, M>;
 export type UseSessions = SessionListValue & Pick<LiveSessionList, "loadOlder">;
-
-type Actions<State, M extends UIMessage> = SessionActions<State, M> &
-  Pick<LiveSession<State, M>, "switchTo">;
 
 type SharedSession<State, M extends UIMessage> = Shared<
   SessionValue<State, M>,
@@ -183,7 +180,9 @@ function useLatest<T>(value: T): { readonly current: T } {
   return ref;
 }
 
-function actionsOf<State, M extends UIMessage>(shared: SharedSession<State, M>): Actions<State, M> {
+function actionsOf<State, M extends UIMessage>(
+  shared: SharedSession<State, M>,
+): SessionActions<State, M> {
   return {
     send(input) {
       const sent = shared.during((session) => session.send(input));
@@ -191,7 +190,7 @@ function actionsOf<State, M extends UIMessage>(shared: SharedSession<State, M>):
       return sent;
     },
     command: (command, options) => shared.during((session) => session.command(command, options)),
-    switchTo: (messageId) => shared.during((session) => session.switchTo(messageId)),
+
     query: (query) => shared.during((session) => session.query(query)),
     loadOlder: () => shared.during((session) => session.loadOlder()),
     retry: (pendingId) => shared.source?.retry(pendingId),

@@ -111,10 +111,6 @@ export class SessionClient<State, M extends UIMessage> implements LiveSession<St
     return this.#endpoint.call(this.#id, query as Query);
   }
 
-  switchTo(messageId: string): Promise<CommandResults<State, M>["switch"]> {
-    return this.command({ type: "switch", messageId });
-  }
-
   async loadOlder(): Promise<void> {
     await this.#viewCopy.loadOlder((before) => this.query({ type: "messages", before }));
     this.#pending.match(this.#viewCopy.view);
