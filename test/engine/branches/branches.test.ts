@@ -63,6 +63,25 @@ describe("B1 versions", () => {
     expect([a.versions, b.versions]).toEqual([[a.id, cut.id], undefined]);
   });
 
+  test("in a steered turn, the reply that a regeneration replaces is the one with versions", async () => {
+    const { say, session, redo, view } = await open();
+    const steered = async () => {
+      await session.command({ type: "send", text: "steer", whenBusy: "steer" });
+      return set("a");
+    };
+    const { messageId } = await say("one", steered, "A");
+    await redo({ type: "regenerate", messageId: (await view()).messages.at(-1).id }, "B");
+    await redo({ type: "regenerate", messageId }, "C");
+    const replies = (await view()).messages.filter(({ role }: Json) => role === "assistant");
+    const [first, a, b, c] = replies.map(({ id }: Json) => id);
+    expect(replies.map(({ versions }: Json) => versions)).toEqual([
+      [first, c],
+      [a, b],
+      [a, b],
+      [first, c],
+    ]);
+  });
+
   test("a switch goes to the newest point of the branch, with its state", async () => {
     const { say, redo, give, remembered, view, given } = await open();
     const { messageId } = await say("one", set("a"), "A");

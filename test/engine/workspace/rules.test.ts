@@ -210,6 +210,16 @@ describe("V4 people's writes", () => {
     ]).toEqual(["too_large", "too_large", "ok"]);
   });
 
+  test("the model is told of one that came while a call waited and was denied", async () => {
+    const { put, say, give, view, given } = await openWorkspace({
+      call: { toolApproval: { write_file: "user-approval" } },
+    });
+    await say("go", write("f", "x"));
+    await put("meanwhile", "x");
+    await give({ type: "approve", approvalId: (await view()).approvals[0].id, approved: false });
+    expect(given()).toMatch(/People have changed[^\]]*meanwhile/);
+  });
+
   test("the model is told of them once, at its next step, and of 50 paths at most", async () => {
     const { put, say, give, given, prompts } = await openWorkspace();
     for (let n = 0; n < 53; n++) await put(`early-${n}`, "x");
@@ -280,6 +290,17 @@ describe("V5 going back", () => {
       expect(given()).toMatch(/People have changed[^\]]*shared/);
     },
   );
+
+  test("editing a steer takes the files back to just before it", async () => {
+    const { say, session, give, files } = await openWorkspace();
+    const steered = async () => {
+      await session.command({ type: "send", id: "steer", text: "also", whenBusy: "steer" });
+      return write("f", "before");
+    };
+    await say("go", steered, write("f", "after"));
+    await give({ type: "edit", messageId: "steer", text: "instead" });
+    expect(await files()).toEqual({ f: "before" });
+  });
 
   test("a turn says what it changed, and a file has its history", async () => {
     const { say, put, session, view } = await openWorkspace();
