@@ -1,5 +1,6 @@
 import type { UIMessage } from "ai";
 import type { SummaryRequest } from "../core/context/summary-request.ts";
+import type { DocumentReader } from "../core/files/documents.ts";
 import type {
   HookEvent,
   StepAdmission,
@@ -30,6 +31,7 @@ export interface Hooks {
   onTurnEnd?(ending: TurnEnding): unknown;
   summarize?(request: SummaryRequest, signal: AbortSignal): Promise<{ text: string; usage: Usage }>;
   onEvent?(event: HookEvent): unknown;
+  documents?: DocumentReader;
 }
 
 export interface RunSettings {
@@ -74,6 +76,7 @@ export function configure<Env, State, M extends UIMessage>(
         ((user, command, role) => authorize(user, command as never, role, env) === true),
     },
     hooks: {
+      documents: options.documents,
       admit: admit && ((user, command) => admit(user, command, env)),
       admitStep: admitStep && ((user, step) => admitStep(user, step, env)),
       summarize:

@@ -1,6 +1,7 @@
 import type { UIMessage } from "ai";
 import * as z from "zod";
 import type { Command } from "../core/commands/table.ts";
+import type { DocumentReader } from "../core/files/documents.ts";
 import { DEFAULT_LIMITS, type Limits } from "../core/protocol/limits.ts";
 import { checkOptions } from "../core/protocol/parse.ts";
 import type {
@@ -81,6 +82,8 @@ export interface SessionOptions<Env = unknown, State = unknown, M extends UIMess
   summarize?: Model | ((env: Env) => Model);
   /** Added to the summariser's own instructions, such as what it must keep. */
   summaryInstructions?: string;
+  /** Gives the model the text of attachments that it cannot take: `officeReader` from `stet/office`. */
+  documents?: DocumentReader;
   limits?: Partial<Limits>;
   /** Throw a `StetError` to refuse. A repeat of an accepted command is not asked about again. */
   admit?: (user: User, command: Admission, env: Env) => void | Promise<void>;
@@ -153,6 +156,7 @@ const optionsSchema = z
       (value) => typeof value === "function" || typeof Object(value).doStream === "function",
       "Expected a language model, or a function that returns one",
     ),
+    documents: z.looseObject({ accepts: callbackSchema, read: callbackSchema }),
     limits: limitsSchema,
     summaryInstructions: z.string(),
     admit: callbackSchema,

@@ -1,4 +1,5 @@
 import type { FilePart, FileUIPart, TextPart } from "ai";
+import { textFileOf } from "../files/documents.ts";
 import { kindOf } from "../files/file-parts.ts";
 import { fileIdOf } from "../files/reference.ts";
 import { base64Of, bytesOfDataUrl, essenceOf, textOfBytes } from "../protocol/data-url.ts";
@@ -14,7 +15,8 @@ const NOT_BASE64 = /[^A-Za-z0-9+/=]/;
 export function inputContent(parts: Part[]): (TextPart | FilePart)[] {
   return parts.flatMap((part): (TextPart | FilePart)[] => {
     if (part.type === "text") return part.text.trim() ? [{ type: "text", text: part.text }] : [];
-    if (part.type === "file") return [fileContent(part)];
+    // `givenMessages` has put a document's text after it.
+    if (part.type === "file") return textFileOf(part) ? [] : [fileContent(part)];
     if (!("data" in part)) return [];
     const text = `The message holds data of type ${quote(part.type)}: ${quote(part.data, Infinity)}`;
     return [{ type: "text", text: noted(disarm(text)) }];

@@ -1,4 +1,5 @@
 import type { FileUIPart, UIMessage } from "ai";
+import { textFileOf } from "../files/documents.ts";
 import { filesOf, kindOf, mapFiles } from "../files/file-parts.ts";
 import { type Base64Source, withNestedBytes } from "../files/nested.ts";
 import { endsOf } from "../files/pieces.ts";
@@ -58,7 +59,8 @@ export function withFiles<Given extends GivenPrompt>(
     const id = fileIdOf(file.url);
     if (id === null) return file;
     const url = base64Of(id, `data:${essenceOf(file.mediaType)};base64,`);
-    return url === undefined ? fileNote(file) : { ...file, url };
+    if (url === undefined) return textFileOf(file) ? file : fileNote(file);
+    return { ...file, url };
   };
   // A tool's `toModelOutput` may be applied again to the output that its files came from.
   const withOutput = (part: Part): Part =>

@@ -8,7 +8,8 @@ import type { Part } from "../protocol/types.ts";
 export type FileChange = (file: FileUIPart) => FileUIPart | TextUIPart;
 
 const FOR_MODELS = /^(image\/(png|jpeg|gif|webp)|application\/pdf|audio\/(wav|mpeg|mp3))$/;
-const TEXTUAL = /^text\/|^application\/(.+\+)?(json|xml|yaml|toml|sql|javascript|x-sh)$/;
+const TEXTUAL =
+  /^text\/|^application\/(.+\+)?(json|xml|yaml|toml|sql|javascript|x-sh)$|^image\/svg\+xml$/;
 
 /** How a model can get a file of this type: as a file, as text, or not at all. */
 export function kindOf(mediaType: string): "file" | "text" | null {

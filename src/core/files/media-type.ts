@@ -93,6 +93,6 @@ function legacyCharset(head: Uint8Array): string | undefined {
 export function servedType(mediaType: string): string {
   const essence = essenceOf(mediaType);
   if (INERT.test(essence)) return essence;
-  if (kindOf(essence) !== "text") return UNKNOWN_TYPE;
+  if (kindOf(essence) !== "text" || essence.startsWith("image/")) return UNKNOWN_TYPE;
   return `text/plain; charset=${charsetOf(mediaType) ?? "utf-8"}`;
 }

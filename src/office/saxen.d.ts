@@ -1,0 +1,17 @@
+// saxen ships no types. These are the members that this folder uses.
+declare module "saxen" {
+  type Decode = (text: string) => string;
+
+  export class Parser {
+    on(
+      event: "openTag",
+      listener: (name: string, attributes: () => Record<string, string>, decode: Decode) => void,
+    ): this;
+    on(
+      event: "closeTag" | "text" | "cdata",
+      listener: (text: string, decode: Decode) => void,
+    ): this;
+    write(xml: string): this;
+    end(): void;
+  }
+}
