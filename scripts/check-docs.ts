@@ -1,4 +1,4 @@
-// Checks the docs' links, and type-checks each TypeScript block on its own against the built package.
+// Checks the docs' links, type-checks each TypeScript block against the built package, and runs the tutorial.
 // Given a commit, it takes the docs of that one, so that a release's programs still compile.
 import assert from "node:assert/strict";
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { brokenLinksOf } from "./links.ts";
 import { ROOT, runNode } from "./run.mjs";
 import { pagesOf, sampleProject, samplesOf } from "./samples.ts";
+import { checkTutorial } from "./tutorial.ts";
 
 // Inside the checkout, so that "stet" resolves through package.json as it does for a user.
 const folder = join(ROOT, ".samples");
@@ -37,6 +38,7 @@ for (const place of ["worker", "elsewhere"] as const) {
   writeFileSync(project, sampleProject(place, [...files[place], TYPED_EXAMPLE]));
   await runNode("node_modules/typescript/bin/tsc", ["-p", project]);
 }
+if (!commit) await checkTutorial(join(folder, "tutorial"));
 rmSync(folder, { recursive: true });
 console.log(
   `${files.worker.length + files.elsewhere.length} samples in ${pages.length} pages compile.`,
