@@ -26,11 +26,13 @@ export function pagesOf(commit?: string): string[] {
 /** The TypeScript blocks of a Markdown page that stand alone. One with a title is a file of the tutorial. */
 export function samplesOf(page: string, commit?: string): Sample[] {
   const text = commit ? git("show", `${commit}:${page}`) : readFileSync(join(ROOT, page), "utf8");
-  return [...text.matchAll(/^ *```(tsx?|typescript)\b(?! title=).*\n([\s\S]*?)^ *```/gm)].map((match) => ({
-    language: match[1] === "tsx" ? "tsx" : "ts",
-    line: text.slice(0, match.index).split("\n").length + 1,
-    code: match[2] ?? "",
-  }));
+  return [...text.matchAll(/^ *```(tsx?|typescript)\b(?! title=).*\n([\s\S]*?)^ *```/gm)].map(
+    (match) => ({
+      language: match[1] === "tsx" ? "tsx" : "ts",
+      line: text.slice(0, match.index).split("\n").length + 1,
+      code: match[2] ?? "",
+    }),
+  );
 }
 
 /** The settings of a strict project that uses Stet, in a Worker or outside one. */
