@@ -116,6 +116,7 @@ function erasePath(change: Change, path: string): void {
   }
 
   totalsOf(head).revision++;
+  totalsOf(head).hasUnseenErasure = true;
   // An import's origin is a hash of its file.
   head.origin = null;
   head.changedSeq = change.seq;

@@ -40,6 +40,12 @@ export function planWrites(
 
 function requireUnchanged({ head, records }: SessionData, path: string): void {
   const last = records.workspace.current(path);
+  if (!last && head.workspace?.hasUnseenErasure) {
+    refuse(
+      "conflict",
+      "A person has erased a file since this step began. List the files, and do not bring it back.",
+    );
+  }
   if (!last || last.id <= (head.workspace?.seenThrough ?? 0)) return;
   const who = last.by === null ? "Another tool call" : "A person";
   refuse(

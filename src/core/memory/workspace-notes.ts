@@ -33,5 +33,6 @@ export function tellChangedFiles(change: Change): void {
 /** A step's prompt is being built. Its calls may write any path that does not change after this. */
 export function markFilesSeen({ head }: Change, through?: number): void {
   if (!head.workspace) return;
+  delete head.workspace.hasUnseenErasure;
   head.workspace.seenThrough = through ?? head.memory.untoldAfter ?? head.counts.fileChanges;
 }

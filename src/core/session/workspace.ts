@@ -31,6 +31,8 @@ export interface WorkspaceTotals extends WorkspaceSummary {
   retryPruneAt?: number;
   /** The newest change that the prompt of the open step accounts for (V2). */
   seenThrough: number;
+  /** A path has been erased since that prompt was built. Its name is gone, so any absent path may be it. */
+  hasUnseenErasure?: true;
 }
 
 export interface WorkspaceStore {

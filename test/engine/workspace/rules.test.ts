@@ -380,6 +380,21 @@ describe("V6", () => {
     expect(await filesOf(session.other("copy"))).toEqual({ other: "x" });
   });
 
+  test("a tool that read a file before it was erased does not bring it back", async () => {
+    const { put, use, session, dump, files } = await openWorkspace({
+      tools: job(async ({ workspace }) => {
+        const text = await workspace.read("f");
+        await session.command({ type: "remove-file", path: "f", erase: true });
+        workspace.write("f", `${text}!`);
+      }),
+    });
+    await put("f", "secret");
+    expect((await use("job", {})).text).toMatch(/A person has erased a file/);
+    expect(dump()).not.toContain("secret");
+    await use("write_file", { path: "f", content: "new" });
+    expect(await files()).toEqual({ f: "new" });
+  });
+
   test("deleting the session during a turn leaves no file", async () => {
     const { put, session, steps, dump } = await openWorkspace();
     await put("f", "secret");
