@@ -7,7 +7,13 @@ const client = (file: string): string =>
 
 export default defineConfig({
   plugins: [react()],
-  resolve: { alias: { "stet/client": client("index.ts"), "stet/react": client("react.ts") } },
+  resolve: {
+    alias: {
+      "stet/client": client("index.ts"),
+      "stet/import": client("import.ts"),
+      "stet/react": client("react.ts"),
+    },
+  },
   build: {
     // The Content-Security-Policy in public/_headers allows no font as a data: URL.
     assetsInlineLimit: 0,

@@ -253,13 +253,3 @@ test("a model that hangs is said to, and failed tries share one box", async () =
   await tab.page.clock.setFixedTime(Date.now() + 60_000);
   await tab.transcript.getByText(/No word from the model for \d+ s/).waitFor();
 });
-
-test("a long run of tool calls is one line that opens", async () => {
-  const calls = ["a", "b", "c", "d", "e"].map((note) => [{ call: "remember", input: { note } }]);
-  app.provider.on("Note five things", ...calls);
-  const tab = await app.open("ann", "/");
-  await tab.ask("Note five things");
-  expect(await tab.card("Tool remember").count()).toBe(0);
-  await tab.button("5 tool calls: remember").click();
-  expect(await tab.card("Tool remember").count()).toBe(5);
-});

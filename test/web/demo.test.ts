@@ -117,4 +117,14 @@ test("a session is exported and imported by its buttons, and is told what was re
   await inspect(tab, "imported");
   await tab.button("Open the session").click();
   await soon(tab.lines).toEqual(["From elsewhere", "Welcome"]);
+
+  const many = ["One", "Two", null].map((content) =>
+    JSON.stringify({ messages: [{ role: content ? "user" : "wizard", content }] }),
+  );
+  await pick({ name: "chats.jsonl", mimeType: "text/plain", buffer: Buffer.from(many.join("\n")) });
+  await tab.dialog.getByRole("heading", { name: "Imported 2 sessions" }).waitFor();
+  await tab.dialog.getByRole("listitem").getByText("3. ").waitFor();
+  await tab.button("Open the first").click();
+  await soon(tab.lines).toEqual(["One"]);
+  await tab.row("Two").waitFor();
 });

@@ -89,7 +89,7 @@ test("C4: Continue adds a reply after the partial one, and no fork is offered wi
   expect(await tab.button("Fork").count()).toBe(0);
   await tab.button("Continue").click();
   await soon(tab.lines).toEqual(["To be continued", "Half a reply [Interrupted]", "Done."]);
-  expect(await tab.transcript.innerText()).toMatch(/Half a reply.*crashed here.*Done/s);
+  expect(await tab.transcript.innerText()).toMatch(/Half a reply.*broke off here.*Done/s);
   expect(await tab.banner.count()).toBe(0);
 });
 

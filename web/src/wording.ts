@@ -19,8 +19,19 @@ export function wordsOf(error: unknown): string {
 }
 
 export function sizeOf(bytes: number): string {
+  if (bytes < 2 ** 10) return `${bytes} B`;
   if (bytes < 2 ** 20) return `${Math.ceil(bytes / 2 ** 10)} KB`;
   return `${Number((bytes / 2 ** 20).toFixed(1))} MB`;
+}
+
+/** In whole seconds, rounded down. */
+export function durationOf(ms: number): string {
+  const seconds = Math.max(0, Math.floor(ms / 1000));
+  const minutes = Math.floor(seconds / 60);
+  if (seconds < 100) return `${seconds} s`;
+  return minutes < 60
+    ? `${minutes} min ${seconds % 60} s`
+    : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
 /** The date is left out for today. */

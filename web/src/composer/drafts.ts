@@ -7,6 +7,8 @@ interface Fields {
   text: string;
   attachments: Attachment[];
   outgoing: Outgoing;
+  /** The version of the file that an edit began with. */
+  version: string;
 }
 
 type Key = [user: string, name: string, field: keyof Fields];

@@ -36,7 +36,11 @@ export function TurnButton({ turnId }: { turnId: string }): ReactNode {
 }
 
 function Cost({ turnId }: { turnId: string }): ReactNode {
-  const { usage = {}, model } = useView().turns.find(({ id }) => id === turnId) ?? {};
+  const {
+    usage = {},
+    usageByModel = {},
+    model,
+  } = useView().turns.find(({ id }) => id === turnId) ?? {};
   const counts = COUNTS.filter(([field]) => usage[field]);
   return (
     <section className="stack tight" aria-label="Cost">
@@ -54,6 +58,18 @@ function Cost({ turnId }: { turnId: string }): ReactNode {
           </div>
         ))}
       </dl>
+      {Object.keys(usageByModel).length > 1 && (
+        <ul className="rows" aria-label="Models">
+          {Object.entries(usageByModel).map(([id, { inputTokens = 0, outputTokens = 0 }]) => (
+            <li key={id} className="row">
+              <span className="grow">{id}</span>
+              <span className="muted small">
+                {inputTokens.toLocaleString()} in, {outputTokens.toLocaleString()} out
+              </span>
+            </li>
+          ))}
+        </ul>
+      )}
       {counts.length === 0 && <p className="muted">No cost was reported for this reply.</p>}
       {usage.estimated && (
         <p className="muted">The reply was cut off, so part of this is an estimate.</p>

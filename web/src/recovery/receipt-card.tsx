@@ -1,10 +1,12 @@
 import { History } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Receipt } from "stet/client";
+import { Fold } from "../content/fold.tsx";
 import { EffectList } from "../details/effect-list.tsx";
 import { useControls, useView } from "../session/context.ts";
 import { TaskButton } from "../ui/task-button.tsx";
 import { count, excerptOf } from "../wording.ts";
+import { ChangedFiles } from "../workspace/changed-files.tsx";
 import { SendAgain } from "./send-again.tsx";
 import { UndoButton } from "./undo-button.tsx";
 import { useReceiptPages } from "./use-receipt-pages.ts";
@@ -34,7 +36,12 @@ export function ReceiptCard({ receipt, isSuperseded }: Props): ReactNode {
     forgotten.some(({ id }) => shown.get(id)?.forgottenBy !== "edit");
   const isOutdated = receipt.undone || (isSuperseded && !isRevert);
   const effects = isOutdated ? [] : pages.effects;
-  if (!isRevert && effects.length + unseen.length === 0 && (isOutdated || !hasMore)) return null;
+  // Going to another version changes files as a matter of course.
+  const isVersionChange =
+    receipt.snapshotId === null || (!isRevert && messages.some(({ versions }) => versions));
+  const files = isOutdated || isVersionChange ? [] : pages.files;
+  if (!isRevert && effects.length + unseen.length + files.length === 0 && (isOutdated || !hasMore))
+    return null;
 
   const atLeast = hasMore ? "at least " : "";
   const heading = isRevert
@@ -64,6 +71,11 @@ export function ReceiptCard({ receipt, isSuperseded }: Props): ReactNode {
           </li>
         ))}
       </ol>
+      {files.length > 0 && (
+        <Fold label={`${count(files.length, "file")} changed`}>
+          <ChangedFiles files={files} />
+        </Fold>
+      )}
       {hasMore && <TaskButton task={more}>Show more</TaskButton>}
     </fieldset>
   );

@@ -7,6 +7,7 @@ import { TaskButton } from "../ui/task-button.tsx";
 import { useCancel } from "../ui/use-cancel.ts";
 import { useRead } from "../ui/use-read.ts";
 import { excerptOf, snapshotName } from "../wording.ts";
+import { ChangedFiles } from "../workspace/changed-files.tsx";
 import { useReceiptPages } from "./use-receipt-pages.ts";
 
 interface Props {
@@ -35,7 +36,7 @@ export function RevertDialog(props: Props): ReactNode {
 /** A dry run says what the revert would cost, and `ifSeq` holds the real one to that. */
 function Preview({ snapshotId, purpose = "revert", onClose }: Props): ReactNode {
   const { command, status } = useControls();
-  const { seq, snapshots, baseSnapshotId } = useView();
+  const { seq, snapshots, baseSnapshotId, workspace } = useView();
   const cancel = useCancel();
   const [tries, setTries] = useState(0);
   const dryRun = (after?: string) => command({ type: "revert", snapshotId, dryRun: true, after });
@@ -59,7 +60,7 @@ function Preview({ snapshotId, purpose = "revert", onClose }: Props): ReactNode 
   return (
     <>
       <p className="muted">
-        The agent’s memory and state go back to {place}.
+        The agent’s {workspace ? "memory, state and files" : "memory and state"} go back to {place}.
         {purpose !== "revert" && " It will remember the messages up to there again."}
         {(status === "running" || status === "waiting") && " The current reply is stopped."} The
         transcript keeps everything.
@@ -82,7 +83,10 @@ function Preview({ snapshotId, purpose = "revert", onClose }: Props): ReactNode 
 }
 
 function Cost(props: { first: Receipt; read(after?: string): Promise<Receipt> }): ReactNode {
-  const { discardedInputs, effects, hasMore, more } = useReceiptPages(props.first, props.read);
+  const { discardedInputs, effects, files, hasMore, more } = useReceiptPages(
+    props.first,
+    props.read,
+  );
   const nameOf = useNameOf();
   return (
     <div className="cost">
@@ -107,6 +111,12 @@ function Cost(props: { first: Receipt; read(after?: string): Promise<Receipt> })
           ))}
         </ol>
       </section>
+      {files.length > 0 && (
+        <section aria-label="Files that will change">
+          <h3>Files that will change</h3>
+          <ChangedFiles files={files} />
+        </section>
+      )}
       {hasMore && <TaskButton task={more}>Show more</TaskButton>}
     </div>
   );

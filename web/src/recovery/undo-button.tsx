@@ -22,7 +22,7 @@ export function UndoButton({ receipt }: { receipt: Receipt }): ReactNode {
       return setAsking(true);
     }
     await command({ type: "revert", snapshotId, ifSeq: seq });
-    notify({ tone: "info", text: "Undone. The agent remembers those messages again." });
+    notify({ tone: "info", text: "Undone. The session is as it was before that revert." });
   };
   return (
     <>

@@ -2,7 +2,7 @@ import { use, useState } from "react";
 import type { Receipt } from "stet/client";
 import { RereadContext } from "../ui/use-read.ts";
 
-type Pages = Pick<Receipt, "discardedInputs" | "effects" | "hasMore"> & {
+type Pages = Pick<Receipt, "discardedInputs" | "effects" | "files" | "hasMore"> & {
   more(): Promise<void>;
   /** Reads the later pages again. Only the first follows the view by itself. */
   refresh(): Promise<void>;
@@ -19,6 +19,7 @@ export function useReceiptPages(first: Receipt, read: (after?: string) => Promis
   return {
     discardedInputs: pages.flatMap(({ discardedInputs }) => discardedInputs),
     effects: pages.flatMap(({ effects }) => effects),
+    files: pages.flatMap(({ files }) => files),
     hasMore,
     more: async () => setLater([...later, await read(next)]),
     refresh: async () =>

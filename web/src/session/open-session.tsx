@@ -1,4 +1,4 @@
-import { Ellipsis, PanelRight, Search } from "lucide-react";
+import { Ellipsis, FolderOpen, PanelRight, Search } from "lucide-react";
 import { type ReactNode, use, useRef, useState } from "react";
 import type { ConnectionStatus, PendingSend } from "stet/client";
 import { LeaveButton } from "../desk/leave-button.tsx";
@@ -12,6 +12,8 @@ import { Transcript } from "../transcript/transcript.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
 import { useMedia } from "../ui/use-media.ts";
 import { titleOf } from "../wording.ts";
+import { WorkspacePanel } from "../workspace/panel.tsx";
+import { OpenPlaceContext, type Place } from "../workspace/place.ts";
 import { Connection } from "./connection.tsx";
 import { useControls, useView } from "./context.ts";
 import { Dock } from "./dock.tsx";
@@ -38,7 +40,8 @@ export function OpenSession({ lead, pending, connection, dev }: Props): ReactNod
   const listSearch = use(ListSearchContext);
   const [search, setSearch] = useState(listSearch || null);
   const searchButton = useRef<HTMLButtonElement>(null);
-  const [showsDetails, setShowsDetails] = useState(false);
+  const [panel, setPanel] = useState<Place | "details" | null>(null);
+  const place = panel === "details" ? null : panel;
   const [showsTools, setShowsTools] = useState(false);
   const isNarrow = useMedia("(max-width: 40rem)");
   const view = useView();
@@ -48,6 +51,14 @@ export function OpenSession({ lead, pending, connection, dev }: Props): ReactNod
   const tools = (
     <div className="tools">
       {dev && isOwner && <CrashButton />}
+      {(!isOutside || view.workspace) && (
+        <IconButton
+          icon={FolderOpen}
+          label="Files"
+          aria-expanded={place !== null}
+          onClick={() => setPanel(place ? null : { kind: "tree" })}
+        />
+      )}
       {!isOutside && <ContextButton />}
       {!isOutside && <SchedulesButton />}
       {canWrite && !isOutside && <SnapshotButton />}
@@ -57,7 +68,7 @@ export function OpenSession({ lead, pending, connection, dev }: Props): ReactNod
     </div>
   );
   return (
-    <>
+    <OpenPlaceContext value={setPanel}>
       <main className="page">
         <header className="page-header">
           {lead}
@@ -84,8 +95,8 @@ export function OpenSession({ lead, pending, connection, dev }: Props): ReactNod
             <IconButton
               icon={PanelRight}
               label="State and effects"
-              aria-expanded={showsDetails}
-              onClick={() => setShowsDetails(!showsDetails)}
+              aria-expanded={panel === "details"}
+              onClick={() => setPanel(panel === "details" ? null : "details")}
             />
           )}
         </header>
@@ -105,7 +116,8 @@ export function OpenSession({ lead, pending, connection, dev }: Props): ReactNod
           {ANNOUNCEMENTS[status]}
         </p>
       </main>
-      {showsDetails && !isOutside && <Details onClose={() => setShowsDetails(false)} />}
-    </>
+      {panel === "details" && !isOutside && <Details onClose={() => setPanel(null)} />}
+      {place && <WorkspacePanel place={place} onClose={() => setPanel(null)} />}
+    </OpenPlaceContext>
   );
 }

@@ -6,10 +6,15 @@ import { excerptOf } from "../wording.ts";
 import { useControls, useNameOf, useView } from "./context.ts";
 
 export function Queue(): ReactNode {
-  const { queue } = useView();
+  const { queue, messages, turns } = useView();
   const { id: sessionId, userId, role, canWrite, command, query } = useControls();
   const nameOf = useNameOf();
   if (queue.length === 0) return null;
+
+  const openTurn = turns.find(({ outcome }) => outcome === null);
+  const asker = messages.find(({ id }) => id === openTurn?.inputId)?.author ?? userId;
+  // Only the open turn's own user can steer it (R8).
+  const canSteer = canWrite && openTurn !== undefined && asker === userId;
 
   async function withdraw(turnId: string, input: Input): Promise<void> {
     const isOwn = input.author === userId;
@@ -23,9 +28,22 @@ export function Queue(): ReactNode {
     <ol className="queue" aria-label="Queued messages">
       {queue.map(({ turnId, ...input }) => (
         <li key={input.id} className="row">
-          <span className="badge">Queued</span>
+          <span className="badge" data-tone={input.steer && "busy"}>
+            {input.steer ? "Next step" : "Queued"}
+          </span>
           <span className="clip grow">{excerptOf(input.parts)}</span>
-          <span className="clip muted small">{nameOf(input.author)}</span>
+          {input.author !== userId && (
+            <span className="clip muted small">{nameOf(input.author)}</span>
+          )}
+          {canSteer && input.author === userId && !input.steer && (
+            <TaskButton
+              className="button quiet"
+              title="The agent gets it before its next step"
+              task={() => command({ type: "steer", inputId: input.id })}
+            >
+              Send now
+            </TaskButton>
+          )}
           {canWrite && turnId !== null && (role !== "customer" || input.author === userId) && (
             <TaskButton
               className="button quiet"

@@ -1,5 +1,13 @@
 import "./new-session.css";
-import { AlarmClock, BookOpen, Headset, ShieldCheck, StickyNote } from "lucide-react";
+import {
+  AlarmClock,
+  BookOpen,
+  FileText,
+  Headset,
+  Route,
+  ShieldCheck,
+  StickyNote,
+} from "lucide-react";
 import type { ReactNode } from "react";
 import type { Account } from "../account/account.ts";
 import type { UnsentPart } from "../composer/attachments.ts";
@@ -80,6 +88,16 @@ function suggestionsFor({ dev, side }: Account) {
       icon: BookOpen,
       text: "Tell me a long story",
       hint: `While it streams, ${dev ? "simulate a crash" : "stop it or reload"} and see what stays.`,
+    },
+    {
+      icon: Route,
+      text: "Plan a week in Lisbon",
+      hint: "A task of many steps. Write meanwhile to steer it.",
+    },
+    {
+      icon: FileText,
+      text: "Write a plan for a picnic",
+      hint: "It becomes a file, which goes back with every revert.",
     },
     {
       icon: StickyNote,

@@ -1,5 +1,5 @@
 import "./ending.css";
-import { CircleAlert, CircleStop, Scissors, Zap } from "lucide-react";
+import { CircleAlert, CircleStop, CornerDownRight, Scissors, Zap } from "lucide-react";
 import type { ReactNode } from "react";
 import type { Turn } from "stet/client";
 import { useControls } from "../session/context.ts";
@@ -14,16 +14,23 @@ interface Props {
   isNewest: boolean;
 }
 
+const STOPPED = { icon: CircleStop, text: "Stopped." };
+
 /** Says how a turn ended, where its reply does not. */
 export function Ending({ turn, hasReply, tries, isNewest }: Props): ReactNode {
-  const { command, isOwner, isHeld, isOutside, role, status } = useControls();
-  const ending = endingOf(turn, hasReply, isOutside);
+  const { command, isOwner, isHeld, isOutside, canWrite, role, status } = useControls();
+  const isFree = isNewest && status === "idle" && !isHeld;
+  const canContinue =
+    isFree &&
+    canWrite &&
+    (turn.outcome === "failed" || (turn.outcome === "stopped" && role !== "customer"));
+  const ending = endingOf(turn, hasReply, isOutside) ?? (canContinue ? STOPPED : null);
   if (!ending) return null;
   const { icon: Icon, text } = ending;
   const mayRetry = isOwner
     ? !hasReply || turn.error
     : role === "customer" && turn.outcome === "failed";
-  const canRetry = mayRetry && isNewest && status === "idle" && !isHeld;
+  const canRetry = mayRetry && isFree;
   return (
     <div className="ending" data-outcome={turn.outcome} data-newest={isNewest}>
       <Icon />
@@ -31,6 +38,11 @@ export function Ending({ turn, hasReply, tries, isNewest }: Props): ReactNode {
         {text}
         {tries > 1 && ` (Tried ${tries} times.)`}
       </p>
+      {canContinue && (hasReply || !canRetry) && (
+        <TaskButton className="button quiet" task={() => command({ type: "continue" })}>
+          Continue
+        </TaskButton>
+      )}
       {canRetry && (
         <TaskButton
           className="button quiet"
@@ -46,8 +58,8 @@ export function Ending({ turn, hasReply, tries, isNewest }: Props): ReactNode {
 export function Continued(): ReactNode {
   return (
     <div className="ending">
-      <Zap />
-      <p>The session crashed here, and the reply was continued.</p>
+      <CornerDownRight />
+      <p>The reply broke off here, and was continued.</p>
     </div>
   );
 }

@@ -1,7 +1,7 @@
 import "./message.css";
 import { EyeOff, Pencil, RefreshCw } from "lucide-react";
 import { memo, type ReactNode, useEffect } from "react";
-import type { LeftOutReason, Message } from "stet/client";
+import type { LeftOutReason, Message, Part, Turn } from "stet/client";
 import { useDraft, writeDraft } from "../composer/drafts.ts";
 import { Parts } from "../content/parts.tsx";
 import { Address } from "../desk/address.tsx";
@@ -17,6 +17,7 @@ import { CopyButton } from "../ui/copy-button.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
 import { TaskIcon } from "../ui/task-button.tsx";
 import { textOf, timeOf } from "../wording.ts";
+import { ChangesButton } from "../workspace/turn-changes.tsx";
 import { EditForm, editDraftOf } from "./edit-form.tsx";
 import { type Seam, withSeam } from "./seams.ts";
 import { Versions } from "./versions.tsx";
@@ -28,6 +29,8 @@ interface Props extends Seam {
   isNewest: boolean;
   /** Whether it was forgotten in the recovery from a crash. */
   isAfterCrash?: boolean;
+  /** Given for a turn's last reply. */
+  turn?: Turn;
   /** Why the model does not get all of it. */
   leftOut?: LeftOutReason;
 }
@@ -40,10 +43,10 @@ const FORGOTTEN = {
 };
 
 export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
-  const { message, isNewest, isAfterCrash, leftOut } = props;
+  const { message, isNewest, isAfterCrash, turn, leftOut } = props;
   const { role, author, parts, status, forgottenBy, createdAt, to, erased } = message;
   const nameOf = useNameOf();
-  const { id: sessionId, userId, role: reader, status: sessionStatus } = useControls();
+  const { id: sessionId, userId, role: reader, isOutside, status: sessionStatus } = useControls();
   // A note was never the agent's to remember, so it has not been forgotten.
   const remembered = message.remembered || to === "staff";
   const editDraft = editDraftOf(sessionId, message.id);
@@ -56,7 +59,7 @@ export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
   const shown = isCustomer
     ? parts.filter((part) => !("toolCallId" in part) || isExposed(part))
     : parts;
-  const isWorking = status === "draft" && sessionStatus === "running";
+  const isWorking = status === "draft" && (sessionStatus === "running" || parts.some(isUnderWay));
   if (isCustomer && !erased && !isWorking && shown.every(({ type }) => type === "step-start")) {
     return null;
   }
@@ -79,6 +82,8 @@ export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
         {isCustomer && author !== null && author !== userId && <span className="badge">Staff</span>}
         <Address to={to} />
         <time>{timeOf(createdAt)}</time>
+        {turn?.model && <span className="clip model">{turn.model}</span>}
+        {message.steer && <span>Sent mid-reply</span>}
         {message.editOf && <span>Edited</span>}
         <Actions message={message} isNewest={isNewest} />
       </header>
@@ -92,11 +97,14 @@ export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
             isReply={role === "assistant"}
             isPartial={status === "draft"}
           />
-          {status === "draft" && <Working parts={parts} />}
         </div>
       )}
       <footer>
+        {status === "draft" && <Working message={message} />}
         <Versions message={message} />
+        {turn?.changedFiles && remembered && !isOutside ? (
+          <ChangesButton turnId={turn.id} changedFiles={turn.changedFiles} />
+        ) : null}
         {status === "interrupted" && (
           <span className="badge" data-tone="warning">
             Interrupted
@@ -115,6 +123,10 @@ export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
     </article>
   );
 });
+
+function isUnderWay(part: Part): boolean {
+  return "toolCallId" in part && part.state === "input-available";
+}
 
 function Actions({ message, isNewest }: Props): ReactNode {
   const { id: messageId, role, parts, turnId, remembered } = message;

@@ -1,7 +1,7 @@
 import type { Message, Receipt, Snapshot, Turn, View } from "stet/client";
 
 export type Entry = { key: string } & (
-  | { kind: "message"; message: Message; isAfterCrash: boolean }
+  | { kind: "message"; message: Message; isAfterCrash: boolean; turn?: Turn }
   | { kind: "ending"; turn: Turn; hasReply: boolean; tries: number }
   | { kind: "continued" }
   | { kind: "cut"; summary: string | null }
@@ -24,6 +24,7 @@ export function timelineOf(view: View, receipts: Receipt[]): Entry[] {
     (receipt) => receipt.afterMessageId ?? (receipt === receipts.at(-1) && lastForgotten?.id),
   );
 
+  const turnsById = new Map<string | null, Turn>(turns.map((turn) => [turn.id, turn]));
   const afterCrash = forgottenAfterCrash(view, new Set(cards.keys()));
 
   const entries = hasMore ? [] : dividersOf(dividers.get(null), false);
@@ -34,7 +35,8 @@ export function timelineOf(view: View, receipts: Receipt[]): Entry[] {
     }
     const cameDuring = takeThoseDuring(message, entries);
     const isAfterCrash = afterCrash.has(id);
-    entries.push({ kind: "message", key: `message ${id}`, message, isAfterCrash });
+    const turn = lastReplies.get(turnId) === id ? turnsById.get(turnId) : undefined;
+    entries.push({ kind: "message", key: `message ${id}`, message, isAfterCrash, turn });
     if (
       role === "assistant" &&
       status === "interrupted" &&

@@ -81,6 +81,7 @@ function draw(
           message={message}
           isNewest={id === newestId}
           isAfterCrash={entry.isAfterCrash}
+          turn={entry.turn}
           leftOut={leftOut}
           {...seams.get(id)}
         />
