@@ -17,7 +17,7 @@ const SIGNED = { anthropic: { signature: "signed" } };
 
 /** A scripted agent that behaves as `streamText` does, and the outside world that it acts on. */
 export class Agent {
-  /** All the text that was produced for each message. */
+  /** All the text that was produced for each attempt. */
   readonly written = new Map<string, string>();
   /** The keys under which an effect really happened. */
   readonly happened = new Set<string>();
@@ -81,7 +81,8 @@ export class Agent {
     // A long reply outlasts the ring.
     for (let words = random.chance(0.03) ? 24 : random.between(1, 3); words > 0; words--) {
       const delta = `${newId("w")} `;
-      this.written.set(turn.messageId, (this.written.get(turn.messageId) ?? "") + delta);
+      const key = `${turn.id}:${turn.attempt}`;
+      this.written.set(key, (this.written.get(key) ?? "") + delta);
       yield { type: "text-delta", id: "t", delta };
       await this.#pause(turn, random.between(0, 160));
     }
@@ -144,6 +145,7 @@ export class Agent {
       execute: (input: Json, options: Json) => this.#act(turn, name, input, options),
     });
     const note = async (_: unknown, options: Json) => {
+      if (random.chance(0.2)) await turn.call(options).workspace.stat("notes.md");
       const noted = newId("n");
       turn.call(options).update((state) => ({ ...state, notes: [...state.notes, noted] }));
       await this.#pause(turn, random.between(0, 100));

@@ -18,8 +18,9 @@ const AS_OWNER = { user: { id: OWNER } };
 /** Reading a view costs as much as two commits, and what is wrong in one is wrong in the next. */
 const COMMITS_BETWEEN_RELOADS = 16;
 
-export const FOR_THE_OWNER = /edit|regenerate|fork|delete|rename|member|share|takeover|handback/;
-const FOR_A_CUSTOMER = /^(send|stop|regenerate|withdraw-approval)$/;
+export const FOR_THE_OWNER =
+  /edit|regenerate|switch|fork|delete|rename|member|share|takeover|handback/;
+const FOR_A_CUSTOMER = /^(send|steer|stop|continue|regenerate|withdraw-approval)$/;
 
 export interface Given {
   command: Json;

@@ -3,8 +3,9 @@ import { dataUrl, idOf, noise } from "../support/files.ts";
 import type { Machine } from "./machine.ts";
 import type { World } from "./world.ts";
 
-/** Few, so that messages share them. */
-const FILES = [100, 150, 200].map((bytes) => dataUrl(noise(bytes), "application/zip"));
+/** Few, so that messages share them. The workspace's files have other sizes. */
+const SIZES = [100, 150, 200];
+const FILES = SIZES.map((bytes) => dataUrl(noise(bytes), "application/zip"));
 
 /** The text of a send or an edit. One in five comes with a file. */
 export function inputOf(id: string, text: string): object {
@@ -22,7 +23,8 @@ export function checkFiles(world: World, { disk, auditor }: Machine): void {
   world.check(!rows.includes(";base64,"), "F1: a row holds a file inline.");
   const named = [...new Set(rows.match(/(?<=stet-file:)\w+-\d+/g))].sort();
   const stored = all("SELECT id FROM files ORDER BY id").map(({ id }) => id);
-  world.checkEqual(stored, named, "F3: a file is kept for as long as it is used, and no longer.");
+  const attached = stored.filter((id) => SIZES.includes(Number(id.split("-")[1])));
+  world.checkEqual(attached, named, "F3: a file is kept for as long as it is used, and no longer.");
   const strays = all(
     "SELECT 1 FROM file_pieces WHERE first_id NOT IN (SELECT first_id FROM files)",
   );

@@ -94,8 +94,14 @@ function checkInputs(world: World, model: Model, context: Context, said: string[
   );
   if (summary === null) return shown;
   world.count("seen: summary given");
-  world.check(lead.includes(summary), "M3: the model gets the summary that is shown.", lead);
-  const listed = summary.match(/say-\w+(?=;)/g) ?? [];
+  // R2. A summary of a turn's own steps follows that of older turns, and has a note of its own.
+  const isTold = (part: string) => said.some((text) => text.includes(`<summary>\n${part}\n`));
+  world.check(
+    summary.split("\n\n").every(isTold),
+    "M3: the model gets the summary that is shown.",
+    said,
+  );
+  const listed = lead.match(/say-\w+(?=;)/g) ?? [];
   const covered = cut.filter((item) => item.kind === "input" && !model.erased.has(item.id));
   const isCovered = (text: string) => covered.some((item) => item.text === text);
   world.check(listed.every(isCovered), "M3: a summary covers what is not remembered.", summary);
@@ -175,7 +181,7 @@ function checkReplies(
 }
 
 function checkForgottenEffects(world: World, model: Model, notes: string): void {
-  const forgotten = model.forgottenBy(model.items, model.attempt?.turnId);
+  const forgotten = model.forgottenBy(model.items, model.attempt?.id);
   if (forgotten.length === 0 || notes.includes("older calls are not listed")) return;
   world.count("seen: forgotten effects told");
   for (const { input } of forgotten.filter(({ input }) => input !== null)) {

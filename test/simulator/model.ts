@@ -4,6 +4,7 @@ import type {
   Chunk,
   Context,
   Effect,
+  Input,
   Message,
   Outcome,
   Role,
@@ -16,14 +17,18 @@ export const CUSTOMER = "dee";
 
 /** One thing that the agent remembers. */
 export type Item =
-  | { kind: "input"; id: string; text: string; during?: string }
+  | { kind: "input"; id: string; text: string; during?: string; steers?: string }
   | (Attempt & { kind: "attempt"; outcome: Outcome; stored: boolean });
 
 export interface Attempt {
   id: string;
   turnId: string;
+  /** `<turn>:<attempt>`. A steer splits an attempt into replies, which share it. */
+  key: string;
   /** The text deltas that were committed. */
   text: string;
+  /** The text of the same attempt's earlier replies. */
+  earlierText: string;
   /** The prompt of its first run. */
   prompt?: unknown[];
   /** The context that that prompt was made by. */
@@ -63,11 +68,11 @@ export class Model {
   state: unknown;
   attempt: Attempt | null = null;
   /** The attempt that ended last. */
-  ended: Attempt = { id: "", turnId: "", text: "" };
+  ended: Attempt = { id: "", turnId: "", key: "", text: "", earlierText: "" };
   roles = new Map<string, Role>([[OWNER, "owner"]]);
   readonly snapshots = new Map<string, Memory>();
   readonly effects = new Map<string, Effect>();
-  /** For each effect, the turn that ran it last and those that were given its result since. */
+  /** For each effect, the replies of the turn that ran it last, and those given its result since. */
   readonly knowers = new Map<string, Set<string>>();
   /** For each effect, the unknown effects of the same call at the moment that it last started. */
   readonly doubtsAtStart = new Map<string, string[]>();
@@ -79,6 +84,8 @@ export class Model {
   readonly endings = new Set<string>();
   /** Inputs that were queued, run, withdrawn or discarded. */
   readonly fates = new Map<string, string>();
+  /** For each input that was queued as a steer, the turn that was open then. */
+  readonly steers = new Map<string, string>();
   readonly erased = new Set<string>();
   isHeld = false;
   /** Set while outside readers get another title than staff do. */
@@ -88,7 +95,14 @@ export class Model {
   #origins = new Map<string, Origin>();
   /** The last turn, if a decision started it and it failed. */
   #failedDecision: { inputId: string; origin: Origin } | undefined;
+  #beforeSteers = new Map<string, Memory>();
+  /** The input, or the steer, that a regeneration has gone back to. */
+  #redone: Item | undefined;
+  /** Set between the end of a reply that a steer splits and the start of the next. */
+  #splitReply = false;
   #queue: string[] = [];
+  /** What memory was before each revert. */
+  readonly #left: Memory[] = [];
   readonly #authors = new Map<string, string>();
   #baseId = "";
   #crashedTurnId: string | undefined;
@@ -106,6 +120,7 @@ export class Model {
   inherit(parent: Model, snapshotId: string): void {
     Object.assign(this, parent.snapshots.get(snapshotId));
     this.#origins = new Map(parent.#origins);
+    this.#beforeSteers = new Map(parent.#beforeSteers);
   }
 
   /** D1. The effects of an erased reply keep their keys and statuses. */
@@ -117,25 +132,29 @@ export class Model {
     }
   }
 
-  /** E10. The effects that stand, and that no turn among these items knows of. */
-  forgottenBy(items: Item[], alsoTurnId = ""): Effect[] {
-    const turnIds = turnsOf(items).add(alsoTurnId);
+  /** E10. The effects that stand, and that no reply among these items knows of. */
+  forgottenBy(items: Item[], alsoReplyId = ""): Effect[] {
+    const replyIds = new Set(items.map(({ id }) => id)).add(alsoReplyId);
     return [...this.effects.values()].filter(
-      ({ id, status }) => status !== "failed" && this.knowers.get(id)?.isDisjointFrom(turnIds),
+      ({ id, status }) => status !== "failed" && this.knowers.get(id)?.isDisjointFrom(replyIds),
     );
   }
 
   /** `command` is the one whose id was stored with this commit, if any. */
   apply({ events }: Commit, command: Json): void {
-    const queued = this.#queue;
+    const [queued, state] = [this.#queue, this.state];
     const bars = command?.type === "remove-member" || command?.role === "viewer";
     const barred = bars ? command.userId : null;
     for (const event of events) if (event.type === "erased") this.erased.add(event.messageId);
     for (const [index, event] of events.entries()) {
-      if (event.type === "reverted") this.#reverted(event, command, queued);
-      else if (event.type === "turn-started") this.#started(event, events.slice(index + 1));
+      if (event.type === "reverted")
+        this.#reverted(event, command, queued, { items: this.items, state });
+      else if (event.type === "turn-started" && this.#splitReply) this.#nextReply(event);
+      else if (event.type === "turn-started")
+        this.#started(event, events.slice(index + 1), command);
       // The call that a decision's turn begins with names an effect, and has yet to get its result.
       else if (event.type === "effect" && isDecided(events, index)) continue;
+      else if (event.type === "effect" && isAskedAbout(events, index)) continue;
       else this.#event(event, command);
     }
     for (const id of queued.filter((id) => !this.#queue.includes(id))) {
@@ -158,6 +177,9 @@ export class Model {
     const world = this.#world;
     switch (event.type) {
       case "queued":
+        if (event.input.steer) this.#queuedSteer(event.input);
+        else this.steers.delete(event.input.id);
+        if (command?.type === "steer" && this.#queue.includes(event.input.id)) break;
         world.check(!this.fates.has(event.input.id), "L3: an input was queued twice.", event);
         this.fates.set(event.input.id, "queued");
         this.#authors.set(event.input.id, event.input.author);
@@ -167,13 +189,17 @@ export class Model {
         world.check(
           event.inputId === this.#queue[0] ||
             this.erased.has(event.inputId) ||
+            this.steers.get(event.inputId) === (this.attempt?.turnId ?? "") ||
             /stop|member/.test(command?.type),
           "T1: first in, first out.",
         );
         this.#queue = this.#queue.filter((id) => id !== event.inputId);
         break;
+      case "reply-ended":
+        this.#replyEnded(event);
+        break;
       case "message":
-        if (event.message.to !== "staff") this.#input(event.message);
+        if (event.message.to !== "staff") this.#input(event.message, command);
         break;
       case "hold":
         this.isHeld = event.hold !== null;
@@ -238,10 +264,11 @@ export class Model {
     }
     if (status === "running") this.lateResults.delete(id);
     else if (isLate && partIndex === undefined) this.lateResults.set(id, this.attempt?.turnId);
-    if (before?.turnId !== turnId || status === "running") this.knowers.set(id, new Set([turnId]));
-    else if (status === "done" && partIndex !== undefined && this.attempt) {
+    const isGiven = status === "done" && partIndex !== undefined;
+    if (before?.turnId !== turnId) this.knowers.set(id, new Set());
+    if ((before?.turnId !== turnId || status === "running" || isGiven) && this.attempt) {
       if (this.attempt.turnId !== turnId) this.#world.count("seen: result given to another turn");
-      this.knowers.get(id)?.add(this.attempt.turnId);
+      this.knowers.get(id)?.add(this.attempt.id);
     }
     this.effects.set(effect.id, effect);
     this.#world.count(`effect: ${effect.status}`);
@@ -258,15 +285,83 @@ export class Model {
     this.fates.set(id, fate);
   }
 
-  #input({ id, parts, turnId }: Message): void {
+  /** The steers that the open turn has yet to take. */
+  get pendingSteers(): string[] {
+    return this.#queue.filter((id) => this.steers.get(id) === (this.attempt?.turnId ?? ""));
+  }
+
+  #queuedSteer({ id }: Input): void {
+    this.#world.check(this.attempt, "R8: a steer was queued for no turn.", id);
+    this.steers.set(id, this.attempt?.turnId ?? "");
+  }
+
+  #replyEnded({ messageId }: Event<"reply-ended">): void {
+    const { attempt } = this;
+    this.#world.check(attempt?.id === messageId, "R8: a reply ended that was not live.", messageId);
+    if (!attempt) return;
+    this.#world.count("seen: reply split by a steer");
+    this.items = [
+      ...this.items,
+      { ...attempt, kind: "attempt", outcome: "completed", stored: true },
+    ];
+    this.#splitReply = true;
+  }
+
+  #nextReply({ turn, draft }: Event<"turn-started">): void {
+    this.#world.checkEqual(turn.id, this.attempt?.turnId, "R8: a steered turn goes on.");
+    this.#splitReply = false;
+    const { key = "", earlierText = "", text = "" } = this.attempt ?? {};
+    this.attempt = {
+      id: draft.id,
+      turnId: turn.id,
+      key,
+      text: "",
+      earlierText: earlierText + text,
+    };
+    this.#origins.set(draft.id, this.#origins.get(turn.id) as Origin);
+  }
+
+  /** R8. A regeneration of what follows a steer goes back to the steer, unless a decision started the turn. */
+  #steered({ id, parts, turnId }: Message, command: Json): void {
+    const { attempt } = this;
+    const isMeant = command?.type === "regenerate" || this.steers.get(id) === turnId;
+    this.#world.check(
+      isMeant && attempt?.turnId === turnId,
+      "R8: the wrong turn took a steer.",
+      id,
+    );
+    if (!attempt) return;
+    this.#world.count(`seen: steer ${command?.type === "regenerate" ? "given again" : "taken"}`);
+    const input: Item = {
+      kind: "input",
+      id,
+      text: (parts[0] as Json)?.text,
+      steers: attempt.turnId,
+    };
+    const before = { items: this.items, state: this.state };
+    const ofTurn = this.#origins.get(attempt.turnId) as Origin;
+    const origin = ofTurn.input ? { input, before } : ofTurn;
+    this.#origins.set(id, origin).set(attempt.turnId, origin);
+    if (!this.#splitReply) this.#origins.set(attempt.id, origin);
+    this.#beforeSteers.set(id, before);
+    this.items = [...this.items, input];
+  }
+
+  #input(message: Message, command: Json): void {
+    const { id, parts, turnId } = message;
     this.#leave(id, "run");
+    if (message.steer) {
+      this.#steered(message, command);
+      return;
+    }
+    if (turnId && this.steers.has(id)) this.#world.count("seen: steer started the next turn");
     const during = this.attempt?.turnId ?? this.#crashedTurnId;
     const input: Item = { kind: "input", id, text: (parts[0] as Json)?.text, during };
     if (turnId) this.#origins.set(id, { input, before: { items: this.items, state: this.state } });
     this.items = [...this.items, input];
   }
 
-  #started({ turn, draft }: Event<"turn-started">, rest: SessionEvent[]): void {
+  #started({ turn, draft }: Event<"turn-started">, rest: SessionEvent[], command: Json): void {
     const world = this.#world;
     // Only the turn of a decision has output in the commit that starts it.
     const isDecided = rest.some((event) => event.type === "output" && event.messageId === draft.id);
@@ -275,14 +370,20 @@ export class Model {
     world.check(!this.attempt, "T1: two turns run at once.", turn);
     world.check(!this.#needsRecovery, "C3: a turn started before recovery.", turn);
     const continued = turn.attempts > 1 ? turn.id : undefined;
-    world.checkEqual(continued, this.#crashedTurnId, "T3: only a crash leads to another attempt.");
+    const last = this.items.findLast((item) => item.kind === "attempt");
+    const mayResume = command?.type === "continue" && last?.outcome !== "completed";
+    const resumed = this.#crashedTurnId ?? (mayResume ? last?.turnId : undefined);
+    world.checkEqual(continued, resumed, "T3, R6: another attempt needs a crash or a continue.");
+    if (continued && !this.#crashedTurnId) world.count("seen: turn resumed by a person");
     if (continued) world.count("seen: continued attempt");
     this.#crashedTurnId = undefined;
-    this.attempt = { id: draft.id, turnId: turn.id, text: "" };
+    const key = `${turn.id}:${turn.attempts}`;
+    this.attempt = { id: draft.id, turnId: turn.id, key, text: "", earlierText: "" };
     this.#failedDecision = undefined;
     const origin = isDecided
       ? { before: { items: this.items, state: this.state } }
-      : (this.#origins.get(continued ?? turn.inputId) as Origin);
+      : (this.#origins.get(continued ?? this.#redone?.id ?? turn.inputId) as Origin);
+    this.#redone = undefined;
     this.#origins.set(draft.id, origin).set(turn.id, origin);
   }
 
@@ -310,8 +411,9 @@ export class Model {
     this.#crashedTurnId = outcome === "crashed" ? turn.id : undefined;
   }
 
-  #reverted({ receipt }: Event<"reverted">, command: Json, queued: string[]): void {
+  #reverted({ receipt }: Event<"reverted">, command: Json, queued: string[], before: Memory): void {
     const world = this.#world;
+    this.#left.push(before);
     const target = command && this.#targetOf(command);
     world.check(target && !this.attempt, "S3: a revert that nobody asked for.", command);
     if (!target) return;
@@ -330,17 +432,32 @@ export class Model {
     this.#crashedTurnId = undefined;
   }
 
+  /** B1. The newest memory that held this message. */
+  #branchEnd(messageId: string): Memory | undefined {
+    const holds = ({ items }: Memory) => items.some(({ id }) => id === messageId);
+    return this.#left.findLast(holds);
+  }
+
   #targetOf({ type, snapshotId, messageId }: Json): Memory | undefined {
+    if (type === "switch") return this.#branchEnd(messageId);
     if (type === "revert") return this.snapshots.get(snapshotId ?? this.#baseId);
     const failed = type === "regenerate" ? this.#failedDecision : undefined;
     const origin = failed?.inputId === messageId ? failed?.origin : this.#origins.get(messageId);
-    if (!origin?.input || type === "edit") return origin?.before;
+    if (type === "edit") return this.#beforeSteers.get(messageId) ?? origin?.before;
+    if (!origin?.input) return origin?.before;
+    this.#redone = origin.input;
     return { ...origin.before, items: [...origin.before.items, origin.input] };
   }
 }
 
 export function turnsOf(items: Item[]): Set<string> {
   return new Set(items.flatMap((item) => (item.kind === "attempt" ? item.turnId : [])));
+}
+
+/** A request for approval names the effect that it would repeat, and gives the model no result. */
+function isAskedAbout(events: SessionEvent[], index: number): boolean {
+  const { effect } = events[index] as Event<"effect">;
+  return effect.status === "done" && events[index + 1]?.type === "approval-requested";
 }
 
 function isDecided(events: SessionEvent[], index: number): boolean {

@@ -1,5 +1,5 @@
 import type { Commit, SessionEvent } from "../../src/core/protocol/events.ts";
-import type { Effect } from "../../src/core/protocol/types.ts";
+import type { Effect, Turn } from "../../src/core/protocol/types.ts";
 import type { Json } from "../support/caller.ts";
 import type { Agent } from "./agent.ts";
 import { checkContextChange } from "./check-prompt.ts";
@@ -20,6 +20,8 @@ export class Referee {
   #faultsAtStart = 0;
   #retries = 0;
   #actedUnasked = false;
+  /** R9. A schedule or an approval that expired started the turn. */
+  #isUnattended = false;
 
   constructor(world: World, machine: Machine, agent: Agent) {
     this.#world = world;
@@ -31,9 +33,10 @@ export class Referee {
     const { events } = commit;
     checkContextChange(this.#world, this.#machine.auditor, commit);
     checkSupport(this.#world, this.#machine.auditor, commit, command);
+    const isSplit = events.some(({ type }) => type === "reply-ended");
     for (const event of events) {
       if (event.type === "erased") checkRows(this.#world, this.#machine);
-      if (event.type === "turn-started") this.#started(event.turn.attempts, command);
+      if (event.type === "turn-started" && !isSplit) this.#started(event.turn, commit, command);
       if (event.type === "turn-ended") this.#ended(event, command);
       if (event.type === "effect") this.#effect(event.effect, command);
       if (event.type === "output") for (const chunk of event.chunks) this.#output(chunk);
@@ -43,30 +46,49 @@ export class Referee {
       (event) => "effect" in event && event.effect.status === "unknown" && !("partIndex" in event),
     );
     this.#world.check(!(completes && abandons), "E1: a call was recorded that nobody made.");
-    const { id = "", text = "" } = this.#machine.auditor.model.attempt ?? {};
-    const isOwn = (this.#agent.written.get(id) ?? "").startsWith(text);
+    const { key = "", earlierText = "", text = "" } = this.#machine.auditor.model.attempt ?? {};
+    const isOwn = (this.#agent.written.get(key) ?? "").startsWith(earlierText + text);
     this.#world.check(isOwn, "T5: a draft holds text that is doubled, or not its run's.", text);
   };
 
-  #started(attempts: number, command: Json): void {
+  #started({ attempts, inputId }: Turn, { events }: Commit, command: Json): void {
     this.#faultsAtStart = this.#machine.disk.faults;
     if (attempts === 1) [this.#retries, this.#actedUnasked] = [0, false];
-    if (attempts === 1 || command?.type === "continue") return;
-    const mayContinue = this.#world.setup.recovery === "continue" && !this.#actedUnasked;
+    const isRecovery = events.some(({ type }) => type === "recovered");
+    if (command?.type === "continue" && !isRecovery)
+      [this.#retries, this.#actedUnasked] = [0, false];
+    if (attempts === 1 || command?.type === "continue") {
+      const fired = events.some(
+        (event) => event.type === "message" && event.message.id === inputId,
+      );
+      const chunks = events.flatMap((event): Json[] =>
+        event.type === "output" ? event.chunks : [],
+      );
+      const expired = chunks.length > 0 && !JSON.stringify(events).includes('"decidedBy"');
+      this.#isUnattended = (fired && inputId.startsWith("firing-")) || expired;
+      return;
+    }
+    if (this.#isUnattended) this.#world.count("seen: unattended turn continued");
+    const isWanted = this.#world.setup.recovery === "continue" || this.#isUnattended;
+    const mayContinue = isWanted && !this.#actedUnasked;
     this.#world.check(mayContinue, "C4, E1: a turn went on by itself.");
     this.#world.check(++this.#retries <= RETRIES, "C4: a turn went on past its budget.");
   }
 
   #ended({ turnId, outcome }: SessionEvent & { type: "turn-ended" }, command: Json): void {
     const world = this.#world;
-    const { id, text } = this.#machine.auditor.model.ended;
+    const { id, key, earlierText, text } = this.#machine.auditor.model.ended;
     if (command?.type === "stop") {
       world.checkEqual(turnId, command.turnId ?? turnId, "T4: a stop ends only the turn it names.");
     }
     if (outcome === "stopped") world.check(command, "T4: a turn stopped with no command.");
     if (outcome === "crashed") world.check(this.#lostRun(id), "C2: a healthy run crashed.", id);
     if (outcome !== "completed") return;
-    world.checkEqual(text, this.#agent.written.get(id) ?? "", "A completed reply is stored whole.");
+    world.checkEqual(
+      earlierText + text,
+      this.#agent.written.get(key) ?? "",
+      "A completed reply is stored whole.",
+    );
   }
 
   #lostRun(id: string): boolean {
