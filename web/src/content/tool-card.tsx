@@ -9,6 +9,8 @@ import { ApproveOrDeny } from "./approve-or-deny.tsx";
 import { Fold } from "./fold.tsx";
 import { Json } from "./json.tsx";
 
+const SUBJECT_CHARS = 120;
+
 const STATES: Record<ToolPart["state"], [label: string, tone: string]> = {
   "input-streaming": ["Preparing", "busy"],
   "input-available": ["Running", "busy"],
@@ -37,7 +39,8 @@ export function ToolCard({ part }: { part: ToolPart }): ReactNode {
     <fieldset className="tool-card" data-asking={isAsking} aria-label={`Tool ${name}`}>
       <header className="row">
         {isAsking ? <ShieldQuestion /> : <Wrench />}
-        <code className="clip grow">{name}</code>
+        <code className="clip">{name}</code>
+        <span className="clip grow muted">{!isAsking && subjectOf(part.input)}</span>
         <span className="badge" data-tone={tone}>
           {label}
         </span>
@@ -68,6 +71,12 @@ export function ToolCard({ part }: { part: ToolPart }): ReactNode {
       {part.approval && <Decision approval={part.approval} />}
     </fieldset>
   );
+}
+
+/** The first text in a call's input, such as a path or a query, tells it from the other calls of its tool. */
+function subjectOf(input: unknown): string | undefined {
+  const values = typeof input === "object" && input !== null ? Object.values(input) : [];
+  return values.find((value) => typeof value === "string")?.slice(0, SUBJECT_CHARS);
 }
 
 /** O3. Such a call never ran. If it is approved, it runs as a new call in a later reply. */

@@ -38,19 +38,21 @@ export function Ending({ turn, hasReply, tries, isNewest }: Props): ReactNode {
         {text}
         {tries > 1 && ` (Tried ${tries} times.)`}
       </p>
-      {canContinue && (hasReply || !canRetry) && (
-        <TaskButton className="button quiet" task={() => command({ type: "continue" })}>
-          Continue
-        </TaskButton>
-      )}
-      {canRetry && (
-        <TaskButton
-          className="button quiet"
-          task={() => command({ type: "regenerate", messageId: turn.inputId })}
-        >
-          Try again
-        </TaskButton>
-      )}
+      <span className="ways-on">
+        {canContinue && (hasReply || !canRetry) && (
+          <TaskButton className="button quiet" task={() => command({ type: "continue" })}>
+            Continue
+          </TaskButton>
+        )}
+        {canRetry && (
+          <TaskButton
+            className="button quiet"
+            task={() => command({ type: "regenerate", messageId: turn.inputId })}
+          >
+            Try again
+          </TaskButton>
+        )}
+      </span>
     </div>
   );
 }

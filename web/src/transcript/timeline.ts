@@ -75,8 +75,10 @@ function foldOtherVersions(entries: Entry[]): Entry[] {
       stretch = [];
       folded.push({ kind: "other-versions", key: `versions ${entry.key}`, entries: stretch });
     }
-    if (stretch && !belongsTo(stretch, entry)) stretch = null;
-    (stretch ?? folded).push(entry);
+    const isInside = stretch !== null && belongsTo(stretch, entry);
+    // A receipt stays in view, after the fold.
+    if (!isInside && entry.kind !== "receipt") stretch = null;
+    (isInside && stretch ? stretch : folded).push(entry);
   }
   return folded;
 }
