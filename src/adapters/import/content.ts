@@ -69,7 +69,7 @@ export function readContent(content: unknown, { path, into, findings }: Place): 
     if (content) into.parts.push({ type: "text", text: content });
     return;
   }
-  for (const [index, raw] of parseList(path, z.unknown(), content ?? []).entries()) {
+  for (const [index, raw] of parseList(path, anything, content ?? []).entries()) {
     const place = { path: `${path}.${index}`, into, findings };
     if (typeof raw === "string") {
       readContent(raw, place);

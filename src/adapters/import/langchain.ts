@@ -121,7 +121,7 @@ function unescaped(value: unknown): unknown {
 function parsedCalls(given: z.infer<typeof spoken>, { path, findings }: Place): Call[] {
   const lists = { tool_calls: toolCall, invalid_tool_calls: invalidCall };
   return Object.entries(lists).flatMap(([field, schema]) =>
-    parseList(`${path}.${field}`, z.unknown(), Object(given)[field] ?? []).map((raw, index) => {
+    parseList(`${path}.${field}`, anything, Object(given)[field] ?? []).map((raw, index) => {
       const at = `${path}.${field}.${index}`;
       const { id, name, args } = findings.leftOut.parse<z.infer<typeof invalidCall>>(
         at,

@@ -83,7 +83,7 @@ export function partsAfter({ refusal, audio, annotations = [] }: Fields): unknow
 }
 
 export function callsIn({ tool_calls, function_call }: Fields, { path, findings }: Place): Call[] {
-  const calls = parseList(`${path}.tool_calls`, z.unknown(), tool_calls ?? []).map((raw, index) => {
+  const calls = parseList(`${path}.tool_calls`, anything, tool_calls ?? []).map((raw, index) => {
     const at = `${path}.tool_calls.${index}`;
     if (Object(raw).type === "custom") {
       const { id, custom } = findings.leftOut.parse(at, customCall, raw);

@@ -115,7 +115,10 @@ class ImportedFile {
   }
 
   async *#items(limits: Limits): AsyncGenerator<ArchiveItem, void> {
-    const newId = (): string => crypto.randomUUID();
+    // Ids that count up go at the end of each index. Random ones would rewrite all of its pages.
+    const prefix = crypto.randomUUID().slice(0, -8);
+    let ids = 0;
+    const newId = (): string => prefix + (ids++).toString(16).padStart(8, "0");
     const reader = new ImportReader({ owner: this.#owner, limits, now: Date.now(), newId });
     const hash = sha256.create();
     // An export is held a record at a time, beside the outline of the rest.

@@ -64,7 +64,7 @@ export function readUiMessage(path: string, raw: unknown, findings: Findings): S
   const into = emptyContent();
   const steps = new Steps(into.parts);
   const each = (field: keyof typeof given, read: (item: unknown, place: Place) => void): void => {
-    parseList(`${path}.${field}`, z.unknown(), given[field] ?? []).forEach((item, index) => {
+    parseList(`${path}.${field}`, anything, given[field] ?? []).forEach((item, index) => {
       read(item, { path: `${path}.${field}.${index}`, into, findings });
     });
   };
