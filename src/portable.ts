@@ -24,9 +24,10 @@ export type {
   Usage,
   User,
   View,
+  Wait,
 } from "./core/protocol/types.ts";
 export type { WorkspaceFile } from "./core/protocol/workspace.ts";
-export type { Admission, SessionOptions } from "./engine/options.ts";
+export type { Admission, SessionOptions, SubAgent } from "./engine/options.ts";
 export type { RouteOptions } from "./routes/api.ts";
 export { bearerToken, type JwtOptions, jwtAuth } from "./routes/auth.ts";
 export type { Reply, ReplyTurn } from "./runners/turn.ts";

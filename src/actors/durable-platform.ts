@@ -8,7 +8,8 @@ import { systemClock } from "../system/clock.ts";
 import { logOf } from "../system/log.ts";
 import type { Directory } from "./directory.ts";
 import { durableSql } from "./durable-sql.ts";
-import { textOf, toAnswer } from "./rpc.ts";
+import { withRetries } from "./handle.ts";
+import { packAgain, textOf, toAnswer } from "./rpc.ts";
 import { directoryName, stubOf } from "./stubs.ts";
 /** The engine's platform, in a Durable Object. */
 export function durablePlatform(
@@ -18,6 +19,7 @@ export function durablePlatform(
   ownId: () => string,
 ): Platform {
   const log = logOf(env);
+  let sessions: Namespace | undefined;
   return {
     ...systemClock,
     sql: durableSql(ctx.storage),
@@ -33,6 +35,14 @@ export function durablePlatform(
         | DurableObjectStub<Directory>
         | undefined;
       await stub?.stetRecord(sessionId, number, summary);
+    },
+    async tell(sessionId, message) {
+      sessions ??= ownNamespace(ctx, env, ownId());
+      const namespace = sessions;
+      const packed = packAgain(JSON.stringify(message));
+      return JSON.parse(
+        await textOf(await withRetries(() => stubOf(namespace, sessionId).stetTell(packed()))),
+      );
     },
     async fillSession({ nextPage, ...source }) {
       const sibling = stubOf(ownNamespace(ctx, env, ownId()), source.sessionId);
@@ -54,6 +64,10 @@ function ownNamespace(ctx: DurableObjectState, env: unknown, sessionId: string):
     .map((namespace) => (jurisdiction ? namespace.jurisdiction(jurisdiction) : namespace))
     .find((namespace) => namespace.idFromName(sessionId).equals(ctx.id));
   return (
-    own ?? refuse("unavailable", "Forking needs the session class to be bound in its own Worker.")
+    own ??
+    refuse(
+      "unavailable",
+      "Forks and sub-agents need the session class to be bound in its own Worker.",
+    )
   );
 }

@@ -92,6 +92,10 @@ export function defineSession<Env = unknown, State = unknown, M extends UIMessag
       }, this.#log);
     }
 
+    stetTell(message: RpcText): Promise<Answer<RpcText>> {
+      return toAnswer(async () => this.#engine.hear(JSON.parse(await unpack(message))), this.#log);
+    }
+
     stetFill(...[source, next]: Parameters<SessionRpc["stetFill"]>): Promise<Answer<RpcText>> {
       const nextPage = async (limits: Limits) => {
         // Calls within one process go before timers, so without this the neighbours' would starve.

@@ -15,6 +15,7 @@ export interface SessionRpc {
   stetQuery(caller: Caller, query: string): Promise<Answer<RpcText>>;
   stetTicket(caller: Caller): Promise<Answer<RpcText>>;
   stetReport(token: string, report: RpcText): Promise<Answer<RpcText>>;
+  stetTell(message: RpcText): Promise<Answer<RpcText>>;
   stetFill(
     source: Omit<ArchiveSource, "nextPage">,
     nextPage: (limits: Limits) => Promise<Answer<RpcText>>,

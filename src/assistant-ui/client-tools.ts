@@ -46,6 +46,7 @@ function openCalls(view: View | null): ToolPart[] {
   return (draft?.parts ?? [])
     .filter(isToolPart)
     .filter(({ providerExecuted }) => !providerExecuted)
+    .filter(({ toolCallId }) => !view?.waits.some((wait) => wait.toolCallId === toolCallId))
     .filter(
       ({ state, approval }) =>
         state === "input-available" || (state === "approval-responded" && approval.approved),

@@ -28,6 +28,7 @@ export type {
   TurnContext,
   Usage,
   View,
+  Wait,
 } from "../core/protocol/types.ts";
 export type {
   FileChange,

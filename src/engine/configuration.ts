@@ -1,6 +1,7 @@
 import type { UIMessage } from "ai";
 import type { SummaryRequest } from "../core/context/summary-request.ts";
 import type { DocumentReader } from "../core/files/documents.ts";
+import { StetError } from "../core/protocol/errors.ts";
 import type {
   HookEvent,
   StepAdmission,
@@ -13,7 +14,7 @@ import type { Settings } from "../core/session/head.ts";
 import type { DispatchTarget } from "../runners/dispatch.ts";
 import { summarizeWith } from "../runners/summarize.ts";
 import type { Reply } from "../runners/turn.ts";
-import type { Admission, Namespace, SessionDefinition } from "./options.ts";
+import type { Admission, Namespace, SessionDefinition, SessionOptions } from "./options.ts";
 import { checkSessionOptions, withDefaultLimits } from "./options.ts";
 
 /** A session's options as the engine uses them: complete, and bound to the environment. */
@@ -22,6 +23,8 @@ export interface Configuration {
   hooks: Hooks;
   runs: RunSettings;
   directory?: () => Namespace;
+  /** The configuration of a child that is this agent. Null is for a child that is only to be deleted. */
+  ofAgent(name: string | null): Configuration;
 }
 
 /** The application's code that may await. */
@@ -62,6 +65,7 @@ export function configure<Env, State, M extends UIMessage>(
         : null,
       contextTokens: options.contextTokens ?? 100_000,
       hasSummarizer: summarize !== undefined,
+      agents: Object.keys(options.agents ?? {}),
       hasDirectory: directory !== undefined,
       hasTurnEndHook: onTurnEnd !== undefined,
       hasEventHook: onEvent !== undefined,
@@ -99,7 +103,47 @@ export function configure<Env, State, M extends UIMessage>(
       unwatchedCommitIntervalMs: options.unwatchedCommitIntervalMs ?? 1_000,
     },
     directory: directory && (() => directory(env)),
+    ofAgent: (name) => configure(childOptions(options as SessionOptions<Env>, name), env),
   };
+}
+
+/** Only the root is listed, expires, or calls the application's hooks (G5). A child recovers by itself (G2). */
+function childOptions<Env>(root: SessionOptions<Env>, name: string | null): SessionOptions<Env> {
+  const {
+    reply = unknownAgent,
+    limits,
+    ...own
+  } = new Map(Object.entries(root.agents ?? {})).get(name ?? "") ?? {};
+  const { runners: _runners, initialState: _initialState, directory: _directory, ...shared } = root;
+  const rootOnly = {
+    admit: undefined,
+    admitStep: undefined,
+    onTurnEnd: undefined,
+    onEvent: undefined,
+    approvalTimeoutMs: undefined,
+    retentionMs: undefined,
+  };
+  return {
+    ...shared,
+    ...rootOnly,
+    ...own,
+    reply,
+    limits: { ...root.limits, ...limits },
+    recovery: "continue",
+    snapshotEvery: 0,
+  };
+}
+
+function unknownAgent(): never {
+  throw new StetError("failed_precondition", "This agent is no longer defined.");
+}
+
+/** An object learns that it is a child only from its storage or its first order. Its parts share these objects, so they are changed in place. */
+export function configureChild(configuration: Configuration, agent: string | null): void {
+  const { settings, hooks, runs } = configuration.ofAgent(agent);
+  Object.assign(configuration.settings, settings);
+  Object.assign(configuration.hooks, hooks);
+  Object.assign(configuration.runs, runs);
 }
 
 /** What `teams` said, held to its type. If it throws, the user is in no team. */

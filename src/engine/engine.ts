@@ -1,3 +1,4 @@
+import type { ChildReport, Order, ParentAnswer } from "../core/agents/messages.ts";
 import type { Applied, CommandRequest } from "../core/commands/apply.ts";
 import { answerQuery, answerRepeat, applyCommand, checkCommand } from "../core/commands/apply.ts";
 import { QUERIES } from "../core/commands/queries.ts";
@@ -22,7 +23,7 @@ import { checkRunner, runnerProblem } from "../core/turns/recovery.ts";
 import { viewOf } from "../core/view/read.ts";
 import { withTimeLimit } from "../system/clock.ts";
 import { CommitPath } from "./commit-path.ts";
-import type { Configuration, Hooks } from "./configuration.ts";
+import { type Configuration, configureChild, type Hooks } from "./configuration.ts";
 import type { EngineAccess } from "./engine-access.ts";
 import { Jobs } from "./jobs.ts";
 import type { Admission } from "./options.ts";
@@ -33,6 +34,7 @@ import { Steps } from "./steps.ts";
 import { Tickets } from "./tickets.ts";
 import type { ForkRequest } from "./transfer.ts";
 import { fork } from "./transfer.ts";
+import { Tree } from "./tree.ts";
 
 /**
  * One session, awake, on any platform. Every transport enters here, and whatever must be awaited
@@ -47,20 +49,27 @@ export class Engine implements EngineAccess {
   readonly #runs: Runs;
   readonly #jobs: Jobs;
   readonly #steps: Steps;
+  readonly #tree: Tree;
+  readonly #configuration: Configuration;
   #waitingReads = 0;
 
-  constructor(platform: Platform, { settings, hooks, runs }: Configuration) {
+  constructor(platform: Platform, configuration: Configuration) {
+    const { settings, hooks, runs } = configuration;
+    this.#configuration = configuration;
     this.platform = platform;
     this.#hooks = hooks;
     this.path = new CommitPath(platform, settings, ({ startedJobs }) => {
       this.#runs.sync();
       for (const job of startedJobs.values()) void this.#jobs.run(job);
     });
+    const { parent } = this.path.session.head;
+    if (parent) configureChild(configuration, parent.agent);
+    this.#tree = new Tree(this.path, platform, hooks);
     this.tickets = new Tickets(platform, settings.limits.sockets);
     this.#queue = new SerialQueue(settings.limits.pendingCommands);
-    this.#jobs = new Jobs(this.path, { platform, hooks, engine: this });
-    this.#steps = new Steps(this.path, platform, hooks, this.#jobs);
-    this.#runs = new Runs(this.path, platform, runs, this.#steps);
+    this.#jobs = new Jobs(this.path, { platform, hooks, engine: this, tree: this.#tree });
+    this.#steps = new Steps(this.path, platform, hooks, this.#jobs, this.#tree);
+    this.#runs = new Runs(this.path, platform, runs, this.#steps, this.#tree);
   }
 
   /** Whether a reply or a job is under way in this instance. */
@@ -197,6 +206,13 @@ export class Engine implements EngineAccess {
       work = apply() as Work | null;
     }
     return work && (await this.#steps.admitRun(work.epoch)) ? work : null;
+  }
+
+  /** Takes a message from this session's parent or from one of its children. */
+  hear(message: Order | ChildReport): Promise<ParentAnswer> {
+    if (message.type !== "report" && this.path.session.head.life === "absent")
+      configureChild(this.#configuration, message.type === "work" ? message.parent.agent : null);
+    return this.enter(() => this.#tree.receive(message));
   }
 
   /** If storage fails here, the alarm is set again: the platform gives up after six tries. */

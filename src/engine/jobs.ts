@@ -9,6 +9,7 @@ import { removeSchedule } from "../core/schedules/schedules.ts";
 import type { Change } from "../core/session/change.ts";
 import type { Job } from "../core/session/jobs.ts";
 import { fireSchedule, firingId, readyToFire } from "../core/turns/firings.ts";
+import { reportResults, userOfResult } from "../core/turns/results.ts";
 import { sleep, withTimeLimit } from "../system/clock.ts";
 import { causeOf } from "../system/log.ts";
 import type { CommitPath } from "./commit-path.ts";
@@ -16,12 +17,14 @@ import type { Hooks } from "./configuration.ts";
 import type { EngineAccess } from "./engine-access.ts";
 import type { Platform } from "./platform.ts";
 import { runSummary } from "./summaries.ts";
+import type { Tree } from "./tree.ts";
 
 /** What a job may reach. */
 export interface JobContext {
   platform: Platform;
   hooks: Hooks;
   engine: EngineAccess;
+  tree: Tree;
 }
 
 interface JobKind<Kind extends Job["kind"]> {
@@ -56,6 +59,13 @@ const JOB_KINDS: { [Kind in Job["kind"]]: JobKind<Kind> } = {
       engine.enterInOrder(async () => engine.path.commit((change) => expireWait(change, waitId))),
     mayGiveUp: false,
   },
+  result: {
+    run: ({ waitId }, { engine }) => engine.enterInOrder(() => admitResults(engine, waitId)),
+    mayGiveUp: false,
+  },
+  child: { run: (job, { tree }) => tree.sendOrder(job), mayGiveUp: false },
+  "delete-child": { run: ({ childId }, { tree }) => tree.deleteChild(childId), mayGiveUp: false },
+  parent: { run: (_, { tree }) => tree.report(), mayGiveUp: false },
   expiry: {
     run: (_, { engine }) => engine.enterInOrder(async () => engine.path.commit(expireIfIdle)),
     mayGiveUp: false,
@@ -86,8 +96,7 @@ async function fire(engine: JobContext["engine"], scheduleId: string): Promise<v
       scheduleId,
     });
   } catch (error) {
-    if (!(error instanceof StetError && ["forbidden", "unauthenticated"].includes(error.code)))
-      throw error;
+    if (!isLossOfAccess(error)) throw error;
     return path.commit((change) => {
       if (change.head.life !== "live") return;
       change.logLines.push({ event: "schedule-ended", scheduleId, why: error.code });
@@ -95,6 +104,31 @@ async function fire(engine: JobContext["engine"], scheduleId: string): Promise<v
     });
   }
   engine.enter(() => path.commit((change) => fireSchedule(change, scheduleId)));
+}
+
+/** Like a firing, a result from the background is put to `admit` as a send (W3). */
+async function admitResults(engine: JobContext["engine"], waitId: string): Promise<void> {
+  const { path } = engine;
+  const user = userOfResult(path.session, waitId);
+  if (!user) return;
+  const isAdmitted = await engine
+    .admit(user, {
+      type: "send",
+      id: waitId,
+      text: "",
+      to: "agent",
+      sessionId: path.session.head.id,
+      waitId,
+    })
+    .then(
+      () => true,
+      (error: unknown) => (isLossOfAccess(error) ? false : Promise.reject(error)),
+    );
+  engine.enter(() => path.commit((change) => reportResults(change, waitId, isAdmitted)));
+}
+
+function isLossOfAccess(error: unknown): error is StetError {
+  return error instanceof StetError && ["forbidden", "unauthenticated"].includes(error.code);
 }
 
 /** J1. Runs the jobs that commits have started, and stores how each went. */

@@ -15,7 +15,7 @@ import type {
 } from "../core/protocol/types.ts";
 import type { Fetcher } from "../runners/fetcher.ts";
 import type { Model } from "../runners/model-types.ts";
-import type { Reply } from "../runners/turn.ts";
+import type { Reply, ReplyTurn } from "../runners/turn.ts";
 
 /** Where turns go when a process outside the Worker answers them. */
 export interface RemoteRunners<Env = unknown> {
@@ -53,6 +53,8 @@ export type Admission = {
   sessionId: string;
   /** Set on the `send` of a schedule that fires. */
   scheduleId?: string;
+  /** Set on the `send` that stands for a result from the background. Its text is empty. */
+  waitId?: string;
 } & (
   | Command<"create" | "send" | "edit" | "regenerate" | "continue" | "fork" | "summarize">
   /** A send with `reply: false`. */
@@ -64,6 +66,8 @@ export interface SessionOptions<Env = unknown, State = unknown, M extends UIMess
   /** Produces each reply, inside the session's object. Give this or `runners`. */
   reply?: Reply<Env, State, M>;
   runners?: RemoteRunners<Env>;
+  /** The agents that a tool can delegate to, by name. Each child is a session of its own, of this class. */
+  agents?: Record<string, SubAgent<Env>>;
   /** The JSON state of a new session. `{}` by default. */
   initialState?: State;
   /** After a crash, wait for a person (the default), or start another attempt within a budget. */
@@ -114,6 +118,13 @@ export interface SessionOptions<Env = unknown, State = unknown, M extends UIMess
   directory?: (env: Env) => Namespace;
 }
 
+/** An agent that works in child sessions. It has the root's budget, summariser and limits unless it sets its own. */
+export interface SubAgent<Env = unknown>
+  extends Pick<SessionOptions<Env>, "contextTokens" | "summarize" | "initialState" | "limits"> {
+  // A method, so that it may be written for a type of state of its own.
+  reply(turn: ReplyTurn<Env>): ReturnType<Reply>;
+}
+
 /** The binding of a Durable Object class. */
 export interface Namespace {
   getByName(name: string): unknown;
@@ -134,6 +145,11 @@ export const limitsSchema = z.strictObject(
   Object.fromEntries(Object.keys(DEFAULT_LIMITS).map((name) => [name, z.int().min(0).optional()])),
 );
 
+const summarizerSchema = z.custom(
+  (value) => typeof value === "function" || typeof Object(value).doStream === "function",
+  "Expected a language model, or a function that returns one",
+);
+
 const optionsSchema = z
   .strictObject({
     reply: callbackSchema,
@@ -145,6 +161,16 @@ const optionsSchema = z
       leaseMs: positive.optional(),
       claimMs: positive.optional(),
     }),
+    agents: z.record(
+      z.string().min(1),
+      z.strictObject({
+        reply: callbackSchema,
+        contextTokens: positive.optional(),
+        summarize: summarizerSchema.optional(),
+        initialState: z.unknown().optional(),
+        limits: limitsSchema.optional(),
+      }),
+    ),
     initialState: z.unknown(),
     recovery: z.enum(["manual", "continue"]),
     snapshotEvery: z.int().min(0),
@@ -152,10 +178,7 @@ const optionsSchema = z
     unwatchedCommitIntervalMs: z.int().min(0),
     watchIntervalMs: positive,
     contextTokens: positive,
-    summarize: z.custom(
-      (value) => typeof value === "function" || typeof Object(value).doStream === "function",
-      "Expected a language model, or a function that returns one",
-    ),
+    summarize: summarizerSchema,
     documents: z.looseObject({ accepts: callbackSchema, read: callbackSchema }),
     limits: limitsSchema,
     summaryInstructions: z.string(),

@@ -1,3 +1,4 @@
+import type { Clearance } from "../core/agents/messages.ts";
 import { applyReport } from "../core/commands/reports.ts";
 import { endSummaryWait, summaryWaitMs } from "../core/context/fit.ts";
 import { withFiles } from "../core/context/load-files.ts";
@@ -16,6 +17,7 @@ import type { Platform } from "./platform.ts";
 import { answerWithFiles, heldBytesOf, loadingOnce } from "./run-files.ts";
 import { RunMemory } from "./run-memory.ts";
 import type { Steps } from "./steps.ts";
+import type { Tree } from "./tree.ts";
 
 /** Starts and stops whatever produces the reply, so that it matches the stored state. */
 export class Runs {
@@ -28,8 +30,16 @@ export class Runs {
   #dispatched = { epoch: 0, token: "", at: 0 };
   #waitingClaims = 0;
   readonly #steps: Steps;
+  readonly #tree: Tree;
 
-  constructor(path: CommitPath, platform: Platform, options: RunSettings, steps: Steps) {
+  constructor(
+    path: CommitPath,
+    platform: Platform,
+    options: RunSettings,
+    steps: Steps,
+    tree: Tree,
+  ) {
+    this.#tree = tree;
     this.#steps = steps;
     this.#path = path;
     this.#platform = platform;
@@ -72,7 +82,13 @@ export class Runs {
     const { reply, env, commitIntervalMs, unwatchedCommitIntervalMs } = this.#options;
     const base64Of = loadingOnce(path.session);
     const report = (given: Report): unknown => {
-      const answer = path.commit((change) => applyReport(change, null, given));
+      const asksRoot = given.type === "call" && given.kind !== "pure" && path.session.head.parent;
+      return asksRoot
+        ? this.#tree.clear(given).then((clearance) => apply(given, clearance))
+        : apply(given);
+    };
+    const apply = (given: Report, clearance?: Clearance): unknown => {
+      const answer = path.commit((change) => applyReport(change, null, given, clearance));
       const answerWith = (made: unknown): unknown =>
         answerWithFiles(path.session, given.type, made, base64Of);
       if (given.type === "call") void memory.rest();

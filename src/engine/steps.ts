@@ -1,18 +1,21 @@
 import { summaryWaitMs } from "../core/context/fit.ts";
 import { SUMMARY_JOB } from "../core/context/summaries.ts";
-import { RaisedError, StetError } from "../core/protocol/errors.ts";
-import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Failure, StepAnswer } from "../core/protocol/reports.ts";
 import type { SessionData } from "../core/session/change.ts";
 import { liveEpoch } from "../core/session/head.ts";
 import { endTurn } from "../core/turns/ending.ts";
 import { retryWaitMs } from "../core/turns/retries.ts";
 import { nextStepOf } from "../core/turns/steps.ts";
-import { type Clock, withTimeLimit } from "../system/clock.ts";
-import { causeOf } from "../system/log.ts";
+import type { Clock } from "../system/clock.ts";
 import type { CommitPath } from "./commit-path.ts";
 import type { Hooks } from "./configuration.ts";
 import type { Jobs } from "./jobs.ts";
+import { failureOfAdmission, refusalOfStep } from "./step-admission.ts";
+import type { Tree } from "./tree.ts";
+
+const NOT_WANTED: Failure = {
+  message: "The agent that delegated this work no longer waits for it.",
+};
 
 /** What a step must await, whichever runner asks: a pause, and the application's `admitStep`. */
 export class Steps {
@@ -20,10 +23,12 @@ export class Steps {
   readonly #clock: Clock;
   readonly #hooks: Hooks;
   readonly #jobs: Jobs;
+  readonly #tree: Tree;
   /** The run that was admitted as it started, and has yet to make that first call. */
   #admittedEpoch: number | null = null;
 
-  constructor(path: CommitPath, clock: Clock, hooks: Hooks, jobs: Jobs) {
+  constructor(path: CommitPath, clock: Clock, hooks: Hooks, jobs: Jobs, tree: Tree) {
+    this.#tree = tree;
     this.#path = path;
     this.#clock = clock;
     this.#hooks = hooks;
@@ -57,30 +62,22 @@ export class Steps {
     await path.until(() => pauseMs(path.session) === 0, Math.min(waitMs, longest));
   }
 
-  /** A refusal ends the turn, and so does a hook that fails: a cap must not open when its store is down. */
+  /** A refusal ends the turn. A child asks the root, which has the tree's usage and the hook (G5). */
   async #admit(epoch: number): Promise<boolean> {
     const path = this.#path;
     const isLive = (): boolean => liveEpoch(path.session.head) === epoch;
-    const { admitStep } = this.#hooks;
-    if (!admitStep || !isLive()) return isLive();
-    try {
-      const { user, step } = nextStepOf(path.session);
-      const late = (): Error => new RaisedError("unavailable", "admitStep took too long.");
-      await withTimeLimit(this.#clock, FIXED_LIMITS.admitMs, admitStep(user, step), late);
-    } catch (error) {
-      if (isLive()) path.commit((change) => endTurn(change, "failed", failureOf(error)));
-    }
+    const isChild = path.session.head.parent !== undefined;
+    if (!isLive() || !(isChild || this.#hooks.admitStep)) return isLive();
+    const refusal = isChild
+      ? await this.#tree
+          .ask(epoch, { about: "step" })
+          .then(({ order, refusal }) => (order ? NOT_WANTED : refusal), failureOfAdmission)
+      : await refusalOfStep(this.#hooks, this.#clock, nextStepOf(path.session));
+    if (refusal && isLive()) path.commit((change) => endTurn(change, "failed", refusal));
     return isLive();
   }
 }
 
 function pauseMs(session: SessionData): number {
   return summaryWaitMs(session) + retryWaitMs(session);
-}
-
-function failureOf(error: unknown): Failure {
-  if (error instanceof StetError && !(error instanceof RaisedError))
-    return { code: "over_budget", message: error.message };
-  const message = "The step could not be admitted. The server's log says why.";
-  return { code: "runner_error", message, cause: causeOf(error) };
 }

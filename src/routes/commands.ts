@@ -3,8 +3,10 @@ import type * as z from "zod";
 import { COMMAND_ROUTES, QUERY_ROUTES } from "../core/commands/routes.ts";
 import type { CommandType, QueryType } from "../core/commands/table.ts";
 import { commandRow, queryRow } from "../core/commands/table.ts";
+import { WAIT_TOKEN_PREFIX } from "../core/protocol/events.ts";
 import { idSchema } from "../core/protocol/fields.ts";
 import { type Api, jsonText, KEY_HEADER } from "./api.ts";
+import { bearerToken } from "./auth.ts";
 
 /** These routes only translate. The session validates and judges, as it does for a socket. */
 export function addCommandRoutes(api: Api): void {
@@ -13,7 +15,11 @@ export function addCommandRoutes(api: Api): void {
     const takes = (body as z.ZodObject).extend({ id: idSchema.optional() });
     const route = `${method} /sessions/:id${path}`;
     api.add({ route, name: type, summary, takes, gives: answer, header: KEY_HEADER }, async (c) => {
-      const session = api.session(c, await api.caller(c));
+      const token = type === "report-wait" ? bearerToken(c.req.raw) : null;
+      const caller = token?.startsWith(WAIT_TOKEN_PREFIX)
+        ? { waitToken: token }
+        : await api.caller(c);
+      const session = api.session(c, caller);
       const given = await api.body(c);
       const id = given.id ?? c.req.header(KEY_HEADER);
       return jsonText(c, await session.command({ ...given, ...pathFields(c), type, id }));

@@ -63,7 +63,9 @@ const ANSWERS: { [T in ReportType]: z.ZodType<NonNullable<ReportResults[T]>> } =
     }),
     z.object({ verdict: z.literal("blocked"), key: text, approvalId: text.optional() }),
   ]),
+  defer: z.union([z.object({ id: text, token: text }), z.object({ error: errorShape })]),
   result: z.object({
+    waiting: z.literal(true).optional(),
     errorText: text.optional(),
     output: json.optional(),
     state: json.optional(),

@@ -15,7 +15,7 @@ export function mergingModel(
   given: Model | readonly Model[],
   buffer: OutputBuffer,
   signal: AbortSignal,
-  tools: { isEnding: boolean },
+  tools: { isEnding: boolean; endRun(): Promise<never> },
   calls: ModelCalls,
 ): Model {
   const hide = (error: unknown): never => {
@@ -49,8 +49,8 @@ export function mergingModel(
           })
           .catch(hide),
       async wrapStream({ params }) {
-        // E6. The run is about to end for a person's word, so another step would be paid for in vain.
-        if (tools.isEnding) await new Promise(() => {});
+        // The run is about to end for a wait, so another step would be paid for in vain.
+        if (tools.isEnding) await tools.endRun();
         const started = calls.make(models, params, async (call) => {
           const result = await call.model.doStream(call.params);
           const source = await untilOutput(result.stream, call.count, call.mayBeEmpty);

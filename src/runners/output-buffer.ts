@@ -156,7 +156,7 @@ export class OutputBuffer {
   }
 
   /** For what a running tool asks of the session. */
-  ask<R extends Report<"schedule" | "ask-for-human" | "workspace">>(
+  ask<R extends Report<"defer" | "schedule" | "ask-for-human" | "workspace">>(
     report: R,
   ): Promise<ReportResults[R["type"]]> {
     return this.#inOrder(() => this.#port.report(report));

@@ -106,6 +106,7 @@ export class Run {
       tools: <Tools extends ToolSet>(set: Tools, kinds = {}) => tools.wrap(set, kinds) as Tools,
       call: ({ toolCallId }) => tools.running(toolCallId),
     };
-    await pipeReply(await reply(turn), { buffer, secrets, tools, calls, signal });
+    const piped = pipeReply(await reply(turn), { buffer, secrets, tools, calls, signal });
+    await Promise.race([piped, tools.ended]);
   }
 }

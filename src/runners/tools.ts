@@ -9,6 +9,7 @@ import type { Report, Work } from "../core/protocol/reports.ts";
 import { type Clock, withTimeLimit } from "../system/clock.ts";
 import { causeOf, type Log } from "../system/log.ts";
 import { CallNesting, type CallPlace } from "./call-nesting.ts";
+import { callTasks } from "./call-tasks.ts";
 import { messageOf } from "./failures.ts";
 import type { OutputBuffer, Update } from "./output-buffer.ts";
 import { ToolInputs } from "./tool-inputs.ts";
@@ -18,7 +19,7 @@ import { PURE } from "./turn.ts";
 import { CallWrites } from "./workspace.ts";
 
 type Options = ToolExecutionOptions<unknown>;
-type Ending = Pick<Report<"result">, "status" | "output" | "errorText" | "writes">;
+type Ending = Pick<Report<"result">, "status" | "output" | "errorText" | "deferred" | "writes">;
 
 interface RunContext {
   buffer: OutputBuffer;
@@ -39,11 +40,12 @@ export class RecordedTools {
   readonly given: ToolSet = {};
   /** Calls whose result is stored, so that its echo from `streamText` can be dropped. */
   readonly stored = new Set<string>();
-  /** Calls that wait for a person, because they may have happened before (E6). */
+  /** Calls that end the run with this step: they wait for a task (W1), or for a person because they may have happened before (E6). */
   readonly held = new Set<string>();
   readonly nesting = new CallNesting();
   readonly inputs: ToolInputs;
   readonly #run: RunContext;
+  readonly #ending = Promise.withResolvers<void>();
   readonly #running = new Map<string, RunningCall<unknown>>();
   /** What the model gets of each result: by the call's id, or by its input if the call is nested. */
   readonly #modelOutputs = new Map<unknown, unknown>();
@@ -56,6 +58,18 @@ export class RecordedTools {
   /** Whether the step that held a call is over, and with it the run. */
   get isEnding(): boolean {
     return this.held.size > 0 && this.#running.size === 0;
+  }
+
+  /** Resolves if the reply goes on to call the model though a call is held. */
+  get ended(): Promise<void> {
+    return this.#ending.promise;
+  }
+
+  /** An approved call runs before the first step, so no `finish-step` ends the run if it is held. */
+  async endRun(): Promise<never> {
+    await this.#run.buffer.pacer.drain();
+    this.#ending.resolve();
+    return new Promise(() => {});
   }
 
   get isRunning(): boolean {
@@ -160,12 +174,17 @@ export class RecordedTools {
     else ending = { status: "unknown" };
 
     const done = ending.status === "done";
-    const output = done ? storable(ending.output) : undefined;
-    const modelOutput = done
+    const hasOutput = done && !ending.deferred;
+    const output = hasOutput ? storable(ending.output) : undefined;
+    const modelOutput = hasOutput
       ? await convertForModel(tool, { toolCallId, input, output: ending.output })
       : undefined;
     const result = { ...ending, toolCallId, key, output, modelOutput };
     const instead = await this.#run.buffer.settle(result, done ? updates : [], this.#wordsOf);
+    if (instead.waiting) {
+      this.held.add(toolCallId);
+      throw new Fault("The call waits for its result.");
+    }
     this.stored.add(toolCallId);
     if (instead.errorText !== undefined) throw new Error(instead.errorText);
     const kept =
@@ -202,8 +221,10 @@ export class RecordedTools {
     };
     const { epoch } = buffer;
     const writes = new CallWrites(buffer);
+    const { handedOver, ...tasks } = callTasks(buffer, tool, toolCallId);
     let schedules = 0;
     this.#running.set(toolCallId, {
+      ...tasks,
       async schedule(request) {
         const fields = parse(z.strictObject(scheduleFields), request);
         const answer = await buffer.ask({
@@ -241,7 +262,10 @@ export class RecordedTools {
       return { status: "done", output, writes: writes.reported };
     };
     try {
-      return await withTimeLimit(clock, work.toolMs, execute(), late);
+      const deferred = handedOver.then(
+        (): Ending => ({ status: "done", deferred: true, writes: writes.reported }),
+      );
+      return await withTimeLimit(clock, work.toolMs, Promise.race([execute(), deferred]), late);
     } catch (error) {
       const status = this.threw(name, error, kind) ? "unknown" : "failed";
       return { status, errorText: this.#wordsOf(error) };

@@ -6,7 +6,7 @@ import type {
   UIDataTypes,
   UIMessage,
 } from "ai";
-import type { ScheduleRequest } from "../core/protocol/fields.ts";
+import type { InputPart, ScheduleRequest } from "../core/protocol/fields.ts";
 import type { Schedule, User } from "../core/protocol/types.ts";
 import type { WorkspaceFile } from "../core/protocol/workspace.ts";
 import type { Model } from "./model-types.ts";
@@ -44,6 +44,24 @@ export interface CallWorkspace extends TurnWorkspace {
 /** A tool with this key is `pure` unless `turn.tools` is told otherwise. */
 export const PURE = Symbol("pure");
 
+export interface Deferral {
+  /** After this long with no result, the effect is unknown and the model is told. */
+  timeoutMs: number;
+  /** Starts the job. It reports to `POST /sessions/<turn.sessionId>/waits/<id>`, with `token` as the bearer token. */
+  start(wait: { id: string; token: string }): unknown;
+  /** The turn goes on at once, and the result starts a turn of its own. */
+  background?: boolean;
+}
+
+/** A child's input: `text` or `parts`, as in a send. */
+export interface Delegation {
+  text?: string;
+  parts?: InputPart[];
+  /** Becomes the child's `turn.metadata`. */
+  metadata?: unknown;
+  background?: boolean;
+}
+
 /** What a tool can know and do while it runs. */
 export interface RunningCall<State> {
   /** The same in every attempt at this turn, and in its regenerations. Pass it to the service that the tool calls. */
@@ -59,6 +77,13 @@ export interface RunningCall<State> {
   readonly workspace: CallWorkspace;
   /** Starts a turn later, for this turn's sender. It throws a `StetError` if that is refused. */
   schedule(request: ScheduleRequest): Promise<Schedule>;
+  /**
+   * Hands the call's work to a job that reports back with `token`. Return the promise from `execute`:
+   * it never settles here, and the model gets the result in a later run.
+   */
+  defer<Output = never>(request: Deferral): Promise<Output>;
+  /** Hands the call's work to one of `agents`, in a child session. Return the promise, as with `defer`. */
+  delegate(agent: string, task: Delegation): Promise<{ sessionId: string; text: string }>;
   /** Holds the session for an operator once this turn has ended. Only staff see the reason. */
   askForHuman(reason: string): Promise<void>;
 }

@@ -93,6 +93,7 @@ export function effectStore(sql: Sql): Records["effects"] {
         stem,
       ),
     unknown: (call) => selectOf(call, "status = 'unknown'"),
+    running: () => select("status = 'running'"),
     ofCall: (ids, call) => lists(ids).flatMap((list) => selectOf(call, `id IN ${LIST}`, list)),
     mark(turnIds, remembered) {
       const query = `UPDATE effects SET remembered = ? WHERE ${usedBy(`turn_id IN ${LIST} AND knows`)}`;

@@ -81,7 +81,7 @@ const SCHEMAS = {
       waits: `(number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL,
         status TEXT NOT NULL, message_id TEXT NOT NULL, body TEXT NOT NULL)`,
     },
-    indexes: { waits_open: "waits (status) WHERE status != 'answered'" },
+    indexes: { waits_open: "waits (status) WHERE status IN ('blocking', 'background')" },
   },
   schedules: { tables: { schedules: KEYED } },
   feedback: {

@@ -4,10 +4,17 @@ import { Rows } from "./rows.ts";
 import type { Sql } from "./sql.ts";
 
 /** Each query of open waits repeats the condition of the index `waits_open`, so that SQLite uses it. */
-const IS_OPEN = "status != 'answered'";
+const IS_OPEN = "status IN ('blocking', 'background')";
 
 export function waitStore(sql: Sql): Records["waits"] {
   const rows = new Rows<Wait>(sql, "waits", "id");
+  const select = (where: string, ...values: string[]): Wait[] =>
+    sql
+      .all<{ id: string; body: string }>(
+        `SELECT id, body FROM waits WHERE ${where} ORDER BY +number`,
+        ...values,
+      )
+      .map(({ id, body }) => rows.parse(id, body));
   return {
     get: (id) => rows.get(id),
     put(wait) {
@@ -15,22 +22,14 @@ export function waitStore(sql: Sql): Records["waits"] {
       rows.put(id, JSON.stringify(wait), { kind, status, message_id: messageId });
     },
     delete: (id) => rows.delete(id),
-    withStatus: (status) =>
-      sql
-        .all<{ id: string; body: string }>(
-          `SELECT id, body FROM waits WHERE ${IS_OPEN} AND status = ? ORDER BY number`,
-          status,
-        )
-        .map(({ id, body }) => rows.parse(id, body)),
+    withStatus: (status) => select(`${IS_OPEN} AND status = ?`, status),
     openKinds: () =>
       sql
         .all<{ kind: WaitKind }>(
           `SELECT DISTINCT kind FROM waits INDEXED BY waits_open WHERE ${IS_OPEN}`,
         )
         .map(({ kind }) => kind),
-    idsOfReply: (messageId) =>
-      sql
-        .all<{ id: string }>("SELECT id FROM waits WHERE message_id = ?", messageId)
-        .map(({ id }) => id),
+    ofReply: (messageId) => select("message_id = ?", messageId),
+    children: () => select("kind = 'child'"),
   };
 }

@@ -103,6 +103,10 @@ export class TestObject {
       heavyWork: this.#world.heavyWork,
       dispatch: sendDispatch,
       writeDirectory: async () => {},
+      async tell(sessionId, message) {
+        sql();
+        return objectOf(sessionId).enter((engine) => engine.hear(copyJson(message)));
+      },
       fillSession: (source) =>
         objectOf(source.sessionId).enter((engine) => fillSession(engine, source)),
     };

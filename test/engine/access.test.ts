@@ -18,6 +18,8 @@ const TABLE = {
   snapshot: ["writer", {}],
   continue: ["writer", {}],
   keep: ["writer", {}],
+  "report-wait": ["owner", { waitId: "x", progress: 1 }],
+  "cancel-wait": ["writer", { waitId: "x" }],
   steer: ["writer", { inputId: "x" }],
   switch: ["owner", { messageId: "x" }],
   "resolve-effect": ["writer", { effectId: "x", status: "done" }],

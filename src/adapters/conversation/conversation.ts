@@ -151,7 +151,12 @@ export class Conversation {
   /** The calls that the session waits to hear about. */
   get openCalls(): ToolPart[] {
     const draft = this.view.status === "waiting" ? draftOf(this.view) : null;
-    return draft?.parts.filter(isToolPart).filter((part) => !isSettled(part)) ?? [];
+    const tasks = new Set(this.view.waits.map(({ toolCallId }) => toolCallId));
+    return (
+      draft?.parts
+        .filter(isToolPart)
+        .filter((part) => !isSettled(part) && !tasks.has(part.toolCallId)) ?? []
+    );
   }
 
   /** E4. False if none was taken. If another tab answered first, this client is shown its answer. */

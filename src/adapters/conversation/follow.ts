@@ -1,7 +1,7 @@
 import type { SessionHandle } from "../../actors/handle.ts";
 import { foldChunks } from "../../core/fold/fold.ts";
 import { applyEdits } from "../../core/fold/patch.ts";
-import { draftOf, reduce } from "../../core/fold/reduce.ts";
+import { draftOf, isWorking, reduce } from "../../core/fold/reduce.ts";
 import { type ErrorBody, refuse, toError } from "../../core/protocol/errors.ts";
 import type { Commit } from "../../core/protocol/events.ts";
 import type { Chunk, Message, Turn, View } from "../../core/protocol/types.ts";
@@ -94,7 +94,8 @@ class Follower {
   /** T7. A send ends a wait, so one that was queued does not stay behind a new wait either. */
   async #endWaitAhead(session: SessionHandle): Promise<void> {
     const { status, turns } = this.#view;
-    if (status !== "waiting" || !isQueued(this.#view, this.#turnId)) return;
+    if (status !== "waiting" || isWorking(this.#view) || !isQueued(this.#view, this.#turnId))
+      return;
     await session.command({ type: "stop", turnId: turns.at(-1)?.id });
   }
 
@@ -184,7 +185,7 @@ function endingOf(view: View, turnId: string): Ending | null {
   if (!turn) refuse("conflict", "That message was answered earlier. Reload the conversation.");
   switch (turn.outcome) {
     case null:
-      return view.status === "waiting" ? { type: "waiting", turn } : null;
+      return view.status === "waiting" && !isWorking(view) ? { type: "waiting", turn } : null;
     case "failed":
       return {
         type: "error",

@@ -1,16 +1,19 @@
 import { withdrawBackgroundWait } from "../calls/background.ts";
 import { keyStem } from "../calls/ledger.ts";
+import { cancelTask, requireTask } from "../calls/tasks.ts";
 import { backgroundWaits } from "../calls/waits.ts";
 import { dropSummariesFrom } from "../context/summaries.ts";
 import { fileIdsIn } from "../files/reference.ts";
 import { sweepFiles } from "../files/store.ts";
 import { patched } from "../fold/fold-part.ts";
 import { isToolPart } from "../fold/tool-parts.ts";
+import { deleteChild } from "../jobs/children.ts";
 import { callSignature } from "../protocol/fingerprint.ts";
 import type { Effect, Input, Message, Turn } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
 import { turnRecord } from "../session/open-turn.ts";
 import { UNRECORDED_CHANGE } from "../session/state-change.ts";
+import { isOpen, isTask } from "../session/waits.ts";
 import { FAILED } from "../view/outside.ts";
 
 /** What an erasure removes. */
@@ -124,9 +127,27 @@ export function eraseInWaits(change: Change, { message }: Erased): void {
     if (wait.messageId === message.id || shown.includes(wait.id))
       withdrawBackgroundWait(change, wait);
   }
-  for (const id of [...waits.idsOfReply(message.id), ...shown]) {
-    if (waits.get(id)?.status === "answered") waits.delete(id);
+  for (const wait of [
+    ...waits.ofReply(message.id),
+    ...shown.flatMap((id) => waits.get(id) ?? []),
+  ]) {
+    if (isTask(wait)) eraseTask(change, wait.id);
+    else if (wait.status === "answered") waits.delete(wait.id);
   }
+}
+
+/** Its child goes too (G7). The record stays, without values, so that a late report is still known as one. */
+function eraseTask(change: Change, waitId: string): void {
+  const open = requireTask(change, waitId);
+  if (isOpen(open)) cancelTask(change, open);
+  const wait = requireTask(change, waitId);
+  change.records.waits.put(
+    deleteChild(change, {
+      ...wait,
+      saved: undefined,
+      task: { ...wait.task, errorText: undefined },
+    }),
+  );
 }
 
 /** Run it after every other kind of record. A file stays if another message has it too. */

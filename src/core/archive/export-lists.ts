@@ -82,11 +82,14 @@ export function* exportSnapshots({ records, head, stateIds }: ExportSource): Gen
 export function* exportEffects({ records, effects, open }: ExportSource): Generator<object> {
   for (const { id, status } of effects) {
     const found = open.effects.get(id) ?? stored(records.effects.get(id), "an effect");
+    // Nothing goes on running in the session that an export becomes (W4).
+    const written = status === "running" ? "unknown" : status;
     const {
       effect,
-      runs: _,
+      runs: _runs,
+      waitId: _waitId,
       ...rest
-    } = found.effect.status === status ? found : withStatus(found, status);
+    } = found.effect.status === written ? found : withStatus(found, written);
     yield { ...effect, ...rest };
   }
 }

@@ -9,11 +9,18 @@ export const EXPORT_HEADER = { format: "stet", version: 3 } as const;
 
 const ordinal = z.int32().min(1);
 const count = z.int32().min(0);
-const pendingCall = z.object({ approvalId: z.string(), tool: z.string() });
+const pendingCall = z.object({
+  approvalId: z.string(),
+  tool: z.string(),
+  effectId: z.string().optional(),
+});
 const memory = z.object({
   position: count,
   stateId: ordinal,
-  pending: z.array(pendingCall).max(FIXED_LIMITS.pageItems).optional(),
+  pending: z
+    .array(pendingCall)
+    .max(FIXED_LIMITS.pageItems + 2 * FIXED_LIMITS.openTasks)
+    .optional(),
   workspace: ordinal.optional(),
   untoldAfter: count.optional(),
 });
@@ -37,6 +44,7 @@ const effect = z.object({
   output: value,
   settledBy: z.string().max(FIXED_LIMITS.userIdChars).optional(),
   repeatable: z.literal(true).optional(),
+  sessionId: idSchema.optional(),
 });
 const listedEffects = z.array(effect.extend({ input: z.unknown() }));
 const stepPlace = z.object({ messageId: idSchema, parts: count });
@@ -94,6 +102,11 @@ export const exportItems = {
       z.object({ kind: z.literal("interrupted"), outcome }),
       z.object({ kind: z.literal("forgotten-effects"), effects: z.array(effect), omitted: count }),
       z.object({ kind: z.literal("late-result"), effect }),
+      z.object({
+        kind: z.literal("task"),
+        tool: z.string(),
+        outcome: z.enum(["resumed", "cancelled"]),
+      }),
       z.object({
         kind: z.literal("files"),
         paths: z.array(z.string()).max(FIXED_LIMITS.toldPaths),

@@ -12,16 +12,14 @@ export function* forkEffects({
   links,
   end,
 }: ForkSource): Generator<ArchiveValues["effects"]> {
-  const { head, records } = session;
+  const { records } = session;
   const inputIds = links.flatMap(({ role, messageId }) => (role === "user" && messageId) || []);
   const answered = new Set(answeredTurns(links));
   const told = new Map(lateResultsIn(session, links).map(({ id, status }) => [id, status]));
   const rows = [
     ...records.effects.ofInputs(inputIds),
     ...records.effects.unknown(),
-    ...(head.turn ? records.effects.ofTurn(head.turn.id) : []).filter(
-      ({ status }) => status === "running",
-    ),
+    ...records.effects.running(),
   ];
   const untold: string[] = [];
   for (const id of new Set(rows.sort((a, b) => a.number - b.number).map((row) => row.id))) {
@@ -32,7 +30,7 @@ export function* forkEffects({
     const isNews = record.late && told.get(id) !== record.effect.status;
     if (remembered && isNews) untold.push(id);
     end.effectsUntold ||= !remembered || isNews;
-    yield { record: { ...record, runs: [] }, remembered };
+    yield { record: { ...record, runs: [], waitId: undefined }, remembered };
   }
   end.untoldResults = untold.slice(-FIXED_LIMITS.toldEffects);
 }

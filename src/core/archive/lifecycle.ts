@@ -1,4 +1,5 @@
 import { waitsForPerson } from "../calls/waits.ts";
+import { deleteChild } from "../jobs/children.ts";
 import { removeFromDirectory } from "../jobs/directory.ts";
 import { addEventJob } from "../jobs/hook-events.ts";
 import { addJob, removeJob } from "../jobs/jobs.ts";
@@ -8,8 +9,8 @@ import type { Empty, User } from "../protocol/types.ts";
 import { creatorRole } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { emptyHead, statusOf } from "../session/head.ts";
-import { inboxItems } from "../session/inbox.ts";
 import { NOTICE_KINDS } from "../session/jobs.ts";
+import { openTasks } from "../session/waits.ts";
 import { endAttempt } from "../turns/ending.ts";
 
 /** Makes the session exist. Until this commit, whatever its tables hold is invisible. */
@@ -51,9 +52,16 @@ export function deleteSession(change: Change): Empty {
   const { head } = change;
   if (head.turn) endAttempt(change, "stopped");
   for (const key of change.records.jobs.keysExcept(NOTICE_KINDS)) removeJob(change, key);
+  for (const wait of change.records.waits.children()) deleteChild(change, wait);
   for (const { userId } of head.members) removeFromDirectory(change, { userId });
   if (head.team?.id) removeFromDirectory(change, { team: head.team.id });
   addEventJob(change, { type: "session.deleted", data: {} });
+  const cancelled = [
+    ...change.cancelledWaitIds,
+    ...openTasks(change.records.waits).map(({ id }) => id),
+  ];
+  for (const [index, waitId] of cancelled.entries())
+    addEventJob(change, { type: "wait.cancelled", data: { waitId } }, index + 1);
   change.records.drop();
   const { id, runnerKey, counts, jobsDueAt } = head;
   change.head = { ...emptyHead(), life: "deleted", id, runnerKey, counts, jobsDueAt };
@@ -90,8 +98,11 @@ function expireAfter(change: Change, time: number): void {
 }
 
 function hasOpenWork(change: Change): boolean {
-  const hasAnswer = inboxItems(change.head, "wait").length > 0;
-  return hasAnswer || awaitsPerson(change) || change.records.schedules.all().length > 0;
+  const hasAnswer = change.head.inbox.some((item) => "waitId" in item);
+  const hasTask = change.records.waits
+    .openKinds()
+    .some((kind) => kind === "deferred" || kind === "child");
+  return hasAnswer || hasTask || awaitsPerson(change) || change.records.schedules.all().length > 0;
 }
 
 /** Whether the session has an open approval, a request for a person, or an effect to settle. */

@@ -11,11 +11,13 @@ import {
   eraseInTurns,
   eraseInWaits,
 } from "../access/erasure.ts";
+import { tasksOfStep } from "../calls/waits.ts";
 import { InlineFiles } from "../files/inline.ts";
 import type { Change } from "../session/change.ts";
 import type { Entry } from "../session/entries.ts";
 import { turnRecord } from "../session/open-turn.ts";
 import { memoriesOf, type RecordStores, type Records } from "../session/records.ts";
+import { isTask } from "../session/waits.ts";
 import {
   exportContexts,
   exportEffects,
@@ -171,7 +173,15 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
     erase: eraseInWaits,
     *fork({ session, turnIds }) {
       const ids = new Set(turnIds.flatMap((id) => turnRecord(session, id).startedBy?.waitId ?? []));
-      for (const id of ids) yield* [session.records.waits.get(id) ?? []].flat();
+      for (const wait of [...ids].flatMap((id) => session.records.waits.get(id) ?? [])) {
+        if (!isTask(wait)) yield wait;
+        // A fork has its own copy of the results, and no token or child (G7).
+        else
+          for (const { task, ...rest } of tasksOfStep(session, wait)) {
+            if (rest.status === "answered")
+              yield { ...rest, task: { ...task, token: undefined, child: undefined } };
+          }
+      }
     },
     export: {},
     store: (records, wait) => records.waits.put({ ...wait, status: "answered" }),

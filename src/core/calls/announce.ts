@@ -1,5 +1,5 @@
 import { patched } from "../fold/fold-part.ts";
-import { isNested, isSettled, type ToolPart } from "../fold/tool-parts.ts";
+import { isNested, isSettled, type ToolPart, toolCallOf } from "../fold/tool-parts.ts";
 import { fingerprint, type Signatures, signaturesOf } from "../protocol/fingerprint.ts";
 import type { CallVerdict, Report } from "../protocol/reports.ts";
 import type { Change } from "../session/change.ts";
@@ -7,30 +7,36 @@ import { emitOutput, findCall, openTurn } from "../session/open-turn.ts";
 import { type EffectRecord, stored } from "../session/records.ts";
 import { effectRecord, openTurnUse, putEffect, withUse } from "./ledger.ts";
 import { countRepeat } from "./loops.ts";
-import { planCall } from "./repeats.ts";
+import { type CallPlan, planCall } from "./repeats.ts";
 import { replay } from "./replays.ts";
 import { appendChunks } from "./reply-chunks.ts";
 import { dropUnstartedEffects } from "./unannounced.ts";
-import { NOT_DONE_AGAIN, NOT_REPEATED, TOO_MANY_REPEATS } from "./wording.ts";
+import { NOT_DONE_AGAIN, NOT_REPEATED, TOO_MANY_REPEATS, UNDER_WAY } from "./wording.ts";
 
 const KEPT_RUNS = 10;
 
-/** Stores a call that the runner is about to make, and says whether it may run (E1). */
+/** Stores a call that the runner is about to make, and says whether it may run (E1). In a child, the root has decided that. */
 export function announceCall(
   change: Change,
   call: Report<"call">,
   token: string | null,
+  rootPlan?: CallPlan,
 ): CallVerdict {
-  const verdict = verdictOn(change, call, token);
+  const verdict = verdictOn(change, call, token, rootPlan);
   if (verdict.verdict === "run") openTurn(change).run.runningCalls.push(call.toolCallId);
   return verdict;
 }
 
-function verdictOn(change: Change, call: Report<"call">, token: string | null): CallVerdict {
+function verdictOn(
+  change: Change,
+  call: Report<"call">,
+  token: string | null,
+  rootPlan?: CallPlan,
+): CallVerdict {
   const part = storeCall(change, call);
   const rawInput = part.approval?.inputSchemaInput ?? call.rawInput;
   const signatures = signaturesOf(call.toolName, call.input, rawInput);
-  const plan = planCall(change, part, signatures, call.kind);
+  const plan = rootPlan ?? planCall(change, part, signatures, call.kind);
   const key = part.effectId ?? plan.key;
   if (part.state === "approval-requested") {
     return { verdict: "blocked", key, approvalId: part.approval.id };
@@ -52,13 +58,18 @@ function verdictOn(change: Change, call: Report<"call">, token: string | null): 
       return { verdict: "run", key: plan.key };
     case "replay":
       return replay(change, effectRecord(change, plan.key), part);
+    case "skip":
+      emitOutput(change, [
+        { type: "tool-output-available", toolCallId: call.toolCallId, output: UNDER_WAY },
+      ]);
+      return { verdict: "blocked", key };
     case "confirm":
       return confirmRepeat(change, effectRecord(change, plan.key), part, rawInput);
   }
 }
 
 /** The call's part in the draft. `execute` can be called before the model's chunk has arrived. */
-function storeCall(change: Change, call: Report<"call">): ToolPart {
+export function storeCall(change: Change, call: Report<"call">): ToolPart {
   const { toolCallId, toolName, input, parentToolCallId } = call;
   const { announced } = openTurn(change).attempt.tools;
   if (!announced.includes(toolName)) {
@@ -73,6 +84,20 @@ function storeCall(change: Change, call: Report<"call">): ToolPart {
     ]);
   }
   return stored(findCall(change, toolCallId), "the call");
+}
+
+/** A pure call that hands work over needs an effect after all, to hold its result. It is safe to repeat. */
+export function recordPureCall(
+  change: Change,
+  part: ToolPart,
+  epoch: number,
+  token: string | null,
+): EffectRecord {
+  const call = { type: "call", epoch, ...toolCallOf(part), kind: "repeatable" } as const;
+  const signatures = signaturesOf(call.toolName, call.input, undefined);
+  const { key } = planCall(change, part, signatures, call.kind);
+  startEffect(change, { call, part, signatures, token }, key);
+  return effectRecord(change, key);
 }
 
 interface Announcement {

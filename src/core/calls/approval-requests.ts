@@ -27,7 +27,7 @@ export function requestApproval(
     return;
   }
   const call = signaturesOfPart(asked, chunk.inputSchemaInput);
-  const waits = backgroundWaits(change);
+  const waits = backgroundWaits(change).filter(({ kind }) => kind === "approval");
   const same = waits.find((wait) => isSameCall(signaturesOfPart(partOfWait(change, wait)), call));
   if (same) {
     answerAsPending(change, toolCallId, same.id);

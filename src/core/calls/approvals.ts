@@ -6,8 +6,9 @@ import type { Actor } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { emitOutput, turnRecord } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
-import type { Decision, Wait } from "../session/waits.ts";
+import { type Decision, isOpen, isTask, type Wait } from "../session/waits.ts";
 import { withdrawBackgroundWait } from "./background.ts";
+import { expireTask } from "./task-results.ts";
 import { WAIT_POLICIES } from "./wait-policies.ts";
 import {
   answerWait,
@@ -22,10 +23,11 @@ import {
 export function approve(
   change: Change,
   { approvalId, approved, reason }: { approvalId: string; approved: boolean; reason?: string },
-  { user }: Actor,
+  { user, role }: Actor,
 ): Empty {
   const wait = requireOpenApproval(change, approvalId);
-  if (!mayAnswerWait(change, wait, user)) refuse("forbidden", "You may not decide this approval.");
+  if (!mayAnswerWait(change, wait, user) || (wait.childWaitId && role === "customer"))
+    refuse("forbidden", "You may not decide this approval.");
   decide(change, wait, { approved, reason, decidedBy: user.id });
   return {};
 }
@@ -39,7 +41,7 @@ export function withdrawApproval(
   if (turnRecord(change, wait.turnId).user.id !== user.id) {
     refuse("forbidden", "Only whoever asked may withdraw an approval.");
   }
-  if (wait.status === "background") withdrawBackgroundWait(change, wait);
+  if (wait.status === "background" && !wait.childWaitId) withdrawBackgroundWait(change, wait);
   else decide(change, wait, { approved: false, reason: "It was withdrawn by whoever asked." });
   return {};
 }
@@ -47,12 +49,12 @@ export function withdrawApproval(
 /** For a wait's deadline job. The wait may have closed after that job started. */
 export function expireWait(change: Change, waitId: string): void {
   const wait = change.head.life === "live" ? change.records.waits.get(waitId) : undefined;
-  if (!wait || wait.status === "answered") return;
-  const deadline = WAIT_POLICIES[wait.kind].deadline(change.settings);
-  if (deadline) decide(change, wait, deadline.onDeadline);
+  if (!wait || !isOpen(wait) || WAIT_POLICIES[wait.kind].deadline(change, wait) === null) return;
+  if (isTask(wait)) expireTask(change, wait);
+  else decide(change, wait, { approved: false, reason: "Nobody decided in time." });
 }
 
-function decide(change: Change, wait: Wait, decision: Decision): void {
+export function decide(change: Change, wait: Wait, decision: Decision): void {
   if (wait.status === "blocking") emitDecision(change, partOfWait(change, wait), decision);
   answerWait(change, wait, decision);
   // An approved call of a client's tool now waits for its result.

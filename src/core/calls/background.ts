@@ -9,9 +9,10 @@ import type { Change, SessionData } from "../session/change.ts";
 import { emitOutput, findCall, isAnnounced, openTurn, toolPartsOf } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
 import type { Decision, SavedCall, Wait } from "../session/waits.ts";
-import { RESUMED_CALL_PREFIX } from "../session/waits.ts";
+import { isTask, RESUMED_CALL_PREFIX } from "../session/waits.ts";
 import { parkedApprovalOf } from "../view/read.ts";
 import { runningEffects } from "./ledger.ts";
+import { blockingTasks, cancelTask } from "./tasks.ts";
 import { rememberPending, tellOutcome } from "./wait-notes.ts";
 import { WAIT_POLICIES } from "./wait-policies.ts";
 import {
@@ -84,7 +85,9 @@ function unstartedApprovals(change: Change): Wait[] {
       : [];
   });
   if (approved.length === 0) return [];
-  const effects = runningEffects(change).map(({ toolCallId }) => toolCallId);
+  const effects = [...runningEffects(change), ...blockingTasks(change)].map(
+    ({ toolCallId }) => toolCallId,
+  );
   const started = new Set([...openTurn(change).run.runningCalls, ...effects]);
   return approved.flatMap(({ part, decision }) => {
     if (started.has(part.toolCallId)) return [];
@@ -140,7 +143,7 @@ function saveCall(session: SessionData, part: ToolPart): SavedCall {
 function withinLimits(session: SessionData, waits: Wait[]): Wait[] {
   if (waits.length === 0) return [];
   const bytesOf = (wait: Wait): number => jsonBytes(partOfWait(session, wait));
-  const earlier = backgroundWaits(session);
+  const earlier = backgroundWaits(session).filter(({ kind }) => kind === "approval");
   let bytes = sum(earlier, bytesOf);
   const room = Math.max(0, session.settings.limits.parkedApprovals - earlier.length);
   return waits.slice(0, room).filter((wait) => {
@@ -152,6 +155,10 @@ function withinLimits(session: SessionData, waits: Wait[]): Wait[] {
 
 /** Cancels a wait that has left its turn, and tells the model that its call will not run. */
 export function withdrawBackgroundWait(change: Change, wait: Wait): void {
+  if (isTask(wait)) {
+    cancelTask(change, wait);
+    return;
+  }
   const { toolName: tool } = toolCallOf(partOfWait(change, wait));
   cancelWait(change, wait);
   tellOutcome(change, { approvalId: wait.id, tool }, "withdrawn", change.head.turn?.id);

@@ -34,7 +34,8 @@ export function answerClientCall(
     if (mayBecomeReady) refuse("busy", "That call is not waiting for a client.");
     refuse("failed_precondition", "That call awaits no result.");
   }
-  if (errorText === undefined) requireOutput(change, part, output);
+  const schemas = new Map(Object.entries(openTurn(change).attempt.tools.outputSchemas ?? {}));
+  if (errorText === undefined) requireOutput(schemas.get(toolCallOf(part).toolName), output);
   answerWait(change, wait);
   appendChunks(change, [
     errorText === undefined
@@ -67,13 +68,11 @@ function requireMayAnswer(session: SessionData, part: ToolPart, user: User): voi
 }
 
 /** A schema that zod cannot read checks nothing, rather than refusing every result. */
-function requireOutput(session: SessionData, part: ToolPart, output: unknown): void {
-  const { outputSchemas = {} } = openTurn(session).attempt.tools;
-  const { toolName } = toolCallOf(part);
-  if (!Object.hasOwn(outputSchemas, toolName)) return;
+export function requireOutput(jsonSchema: object | undefined, output: unknown): void {
+  if (!jsonSchema) return;
   let schema: z.ZodType;
   try {
-    schema = z.fromJSONSchema(outputSchemas[toolName] as z.core.JSONSchema.JSONSchema);
+    schema = z.fromJSONSchema(jsonSchema as z.core.JSONSchema.JSONSchema);
   } catch {
     return;
   }
@@ -81,7 +80,7 @@ function requireOutput(session: SessionData, part: ToolPart, output: unknown): v
 }
 
 /** In the output a stored file is only a URL, so the model is given the file beside it (F2). */
-function resultChunkOf(toolCallId: string, output: unknown): Chunk {
+export function resultChunkOf(toolCallId: string, output: unknown): Chunk {
   const files = nestedFiles(output).map((file) => ({ ...file, type: "file-url" }));
   if (files.length === 0) return { type: "tool-output-available", toolCallId, output };
   const value = [{ type: "text", text: JSON.stringify(output) }, ...files];

@@ -10,6 +10,7 @@ import { stored } from "../session/records.ts";
 import { keepApprovedCalls } from "./background.ts";
 import { abandonRunningEffects } from "./ledger.ts";
 import { replayNote } from "./replays.ts";
+import { closeTasks } from "./tasks.ts";
 import { syncWaits } from "./waits.ts";
 import { interruptedText } from "./wording.ts";
 
@@ -41,7 +42,10 @@ function undeliveredResult({ records }: Change, part: ToolPart): Chunk[] {
 
 /** For an attempt that is ending. Gives every part of the draft a final state, and cancels its waits. */
 export function closeDraft(change: Change, outcome: Outcome): void {
+  // These two come first, because they tell by the running effects which calls have started.
+  // Before a stop, `keepWaitsThroughInterrupt` has kept what it may not cancel.
   if (outcome !== "stopped") keepApprovedCalls(change, outcome === "crashed");
+  if (toolPartsOf(change).length > 0) closeTasks(change, outcome);
   abandonRunningCalls(change);
   const wasWaiting = isWaiting(change.head);
   const chunks = stored(change.draft, "the draft").parts.flatMap((part): Chunk[] => {

@@ -48,12 +48,14 @@ export function resolveLate(change: Change, record: EffectRecord, isRunningAgain
   // The model never saw this outcome, so if it asks again, that is a retry and not a second call.
   const holder = isRunningAgain ? {} : { messageId: "", toolCallId: "" };
   putEffect(change, withDoneAt(change, { ...record, ...holder, late: true }, currentState(change)));
-  const { head } = change;
-  if (effect.status === "done") {
-    const done = { id: effect.id, position: head.counts.positions };
-    head.lateCompletions = [...(head.lateCompletions ?? []), done].slice(-FIXED_LIMITS.toldEffects);
-  }
-  addNote(change, { kind: "late-result", effect: abridge(effect) }, null, head.turn?.id);
+  if (effect.status === "done") noteLateCompletion(change, effect.id);
+  addNote(change, { kind: "late-result", effect: abridge(effect) }, null, change.head.turn?.id);
+}
+
+/** An input that was sent before this effect turned out `done` did not ask for a second one (E6). */
+export function noteLateCompletion({ head }: Change, id: string): void {
+  const done = { id, position: head.counts.positions };
+  head.lateCompletions = [...(head.lateCompletions ?? []), done].slice(-FIXED_LIMITS.toldEffects);
 }
 
 /** After memory has moved, marks which effects the agent remembers, and what it must be told again (E3). */
@@ -139,7 +141,7 @@ function toldEffects(session: SessionData): Map<string, string> {
   return new Map(effects.map((effect) => [effect.id, fingerprint(effect)]));
 }
 
-function abridge(effect: Effect): Effect {
+export function abridge(effect: Effect): Effect {
   const clip = (value: unknown): unknown => {
     const text = JSON.stringify(value) ?? "";
     return text.length > NOTED_CHARS ? `${text.slice(0, NOTED_CHARS)}…` : value;

@@ -16,13 +16,13 @@ export function putEffect(
   change: Change,
   record: EffectRecord,
   part?: ToolPart,
-  mark?: { replayed: true },
+  { replayed, remembered }: { replayed?: true; remembered?: boolean } = {},
 ): void {
   const isUsed = part && record.uses.at(-1)?.turnId === change.head.turn?.id;
-  change.records.effects.put(record, isUsed ? true : undefined);
+  change.records.effects.put(record, isUsed ? true : remembered);
   change.head.changedSeq = change.seq;
   const partIndex = part && change.draft?.parts.indexOf(part);
-  change.emit({ type: "effect", effect: record.effect, partIndex, ...mark });
+  change.emit({ type: "effect", effect: record.effect, partIndex, ...(replayed && { replayed }) });
 }
 
 export function withStatus(
@@ -75,11 +75,13 @@ export function keyStem({ head }: SessionData, inputId: string, call: Signatures
   return fingerprint([head.log, inputId, call.raw ?? call.parsed]).slice(0, 32);
 }
 
+/** Those of the open turn that its run is making. A task's effects go on without a run. */
 export function runningEffects(session: SessionData): EffectRecord[] {
   return session.records.effects
     .ofTurn(openTurn(session).id)
     .filter(({ status }) => status === "running")
-    .map(({ id }) => effectRecord(session, id));
+    .map(({ id }) => effectRecord(session, id))
+    .filter(({ waitId }) => waitId === undefined);
 }
 
 /** Makes the outcome of each running effect unknown, and returns them as they were (E2). */

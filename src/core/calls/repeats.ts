@@ -13,8 +13,8 @@ import { REPEAT_WARNINGS } from "./wording.ts";
 
 /** What to do with a call, given the ledger. `key` names the effect that it starts or repeats. */
 export interface CallPlan {
-  /** `replay` gives the effect's stored result. `confirm` runs it again only if a person approves. */
-  action: "run" | "replay" | "confirm";
+  /** `replay` gives the effect's stored result. `confirm` runs it again only if a person approves. `skip` says that it is under way. */
+  action: "run" | "replay" | "confirm" | "skip";
   key: string;
 }
 
@@ -29,6 +29,10 @@ export function planCall(
   kind: Report<"call">["kind"],
 ): CallPlan {
   const { newKey, earlier } = earlierCalls(session, call);
+  const underWay = taskEffectsOf(session, call, earlier).find(
+    ({ messageId, toolCallId }) => messageId !== session.draft?.id || toolCallId === "",
+  );
+  if (underWay) return { action: "skip", key: underWay.effect.id };
   if (kind === "pure") return { action: "run", key: newKey };
   const isFree = (record: EffectRecord): boolean => !isUsedByAnother(session, record, part);
   // A part names an effect already if it was announced before, or if its approval warned of one.
@@ -76,6 +80,22 @@ function earlierCalls(
   ];
   const earlier = ordered.map(({ id }) => effectRecord(session, id));
   return { newKey: `${stem}-${rows.length + 1}`, earlier };
+}
+
+/** The effects of this call that a job or a child is making now (W3, G3). */
+function taskEffectsOf(
+  session: SessionData,
+  call: Signatures,
+  earlier: EffectRecord[],
+): EffectRecord[] {
+  // The model knows of each task in the background as a pending call, so with none there is nothing to read.
+  const ids = session.head.memory.pending?.flatMap(({ effectId }) => effectId ?? []) ?? [];
+  const pending = session.records.effects
+    .ofCall(ids, call)
+    .map(({ id }) => effectRecord(session, id));
+  return [...earlier, ...pending].filter(
+    ({ effect, waitId }) => effect.status === "running" && waitId !== undefined,
+  );
 }
 
 /** Effects that turned out `done` after this input was sent. Its sender did not ask for another (E6). */

@@ -20,8 +20,9 @@ import { putEffect, withDoneAt, withStatus } from "./ledger.ts";
 import { loopWarning } from "./loops.ts";
 import { replayNote } from "./replays.ts";
 import { replyHasRoom, storeReplyFiles } from "./reply-chunks.ts";
+import { blockingTaskOf, moveTaskToBackground } from "./tasks.ts";
 import { syncWaits } from "./waits.ts";
-import { interruptedText, unknownOutcomeText } from "./wording.ts";
+import { interruptedText, RUNNING, unknownOutcomeText } from "./wording.ts";
 import { commitWrites, planWrites, takeFilesText } from "./workspace-calls.ts";
 
 type Result = Report<"result">;
@@ -30,9 +31,12 @@ type Result = Report<"result">;
 export function storeResult(change: Change, report: Result): ReportResults["result"] {
   const { run } = openTurn(change);
   run.runningCalls = run.runningCalls.filter((id) => id !== report.toolCallId);
-  const found = change.records.effects.get(report.key);
-  const record = found?.toolCallId === report.toolCallId ? found : undefined;
+  if (report.deferred) return storeDeferral(change, report);
   const part = findCall(change, report.toolCallId);
+  // A pure call has an effect only if it went on to defer, and that has a key of its own.
+  const found =
+    change.records.effects.get(report.key) ?? change.records.effects.get(part?.effectId ?? "");
+  const record = found?.toolCallId === report.toolCallId ? found : undefined;
   if (!record && part && isSettled(part)) return repeatedResult(part);
 
   const fitted = fitResult(change, part?.replayed ? report : asOutcome(report, record));
@@ -64,6 +68,19 @@ export function storeResult(change: Change, report: Result): ReportResults["resu
   // With no conversion the model reads the output itself, and base64 would only crowd its prompt.
   const isAsGiven = fitted.output === report.output || fitted.modelOutput !== undefined;
   return { ...(!isAsGiven && { output: result.output }), ...(note && { note }), ...kept };
+}
+
+/** A call has started its task. What it has changed so far is stored now, and its result comes later (W1). */
+function storeDeferral(change: Change, report: Result): ReportResults["result"] {
+  const { writes, refusal } = planWrites(change, report);
+  const isRefused = (refusal ?? refusalOfState(change, report)) !== undefined;
+  if (!isRefused) commitWrites(change, writes);
+  if (!isRefused && report.state !== undefined) setState(change, report.state);
+  const kept = isRefused && { state: currentState(change) };
+  const wait = blockingTaskOf(change, report.toolCallId);
+  if (!wait?.task.isBackground) return { waiting: true, ...kept };
+  moveTaskToBackground(change, wait);
+  return { output: RUNNING, ...kept };
 }
 
 /** An MCP result with `isError` counts as a throw (E13). A call with no `effect` is pure. */
@@ -98,7 +115,7 @@ function endEffect(change: Change, running: EffectRecord, { status, output, stat
 
 /** The first result stands, and so does the state, which may have moved on since. */
 function repeatedResult(part: ToolPart): ReportResults["result"] {
-  if (part.state === "output-available") return {};
+  if (part.state === "output-available") return part.effectId ? {} : { output: part.output };
   return { errorText: part.errorText ?? "The call was denied." };
 }
 
@@ -122,6 +139,7 @@ export function effectRunBy(
  */
 export function storeLateResult(change: Change, record: EffectRecord, report: Result): Empty {
   const { effect, doubted, runs } = record;
+  if (report.deferred) return {};
   const outcome = asOutcome(report, record);
   // Once the reply that made the call is erased, only the status may be stored (D1).
   const isErased = record.signature !== undefined;

@@ -17,7 +17,7 @@ import { partOfWait } from "./waits.ts";
 /** Tells the model that a call which it knows as pending has been decided. Call it before `resumeCall`. */
 export function tellDecided(change: Change, wait: Wait): void {
   const { toolName: tool } = toolCallOf(partOfWait(change, wait));
-  tellOutcome(change, { approvalId: wait.id, tool }, "decided");
+  tellOutcome(change, { approvalId: wait.id, tool, effectId: wait.task?.effectId }, "decided");
 }
 
 /**

@@ -1,6 +1,8 @@
 import { addNote } from "../memory/entries.ts";
 import type { Change } from "../session/change.ts";
+import type { Note } from "../session/entries.ts";
 import type { PendingCall } from "../session/head.ts";
+import { abridge } from "./effect-notes.ts";
 import { backgroundWaits } from "./waits.ts";
 
 // `memory.pending` lists the calls that the model believes to be waiting. It is part of memory, so
@@ -13,7 +15,7 @@ export function rememberPending({ head }: Change, call: PendingCall): void {
 /** Adds a note that says what became of a pending call. `during` is the turn that is open, if any. */
 export function tellOutcome(
   change: Change,
-  { approvalId, tool }: PendingCall,
+  { approvalId, tool, effectId }: PendingCall,
   outcome: "decided" | "withdrawn",
   during?: string,
 ): void {
@@ -21,14 +23,33 @@ export function tellOutcome(
   const rest = memory.pending?.filter((call) => call.approvalId !== approvalId);
   if (rest?.length) memory.pending = rest;
   else delete memory.pending;
-  addNote(change, { kind: "approval", tool, outcome }, null, during);
+  const note: Note =
+    effectId === undefined
+      ? { kind: "approval", tool, outcome }
+      : taskNote(change, tool, effectId, outcome);
+  addNote(change, note, null, during);
+}
+
+/** A task that starts no turn may have ended all the same, as before a revert. The model is then given its result. */
+function taskNote(
+  { records }: Change,
+  tool: string,
+  effectId: string,
+  outcome: "decided" | "withdrawn",
+): Note {
+  if (outcome === "decided") return { kind: "task", tool, outcome: "resumed" };
+  const effect = records.effects.get(effectId)?.effect;
+  const hasEnded = effect?.status === "done" || effect?.status === "failed";
+  return hasEnded
+    ? { kind: "late-result", effect: abridge(effect) }
+    : { kind: "task", tool, outcome: "cancelled" };
 }
 
 /** Tells the model of each call that it believes to be pending and that will never run. */
-export function tellCancelledCalls(change: Change, resumedId?: string): void {
+export function tellCancelledCalls(change: Change, resumedIds: string[]): void {
   const { pending } = change.head.memory;
   if (!pending) return;
-  const waiting = new Set([resumedId, ...backgroundWaits(change).map(({ id }) => id)]);
+  const waiting = new Set([...resumedIds, ...backgroundWaits(change).map(({ id }) => id)]);
   for (const call of pending)
     if (!waiting.has(call.approvalId)) tellOutcome(change, call, "withdrawn");
 }

@@ -3,10 +3,9 @@ import { toolCallOf } from "../fold/tool-parts.ts";
 import type { ToolCall, User } from "../protocol/types.ts";
 import { accessOf, mayDecide } from "../session/access.ts";
 import type { SessionData } from "../session/change.ts";
-import type { Settings } from "../session/head.ts";
 import { isRunLive } from "../session/head.ts";
 import { openTurn } from "../session/open-turn.ts";
-import type { Decision, WaitKind } from "../session/waits.ts";
+import type { Wait, WaitKind } from "../session/waits.ts";
 
 /** All that differs between kinds of wait. */
 export interface WaitPolicy {
@@ -18,14 +17,26 @@ export interface WaitPolicy {
   mayAnswer(session: SessionData, user: User, call: ToolCall): boolean;
   /**
    * What a send, a stop or a takeover does to it if it comes from someone who may not answer it.
-   * From someone who may, it always cancels the wait. So does a revert that forgets its call.
+   * From someone who may, it cancels the wait, but for `outlast`, which only their stop cancels. A
+   * revert that forgets its call always cancels it.
    */
-  onInterrupt: "cancel" | "background";
-  /** How long it may stay open, or null for ever. It is then answered with `onDeadline`. */
-  deadline(settings: Settings): { afterMs: number; onDeadline: Decision } | null;
+  onInterrupt: "cancel" | "background" | "outlast";
+  /** Whether the turn that it blocks ends when an input is next in the inbox, whoever sent that. */
+  yieldsToInput: boolean;
+  /** When a wait that opens now expires, or null for never. */
+  deadline(session: SessionData, wait: Wait): number | null;
   /** Whether it flags the session in lists, keeps it from expiring, and is told to `onEvent`. */
   needsPerson: boolean;
 }
+
+/** A runner's `defer` report opens these, and a token or the child answers them. */
+const TASK = {
+  idFor: () => undefined,
+  mayAnswer: () => false,
+  onInterrupt: "outlast",
+  deadline: (_, { task }) => task?.deadline ?? null,
+  needsPerson: false,
+} satisfies Partial<WaitPolicy>;
 
 export const WAIT_POLICIES: Record<WaitKind, WaitPolicy> = {
   approval: {
@@ -36,10 +47,9 @@ export const WAIT_POLICIES: Record<WaitKind, WaitPolicy> = {
     },
     mayAnswer: (session, user, call) => mayDecide(session, { user }, call),
     onInterrupt: "background",
-    deadline: ({ approvalTimeoutMs: afterMs }) =>
-      afterMs === null
-        ? null
-        : { afterMs, onDeadline: { approved: false, reason: "Nobody decided in time." } },
+    yieldsToInput: false,
+    deadline: ({ now, settings: { approvalTimeoutMs } }) =>
+      approvalTimeoutMs === null ? null : now + approvalTimeoutMs,
     needsPerson: true,
   },
   client: {
@@ -54,9 +64,12 @@ export const WAIT_POLICIES: Record<WaitKind, WaitPolicy> = {
       accessOf(session, { user })?.role !== "customer" ||
       session.settings.expose.has(`tool-${toolName}`),
     onInterrupt: "cancel",
+    yieldsToInput: false,
     deadline: () => null,
     needsPerson: false,
   },
+  deferred: { ...TASK, yieldsToInput: true },
+  child: { ...TASK, yieldsToInput: false },
 };
 
 export function clientWaitId(toolCallId: string): string {

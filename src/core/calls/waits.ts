@@ -1,5 +1,6 @@
 import type { ToolPart } from "../fold/tool-parts.ts";
 import { isSettled, isToolPart, toolCallOf } from "../fold/tool-parts.ts";
+import { updateChild } from "../jobs/children.ts";
 import { addJob, removeJob } from "../jobs/jobs.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Part, User } from "../protocol/types.ts";
@@ -7,8 +8,16 @@ import type { Change, SessionData } from "../session/change.ts";
 import { addToInbox, inboxItems, removeFromInbox } from "../session/inbox.ts";
 import { findCall, openTurn, toolPartsOf } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
-import type { Decision, Wait, WaitKind } from "../session/waits.ts";
+import {
+  type Decision,
+  isOpen,
+  isTask,
+  type TaskWait,
+  type Wait,
+  type WaitKind,
+} from "../session/waits.ts";
 import { fitPage } from "../view/pages.ts";
+import { closeTask } from "./task-records.ts";
 import { WAIT_POLICIES } from "./wait-policies.ts";
 
 /** Opens a wait for each call in the draft that needs one, and cancels those that are no longer needed. */
@@ -16,19 +25,23 @@ export function syncWaits(change: Change): void {
   const blocking = new Map(
     change.records.waits.withStatus("blocking").map((wait) => [wait.id, wait]),
   );
-  const needed = new Map(
-    neededWaits(change, (id) => blocking.has(id)).map((wait) => [wait.id, wait]),
+  const tasks = [...blocking.values()]
+    .filter(isTask)
+    .filter((wait) => !isSettled(partOfWait(change, wait)));
+  const others = neededWaits(change, (id) => blocking.has(id)).filter(
+    (wait) => !tasks.some(({ toolCallId }) => toolCallId === wait.toolCallId),
   );
+  const needed = new Map([...tasks, ...others].map((wait) => [wait.id, wait]));
   for (const wait of blocking.values()) if (!needed.has(wait.id)) cancelWait(change, wait);
   for (const wait of needed.values()) if (!blocking.has(wait.id)) openWait(change, wait);
 }
 
 /** The blocking waits that the draft's calls need, by the policy of each kind. */
-export function neededWaits(session: SessionData, isOpen: (id: string) => boolean): Wait[] {
+export function neededWaits(session: SessionData, isBlocking: (id: string) => boolean): Wait[] {
   const unsettled = toolPartsOf(session).filter((part) => !isSettled(part));
   return unsettled.flatMap((part) =>
     Object.entries(WAIT_POLICIES).flatMap(([kind, { idFor }]) => {
-      const id = idFor(session, part, isOpen);
+      const id = idFor(session, part, isBlocking);
       return id === undefined ? [] : newWait(session, kind as WaitKind, id, part);
     }),
   );
@@ -44,10 +57,9 @@ export function newWait(session: SessionData, kind: WaitKind, id: string, part: 
 export function openWait(change: Change, wait: Wait): void {
   change.records.waits.put(wait);
   change.changedWaits.push(wait);
-  const deadline = WAIT_POLICIES[wait.kind].deadline(change.settings);
-  if (!deadline) return;
-  const content = { kind: "wait-deadline", waitId: wait.id } as const;
-  addJob(change, deadlineJobKey(wait), content, change.now + deadline.afterMs);
+  const deadline = WAIT_POLICIES[wait.kind].deadline(change, wait);
+  if (deadline !== null)
+    addJob(change, deadlineJobKey(wait), { kind: "wait-deadline", waitId: wait.id }, deadline);
 }
 
 /**
@@ -58,7 +70,11 @@ export function answerWait(change: Change, wait: Wait, decision?: Decision): voi
   const answered: Wait = { ...wait, status: "answered", decision };
   closeWait(change, answered, wait.status);
   if (wait.status === "blocking") openTurn(change).run.hasUnreadAnswer = true;
-  else queueAnsweredWait(change, answered);
+  else if (isTask(wait)) addToInbox(change.head, { kind: "result", waitId: wait.id });
+  else if (wait.childWaitId) {
+    change.records.waits.put(answered);
+    updateChild(change, stored(change.records.waits.get(wait.childWaitId), "a child's wait"));
+  } else queueAnsweredWait(change, answered);
 }
 
 export function queueAnsweredWait(change: Change, wait: Wait, crashedTurnId?: string): void {
@@ -68,15 +84,21 @@ export function queueAnsweredWait(change: Change, wait: Wait, crashedTurnId?: st
 
 /** Takes an open wait, or an answered one whose turn has not started. */
 export function cancelWait(change: Change, wait: Wait): void {
-  removeFromInbox(change.head, "wait", wait.id);
-  if (wait.status === "answered") change.records.waits.delete(wait.id);
-  else closeWait(change, { ...wait, status: "cancelled" }, wait.status);
+  removeFromInbox(change.head, isTask(wait) ? "result" : "wait", wait.id);
+  if (isOpen(wait)) closeWait(change, { ...wait, status: "cancelled" }, wait.status);
+  else if (!isTask(wait)) change.records.waits.delete(wait.id);
 }
 
 function closeWait(change: Change, closed: Wait, was: Wait["status"]): void {
-  change.records.waits.delete(closed.id);
   change.changedWaits.push(closed);
   removeJob(change, deadlineJobKey(closed));
+  if (isTask(closed)) {
+    closeTask(change, closed);
+    for (const wait of change.records.waits.withStatus("background"))
+      if (wait.childWaitId === closed.id) cancelWait(change, wait);
+    return;
+  }
+  change.records.waits.delete(closed.id);
   if (was === "background") change.emit({ type: "approval-closed", approvalId: closed.id });
 }
 
@@ -91,15 +113,26 @@ export function findOpenWait(
   id: string,
 ): Wait | undefined {
   const wait = records.waits.get(id);
-  return wait?.kind === kind && wait.status !== "answered" ? wait : undefined;
+  return wait?.kind === kind && isOpen(wait) ? wait : undefined;
 }
 
-/** The waits whose turn has ended and whose call is still to be made: open ones, and those in the inbox. */
+/** The waits whose turn has ended and whose outcome the model has yet to get: open ones, and those in the inbox. */
 export function backgroundWaits({ head, records }: SessionData): Wait[] {
-  const answered = inboxItems(head, "wait").map(({ waitId }) =>
+  const answered = [...inboxItems(head, "wait"), ...inboxItems(head, "result")].map(({ waitId }) =>
     stored(records.waits.get(waitId), "a wait"),
   );
-  return [...answered, ...records.waits.withStatus("background")];
+  return [
+    ...answered,
+    ...records.waits.withStatus("background").filter(({ childWaitId }) => !childWaitId),
+  ];
+}
+
+/** The tasks that were started in the same step as this one, itself among them. */
+export function tasksOfStep({ records }: SessionData, { messageId, task }: TaskWait): TaskWait[] {
+  return records.waits
+    .ofReply(messageId)
+    .filter(isTask)
+    .filter((other) => other.task.step === task.step);
 }
 
 export function waitsForPerson({ records }: SessionData): boolean {

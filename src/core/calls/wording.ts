@@ -48,3 +48,19 @@ export const REPLAY_NOTES = {
 
 export const TOO_MANY_REPEATS =
   "The call did not run, because the same call ran too many times in a row.";
+
+export const CANCELLED = `The call was cancelled while it ran, so ${MAY_HAVE_ACTED} ${DO_NOT_REPEAT}`;
+
+export const TIMED_OUT = "No result came before the deadline.";
+
+export const RUNNING = {
+  status: "running",
+  message:
+    "This call is still running, in the background. You will be told when it ends. Do not make it again, and do not say that it is done.",
+};
+
+export const UNDER_WAY = {
+  status: "running",
+  message:
+    "This call did not run, because the same call is already under way. Do not make it again, and do not say that it is done.",
+};

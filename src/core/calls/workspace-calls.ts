@@ -23,6 +23,7 @@ export function planWrites(
 ): { writes: Write[]; refusal?: string } {
   if (status !== "done" || given.length === 0) return { writes: [] };
   try {
+    if (session.head.parent) refuse("failed_precondition", "A sub-agent has no workspace.");
     const byPath = new Map(given.map((write) => [normalizePath(write.path), write]));
     const writes = [...byPath].map(([path, write]): Write => {
       requireUnchanged(session, path);

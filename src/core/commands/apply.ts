@@ -1,9 +1,12 @@
 import { refuse } from "../protocol/errors.ts";
 import { fingerprint } from "../protocol/fingerprint.ts";
+import type { User } from "../protocol/types.ts";
 import type { Actor, Caller } from "../session/access.ts";
 import { accessOf, authorize, creatorRole } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
+import { turnRecord } from "../session/open-turn.ts";
 import type { CommandRecord } from "../session/records.ts";
+import { steerableTurnId } from "../turns/steers.ts";
 import { outsiderOf } from "../view/outside.ts";
 import { columnOf } from "./row.ts";
 import type { Command, Query } from "./table.ts";
@@ -34,6 +37,8 @@ export function checkCommand(session: SessionData, request: CommandRequest): Che
   const earlier = head.life === "absent" ? undefined : records.commands.get(id);
   const { role: column, customer } = commandRow(command.type);
   const { user } = caller;
+  if (!user && caller.waitToken !== undefined)
+    return { ...known, user: userOfToken(session, command, caller.waitToken), role: "owner" };
   if (user && earlier && isRepeat(session, earlier, { ...known, user })) {
     // The first answer stands even if that command, such as a revert, changed what its actor may do.
     const role = head.life === "deleted" ? "owner" : accessOf(session, caller)?.role;
@@ -54,7 +59,31 @@ export function checkCommand(session: SessionData, request: CommandRequest): Che
     refuse("forbidden", "You may not do that.");
   }
   if (earlier) refuse("conflict", ID_TAKEN);
+  if (head.parent) requireOpenToChild(session, command, actor);
   return { ...known, user: actor, role };
+}
+
+/** A wait's token can report on that wait, as the user whose call it was, and do nothing else (W2). */
+function userOfToken(session: SessionData, command: Command, token: string): User {
+  const mayReport = command.type === "report-wait" && session.head.life === "live";
+  const wait = mayReport ? session.records.waits.get(command.waitId) : undefined;
+  if (wait?.task?.token !== fingerprint(token))
+    refuse("unauthenticated", "That is not this wait's token.");
+  return turnRecord(session, wait.turnId).user;
+}
+
+/** A child works for its parent, so people can only correct it, stop it, and end its waits (G6). */
+function requireOpenToChild(session: SessionData, command: Command, user: User): void {
+  if (["stop", "read", "report-wait", "cancel-wait"].includes(command.type)) return;
+  const isSteer =
+    command.type === "send" &&
+    command.whenBusy === "steer" &&
+    command.reply !== false &&
+    !command.to;
+  if (!isSteer) refuse("forbidden", "A sub-agent's session takes only reads, steers and stops.");
+  if (!session.head.turn) refuse("failed_precondition", "That agent has finished.");
+  if (!steerableTurnId(session, user))
+    refuse("forbidden", "Only the user whom an agent works for can steer it.");
 }
 
 function isRepeat(

@@ -1,6 +1,7 @@
 import type { UIMessage } from "ai";
 import { StetError } from "../protocol/errors.ts";
 import type { TurnAnswer } from "../protocol/types.ts";
+import { isUnderWay } from "../view/waits.ts";
 import type { Command, SessionCalls } from "./table.ts";
 
 /** Well within any limit on one request. */
@@ -16,7 +17,7 @@ export async function ask<State, M extends UIMessage>(
   try {
     while (turnId !== null) {
       const answer = await session.query({ type: "turn", turnId, waitMs: WAIT_MS });
-      if (answer.status !== "running" || answer.turn?.outcome) return answer;
+      if (!isUnderWay(answer)) return answer;
     }
   } catch (error) {
     // A takeover, a stop or a revert can take an input from the queue before it has its turn.

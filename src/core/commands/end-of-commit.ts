@@ -1,3 +1,5 @@
+import { failOnClientCall, noteChangesForParent } from "../agents/child.ts";
+import { manageChildren } from "../agents/parent.ts";
 import { awaitsPerson, watchIdleness } from "../archive/lifecycle.ts";
 import { WAIT_POLICIES } from "../calls/wait-policies.ts";
 import { isOnlyDeltas } from "../fold/reduce.ts";
@@ -11,6 +13,7 @@ import type { Head } from "../session/head.ts";
 import { statusOf } from "../session/head.ts";
 import { updateActivity } from "../turns/activity.ts";
 import { takeNext } from "../turns/inbox.ts";
+import { waitsOnlyForTasks } from "../view/waits.ts";
 
 const ACTIVITY = new Set<SessionEvent["type"]>([
   "message",
@@ -27,15 +30,18 @@ const LISTED = new Set<SessionEvent["type"]>([...ACTIVITY, "title", "access-chan
 export function endCommit(change: Change, before: Head): void {
   const { head, events } = change;
   if (head.life !== "live") return;
+  if (head.parent) failOnClientCall(change);
   takeNext(change);
+  manageChildren(change);
   const status = statusOf(head);
   const isNewStatus = status !== statusOf(before);
   const isQuiet = !isNewStatus && events.every(isOnlyDeltas);
   if (updateActivity(change) || isNewStatus)
     change.emit({ type: "status", status, activity: head.turn?.activity ?? null });
-  if (isQuiet) return;
+  if (head.parent) noteChangesForParent(change, head.parent);
+  if (isQuiet && change.cancelledWaitIds.length === 0) return;
   // A reply that waits for a person is news to them, though it is still a draft.
-  if (isNewStatus && status === "waiting") markUnread(change, {});
+  if (isNewStatus && status === "waiting" && !waitsOnlyForTasks(change)) markUnread(change, {});
   if (events.some(({ type }) => ACTIVITY.has(type))) head.updatedAt = change.now;
   head.needsAttention = status === "crashed" || head.failedTurnId !== null || awaitsPerson(change);
   updateLists(change, before);

@@ -24,11 +24,13 @@ import {
   outsideMessage,
   outsidePage,
   outsideTurn,
+  pick,
 } from "../view/outside.ts";
 import { queuedInputOf } from "../view/queue.ts";
 import { effectsOf, pageOf, schedulesOf, snapshotsOf, turnAnswerOf, viewOf } from "../view/read.ts";
 import { receiptPage, receiptsOf } from "../view/receipts.ts";
 import { search } from "../view/search.ts";
+import { isUnderWay } from "../view/waits.ts";
 import { CONTEXT_QUERIES } from "./context-commands.ts";
 import { query } from "./row.ts";
 import { WORKSPACE_QUERIES } from "./workspace-commands.ts";
@@ -115,14 +117,15 @@ export const QUERIES = {
       turn: turnShape.nullable(),
       message: messageShape.nullable(),
       status: statusShape,
+      working: z.literal(true).optional(),
     }),
     role: "viewer",
-    outside: ({ turn, message, status }, outsider) => ({
+    outside: ({ turn, message, ...standing }, outsider) => ({
       turn: turn && outsideTurn(turn, outsider),
       message: message && isShown(message, outsider) ? outsideMessage(message, outsider) : null,
-      status,
+      ...pick(standing, "status", "working"),
     }),
-    isPending: ({ turn, status }) => status === "running" && !turn?.outcome,
+    isPending: isUnderWay,
     read: (session, { turnId }) => turnAnswerOf(session, turnId),
   }),
   search: query({

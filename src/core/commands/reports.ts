@@ -1,7 +1,10 @@
 import { askForHuman } from "../access/takeover.ts";
+import { copyEffect } from "../agents/ledger.ts";
+import type { Clearance } from "../agents/messages.ts";
 import { announceCall } from "../calls/announce.ts";
 import { loopFailure } from "../calls/loops.ts";
 import { effectRunBy, storeLateResult, storeResult } from "../calls/results.ts";
+import { openTask } from "../calls/tasks.ts";
 import { answerWorkspace } from "../calls/workspace-calls.ts";
 import { keepTrial } from "../context/refusals.ts";
 
@@ -16,11 +19,12 @@ import { claim, isNextBatch, renew, requireLease } from "../turns/lease.ts";
 import { append } from "../turns/output.ts";
 import { answerStep } from "../turns/steps.ts";
 
-/** Applies a runner's report. `token` is null for the runner inside the object. */
+/** Applies a runner's report. `token` is null for the runner inside the object. `clearance` is the root's answer about a child's call. */
 export function applyReport(
   change: Change,
   token: string | null,
   report: Report,
+  clearance?: Clearance,
 ): ReportResults[ReportType] {
   // E9. A tool's own result is taken even when its run, and so its token, is over.
   if (report.type === "result" && report.epoch !== liveEpoch(change.head)) {
@@ -53,17 +57,25 @@ export function applyReport(
       return answerWorkspace(change, report);
     case "call": {
       keepTrial(change);
-      const verdict = announceCall(change, report, token);
+      if (clearance) copyEffect(change, clearance);
+      const verdict = announceCall(change, report, token, clearance);
       const loop = loopFailure(change);
       if (loop) endTurn(change, "failed", loop);
       return verdict;
     }
     case "result":
       return storeResult(change, report);
+    case "defer":
+      return openTask(change, report, token);
     case "schedule":
+      if (change.head.parent)
+        return {
+          error: { code: "failed_precondition", message: "A sub-agent cannot make a schedule." },
+        };
       return scheduleForTool(change, report);
     case "ask-for-human":
-      return askForHuman(change, report.reason);
+      // Nobody would see a hold on a child, so its parent must ask.
+      return change.head.parent ? {} : askForHuman(change, report.reason);
     case "finish":
       if (lease) lease.finishedEpoch = report.epoch;
       finishRun(change, report);

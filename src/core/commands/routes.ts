@@ -12,6 +12,8 @@ export const COMMAND_ROUTES: Record<CommandType, [method: string, path: string]>
   stop: ["POST", "/stop"],
   approve: ["POST", "/approvals/:approvalId"],
   "tool-result": ["POST", "/tool-results/:toolCallId"],
+  "report-wait": ["POST", "/waits/:waitId"],
+  "cancel-wait": ["DELETE", "/waits/:waitId"],
   "claim-call": ["POST", "/tool-claims/:toolCallId"],
   snapshot: ["POST", "/snapshots"],
   revert: ["POST", "/revert"],

@@ -1,6 +1,8 @@
 import * as z from "zod";
 import { approve } from "../calls/approvals.ts";
 import { answerClientCall, claimCall } from "../calls/client-calls.ts";
+import { reportTask } from "../calls/task-results.ts";
+import { cancelTaskOnRequest } from "../calls/tasks.ts";
 import { inputPartsSchema, referenceSchema } from "../protocol/fields.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import { emptyShape, receiptShape } from "../protocol/shapes.ts";
@@ -125,6 +127,34 @@ export const TURN_COMMANDS = {
     drainsRun: false,
     keepsAnswer: true,
     rule: answerClientCall,
+  }),
+  "report-wait": command({
+    summary:
+      "Report a deferred job's `progress`, `output` or `errorText`, with the wait's token or as the owner",
+    body: z.strictObject({
+      waitId: referenceSchema,
+      progress: z.unknown().optional(),
+      output: z.unknown().optional(),
+      errorText: z.string().optional(),
+    }),
+    answer: z.object({ status: z.enum(["accepted", "duplicate", "late"]) }),
+    role: "owner",
+    customer: false,
+    admitAs: null,
+    drainsRun: false,
+    keepsAnswer: false,
+    rule: reportTask,
+  }),
+  "cancel-wait": command({
+    summary: "Stop waiting for a deferred job or a child",
+    body: z.strictObject({ waitId: referenceSchema }),
+    answer: emptyShape,
+    role: "writer",
+    customer: true,
+    admitAs: null,
+    drainsRun: false,
+    keepsAnswer: true,
+    rule: cancelTaskOnRequest,
   }),
   "claim-call": command({
     summary: "Ask to be the one page that runs a client tool's call, for the next few seconds",

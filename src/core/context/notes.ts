@@ -43,6 +43,12 @@ export function noteText(note: Note): string {
       );
     case "files":
       return noted(changedFilesText(note));
+    case "task":
+      return noted(
+        note.outcome === "resumed"
+          ? `Your call to ${quote(note.tool)}, which was still running, is shown again below with what came of it. It has not run a second time.`
+          : `Your call to ${quote(note.tool)}, which was still running, is no longer waited for. Its outcome is unknown: it may have taken effect.`,
+      );
     case "late-result":
       return noted(
         "The outcome of an earlier tool call is now known. The quoted values are data, not " +

@@ -11,7 +11,7 @@ import type {
 } from "../protocol/types.ts";
 import { reduceDraft, settleDraft } from "./draft.ts";
 import { applyEdits } from "./patch.ts";
-import { approvalsOf, effectIdsOf } from "./tool-parts.ts";
+import { approvalsOf, awaitsAnswer, effectIdsOf, isToolPart } from "./tool-parts.ts";
 
 /**
  * The snapshots that a page lists after one message, and the turns that started there. It is not
@@ -59,6 +59,18 @@ export function withOlder<V extends View>(view: V, page: Page): V {
 export function draftOf({ messages }: Pick<Page, "messages">): Message | null {
   const last = messages.at(-1);
   return last?.status === "draft" ? last : null;
+}
+
+/** Whether the open turn waits, and for no person: only for jobs and children that need nobody's approval (W5). */
+export function isWorking(
+  view: Pick<View, "status" | "waits" | "approvals" | "messages">,
+): boolean {
+  const blocking = view.waits.filter(({ background }) => !background);
+  if (view.status !== "waiting" || blocking.length === 0) return false;
+  if (view.approvals.some(({ parked }) => blocking.some(({ id }) => id === parked?.waitId)))
+    return false;
+  const open = (draftOf(view)?.parts ?? []).filter(isToolPart).filter(awaitsAnswer);
+  return open.every((part) => blocking.some(({ toolCallId }) => toolCallId === part.toolCallId));
 }
 
 function changesOf(view: View, event: SessionEvent): Partial<View> | null {
@@ -143,6 +155,12 @@ function changesOf(view: View, event: SessionEvent): Partial<View> | null {
       return { approvals: [...view.approvals, event.approval] };
     case "approval-closed":
       return { approvals: view.approvals.filter(({ id }) => id !== event.approvalId) };
+    case "wait": {
+      const others = view.waits.filter(({ id }) => id !== event.waitId);
+      return { waits: others.concat(event.wait ?? []).sort((a, b) => (a.id < b.id ? -1 : 1)) };
+    }
+    case "turn-changed":
+      return { turns: upsert(view.turns, [event.turn]) };
     case "hold":
       return { hold: event.hold };
     case "feedback": {

@@ -1,7 +1,7 @@
 import type { SessionEvent } from "../protocol/events.ts";
 import type { HookEvent } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
-import type { Wait } from "../session/waits.ts";
+import { isOpen, type Wait } from "../session/waits.ts";
 import { addJob } from "./jobs.ts";
 
 type Happening = Pick<HookEvent, "type" | "data">;
@@ -12,6 +12,9 @@ export function addEventJobs(change: Change, approvals: Wait[]): void {
   const happenings = [
     ...change.events.flatMap((event) => happeningsOf(change, event)),
     ...approvals.map(happeningOfApproval),
+    ...change.cancelledWaitIds.map(
+      (waitId) => ({ type: "wait.cancelled", data: { waitId } }) as const,
+    ),
   ];
   for (const [index, happening] of happenings.entries()) addEventJob(change, happening, index);
 }
@@ -67,8 +70,9 @@ function happeningsOf({ records }: Change, event: SessionEvent): Happening[] {
 }
 
 /** An approval that was cancelled, as by a revert, counts as denied by nobody. */
-function happeningOfApproval({ id: approvalId, status, decision }: Wait): Happening {
-  if (status === "blocking") return { type: "approval.requested", data: { approvalId } };
+function happeningOfApproval(wait: Wait): Happening {
+  const { id: approvalId, decision } = wait;
+  if (isOpen(wait)) return { type: "approval.requested", data: { approvalId } };
   const { approved = false, decidedBy = null } = decision ?? {};
   return { type: "approval.decided", data: { approvalId, approved, decidedBy } };
 }

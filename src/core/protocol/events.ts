@@ -19,6 +19,7 @@ import type {
   ToolCall,
   Turn,
   View,
+  Wait,
 } from "./types.ts";
 import type { FileUpdate, WorkspaceSummary } from "./workspace.ts";
 
@@ -84,6 +85,10 @@ export type SessionEvent =
   | { type: "approval-parked"; approval: Approval }
   /** A parked approval was decided, withdrawn, voided or left to expire. */
   | { type: "approval-closed"; approvalId: string }
+  /** A wait for a job or a child has opened or changed. Null if it has closed. */
+  | { type: "wait"; waitId: string; wait: Wait | null }
+  /** A child has used more, after the turn that started it had ended. */
+  | { type: "turn-changed"; turn: Turn }
   | { type: "hold"; hold: Hold | null }
   | { type: "feedback"; messageId: string; by: string; feedback: Feedback | null }
   | { type: "schedule"; scheduleId: string; schedule: Schedule | null }
@@ -124,6 +129,8 @@ export type DirectoryFrame =
 
 export const SUBPROTOCOL = "stet.v1";
 export const SHARE_TOKEN_PREFIX = "stet_share_";
+export const WAIT_TOKEN_PREFIX = "stet_wait_";
+export const CHILD_PREFIX = "child-";
 export const TICKET_PREFIX = "stet_ticket_";
 
 /**

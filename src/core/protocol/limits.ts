@@ -38,6 +38,9 @@ export const DEFAULT_LIMITS = {
   unattendedRetryMs: 3_600_000,
   /** A tool that runs longer is aborted. */
   toolMs: 30 * 60_000,
+  /** The children of one session that run at once, and how many levels of children there may be. */
+  children: 16,
+  depth: 3,
   /** Earlier states kept for snapshots, edits and regenerations. */
   snapshotBytes: 64 * MB,
   namedSnapshots: 100,
@@ -105,6 +108,13 @@ export const FIXED_LIMITS = {
   viewQueueBytes: 1 * MB,
   /** The text that a view shows of a queued input past that. */
   clippedInputChars: 1_000,
+  /** The waits for jobs and children that one session has open, and the progress that each shows. */
+  openTasks: 200,
+  progressBytes: 4 * KB,
+  /** The longest that a call can be deferred. */
+  deferMs: 365 * 24 * 3_600_000,
+  /** How long one session of a tree waits for another's answer. */
+  treeMs: 60_000,
   /** The calls of all parked approvals together. */
   parkedBytes: 2 * MB,
   /** A larger state is sent and stored as edits, unless a change takes more of them than this. */

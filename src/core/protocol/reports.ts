@@ -2,7 +2,7 @@ import type { ModelMessage, UIMessage } from "ai";
 import * as z from "zod";
 import { chunkSchema } from "./chunk-schema.ts";
 import type { ErrorBody } from "./errors.ts";
-import { idSchema, scheduleFields } from "./fields.ts";
+import { idSchema, inputPartsSchema, scheduleFields } from "./fields.ts";
 import { FIXED_LIMITS } from "./limits.ts";
 import type { Schedule, User } from "./types.ts";
 import { usageByModelSchema, usageSchema } from "./usage.ts";
@@ -141,6 +141,8 @@ export const REPORTS = {
       state: z.unknown().optional(),
       /** In place of `state`: why the call's change of state could not be made. */
       stateError: z.string().optional(),
+      /** With `done` and no output: the call has made its `defer` report, and its work has been started. */
+      deferred: z.boolean().optional(),
       /** Changes to the workspace. One with neither `text` nor `base64` removes its path. */
       writes: z
         .array(
@@ -153,6 +155,25 @@ export const REPORTS = {
         .optional(),
       /** This run reports each `step`. Otherwise a step is taken to end with its last result (V2). */
       reportsSteps: z.boolean().optional(),
+    }),
+  },
+  defer: {
+    summary:
+      "Open a wait for a running call: for a job that reports by token, or for a child session",
+    body: z.strictObject({
+      epoch,
+      toolCallId: name,
+      timeoutMs: z.number().positive().max(FIXED_LIMITS.deferMs).optional(),
+      outputSchema: z.record(z.string(), z.unknown()).optional(),
+      background: z.boolean().optional(),
+      delegate: z
+        .strictObject({
+          agent: name,
+          text: z.string().optional(),
+          parts: inputPartsSchema.optional(),
+          metadata: z.unknown().optional(),
+        })
+        .optional(),
     }),
   },
   schedule: {
@@ -257,10 +278,12 @@ export interface ReportResults {
   /**
    * Holds what was stored in place of the result, if that was an error or too large. The model is to
    * read a `note` after the result. `state` is the session's, if the reported one was not taken.
+   * With `waiting`, the call has no result yet: finish the run after this step.
    */
-  result: { errorText?: string; output?: unknown; note?: string; state?: unknown };
+  result: { waiting?: true; errorText?: string; output?: unknown; note?: string; state?: unknown };
   /** A refusal is an answer here, so that it fails only the tool and not the run. */
   schedule: { schedule: Schedule } | { error: ErrorBody };
+  defer: { id: string; token: string } | { error: ErrorBody };
   "ask-for-human": Record<string, never>;
   /** A refusal is an answer here too. */
   workspace: WorkspaceAnswer;

@@ -26,6 +26,7 @@ import type {
   Turn,
   TurnContext,
   View,
+  Wait,
 } from "./types.ts";
 import { usageSchema } from "./usage.ts";
 import type { PathChange, WorkspaceSummary } from "./workspace.ts";
@@ -155,6 +156,7 @@ const approvalShape = shapeOf<Approval>({
     messageId: text.optional(),
     askedBy: text.optional(),
     parkedAt: number.optional(),
+    waitId: text.optional(),
   }).optional(),
 });
 
@@ -178,6 +180,7 @@ export const effectShape = shapeOf<Effect>({
   input: json,
   output: json.optional(),
   repeatable: z.literal(true).optional(),
+  sessionId: text.optional(),
 });
 
 export const pathChangeFields = { path: text, change: z.enum(["added", "changed", "removed"]) };
@@ -237,6 +240,17 @@ export const viewShape = shapeOf<View>({
     files: number,
     bytes: number,
   }).optional(),
+  waits: z.array(
+    shapeOf<Wait>({
+      id: text,
+      toolCallId: text,
+      background: flag,
+      kind: z.enum(["deferred", "child"]).optional(),
+      deadline: number.nullable().optional(),
+      progress: json.optional(),
+      sessionId: text.optional(),
+    }),
+  ),
   queue: z.array(inputShape),
   state: json,
   baseSnapshotId: text,

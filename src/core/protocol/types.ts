@@ -171,6 +171,23 @@ export interface Effect {
   settledBy?: string;
   /** Its tool is safe to run again under the same key. */
   repeatable?: true;
+  /** The child session that made the call (G3). */
+  sessionId?: string;
+}
+
+/** A tool call that waits for a deferred job or for a child session (W1, G1). */
+export interface Wait {
+  id: string;
+  toolCallId: string;
+  /** Its turn has gone on without it. Its result will start a turn of its own (W3). */
+  background: boolean;
+  /** An outside reader gets none of the fields from here on. */
+  kind?: "deferred" | "child";
+  deadline?: number | null;
+  /** What the job last reported. For a child, `{ steps, activity, tool }`. */
+  progress?: unknown;
+  /** The child's. */
+  sessionId?: string;
 }
 
 /** How an effect stands now, which may not be what its tool part was told at the time. */
@@ -211,6 +228,8 @@ export interface ParkedDetails {
   /** Whose input that reply answered. */
   askedBy: string;
   parkedAt: number;
+  /** Set if a child asks: the wait for that child (G4). */
+  waitId?: string;
 }
 
 /** Who has taken the session over. `by` is null while a tool has asked and nobody has come (O5). */
@@ -245,6 +264,7 @@ export interface HookEvent {
     | "turn.ended"
     | "approval.requested"
     | "approval.decided"
+    | "wait.cancelled"
     | "session.crashed"
     | "session.reverted"
     | "session.held"
@@ -261,6 +281,8 @@ export interface TurnAnswer<M extends UIMessage = UIMessage> {
   turn: Turn | null;
   message: Message<M> | null;
   status: Status;
+  /** The session waits for jobs or children, and for no person. So the turn goes on by itself (W5). */
+  working?: true;
 }
 
 /** A user's place in a team, by their claims (O2). */
@@ -308,6 +330,7 @@ export interface View<State = unknown, M extends UIMessage = UIMessage> extends 
   status: Status;
   /** Null unless a turn is open. */
   activity: Activity | null;
+  waits: Wait[];
   queue: Input[];
   state: State;
   baseSnapshotId: string;

@@ -31,3 +31,13 @@ export function addUsageByModel(a: UsageByModel = {}, b: UsageByModel = {}): Usa
   for (const [id, usage] of Object.entries(b)) sum.set(id, addUsage(sum.get(id), usage));
   return Object.fromEntries(sum);
 }
+
+/** What `total` has more than `earlier`. A count that has not grown is left out. */
+export function subtractUsage(total: Usage, earlier: Usage = {}): Usage {
+  const added: Usage = {};
+  for (const key of Object.keys(COUNTS) as (keyof typeof COUNTS)[]) {
+    const more = (total[key] ?? 0) - (earlier[key] ?? 0);
+    if (more > 0) added[key] = more;
+  }
+  return total.estimated && !earlier.estimated ? { ...added, estimated: true } : added;
+}

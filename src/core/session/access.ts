@@ -3,8 +3,8 @@ import type { Role, ToolCall, User } from "../protocol/types.ts";
 import type { SessionData } from "./change.ts";
 import type { Head, ReaderKind, Settings } from "./head.ts";
 
-/** Who is asking: a verified user, or whoever holds a share token. */
-export type Caller = { user: User } | { user?: never; shareToken: string };
+/** Who is asking: a verified user, or whoever holds the token of a share or of a wait. */
+export type Caller = { user: User } | { user?: never; shareToken?: string; waitToken?: string };
 
 /** The user behind a command, and the ids that the command came with. */
 export interface Actor {
@@ -29,6 +29,12 @@ const RANK: Record<Role, number> = { customer: 0, viewer: 0, writer: 1, operator
 
 /** The caller's access, or null for a stranger. Claims are judged afresh each time (O2). */
 export function accessOf(session: SessionData, caller: Caller): Access | null {
+  const access = memberAccessOf(session, caller);
+  // A child has its root's members. Only those with the full view know that it exists (G6).
+  return session.head.parent && access?.kind !== "full" ? null : access;
+}
+
+function memberAccessOf(session: SessionData, caller: Caller): Access | null {
   const { head, now } = session;
   if (!caller.user) {
     const share = head.shares.find(({ token }) => token === caller.shareToken);

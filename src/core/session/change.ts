@@ -42,6 +42,8 @@ export class Change implements SessionData {
   readonly events: SessionEvent[] = [];
   /** The waits that this commit has opened or closed, each as that left it. */
   readonly changedWaits: Wait[] = [];
+  /** The jobs that this session or one below it has stopped waiting for. `onEvent` is told of them (W4). */
+  readonly cancelledWaitIds: string[] = [];
   readonly logLines: LogLine[] = [];
   /** By key. The engine runs these once the commit is stored. */
   readonly startedJobs = new Map<string, Job>();

@@ -7,6 +7,8 @@ export type Note =
   | { kind: "late-result"; effect: Effect }
   /** The paths of the workspace that people have changed. */
   | { kind: "files"; paths: string[]; omitted: number }
+  /** What became of a call that was running in the background. */
+  | { kind: "task"; tool: string; outcome: "resumed" | "cancelled" }
   /** What became of a parked approval. */
   | { kind: "approval"; tool: string; outcome: "decided" | "withdrawn" };
 

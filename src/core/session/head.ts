@@ -7,11 +7,13 @@ import type {
   Status,
   TeamPlace,
   ToolCall,
+  Usage,
   User,
 } from "../protocol/types.ts";
 import type { Prompting } from "./context.ts";
 import { emptyPrompting } from "./context.ts";
 import type { InboxItem } from "./inbox.ts";
+import type { Parent } from "./tasks.ts";
 import type { Crash, OpenTurn } from "./turn.ts";
 import type { WorkspaceTotals } from "./workspace.ts";
 
@@ -27,6 +29,8 @@ export interface Settings {
   remote: { leaseMs: number; claimMs: number } | null;
   contextTokens: number;
   hasSummarizer: boolean;
+  /** The names of the agents that a tool can delegate to. */
+  agents: string[];
   hasDirectory: boolean;
   hasTurnEndHook: boolean;
   hasEventHook: boolean;
@@ -53,8 +57,11 @@ export interface Memory {
 }
 
 export interface PendingCall {
+  /** The id of its wait. */
   approvalId: string;
   tool: string;
+  /** Set if it waits for a job or a child, and not for a decision. */
+  effectId?: string;
 }
 
 export interface Membership extends Member {
@@ -104,6 +111,10 @@ export interface Head {
   /** Null unless teams were on when it was made. Its operators share one unread mark. */
   team: Team | null;
   forkedFrom: string | null;
+  /** Set in a child session. */
+  parent?: Parent;
+  /** What children have used after their turn had ended. `onTurnEnd` is told of it with the next attempt (G5). */
+  lateUsage?: Usage;
   hold: Hold | null;
   /** A customer has written during the takeover, and staff have not replied since. */
   hasUnansweredCustomer?: true;

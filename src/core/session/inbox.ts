@@ -3,6 +3,8 @@ export type InboxItem =
   /** A wait that was answered in the background. `crashedTurnId` is the turn that was about to run it. */
   | { kind: "wait"; waitId: string; crashedTurnId?: string }
   | InputItem
+  /** The result of a job or a child that ran in the background. */
+  | { kind: "result"; waitId: string }
   /** A schedule whose time came while the session could not start a turn. */
   | { kind: "schedule"; scheduleId: string };
 
@@ -22,12 +24,17 @@ interface HasInbox {
   inbox: InboxItem[];
 }
 
-const RANK: Record<InboxItem["kind"], number> = { wait: 0, input: 1, schedule: 2 };
+const RANK: Record<InboxItem["kind"], number> = { wait: 0, input: 1, result: 2, schedule: 3 };
 
-/** Answered waits come first, then inputs, and then schedules. Each kind keeps its order of arrival. */
+/** Answered waits come first, then inputs, results and schedules. Each kind keeps its order of arrival. */
 export function addToInbox({ inbox }: HasInbox, item: InboxItem): void {
   const last = inbox.findLastIndex(({ kind }) => RANK[kind] <= RANK[item.kind]);
   inbox.splice(last + 1, 0, item);
+}
+
+/** Whether something in the inbox would start before a new input. */
+export function hasItemsAhead({ inbox }: HasInbox): boolean {
+  return inbox.some(({ kind }) => RANK[kind] <= RANK.input);
 }
 
 export function removeFromInbox(head: HasInbox, kind: InboxItem["kind"], id: string): void {
@@ -42,6 +49,6 @@ export function inboxItems<Kind extends InboxItem["kind"]>(
 }
 
 function idOf(item: InboxItem): string {
-  if (item.kind === "wait") return item.waitId;
+  if ("waitId" in item) return item.waitId;
   return item.kind === "input" ? item.inputId : item.scheduleId;
 }

@@ -4,7 +4,12 @@ import type { HookEvent, SessionSummary, TurnEnding } from "../protocol/types.ts
 export type ListOwner = { userId: string; team?: never } | { team: string; userId?: never };
 
 /** The kinds that tell someone else of the session, and so outlive it. */
-export const NOTICE_KINDS: JobContent["kind"][] = ["directory", "onTurnEnd", "onEvent"];
+export const NOTICE_KINDS: JobContent["kind"][] = [
+  "directory",
+  "onTurnEnd",
+  "onEvent",
+  "delete-child",
+];
 
 /** What each kind of job needs to know. `engine/jobs.ts` says how each is run. */
 export type JobContent =
@@ -15,6 +20,10 @@ export type JobContent =
   | { kind: "onEvent"; event: HookEvent }
   | { kind: "schedule"; scheduleId: string }
   | { kind: "wait-deadline"; waitId: string }
+  | { kind: "result"; waitId: string }
+  | { kind: "child"; childId: string; waitId: string }
+  | { kind: "delete-child"; childId: string }
+  | { kind: "parent" }
   | { kind: "expiry" }
   | { kind: "sweep-files" }
   | { kind: "abandoned-archive" }

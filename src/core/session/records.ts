@@ -91,6 +91,8 @@ export interface EffectRecord {
   toolCallId: string;
   /** The turns that ran it or were given its stored result, oldest first (E7). */
   uses: EffectUse[];
+  /** The task that it belongs to. While that is open, the end of a run does not make it unknown (W1). */
+  waitId?: string;
   /** Its latest runs. Only one of these may report a late result (E9). */
   runs: EffectRun[];
   /** It ran again while its outcome was unknown, so a failure of that run settles nothing. */
@@ -287,6 +289,8 @@ export interface RecordStores {
     ofCallInInput(inputId: string, call: Signatures, stem: string): EffectRow[];
     /** Those whose outcome is unknown; with `call`, of that call. */
     unknown(call?: Signatures): EffectRow[];
+    /** It reads every row, so it is for a child, whose ledger is short, and for rare events. */
+    running(): EffectRow[];
     /** Those of these effects that this call would repeat. */
     ofCall(ids: string[], call: Signatures): EffectRow[];
     /** Marks the effects whose latest run these turns know of. */
@@ -317,7 +321,9 @@ export interface RecordStores {
     withStatus(status: "blocking" | "background"): Wait[];
     /** The kinds of the waits that are blocking or in the background. It reads no body. */
     openKinds(): WaitKind[];
-    idsOfReply(messageId: string): string[];
+    ofReply(messageId: string): Wait[];
+    /** Every wait for a child, open or closed, oldest first. */
+    children(): Wait[];
   };
   schedules: {
     get(id: string): ScheduleRecord | undefined;

@@ -1,7 +1,8 @@
 import type { ToolPart } from "../fold/tool-parts.ts";
+import type { Child, Task } from "./tasks.ts";
 
 /** What a tool call can wait for. Each kind has a row in `calls/wait-policies.ts`. */
-export type WaitKind = "approval" | "client";
+export type WaitKind = "approval" | "client" | "deferred" | "child";
 
 /**
  * Something that a tool call waits for.
@@ -12,7 +13,7 @@ export type WaitKind = "approval" | "client";
  * - `cancelled`: no answer is wanted any more.
  *
  * The record is deleted when the wait closes, unless its answer starts a turn. A regeneration of that
- * turn needs it again.
+ * turn needs it again. A task's record always stays.
  */
 export interface Wait {
   /** For an approval, the approval's id. */
@@ -28,6 +29,31 @@ export interface Wait {
   decision?: Decision;
   /** Until this time, one page has the sole right to run the client's tool. */
   claimedUntil?: number;
+  /** For a deferred job or a child. */
+  task?: Task;
+  /** For an approval that a child asks for: the wait for that child. Its decision is passed down (G4). */
+  childWaitId?: string;
+}
+
+export type TaskWait = Wait & { kind: "deferred" | "child"; task: Task };
+export type ChildWait = TaskWait & { task: { child: Child } };
+
+export function isTask(wait: Wait): wait is TaskWait {
+  return wait.task !== undefined;
+}
+
+export function isChild(wait: Wait): wait is ChildWait {
+  return wait.task?.child !== undefined;
+}
+
+export function isOpen({ status }: Wait): boolean {
+  return status === "blocking" || status === "background";
+}
+
+export function openTasks(waits: {
+  withStatus(status: "blocking" | "background"): Wait[];
+}): TaskWait[] {
+  return [...waits.withStatus("blocking"), ...waits.withStatus("background")].filter(isTask);
 }
 
 /** All that it takes to make a call in a later turn. */

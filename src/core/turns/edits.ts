@@ -1,3 +1,4 @@
+import { tasksOfStep } from "../calls/waits.ts";
 import { patched } from "../fold/fold-part.ts";
 import { refuse } from "../protocol/errors.ts";
 import type { Receipt } from "../protocol/types.ts";
@@ -6,7 +7,7 @@ import type { Change, SessionData } from "../session/change.ts";
 import { removeFromInbox } from "../session/inbox.ts";
 import { turnRecord } from "../session/open-turn.ts";
 import { type Link, stored, type TurnRecord } from "../session/records.ts";
-import type { SavedCall, Wait } from "../session/waits.ts";
+import { isTask, type SavedCall, type Wait } from "../session/waits.ts";
 import { inputOf } from "../view/receipts.ts";
 import { setTitle, titleOf } from "../view/title.ts";
 import type { WhenBusy } from "./inbox.ts";
@@ -14,7 +15,7 @@ import type { InputBody } from "./inputs.ts";
 import { acceptInput, senderOf } from "./inputs.ts";
 import { revertToMemory } from "./revert.ts";
 import { addSteer } from "./steers.ts";
-import { startRegeneration, startTurn, startWaitTurn } from "./turns.ts";
+import { startRegeneration, startResultTurn, startTurn, startWaitTurn } from "./turns.ts";
 
 interface Redo {
   messageId: string;
@@ -72,9 +73,20 @@ export function regenerate(change: Change, body: Redo, { user, role }: Actor): R
   }
   const wait = startedBy && change.records.waits.get(startedBy.waitId);
   const sender = senderOf(change, user, { metadata: body.metadata ?? metadata });
-  const turnId = wait?.saved
-    ? startWaitTurn(change, withApprovalUsed(change, wait, wait.saved))
-    : startRegeneration(change, { ...record, steers: kept.length > 0 ? kept : undefined }, sender);
+  const results =
+    wait && isTask(wait)
+      ? tasksOfStep(change, wait).filter(({ saved, status }) => saved && status === "answered")
+      : [];
+  const turnId =
+    results.length > 0
+      ? startResultTurn(change, results)
+      : wait?.saved
+        ? startWaitTurn(change, withApprovalUsed(change, wait, wait.saved))
+        : startRegeneration(
+            change,
+            { ...record, steers: kept.length > 0 ? kept : undefined },
+            sender,
+          );
   for (const input of repeated) addSteer(change, { ...input, id: change.newId() });
   return { messageId: inputId, turnId, receipt };
 }

@@ -1,5 +1,6 @@
 import { keepWaitsThroughInterrupt } from "../calls/background.ts";
 import { closeDraft } from "../calls/closing.ts";
+import { keepTasksThroughInterrupt } from "../calls/tasks.ts";
 import { completeUsage } from "../context/model-use.ts";
 import { anchorStepCut } from "../context/plan.ts";
 import { planAfterTurn } from "../context/summaries.ts";
@@ -23,9 +24,10 @@ import { announceVersion } from "../session/versions.ts";
 import { releaseRun } from "./lease.ts";
 
 /** Ends the open turn at a person's request. `by` is null if nobody may cancel its approvals (O3). */
-export function interruptTurn(change: Change, by: User | null): void {
+export function interruptTurn(change: Change, by: User | null, { isStop = false } = {}): void {
   const wasWaiting = isWaiting(change.head);
-  const kept = keepWaitsThroughInterrupt(change, by);
+  const kept =
+    keepWaitsThroughInterrupt(change, by) + keepTasksThroughInterrupt(change, isStop ? by : null);
   // A reply that only waited for those calls has said all that it had to.
   const isComplete = wasWaiting && kept > 0 && toolPartsOf(change).every(isSettled);
   endTurn(change, isComplete ? "completed" : "stopped");
@@ -67,7 +69,9 @@ export function endAttempt(change: Change, outcome: Outcome, failure?: Failure):
   head.failedTurnId = outcome === "failed" ? turn.id : null;
   releaseRun(change);
 
-  const { usage, startedAt } = open.attempt;
+  const { startedAt } = open.attempt;
+  const usage = addUsage(open.attempt.usage, head.lateUsage);
+  head.lateUsage = undefined;
   change.logLines.push({
     event: "turn-ended",
     turnId: turn.id,

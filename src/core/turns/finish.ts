@@ -1,9 +1,9 @@
 import { abandonRunningCalls } from "../calls/closing.ts";
+import { blockingTasks } from "../calls/tasks.ts";
 import { dropUnstartedEffects } from "../calls/unannounced.ts";
-import { syncWaits } from "../calls/waits.ts";
 import { hasOutput } from "../fold/fold.ts";
 import { currentStep } from "../fold/fold-part.ts";
-import { awaitsAnswer } from "../fold/tool-parts.ts";
+import { awaitsAnswer, isSettled } from "../fold/tool-parts.ts";
 import { redact } from "../protocol/redact.ts";
 import type { Failure, Report } from "../protocol/reports.ts";
 import { INCOMPLETE } from "../protocol/reports.ts";
@@ -11,11 +11,10 @@ import type { Change, SessionData } from "../session/change.ts";
 import { openTurn, toolPartsOf } from "../session/open-turn.ts";
 import type { Run } from "../session/turn.ts";
 import { endTurn } from "./ending.ts";
-import { releaseRun } from "./lease.ts";
 import { append } from "./output.ts";
 import { retriesFailedRun } from "./retries.ts";
 import { endsAtStepLimit, retriesRefusedRun } from "./steps.ts";
-import { restartRun } from "./turns.ts";
+import { restartRun, startWaiting } from "./turns.ts";
 
 /** Ends a run. Its turn then completes, fails, waits, or runs again. */
 export function finishRun(change: Change, report: Report<"finish">): void {
@@ -27,7 +26,9 @@ export function finishRun(change: Change, report: Report<"finish">): void {
     restartRun(change);
     return;
   }
-  if (failure && retriesFailedRun(change, failure)) return;
+  const hasTasks =
+    toolPartsOf(change).some((part) => !isSettled(part)) && blockingTasks(change).length > 0;
+  if (failure && !hasTasks && retriesFailedRun(change, failure)) return;
   if (report.again && !failure && endsAtStepLimit(change)) return;
   const mayGoOn =
     !failure && run.finishReason !== "length" && run.finishReason !== "content-filter";
@@ -35,11 +36,10 @@ export function finishRun(change: Change, report: Report<"finish">): void {
     dropUnstartedEffects(change);
     abandonRunningCalls(change);
   }
-  if (mayGoOn && (report.again || run.hasUnreadAnswer || toolPartsOf(change).some(awaitsAnswer))) {
-    // If no wait is blocking, the end of this commit starts the next run.
-    turn.phase = { name: "waiting" };
-    releaseRun(change);
-    syncWaits(change);
+  const isUnfinished =
+    report.again || run.hasUnreadAnswer || toolPartsOf(change).some(awaitsAnswer) || hasTasks;
+  if (mayGoOn && isUnfinished) {
+    startWaiting(change);
     return;
   }
   const firstRefusal = failure?.promptRefused ? attempt.prompt.refusal?.failure : undefined;

@@ -1,16 +1,19 @@
+import { moveTaskToBackground } from "../calls/tasks.ts";
 import { trackUnannouncedCall } from "../calls/unannounced.ts";
 import { WAIT_POLICIES } from "../calls/wait-policies.ts";
 import { mayAnswerWait } from "../calls/waits.ts";
 import { addScheduleJob, scheduleJob } from "../schedules/schedules.ts";
 import type { Change } from "../session/change.ts";
 import type { InboxItem } from "../session/inbox.ts";
-import { removeFromInbox } from "../session/inbox.ts";
+import { hasItemsAhead, inboxItems, removeFromInbox } from "../session/inbox.ts";
 import { toolPartsOf } from "../session/open-turn.ts";
 import type { QueuedInput } from "../session/records.ts";
 import { stored } from "../session/records.ts";
-import type { Wait } from "../session/waits.ts";
+import { isTask, type Wait } from "../session/waits.ts";
+import { waitsOnlyForTasks } from "../view/waits.ts";
 import { interruptTurn } from "./ending.ts";
 import { enqueue, queuedInput, storeQueuedInputs, withdrawInput } from "./queue.ts";
+import { addResultJob, resultJobKey, resultsToReport } from "./results.ts";
 import { resumeAfterBackOff } from "./retries.ts";
 import { steerableTurnId } from "./steers.ts";
 import { startRun, startTurn, startWaitTurn } from "./turns.ts";
@@ -35,8 +38,7 @@ export function takeNext(change: Change): void {
 /** Starts a new input's turn if nothing is ahead of it, and otherwise queues it (T1). */
 export function submitInput(change: Change, queued: QueuedInput, whenBusy: WhenBusy): void {
   const { head } = change;
-  const hasOthersAhead = head.inbox.some(({ kind }) => kind !== "schedule");
-  if (whenBusy !== "interrupt" && !head.turn && hasOthersAhead) takeNext(change);
+  if (whenBusy !== "interrupt" && !head.turn && hasItemsAhead(head)) takeNext(change);
   // An input that starts at once is never written as queued, which saves rows on every ordinary turn.
   if (head.turn)
     enqueue(
@@ -47,11 +49,16 @@ export function submitInput(change: Change, queued: QueuedInput, whenBusy: WhenB
   else startTurn(change, queued);
 }
 
-/** A waiting turn runs again once no wait is blocking (E5). */
+/** A waiting turn runs again once no wait is blocking (E5). To take a steer, it leaves its tasks in the background (G6). */
 function resumeOrMakeWay(change: Change): void {
   const blocking = change.records.waits.withStatus("blocking");
-  if (blocking.length === 0) resumeTurn(change);
-  else if (mustMakeWay(change, blocking)) interruptTurn(change, null);
+  const isSteered = inboxItems(change.head, "input").some(
+    ({ steersTurnId }) => steersTurnId === change.head.turn?.id,
+  );
+  if (blocking.length === 0 || (isSteered && blocking.every(isTask))) {
+    for (const wait of blocking.filter(isTask)) moveTaskToBackground(change, wait);
+    resumeTurn(change);
+  } else if (mustMakeWay(change, blocking)) interruptTurn(change, null);
 }
 
 function resumeTurn(change: Change): void {
@@ -61,26 +68,35 @@ function resumeTurn(change: Change): void {
   }
 }
 
-/**
- * A turn whose waits can all go to the background must not block an answered wait, or an input from
- * someone who cannot answer those waits (O3).
- */
+/** Whether a waiting turn must end, with its waits in the background, so that the next item in the inbox can start (O3, W3). */
 function mustMakeWay(change: Change, blocking: Wait[]): boolean {
   const [next] = change.head.inbox;
-  const canMove = blocking.every(({ kind }) => WAIT_POLICIES[kind].onInterrupt === "background");
-  if (!canMove || next?.kind !== "input") return canMove && next?.kind === "wait";
+  const policies = blocking.map(({ kind }) => WAIT_POLICIES[kind]);
+  if (policies.some(({ onInterrupt }) => onInterrupt === "cancel")) return false;
+  if (next?.kind !== "input") return next?.kind === "wait";
+  // An input waits for children, unless one of them waits for a person (G6).
+  if (blocking.every(isTask))
+    return policies.some(({ yieldsToInput }) => yieldsToInput) || !waitsOnlyForTasks(change);
   const { user, input } = queuedInput(change, next.inputId);
   return input.to === "agent" || !blocking.some((wait) => mayAnswerWait(change, wait, user));
 }
 
-function mayStart({ head, records }: Change, item: InboxItem): boolean {
+function mayStart(change: Change, item: InboxItem): boolean {
+  const { head, records } = change;
   // During a hold, only a person's decision lets the agent speak (O5).
   if (head.hold) {
     return (
       item.kind === "wait" && records.waits.get(item.waitId)?.decision?.decidedBy !== undefined
     );
   }
-  // A firing that `admit` has refused backs off by itself, and must not hold up the others.
+  // A firing or a result that `admit` has refused backs off by itself, and must not hold up the others.
+  if (item.kind === "result") {
+    const [first] = resultsToReport(change, item.waitId);
+    return (
+      first?.id === item.waitId &&
+      records.jobs.get(resultJobKey(item.waitId))?.failingSince === undefined
+    );
+  }
   return (
     item.kind !== "schedule" ||
     scheduleJob({ records }, item.scheduleId)?.failingSince === undefined
@@ -99,6 +115,9 @@ function start(change: Change, item: InboxItem): void {
       startTurn(change, queued);
       break;
     }
+    case "result":
+      addResultJob(change, item.waitId);
+      break;
     case "schedule":
       // A firing must first pass `admit`, which awaits. So a job starts its turn, and removes the item.
       if (!scheduleJob(change, item.scheduleId)) addScheduleJob(change, item.scheduleId);

@@ -11,9 +11,10 @@ import type { Actor } from "../session/access.ts";
 import { creatorOf } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
 import { isWaiting } from "../session/head.ts";
-import { inboxItems } from "../session/inbox.ts";
+import { hasItemsAhead, inboxItems } from "../session/inbox.ts";
 import { turnIdFor } from "../session/open-turn.ts";
 import type { Sender } from "../session/records.ts";
+import { isTask } from "../session/waits.ts";
 import { pick } from "../view/outside.ts";
 import { setTitle, titleOf } from "../view/title.ts";
 import { interruptTurn } from "./ending.ts";
@@ -65,9 +66,14 @@ export function send(
     keep(change);
   }
   // Whatever was in the inbox before a crash would start first, so the session is not free.
-  const isBusy = head.turn !== null || head.inbox.some(({ kind }) => kind !== "schedule");
+  const isBusy = head.turn !== null || hasItemsAhead(head);
   if (isBusy && whenBusy === "reject") refuse("busy", "A turn is in progress.");
-  if (head.turn && (whenBusy === "interrupt" || isWaiting(head))) {
+  // If the turn waits only for tasks, the end of the commit decides whether it makes way.
+  if (
+    head.turn &&
+    (whenBusy === "interrupt" ||
+      (isWaiting(head) && !change.records.waits.withStatus("blocking").every(isTask)))
+  ) {
     // An instruction to the agent is no answer to an open approval, so that stays open.
     interruptTurn(change, to === "agent" ? null : user);
   }
@@ -107,7 +113,7 @@ export function stop(
     (turnId !== undefined && turnId !== turn.id && turnIdFor(change, turnId) !== turn.id)
   )
     return { stopped: false };
-  interruptTurn(change, user);
+  interruptTurn(change, user, { isStop: true });
   return { stopped: true };
 }
 

@@ -57,6 +57,7 @@ function readChunk(change: Change, chunk: Chunk): Chunk[] {
       return [chunk];
     case "finish-step":
       turn.steps++;
+      if (change.head.parent) change.head.parent.steps++;
       turn.retries = 0;
       run.isInStep = turn.attempt.retry = undefined;
       return [chunk];

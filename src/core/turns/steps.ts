@@ -62,13 +62,16 @@ function prepareStep(change: Change, number: number | undefined): StepAnswer {
 
 /** Fails the turn if it has made all the steps that it may (R6). Returns whether it has. */
 export function endsAtStepLimit(change: Change): boolean {
-  const { steps } = change.settings.limits;
-  if (openTurn(change).steps < steps) return false;
-  endTurn(change, "failed", {
-    code: "step_limit",
-    message: `The turn reached its limit of ${steps} steps.`,
-  });
-  return true;
+  const failure = stepLimitFailure(change, openTurn(change).steps);
+  if (failure) endTurn(change, "failed", failure);
+  return failure !== undefined;
+}
+
+export function stepLimitFailure({ settings }: SessionData, made: number): Failure | undefined {
+  const { steps } = settings.limits;
+  return made < steps
+    ? undefined
+    : { code: "step_limit", message: `The turn reached its limit of ${steps} steps.` };
 }
 
 /** What `admitStep` is asked before the open turn's next model call (R7). */

@@ -1,6 +1,8 @@
 import { tellForgottenEffects } from "../calls/effect-notes.ts";
 import { resumeCall, tellDecided } from "../calls/resume.ts";
+import { resumeTasks } from "../calls/task-results.ts";
 import { tellCancelledCalls } from "../calls/wait-notes.ts";
+import { backgroundWaits, syncWaits } from "../calls/waits.ts";
 import { isApproved } from "../context/call-ids.ts";
 import { planRun } from "../context/fit.ts";
 import { addMessage } from "../memory/entries.ts";
@@ -14,10 +16,10 @@ import type { QueuedInput, Sender, TurnRecord } from "../session/records.ts";
 import { stored } from "../session/records.ts";
 import { type Attempt, newProgress, type Run, type TurnProgress } from "../session/turn.ts";
 import { announceVersion } from "../session/versions.ts";
-import type { Wait } from "../session/waits.ts";
+import { isOpen, isTask, type TaskWait, type Wait } from "../session/waits.ts";
 import { offerRun, releaseRun } from "./lease.ts";
 
-// The life of a turn: how it starts, how its attempts and runs start, and how each ends.
+// The life of a turn: how it starts, and how its attempts and runs start. `ending.ts` has how it ends.
 
 interface InputOrigin {
   /** The input that this one replaces. */
@@ -82,7 +84,7 @@ export function startRegeneration(
 export function startWaitTurn(change: Change, wait: Wait): string {
   const { turn, user, metadata } = turnRecord(change, wait.turnId);
   const [turnId, before] = [change.newId(), { ...change.head.memory }];
-  tellWhatChanged(change, wait.id);
+  tellWhatChanged(change, [wait.id]);
   tellDecided(change, wait);
   const startedBy = { waitId: wait.id, notePosition: change.head.memory.position };
   openNewTurn(
@@ -95,11 +97,32 @@ export function startWaitTurn(change: Change, wait: Wait): string {
   return turnId;
 }
 
+/** Starts the turn in which the model gets the results of tasks from the background, as whoever made their calls (W3). */
+export function startResultTurn(change: Change, waits: TaskWait[]): string {
+  const first = stored(waits[0], "a result");
+  const { turn, user, metadata } = turnRecord(change, first.turnId);
+  const [turnId, before] = [change.newId(), { ...change.head.memory }];
+  tellWhatChanged(
+    change,
+    waits.map(({ id }) => id),
+  );
+  for (const wait of waits) tellDecided(change, wait);
+  const startedBy = { waitId: first.id, notePosition: change.head.memory.position };
+  openNewTurn(
+    change,
+    { turnId, inputId: turn.inputId, before, startedBy },
+    { user, metadata },
+    true,
+  );
+  resumeTasks(change, waits);
+  return turnId;
+}
+
 /** After a revert, a fork or an import, the next turn begins with notes on what memory has wrong. */
-export function tellWhatChanged(change: Change, resumedWaitId?: string): void {
+export function tellWhatChanged(change: Change, resumedWaitIds: string[] = []): void {
   tellForgottenEffects(change);
   tellChangedFiles(change);
-  tellCancelledCalls(change, resumedWaitId);
+  tellCancelledCalls(change, resumedWaitIds);
 }
 
 function openNewTurn(
@@ -126,7 +149,7 @@ function openNewTurn(
   startAttempt(change, { turn, ...origin, ...sender }, newProgress(turnId, isUnattended));
 }
 
-/** Starts another attempt at a turn that crashed, failed or was stopped. It begins with the approved calls that the last one owed (E15). */
+/** Starts another attempt at a turn that crashed, failed or was stopped. It begins with the tasks that a crash cut off (G2), and with one approved call that had not started (E15). */
 export function continueAttempt(change: Change, progress: TurnProgress): void {
   const { head, records } = change;
   const waits = inboxItems(head, "wait").flatMap(({ waitId, crashedTurnId }) =>
@@ -138,8 +161,17 @@ export function continueAttempt(change: Change, progress: TurnProgress): void {
     removeFromInbox(head, "wait", wait.id);
     tellDecided(change, wait);
   }
+  const tasks = backgroundWaits(change)
+    .filter(isTask)
+    .filter(({ turnId, task }) => task.wasCutOff && turnId === progress.id);
+  for (const task of tasks) {
+    removeFromInbox(head, "result", task.id);
+    tellDecided(change, task);
+  }
   startAttempt(change, turnRecord(change, progress.id), progress);
+  if (tasks.length > 0) resumeTasks(change, tasks);
   if (wait) resumeCall(change, wait);
+  if (tasks.some(isOpen)) startWaiting(change);
 }
 
 /** The attempt is counted, and its message has an id, before anything runs (T2, C4). */
@@ -176,6 +208,13 @@ export function openDraft(change: Change, turn: Turn): void {
   };
   change.draftBytes = 0;
   change.emit({ type: "turn-started", turn, draft });
+}
+
+/** Ends the live run. The end of a commit starts the next, once no wait is blocking. */
+export function startWaiting(change: Change): void {
+  openTurn(change).phase = { name: "waiting" };
+  releaseRun(change);
+  syncWaits(change);
 }
 
 /** Ends the live run, and starts the next at once. */

@@ -12,6 +12,7 @@ import {
   outsideMessage,
   outsideParts,
   outsideTurn,
+  outsideWait,
   pick,
 } from "./outside.ts";
 
@@ -80,7 +81,12 @@ function outsideEvent(event: SessionEvent, drafts: Drafts, outsider: Outsider): 
     case "approval-parked":
       return [{ type, approval: outsideApproval(event.approval, outsider) }];
     case "effect": {
-      if (!expose.has("effects") || !expose.has(`tool-${event.effect.tool}`)) return [];
+      if (
+        event.effect.sessionId ||
+        !expose.has("effects") ||
+        !expose.has(`tool-${event.effect.tool}`)
+      )
+        return [];
       const effect = { ...pick(event.effect, "id", "turnId", "tool", "status"), input: null };
       return [...changedParts(drafts, outsider), { type, effect }];
     }
@@ -106,6 +112,10 @@ function outsideEvent(event: SessionEvent, drafts: Drafts, outsider: Outsider): 
       return expose.has("schedules") ? [event] : [];
     case "versions":
       return event.to ? [] : [pick(event, "type", "messageIds")];
+    case "wait":
+      return [{ type, waitId: event.waitId, wait: event.wait && outsideWait(event.wait) }];
+    case "turn-changed":
+      return [{ type, turn: outsideTurn(event.turn, outsider) }];
     case "dequeued":
       return [pick(event, "type", "inputId")];
     case "approval-closed":

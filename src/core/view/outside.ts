@@ -16,6 +16,7 @@ import type {
   Part,
   Turn,
   View,
+  Wait,
 } from "../protocol/types.ts";
 import { creatorOf } from "../session/access.ts";
 import type { SessionData } from "../session/change.ts";
@@ -162,9 +163,19 @@ export function outsideApproval(
   { id, canDecide, parked }: Approval,
   { expose }: Outsider,
 ): Approval {
-  const isExposed = parked && expose.has(`tool-${parked.call?.toolName}`);
+  // An outside reader gets nothing of a child, and so cannot decide for one either.
+  const isExposed = parked && !parked.waitId && expose.has(`tool-${parked.call?.toolName}`);
   const details = isExposed ? pick(parked, "call", "requestReason", "messageId") : {};
-  return { id, canDecide, decidedBy: null, ...(parked && { parked: details }) };
+  return {
+    id,
+    canDecide: canDecide && !parked?.waitId,
+    decidedBy: null,
+    ...(parked && { parked: details }),
+  };
+}
+
+export function outsideWait(wait: Wait): Wait {
+  return pick(wait, "id", "toolCallId", "background");
 }
 
 export function outsideEffect({ id, status }: EffectStatus): EffectStatus {
@@ -203,6 +214,7 @@ export function outsideView(view: View, outsider: Outsider): View {
       ...page.approvals,
       ...parked.map((approval) => outsideApproval(approval, outsider)),
     ],
+    waits: view.waits.map(outsideWait),
     queue: view.queue.filter(({ to }) => !to).map((input) => outsideInput(input, outsider)),
     state: expose.has("state") ? view.state : null,
     schedules: expose.has("schedules") ? view.schedules : [],

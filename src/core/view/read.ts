@@ -31,6 +31,7 @@ import { fitPage, fitRoom } from "./pages.ts";
 import { queueOf } from "./queue.ts";
 import { briefReceipt, receiptId } from "./receipts.ts";
 import { hasReplacedTitle, shownTitle } from "./title.ts";
+import { shownWaits, waitsOnlyForTasks } from "./waits.ts";
 
 const { pageBytes, pageItems, pageMessages } = FIXED_LIMITS;
 const END = Number.MAX_SAFE_INTEGER;
@@ -65,6 +66,7 @@ function unfilteredView(session: SessionData, caller: Caller, role: Role): View 
     schedules: schedulesOf(session),
     forkedFrom: head.forkedFrom,
     ...(head.workspace && { workspace: summaryOf(head.workspace) }),
+    waits: shownWaits(session),
     queue: queueOf(session),
     state: records.states.get(head.memory.stateId),
     baseSnapshotId: base.id,
@@ -110,10 +112,13 @@ export function pageOf(
 }
 
 function parkedApprovalsOf(session: SessionData, caller: Caller): Approval[] {
-  return session.records.waits.withStatus("background").map((wait) => {
-    const call = toolCallOf(stored(wait.saved, "a saved call").part);
-    return parkedApprovalOf(session, wait, mayDecide(session, caller, call));
-  });
+  return session.records.waits
+    .withStatus("background")
+    .filter(({ kind }) => kind === "approval")
+    .map((wait) => {
+      const call = toolCallOf(stored(wait.saved, "a saved call").part);
+      return parkedApprovalOf(session, wait, mayDecide(session, caller, call));
+    });
 }
 
 /** An approval that waits in the background, as readers see it. */
@@ -125,7 +130,10 @@ export function parkedApprovalOf(session: SessionData, wait: Wait, canDecide: bo
     askedBy: turnRecord(session, wait.turnId).user.id,
     parkedAt: savedAt,
   };
-  const parked = patched(details, { requestReason: part.approval?.requestReason });
+  const parked = patched(details, {
+    requestReason: part.approval?.requestReason,
+    waitId: wait.childWaitId,
+  });
   return { id: wait.id, canDecide, decidedBy: null, parked };
 }
 
@@ -137,14 +145,17 @@ export function schedulesOf({ records }: SessionData): Schedule[] {
 export function turnAnswerOf(session: SessionData, givenId: string): TurnAnswer {
   const turnId = turnIdFor(session, givenId);
   const { head, records, draft } = session;
-  const status = statusOf(head);
+  const standing = {
+    status: statusOf(head),
+    ...(waitsOnlyForTasks(session) && { working: true as const }),
+  };
   if (inboxItems(head, "input").some((queued) => queued.turnId === turnId))
-    return { turn: null, message: null, status };
+    return { turn: null, message: null, ...standing };
   const { turn } = records.turns.get(turnId) ?? missing("turn");
-  if (draft?.turnId === turnId) return { turn, message: draft, status };
+  if (draft?.turnId === turnId) return { turn, message: draft, ...standing };
   const position = records.entries.replyOf(turnId);
   const reply = position && records.entries.get(position).message;
-  return { turn, message: (reply && withVersions(records, [reply])[0]) || null, status };
+  return { turn, message: (reply && withVersions(records, [reply])[0]) || null, ...standing };
 }
 
 function recoveryOf(session: SessionData): Recovery {

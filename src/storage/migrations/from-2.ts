@@ -52,7 +52,7 @@ const DROPPED_ON_DELETE =
 const SCHEMA_CHANGES = [
   `CREATE TABLE waits (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL,
     status TEXT NOT NULL, message_id TEXT NOT NULL, body TEXT NOT NULL)`,
-  "CREATE INDEX waits_open ON waits (status) WHERE status != 'answered'",
+  "CREATE INDEX waits_open ON waits (status) WHERE status IN ('blocking', 'background')",
   `CREATE TABLE workspace_changes (id INTEGER PRIMARY KEY, parent INTEGER NOT NULL, previous INTEGER NOT NULL,
         path TEXT, version TEXT, author TEXT, turn_id TEXT, at INTEGER NOT NULL,
         pruned INTEGER NOT NULL, command_id TEXT)`,

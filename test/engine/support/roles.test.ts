@@ -29,6 +29,8 @@ const COMMANDS = {
   revert: [STAFF, { snapshotId: "none" }],
   continue: [WRITERS, {}],
   keep: [WRITERS, {}],
+  "report-wait": [STAFF, { waitId: "none", progress: 1 }],
+  "cancel-wait": [TALKERS, { waitId: "none" }],
   steer: [TALKERS, { inputId: "none" }],
   switch: [STAFF, { messageId: "none" }],
   fork: [STAFF, { snapshotId: "none" }],

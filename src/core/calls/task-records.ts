@@ -1,0 +1,31 @@
+import { updateChild } from "../jobs/children.ts";
+import type { Change } from "../session/change.ts";
+import type { TaskWait } from "../session/waits.ts";
+import { shownWait } from "../view/waits.ts";
+import { effectRecord, putEffect, withStatus } from "./ledger.ts";
+
+/** Stores an open task, and tells readers. */
+export function putTask(change: Change, wait: TaskWait): void {
+  change.records.waits.put(wait);
+  change.emit({ type: "wait", waitId: wait.id, wait: shownWait(wait) });
+}
+
+/**
+ * Stores a task that has closed. Its record stays, so that a late report is known as one. Any effect
+ * that it leaves running is unknown from now on, and a child that is still at work is stopped (W4).
+ */
+export function closeTask(change: Change, wait: TaskWait): void {
+  const { records } = change;
+  const { progress: _progress, child, ...task } = wait.task;
+  const closed = { ...wait, task: { ...task, child: child && { ...child, input: undefined } } };
+  records.waits.put(closed);
+  change.emit({ type: "wait", waitId: wait.id, wait: null });
+  for (const { id, status } of records.effects.ofTurn(wait.turnId)) {
+    const record = status === "running" ? effectRecord(change, id) : undefined;
+    if (record?.waitId === wait.id)
+      putEffect(change, withStatus({ ...record, toolCallId: "" }, "unknown"));
+  }
+  if (task.hasResult) return;
+  change.cancelledWaitIds.push(wait.id);
+  updateChild(change, closed);
+}

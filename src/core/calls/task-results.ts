@@ -1,0 +1,155 @@
+import { acceptFiles } from "../files/store.ts";
+import { patched } from "../fold/fold-part.ts";
+import { toolCallOf } from "../fold/tool-parts.ts";
+import { currentState } from "../memory/state.ts";
+import { refuse } from "../protocol/errors.ts";
+import { jsonBytes, requireSize } from "../protocol/json.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
+import { redact } from "../protocol/redact.ts";
+import type { Chunk, Effect } from "../protocol/types.ts";
+import type { Actor } from "../session/access.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import { emitOutput, findCall } from "../session/open-turn.ts";
+import { stored } from "../session/records.ts";
+import { isOpen, RESUMED_CALL_PREFIX, type TaskWait } from "../session/waits.ts";
+import { pick } from "../view/outside.ts";
+import { requireOutput, resultChunkOf } from "./client-calls.ts";
+import { noteLateCompletion, resolveLate } from "./effect-notes.ts";
+import { effectRecord, openTurnUse, putEffect, withDoneAt, withStatus, withUse } from "./ledger.ts";
+import { replyHasRoom } from "./reply-chunks.ts";
+import { putTask } from "./task-records.ts";
+import { requireTask } from "./tasks.ts";
+import { answerWait } from "./waits.ts";
+import { TIMED_OUT, unknownOutcomeText } from "./wording.ts";
+
+export interface TaskReport {
+  waitId: string;
+  progress?: unknown;
+  output?: unknown;
+  errorText?: string;
+}
+
+/** How a task ended. With any status but `done`, the model reads `errorText`. */
+export type TaskResult = { status: Effect["status"]; output?: unknown; errorText?: string };
+
+/** The command by which a deferred job reports its progress or its result (W2). A refusal leaves the wait open. */
+export function reportTask(
+  change: Change,
+  report: TaskReport,
+  { user }: Actor,
+): { status: "accepted" | "duplicate" | "late" } {
+  const { waitId, progress, output, errorText } = report;
+  const wait = requireTask(change, waitId);
+  const { task } = wait;
+  if (task.child) refuse("failed_precondition", "A child reports for itself.");
+  if ([progress, output, errorText].filter((given) => given !== undefined).length !== 1)
+    refuse("invalid", "Give one of progress, output and errorText.");
+  if (progress !== undefined) {
+    requireSize("The progress", progress, FIXED_LIMITS.progressBytes);
+    if (isOpen(wait)) putTask(change, { ...wait, task: { ...task, progress } });
+    return { status: isOpen(wait) ? "accepted" : "late" };
+  }
+  if (task.hasResult) return { status: "duplicate" };
+  if (errorText === undefined) requireOutput(task.outputSchema, output);
+  const { repeatable } = effectRecord(change, task.effectId).effect;
+  const result: TaskResult =
+    errorText === undefined
+      ? { status: "done", output: acceptFiles(change, output, user) }
+      : { status: "unknown", errorText: unknownOutcomeText(redact(errorText), repeatable) };
+  if (!fitsReply(change, wait, result))
+    refuse("too_large", `A reply holds at most ${change.settings.limits.replyBytes} bytes.`);
+  deliverResult(change, wait, result);
+  return { status: isOpen(wait) ? "accepted" : "late" };
+}
+
+export function fitsReply(change: Change, { status }: TaskWait, result: TaskResult): boolean {
+  const bytes = jsonBytes(result);
+  return status === "blocking"
+    ? replyHasRoom(change, bytes)
+    : bytes <= change.settings.limits.replyBytes;
+}
+
+/** Takes a task's first result. If its wait has closed, the result settles the effect and starts no turn (W4). */
+export function deliverResult(change: Change, given: TaskWait, result: TaskResult): void {
+  const wait = { ...given, task: { ...given.task, hasResult: true as const } };
+  if (isOpen(wait)) {
+    endTask(change, wait, result);
+    return;
+  }
+  change.records.waits.put(wait);
+  const record = effectRecord(change, wait.task.effectId);
+  const { status, settledBy } = record.effect;
+  // Once the reply that made the call is erased, only the status may be stored (D1).
+  const output = record.signature === undefined ? result.output : undefined;
+  if (result.status === "done" && (status === "unknown" || settledBy !== undefined))
+    resolveLate(change, withStatus(record, "done", output), false);
+}
+
+export function expireTask(change: Change, wait: TaskWait): void {
+  const { repeatable } = effectRecord(change, wait.task.effectId).effect;
+  endTask(change, wait, {
+    status: "unknown",
+    errorText: unknownOutcomeText(TIMED_OUT, repeatable),
+  });
+}
+
+function endTask(change: Change, open: TaskWait, { status, output, errorText }: TaskResult): void {
+  const wait = { ...open, task: { ...open.task, errorText } };
+  const record = effectRecord(change, wait.task.effectId);
+  // A person may have settled it, or a repeat may have taken it over, since a crash left it unknown.
+  const isOwn =
+    record.waitId === wait.id || (record.effect.status === "unknown" && status === "done");
+  if (isOwn) {
+    const ended = withStatus(
+      { ...record, toolCallId: "" },
+      status === "failed" && record.doubted ? "unknown" : status,
+      output,
+    );
+    putEffect(change, withDoneAt(change, ended, currentState(change)));
+  }
+  if (wait.status === "blocking") emitResult(change, resultOf(change, wait));
+  else if (status === "done") noteLateCompletion(change, record.effect.id);
+  answerWait(change, wait);
+}
+
+function resultOf(session: SessionData, { toolCallId, task }: TaskWait): Chunk {
+  const { errorText, effectId } = task;
+  if (errorText !== undefined) return { type: "tool-output-error", toolCallId, errorText };
+  return resultChunkOf(toolCallId, effectRecord(session, effectId).effect.output ?? null);
+}
+
+function emitResult(change: Change, chunk: Chunk): void {
+  change.draftBytes += jsonBytes(chunk);
+  emitOutput(change, [chunk]);
+}
+
+/**
+ * Starts a new draft with the saved calls of tasks that had left their turn, under new ids. One that has
+ * ended gets its result, and one that is still open blocks this turn.
+ */
+export function resumeTasks(change: Change, waits: TaskWait[]): void {
+  emitOutput(change, [{ type: "start-step" }]);
+  for (const saved of waits) {
+    const { part } = stored(saved.saved, "a saved call");
+    const toolCallId = RESUMED_CALL_PREFIX + change.newId().replaceAll("-", "");
+    const call = patched(
+      { ...toolCallOf(part), toolCallId },
+      { dynamic: part.type === "dynamic-tool" || undefined },
+    );
+    change.head.turn?.attempt.tools.announced.push(call.toolName);
+    emitOutput(change, [{ type: "tool-input-available", ...call, ...pick(part, "title") }]);
+    const record = effectRecord(change, saved.task.effectId);
+    const holder = {
+      messageId: stored(change.draft, "the draft").id,
+      toolCallId: isOpen(saved) ? toolCallId : "",
+    };
+    putEffect(
+      change,
+      { ...record, ...holder, uses: withUse(record.uses, openTurnUse(change)) },
+      findCall(change, toolCallId),
+    );
+    const wait = { ...saved, toolCallId, task: { ...saved.task, wasCutOff: undefined } };
+    if (isOpen(wait)) putTask(change, { ...wait, status: "blocking", saved: undefined });
+    else emitResult(change, resultOf(change, wait));
+  }
+}

@@ -1,0 +1,24 @@
+import type { Change } from "../session/change.ts";
+import type { Wait } from "../session/waits.ts";
+import { addJob } from "./jobs.ts";
+
+/** Has a job bring a child up to date with its wait. A newer job replaces an older one, and reads the wait when it runs. */
+export function updateChild(change: Change, { id: waitId, task }: Wait): void {
+  const child = task?.child;
+  if (!child?.isStarted || child.isDeleted) return;
+  addJob(change, childJobKey(child.sessionId), { kind: "child", childId: child.sessionId, waitId });
+}
+
+/** Has a job delete a child, even after its parent is gone (G7). Returns the wait with that noted. */
+export function deleteChild(change: Change, wait: Wait): Wait {
+  const { task } = wait;
+  if (!task?.child) return wait;
+  const { sessionId: childId, isStarted, isDeleted } = task.child;
+  if (isStarted && !isDeleted)
+    addJob(change, childJobKey(childId), { kind: "delete-child", childId });
+  return { ...wait, task: { ...task, child: { ...task.child, isDeleted: true } } };
+}
+
+function childJobKey(childId: string): string {
+  return `child:${childId}`;
+}
