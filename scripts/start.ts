@@ -7,5 +7,6 @@ await runNode("node_modules/wrangler/bin/wrangler.js", [
   "dev",
   "--var",
   "WORKSPACE:on",
+  "SUBAGENTS:on",
   ...devFlags(process.argv.slice(2)),
 ]);

@@ -76,6 +76,7 @@ const variables = z.object({
   ALLOWED_ORIGINS: origins.default([]),
   TURNS_PER_MINUTE: count.default(60),
   NOTIFY_URL: url.optional(),
+  SUBAGENTS: oneOf("on", "off").default("off"),
   WORKSPACE: oneOf("on", "off").default("off"),
   LOCATION_HINT: oneOf(...REGIONS).optional(),
   JURISDICTION: oneOf("eu", "us", "fedramp", "fedramp-high").optional(),

@@ -3,8 +3,8 @@ import type {
   LanguageModelV4CallOptions,
   LanguageModelV4StreamPart,
 } from "@ai-sdk/provider";
-import type { Script } from "./demo-script.ts";
 import { chooseScript } from "./demo-script.ts";
+import type { Script } from "./demo-step.ts";
 import { listInputs } from "./demo-summary.ts";
 
 const WORD_MS = 25;
@@ -57,9 +57,9 @@ async function* perform(
   yield { type: "stream-start", warnings: [] };
   if (reasoning) yield* speak("reasoning", reasoning, pace);
   yield* speak("text", text, pace);
-  if (call) {
+  for (const { tool, input } of [call ?? []].flat()) {
     const toolCallId = `call_${crypto.randomUUID()}`;
-    yield { type: "tool-call", toolCallId, toolName: call.tool, input: JSON.stringify(call.input) };
+    yield { type: "tool-call", toolCallId, toolName: tool, input: JSON.stringify(input) };
   }
   const [thought, said] = [words(reasoning ?? "").length, words(text).length];
   yield {

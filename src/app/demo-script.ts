@@ -1,13 +1,9 @@
 import type { LanguageModelV4Prompt, LanguageModelV4ToolResultPart } from "@ai-sdk/provider";
 import { documentStep } from "./demo-document.ts";
+import { delegateResearch, reportResearch, researchAnswer } from "./demo-research.ts";
+import type { Script } from "./demo-step.ts";
 import { STORY } from "./demo-story.ts";
-
-/** One step of the demo model. */
-export interface Script {
-  reasoning?: string;
-  text: string;
-  call?: { tool: string; input: object };
-}
+import { longTaskStep } from "./demo-task.ts";
 
 /** How Stet begins what it tells the model in the user's role. */
 const NOTE = "[Session note]";
@@ -27,6 +23,9 @@ const MENU = `I am the **demo model**: offline and scripted, so I only match wor
 const DOCUMENT_MENU =
   "\n- `write a plan for a picnic` makes a document, and `revise bring a blanket` changes it";
 
+const RESEARCH_MENU =
+  "\n- `research bees` asks three sub-agents at once, and `delegate story` asks one";
+
 const DONE: Record<string, string> = {
   remember: "Noted. It is in this session's **state**, so a revert would take it back.",
   forget_notes: "The notes are gone. Revert to an earlier snapshot to get them back.",
@@ -37,6 +36,16 @@ const DONE: Record<string, string> = {
 
 /** What to say next. It depends on the prompt alone, as a real model's reply does. */
 export function chooseScript(prompt: LanguageModelV4Prompt, tools: string[]): Script {
+  const step = longTaskStep(prompt);
+  if (step) return step;
+  const last = prompt.at(-1);
+  const delegated =
+    last?.role === "tool"
+      ? last.content
+          .filter((part) => part.type === "tool-result")
+          .filter(({ toolName }) => toolName === "delegate")
+      : [];
+  if (delegated.length > 0) return reportResearch(delegated);
   const inputs = prompt.filter(isInput);
   const input = inputs.at(-1);
   const result = prompt
@@ -86,6 +95,13 @@ function answer(said: string, tools: string[], earlierInputs: number): Script {
       ? calling("notify", { text: rest }, "This leaves the session, so it needs approval first.")
       : { text: "The `notify` tool is off. Set `NOTIFY_URL` to an address that takes a POST." };
   }
+  if (tools.includes("delegate") && rest) {
+    if (command === "research") return delegateResearch(quote(rest));
+    if (command === "delegate")
+      return calling("delegate", { task: rest }, "I will hand that to another agent.");
+  }
+  const researched = researchAnswer(said);
+  if (researched) return researched;
   if (command === "remind" && rest) return calling("remind", reminderOf(rest), "I will set that.");
   if (said.startsWith(REMINDER))
     return { text: `**${REMINDER.trim()}** ${quote(said.slice(REMINDER.length))}` };
@@ -105,7 +121,7 @@ function answer(said: string, tools: string[], earlierInputs: number): Script {
     : "You sent an attachment, which I cannot read.";
   return {
     reasoning: `No script matches. Earlier inputs that I remember: ${earlierInputs}.`,
-    text: `${heard}\n\n${MENU}${tools.includes("write_file") ? DOCUMENT_MENU : ""}`,
+    text: `${heard}\n\n${MENU}${tools.includes("write_file") ? DOCUMENT_MENU : ""}${tools.includes("delegate") ? RESEARCH_MENU : ""}`,
   };
 }
 

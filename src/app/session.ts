@@ -6,20 +6,26 @@ import {
   type SessionOptions,
   signedWebhook,
 } from "../index.ts";
+import { officeReader } from "../office/index.ts";
 import { type Config, type Env, needed, notBoth, readConfig } from "./config.ts";
 import { demoSummarizer } from "./demo-model.ts";
 import { chooseModel, chooseModels } from "./model.ts";
 import { objectsOf } from "./objects.ts";
 import { takeQuota, tokenBudget } from "./quota.ts";
 import { chooseTeams } from "./teams.ts";
-import { agentTools, type State, toolApproval } from "./tools.ts";
+import { agentTools, childTools, type State, toolApproval } from "./tools.ts";
 
 type Options = SessionOptions<Env, State>;
 
 /** It never varies, so that each prompt begins with the one before it and stays in the cache. */
 const INSTRUCTIONS =
   "You are a helpful assistant. Answer in Markdown. Use a tool only when the user asks for what it does.";
+const CHILD_INSTRUCTIONS =
+  "Another agent has given you this task. Do it, and answer with the result alone: only your last message reaches that agent.";
 const DEFAULT_STEPS = 25;
+
+/** Work with files or children takes more steps than a chat does. */
+const AGENT_STEPS = 200;
 const DAY_MS = 86_400_000;
 
 /** Some of Workers AI's models have a window of 24,000 tokens, which the reply shares. */
@@ -42,9 +48,12 @@ export function sessionOptions(env: Env): Options {
       config.CONTEXT_TOKENS ??
       (config.MODEL.startsWith("workers-ai/") ? WORKERS_AI_CONTEXT_TOKENS : undefined),
     summarize: summarizer(config, env),
+    documents: officeReader,
     initialState: { notes: [] },
     limits: {
-      steps: config.MAX_STEPS ?? DEFAULT_STEPS,
+      steps:
+        config.MAX_STEPS ??
+        (config.WORKSPACE === "on" || config.SUBAGENTS === "on" ? AGENT_STEPS : DEFAULT_STEPS),
       retryMs:
         config.RETRY_SECONDS === undefined ? undefined : Math.round(config.RETRY_SECONDS * 1000),
     },
@@ -69,7 +78,7 @@ function webhook(config: Config): Options["onEvent"] {
   return signedWebhook({ url, secret: needed(config, "WEBHOOK_SECRET", "WEBHOOK_URL") });
 }
 
-function replier(config: Config, env: Env): Pick<Options, "reply" | "runners"> {
+function replier(config: Config, env: Env): Pick<Options, "reply" | "runners" | "agents"> {
   notBoth(config, "AGENT_URL", "RUNNER_DISPATCH_URL");
   if (config.AGENT_URL) {
     const { AGENT_URL: url, AGENT_PROTOCOL: protocol } = config;
@@ -82,7 +91,11 @@ function replier(config: Config, env: Env): Pick<Options, "reply" | "runners"> {
     const fetcher = through(env.RUNNER);
     return { runners: { dispatchUrl: config.RUNNER_DISPATCH_URL, secret, apiUrl, fetcher } };
   }
-  return { reply: modelReply(config, env) };
+  const child = { reply: modelReply(config, env, true), initialState: { notes: [] } };
+  return {
+    reply: modelReply(config, env, false),
+    ...(config.SUBAGENTS === "on" && { agents: { assistant: child } }),
+  };
 }
 
 /** A plain variable that happens to have the binding's name is no binding. */
@@ -99,17 +112,22 @@ function summarizer(config: Config, env: Env): Options["summarize"] {
   return name === "demo" ? demoSummarizer : chooseModel(name, { config, env });
 }
 
-function modelReply(config: Config, env: Env): Reply<Env, State> {
+function modelReply(config: Config, env: Env, isChild: boolean): Reply<Env, State> {
   // Making one now shows a missing variable before any turn depends on it.
   chooseModels({ config, env });
-  const offered = { notifyUrl: config.NOTIFY_URL, hasTeams: chooseTeams(config) !== undefined };
+  const offered = {
+    notifyUrl: config.NOTIFY_URL,
+    hasTeams: chooseTeams(config) !== undefined,
+    hasWorkspace: config.WORKSPACE === "on",
+    hasSubagents: config.SUBAGENTS === "on",
+  };
   return (turn) =>
     streamText({
       model: turn.model(chooseModels({ config, env, turn })),
       maxOutputTokens: config.MAX_OUTPUT_TOKENS,
-      instructions: INSTRUCTIONS,
+      instructions: isChild ? CHILD_INSTRUCTIONS : INSTRUCTIONS,
       messages: turn.prompt,
-      tools: agentTools(turn, offered),
+      tools: isChild ? childTools(turn, offered) : agentTools(turn, offered),
       toolApproval,
       // `limits.steps` ends a turn that goes on too long, and says so.
       stopWhen: () => false,

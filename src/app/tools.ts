@@ -1,8 +1,7 @@
-import { type ToolSet, tool, zodSchema } from "ai";
+import { type Tool, type ToolSet, tool, zodSchema } from "ai";
 import * as z from "zod";
 import { type ReplyTurn, StetError, workspaceTools } from "../index.ts";
 import type { Env } from "./config.ts";
-import { readConfig } from "./config.ts";
 
 export interface State {
   notes: string[];
@@ -16,14 +15,28 @@ const INPUTS = {
   nothing: zodSchema(z.object({})),
   reminder: zodSchema(z.object({ text: z.string(), inSeconds: z.number().positive() })),
   reason: zodSchema(z.object({ reason: z.string() })),
+  task: zodSchema(z.object({ task: z.string() })),
   text: zodSchema(z.object({ text: z.string() })),
 };
 
 export const toolApproval = { forget_notes: "user-approval", notify: "user-approval" } as const;
 
+/** Which of the optional tools the Worker's variables turn on. */
+interface Offered {
+  notifyUrl: string | undefined;
+  hasTeams: boolean;
+  hasWorkspace: boolean;
+  hasSubagents: boolean;
+}
+
+/** A child has no notes, reminders or workspace, and does not delegate further. */
+export function childTools(turn: ReplyTurn<Env, State>, { notifyUrl }: Offered): ToolSet {
+  return turn.tools(notifyUrl ? { notify: notifyTool(turn, notifyUrl) } : {});
+}
+
 export function agentTools(
   turn: ReplyTurn<Env, State>,
-  { notifyUrl, hasTeams }: { notifyUrl: string | undefined; hasTeams: boolean },
+  { notifyUrl, hasTeams, hasWorkspace, hasSubagents }: Offered,
 ): ToolSet {
   const tools: ToolSet = {
     remember: tool({
@@ -52,7 +65,15 @@ export function agentTools(
       },
     }),
   };
-  if (readConfig(turn.env).WORKSPACE === "on") Object.assign(tools, workspaceTools(turn));
+  if (hasWorkspace) Object.assign(tools, workspaceTools(turn));
+  if (hasSubagents) {
+    tools.delegate = tool({
+      description:
+        "Give a task to another agent, which sees nothing but this text. Calls in one step run in parallel.",
+      inputSchema: INPUTS.task,
+      execute: ({ task }, options) => turn.call(options).delegate("assistant", { text: task }),
+    });
+  }
   if (hasTeams) {
     tools.ask_for_human = tool({
       description: "Hand the conversation to a member of staff. Only they read the reason.",
@@ -63,17 +84,19 @@ export function agentTools(
       },
     });
   }
-  if (notifyUrl) {
-    tools.notify = tool({
-      description: "Send a notification. It cannot be taken back.",
-      inputSchema: INPUTS.text,
-      execute: ({ text }, options) => notify(notifyUrl, text, turn.call(options).idempotencyKey),
-    });
-  }
+  if (notifyUrl) tools.notify = notifyTool(turn, notifyUrl);
   return turn.tools(tools, {
     remember: "pure",
     forget_notes: "pure",
     ...(hasTeams && { ask_for_human: "pure" }),
+  });
+}
+
+function notifyTool(turn: ReplyTurn<Env, State>, url: string): Tool {
+  return tool({
+    description: "Send a notification. It cannot be taken back.",
+    inputSchema: INPUTS.text,
+    execute: ({ text }, options) => notify(url, text, turn.call(options).idempotencyKey),
   });
 }
 

@@ -24,6 +24,7 @@ import { viewOf } from "../core/view/read.ts";
 import { withTimeLimit } from "../system/clock.ts";
 import { CommitPath } from "./commit-path.ts";
 import { type Configuration, configureChild, type Hooks } from "./configuration.ts";
+import { documentsIn, readDocuments } from "./documents.ts";
 import type { EngineAccess } from "./engine-access.ts";
 import { Jobs } from "./jobs.ts";
 import type { Admission } from "./options.ts";
@@ -139,12 +140,17 @@ export class Engine implements EngineAccess {
     const { command, id, sessionId } = request;
     const { admitAs, drainsRun } = commandRow(command.type);
     const given = "parts" in command ? command.parts : undefined;
-    const settled = given?.some(isUnsettled) && { parts: await settleParts(given) };
+    let parts = given?.some(isUnsettled) ? await settleParts(given) : given;
     const { head } = this.path.session;
     const type = this.#hooks.admit ? columnOf(admitAs, command, head) : null;
     const early = type === null ? undefined : checkCommand(this.path.session, request);
     if (early && !early.repeat) {
       await this.admit(early.user, { ...command, type, id, sessionId } as Admission);
+    }
+    const { documents } = this.#hooks;
+    const hasDocuments = parts && documents && documentsIn(parts, documents).length > 0;
+    if (parts && hasDocuments && !(early ?? checkCommand(this.path.session, request)).repeat) {
+      parts = await readDocuments(this, request.caller, parts, documents);
     }
     if (this.#runs.heldEpoch !== null && columnOf(drainsRun, command, head))
       await this.#runs.drain();
@@ -152,7 +158,7 @@ export class Engine implements EngineAccess {
     if (checked.repeat) {
       return { answer: answerRepeat(this.path.session, checked, checked.repeat), isRepeat: true };
     }
-    const accepted = settled ? { ...checked, command: { ...command, ...settled } } : checked;
+    const accepted = parts ? { ...checked, command: { ...command, parts } } : checked;
     const answer = this.path.commit((change) => applyCommand(change, accepted));
     return { answer, isRepeat: false };
   }

@@ -4,7 +4,7 @@ import type { Clearance } from "../agents/messages.ts";
 import { announceCall } from "../calls/announce.ts";
 import { loopFailure } from "../calls/loops.ts";
 import { effectRunBy, storeLateResult, storeResult } from "../calls/results.ts";
-import { openTask } from "../calls/tasks.ts";
+import { openTask } from "../calls/task-opening.ts";
 import { answerWorkspace } from "../calls/workspace-calls.ts";
 import { keepTrial } from "../context/refusals.ts";
 

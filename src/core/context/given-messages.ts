@@ -1,4 +1,5 @@
 import type { FileUIPart, UIMessage } from "ai";
+import { textFileOf } from "../files/documents.ts";
 import { filesOf, kindOf, mapFiles } from "../files/file-parts.ts";
 import { hasOutput } from "../fold/fold.ts";
 import { currentStep } from "../fold/fold-part.ts";
@@ -115,6 +116,9 @@ function givenParts(message: Message, omissions: Omission[], load: MemoryReading
   const said = message.parts.flatMap((part): Part[] => {
     if (isToolPart(part) && isHiddenCall(part)) return [];
     if (dropsReasoning && part.type === "reasoning") return [];
+    // A document stays before its text, for a tool or an agent that wants the file itself.
+    const text = textFileOf(part);
+    if (text) return [part, text];
     if (message.role !== "user" || part.type !== "text") return [part];
     return [{ ...part, text: disarm(part.text) }];
   });

@@ -1,5 +1,6 @@
 import type { FileUIPart } from "ai";
 import { estimateTokenCount } from "tokenx";
+import { textFileOf } from "../files/documents.ts";
 import { filesOf, kindOf } from "../files/file-parts.ts";
 import { bytesOfUrl } from "../files/reference.ts";
 import { isNested, isToolPart } from "../fold/tool-parts.ts";
@@ -98,7 +99,7 @@ export function loadedBytes({ url, mediaType }: FileUIPart): number {
 }
 
 export function sizeOfParts(parts: Part[]): Size {
-  const all = filesOf(parts);
+  const all = filesOf(parts).map((file) => textFileOf(file) ?? file);
   const files = all.filter(({ mediaType }) => kindOf(mediaType) !== null);
   const tokensOf = (kind: string): number =>
     sum(files, (file) =>

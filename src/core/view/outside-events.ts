@@ -6,6 +6,7 @@ import type { ReaderKind } from "../session/head.ts";
 import type { Outsider } from "./outside.ts";
 import {
   isShown,
+  outsideActivity,
   outsideApproval,
   outsideFeedback,
   outsideInput,
@@ -121,7 +122,7 @@ function outsideEvent(event: SessionEvent, drafts: Drafts, outsider: Outsider): 
     case "approval-closed":
       return [pick(event, "type", "approvalId")];
     case "status":
-      return [pick(event, "type", "status", "activity")];
+      return [{ type, status: event.status, activity: outsideActivity(event.activity ?? null) }];
     case "reply-ended":
       return [pick(event, "type", "messageId", "position")];
     case "title":

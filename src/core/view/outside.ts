@@ -7,6 +7,7 @@ import {
   toolCallOf,
 } from "../fold/tool-parts.ts";
 import type {
+  Activity,
   Approval,
   EffectStatus,
   Feedback,
@@ -174,6 +175,10 @@ export function outsideApproval(
   };
 }
 
+export function outsideActivity(activity: Activity | null): Activity | null {
+  return activity && pick(activity, "kind", "since", "until");
+}
+
 export function outsideWait(wait: Wait): Wait {
   return pick(wait, "id", "toolCallId", "background");
 }
@@ -207,7 +212,8 @@ export function outsideView(view: View, outsider: Outsider): View {
   const page = outsidePage(view, outsider);
   const parked = view.approvals.filter((approval) => approval.parked);
   return {
-    ...pick(view, "id", "log", "seq", "title", "role", "status", "activity"),
+    ...pick(view, "id", "log", "seq", "title", "role", "status"),
+    activity: outsideActivity(view.activity),
     hold: view.hold && { by: view.hold.by },
     ...page,
     approvals: [

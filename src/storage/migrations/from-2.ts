@@ -137,6 +137,7 @@ function upgradeTurn(turn: OpenTurn): object {
   return {
     ...upgradeProgress(turn),
     phase: isSummarizing ? { name: "summarizing", until: old.summaryUntil } : { name: phase },
+    activity: { kind: phase === "waiting" ? "wait" : "model", since: old.startedAt },
     attempt: {
       startedAt: old.startedAt,
       usage: old.usage,

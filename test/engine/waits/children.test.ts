@@ -256,9 +256,9 @@ test.for(["delete", "erase"])(
     await agent.session.advance(1_000);
     expect(stored()).toHaveLength(2);
 
-    agent.world.objectOf("test").enter((engine) => {
-      engine.platform.tell = never;
-    });
+    await agent.world
+      .objectOf("test")
+      .enter((engine) => Object.assign(engine.platform, { tell: never }) && null);
     await agent.session.command(type === "erase" ? { type, messageId: messages[1].id } : { type });
     await agent.session.crash();
     await agent.session.advance(60_000);

@@ -1,0 +1,97 @@
+import { currentStep } from "../fold/fold-part.ts";
+import { isNested, isSettled, type ToolPart } from "../fold/tool-parts.ts";
+import { refuse, StetError } from "../protocol/errors.ts";
+import { CHILD_PREFIX, WAIT_TOKEN_PREFIX } from "../protocol/events.ts";
+import { fingerprint } from "../protocol/fingerprint.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
+import type { Report, ReportResults } from "../protocol/reports.ts";
+import type { Change, SessionData } from "../session/change.ts";
+import { findCall, openTurn } from "../session/open-turn.ts";
+import type { EffectRecord } from "../session/records.ts";
+import type { Child, Task } from "../session/tasks.ts";
+import { openTasks, type TaskWait } from "../session/waits.ts";
+import { recordPureCall } from "./announce.ts";
+import { effectRecord } from "./ledger.ts";
+import { putTask } from "./task-records.ts";
+import { blockingTaskOf } from "./tasks.ts";
+import { newWait, openWait } from "./waits.ts";
+
+/** Opens the wait of a running call that defers its result, or delegates to a child. It is safe to repeat. */
+export function openTask(
+  change: Change,
+  report: Report<"defer">,
+  runnerToken: string | null,
+): ReportResults["defer"] {
+  const { toolCallId, timeoutMs, outputSchema, background, delegate } = report;
+  const part = findCall(change, toolCallId);
+  if (!part || isSettled(part) || !openTurn(change).run.runningCalls.includes(toolCallId))
+    refuse("failed_precondition", "That call is not running.");
+  const known = blockingTaskOf(change, toolCallId);
+  const refusal = known ? undefined : refusalOf(change, part, report);
+  if (refusal) return { error: refusal.toJSON() };
+  const token = WAIT_TOKEN_PREFIX + change.newId();
+  const record = part.effectId
+    ? effectRecord(change, part.effectId)
+    : recordPureCall(change, part, report.epoch, runnerToken);
+  const task: Task = {
+    effectId: record.effect.id,
+    step: currentStep(change.draft?.parts ?? []),
+    deadline: delegate ? null : change.now + Math.ceil(timeoutMs ?? 0),
+    isBackground: background,
+    ...(delegate
+      ? { child: newChild(change, record, delegate) }
+      : { token: fingerprint(token), outputSchema }),
+  };
+  if (known) {
+    change.records.waits.put({ ...known, task: { ...known.task, token: task.token } });
+    return { id: known.id, token };
+  }
+  const wait = {
+    ...newWait(change, delegate ? "child" : "deferred", change.newId(), part),
+    task,
+  } as TaskWait;
+  change.records.effects.put({ ...record, waitId: wait.id });
+  openWait(change, wait);
+  putTask(change, wait);
+  return { id: wait.id, token };
+}
+
+/** A refusal fails only the tool, which has not started anything yet. */
+function refusalOf(
+  session: SessionData,
+  part: ToolPart,
+  { delegate, timeoutMs }: Report<"defer">,
+): StetError | undefined {
+  const { head, records, settings } = session;
+  const { openTasks: most } = FIXED_LIMITS;
+  if (isNested(part))
+    return new StetError("invalid", "Only the main model's calls can defer or delegate.");
+  if (openTasks(records.waits).length >= most)
+    return new StetError("busy", `A session has at most ${most} open waits.`);
+  if (!delegate)
+    return timeoutMs
+      ? undefined
+      : new StetError("invalid", "timeoutMs: a deferred call needs a deadline.");
+  if (!settings.agents.includes(delegate.agent))
+    return new StetError("invalid", `There is no agent named ${JSON.stringify(delegate.agent)}.`);
+  if ((head.parent?.depth ?? 0) < settings.limits.depth) return undefined;
+  return new StetError(
+    "failed_precondition",
+    `Agents may delegate at most ${settings.limits.depth} levels deep.`,
+  );
+}
+
+/** Its id follows from the call's key, so nothing starts the same child twice (G1). */
+function newChild(
+  { head }: SessionData,
+  record: EffectRecord,
+  { agent, ...input }: NonNullable<Report<"defer">["delegate"]>,
+): Child {
+  const hash = fingerprint([head.parent?.rootId ?? head.id, record.effect.id, agent]);
+  return {
+    sessionId: CHILD_PREFIX + hash.slice(0, 32),
+    agent,
+    input: { ...input, isRerun: record.firstResult !== undefined },
+    counted: { usage: {}, usageByModel: {}, steps: 0, number: 0, epoch: 0 },
+  };
+}
