@@ -2,8 +2,10 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { importConversations } from "../../src/client/import.ts";
 import { createClient, StetError } from "../../src/client/index.ts";
 import { jsonLines } from "../adapters/import/read.ts";
-import { chatGpt, claude, openWebUi, T0 } from "../adapters/import/services.ts";
+import { chatGpt, claude, gptNode, openWebUi, T0 } from "../adapters/import/services.ts";
+import { startProvider } from "../support/provider.ts";
 import { type Server, startServer } from "../support/server.ts";
+import { FORMATS } from "../support/strict-prompt.ts";
 import { tokenOf } from "../support/tokens.ts";
 import { eventually } from "../support/wait.ts";
 import { zipOf } from "../support/zip.ts";
@@ -94,6 +96,31 @@ test("the rate limit is waited out, and the wait is reported", async () => {
   const onProgress = ({ waitMs }: { waitMs?: number }) => waits.push(waitMs);
   const result = await importConversations(limited, json([claude("Late")]), { onProgress });
   expect([titlesOf(result), waits]).toEqual([["Late"], [10, undefined]]);
+});
+
+test("a conversation with the service's own thoughts and calls can go on, with every provider", async ({
+  onTestFinished,
+}) => {
+  const provider = await startProvider();
+  const app = await startServer();
+  onTestFinished(async () => void (await Promise.all([app.stop(), provider.stop()])));
+  const file = chatGpt();
+  Object.assign(file.mapping, {
+    thought: gptNode("u2", "assistant", { thoughts: [{ content: "Look it up." }] }),
+    call: gptNode("thought", "assistant", '{"q": "blue"}', { recipient: "web.run" }),
+    result: gptNode("call", "tool", "Rayleigh scattering"),
+    a3: gptNode("result", "assistant", "The sky"),
+  });
+  for (const format of FORMATS) {
+    await app.restart({ vars: provider.vars(format) });
+    const client = clientOf("hal", { url: `${app.url}/api` });
+    await client.import(format, json(file));
+    expect((await client.ask(format, "Next")).turn.outcome).toBe("completed");
+    expect(provider.problems).toEqual([]);
+    const prompt = JSON.stringify(provider.requests.at(-1)?.body);
+    expect(prompt).toMatch(/Blue.*Why\?.*The sky/);
+    expect(prompt).not.toMatch(/Red|Green/);
+  }
 });
 
 const said = (content) => ({ role: "user", content });
