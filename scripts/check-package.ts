@@ -53,8 +53,8 @@ async function install(folder: string, source: string): Promise<void> {
 }
 
 async function checkOtherEntries(folder: string): Promise<void> {
-  const script =
-    'await import("stet/client"); await import("stet/import"); await import("stet/runner");';
+  const entries = ["client", "import", "office", "runner"];
+  const script = entries.map((entry) => `await import("stet/${entry}");`).join("");
   await run(process.execPath, ["--input-type=module", "-e", script], { cwd: folder });
   const { metafile } = await build({
     stdin: {

@@ -47,6 +47,7 @@ function openCalls(view: View | null): ToolPart[] {
     .filter(isToolPart)
     .filter(({ providerExecuted }) => !providerExecuted)
     .filter(({ toolCallId }) => !view?.waits.some((wait) => wait.toolCallId === toolCallId))
+    .filter(({ toolCallId }) => !view?.waits.some((wait) => wait.toolCallId === toolCallId))
     .filter(
       ({ state, approval }) =>
         state === "input-available" || (state === "approval-responded" && approval.approved),

@@ -7,6 +7,8 @@ import {
   type ThreadMessageLike,
 } from "@assistant-ui/react";
 import type { Message, Part, PendingSend, Turn, View } from "../client/index.ts";
+import { isWorking } from "../core/fold/reduce.ts";
+import { type CallExtras, extrasOfOpenCalls } from "./open-calls.ts";
 import { isPicture, isToolPart, type PictureUrls, textOf, toContent, toFile } from "./parts.ts";
 
 /** What a message's `metadata.custom` holds. */
@@ -29,6 +31,7 @@ export interface ThreadSource {
 }
 
 const COMPLETE: MessageStatus = { type: "complete", reason: "stop" };
+const NEEDS_ANSWER: MessageStatus = { type: "requires-action", reason: "tool-calls" };
 
 /** A message that has not changed keeps its identity, so that assistant-ui does not draw it again. */
 const converted = new WeakMap<Message, { key: string; message: ThreadMessage }>();
@@ -36,6 +39,11 @@ const converted = new WeakMap<Message, { key: string; message: ThreadMessage }>(
 /** The current branch. It leaves out what the agent has forgotten, and what was erased. */
 export function shownMessages(view: View | null): Message[] {
   return view?.messages.filter(({ forgottenBy, erased }) => !forgottenBy && !erased) ?? [];
+}
+
+/** A turn that waits only for jobs or sub-agents needs no person, and can be stopped. */
+export function isRunning(view: View | null): boolean {
+  return view !== null && (view.status === "running" || isWorking(view));
 }
 
 export function detailsOf(message: Pick<ThreadMessage, "metadata">): StetMessageDetails {
@@ -115,17 +123,20 @@ function converterFor(view: View, source: ThreadSource): (message: Message) => T
     view.messages.flatMap(({ role, turnId, id }) => (role === "assistant" ? [[turnId, id]] : [])),
   );
   const feedback = new Map(view.feedback.map((given) => [given.messageId, given]));
+  const extrasByMessage = extrasOfOpenCalls(view, source.questions);
 
   return (message) => {
     const { id, parts, turnId } = message;
     const turn = lastOfTurn.get(turnId) === id ? turns.get(turnId ?? "") : undefined;
-    const status = statusOf(message, view, turn);
+    const extras: CallExtras = extrasByMessage.get(id) ?? new Map();
+    const hasSubAgentApproval = [...extras.values()].some(({ approval }) => approval);
+    const status = hasSubAgentApproval ? NEEDS_ANSWER : statusOf(message, view, turn);
     const rated = feedback.get(id);
     const key = JSON.stringify([
       status,
       rated,
       parts.filter(isPicture).map(({ url }) => source.pictures[url]),
-      parts.filter(isToolPart).map(({ toolCallId }) => source.questions[toolCallId]),
+      [...extras],
     ]);
     const cached = converted.get(message);
     if (cached?.key === key) return cached.message;
@@ -135,7 +146,7 @@ function converterFor(view: View, source: ThreadSource): (message: Message) => T
       comment: rated.comment,
     };
     const result = build(id, {
-      ...bodyOf(message, status, source),
+      ...bodyOf(message, status, source.pictures, extras),
       createdAt: new Date(message.createdAt),
       metadata: { submittedFeedback, custom: { message } },
     });
@@ -147,16 +158,15 @@ function converterFor(view: View, source: ThreadSource): (message: Message) => T
 function bodyOf(
   { role, parts }: Message,
   status: MessageStatus,
-  { pictures, questions }: ThreadSource,
+  pictures: PictureUrls,
+  extras: CallExtras,
 ): ThreadMessageLike {
   if (role === "system") return { role, content: textOf(parts) };
   if (role === "user") return inputOf(parts, pictures);
   const content = parts
     .flatMap((part) => toContent(part, pictures))
     .map((part) =>
-      part.type === "tool-call" && Object.hasOwn(questions, part.toolCallId)
-        ? { ...part, interrupt: { type: "human" as const, payload: questions[part.toolCallId] } }
-        : part,
+      part.type === "tool-call" ? { ...part, ...extras.get(part.toolCallId) } : part,
     );
   return { role, content, status };
 }
@@ -182,10 +192,10 @@ function inputOf(parts: Part[], pictures: PictureUrls): ThreadMessageLike {
 
 /** `turn` is given only for a turn's last reply. */
 function statusOf({ status, parts }: Message, view: View, turn: Turn | undefined): MessageStatus {
-  if (status === "draft" && view.status === "running") return { type: "running" };
+  if (status === "draft" && isRunning(view)) return { type: "running" };
   // An approval can stay open after its turn has ended.
   const asks = parts.some((part) => isToolPart(part) && part.state === "approval-requested");
-  if (status === "draft" || asks) return { type: "requires-action", reason: "tool-calls" };
+  if (status === "draft" || asks) return NEEDS_ANSWER;
   if (turn?.outcome) return endingOf(turn);
   return status === "interrupted" ? { type: "incomplete", reason: "other" } : COMPLETE;
 }

@@ -47,6 +47,7 @@ function ReceiptCard({
   const { hasMore, next } = laterPages.at(-1) ?? receipt;
   const effects = pages.flatMap((page) => page.effects);
   const inputs = lostInputs(view, receipt, pages);
+  const files = pages.flatMap((page) => page.files);
   const { undoSnapshotId } = receipt;
   if (effects.length + inputs.length === 0 && !hasMore) return null;
 
@@ -72,6 +73,13 @@ function ReceiptCard({
             <code>{`${effect.tool} ${excerpt(JSON.stringify(effect.input) ?? "")}`}</code>{" "}
             {effect.status !== "unknown" && !effect.settledBy && OUTCOMES[effect.status]}
             <SettleEffect effect={effect} />
+          </li>
+        ))}
+      </List>
+      <List title="These files went back too:">
+        {files.map(({ path, change }) => (
+          <li key={path}>
+            <code>{path}</code> was {change}
           </li>
         ))}
       </List>

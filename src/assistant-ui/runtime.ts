@@ -11,7 +11,13 @@ import type { Client, PendingSend, SendInput, View } from "../client/index.ts";
 import { useSession } from "../client/react.ts";
 import { sendToolResult, useClientTools } from "./client-tools.ts";
 import { attachmentAdapter, usePictureUrls } from "./files.ts";
-import { detailsOf, type StetMessageDetails, shownMessages, toRepository } from "./messages.ts";
+import {
+  detailsOf,
+  isRunning,
+  type StetMessageDetails,
+  shownMessages,
+  toRepository,
+} from "./messages.ts";
 import { toInputParts } from "./parts.ts";
 import { queueAdapter } from "./queue.ts";
 import type { StetSession } from "./session.ts";
@@ -104,7 +110,7 @@ export function useStetRuntime(client: Client, options: StetRuntimeOptions = {})
     suggestions: options.suggestions,
     unstable_capabilities: options.unstable_capabilities,
     isLoading: !view && !thread.isNew && pending.length === 0 && live.connection !== "closed",
-    isRunning: view?.status === "running",
+    isRunning: isRunning(view),
     isDisabled: isDisabled || role === "viewer" || live.connection === "closed",
     // A customer's message recovers a crashed session. Anyone else has to choose how to recover.
     isSendDisabled: isSendDisabled || (view?.status === "crashed" && role !== "customer"),

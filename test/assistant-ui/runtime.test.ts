@@ -194,6 +194,29 @@ test("a person can give a client tool's result", async () => {
   expect(callOf(page).result).toEqual({ city: "Porto" });
 });
 
+test("a deferred call keeps the thread running, and shows its progress", async () => {
+  const page = await open();
+  page.send("build");
+  await page.shows("waiting", "build", "");
+  expect(page.state().isRunning).toBe(true);
+  const waitId = callOf(page).artifact.id;
+  await page.session().command({ type: "report-wait", waitId, progress: "half" });
+  await soon(() => callOf(page).artifact.progress).toBe("half");
+  await page.session().command({ type: "report-wait", waitId, output: "built" });
+  await page.shows("idle", "build", "Done.");
+  expect(callOf(page).result).toBe("built");
+});
+
+test("a sub-agent's approval is answered on the call that delegated", async () => {
+  const page = await open();
+  page.send("delegate");
+  await soon(() => callOf(page)?.approval?.prompt).toBe("A sub-agent asks to call pay with {}.");
+  const call = page.at(1).getMessagePartByIndex(0);
+  expect(call.getState().status.type).toBe("requires-action");
+  await call.respondToToolApproval({ approved: true });
+  await page.shows("idle", "delegate", "Done.");
+});
+
 test("an attached picture is stored and shown, and an edit keeps it", async () => {
   const page = await open();
   const bytes = Buffer.from(
@@ -298,10 +321,12 @@ test("an effect that a crash cut off is named, settled, and listed by the revert
   await soon(words).not.toContain("went back");
 });
 
-test("a receipt goes once the conversation moves on", async () => {
-  const page = await chat();
+test("a receipt lists files, and goes once the conversation moves on", async () => {
+  const page = await open();
+  page.send("write");
+  await page.shows("idle", "write", "Done.");
   await page.session().command({ type: "revert", snapshotId: page.session().view.snapshots[0].id });
-  await soon(() => page.element.textContent).toContain("forgot these messages:one");
+  await soon(() => page.element.textContent).toMatch(/messages:write.*plan.md was removed/);
   page.send("two");
   await page.shows("idle", "two", "Re: two");
   await soon(() => page.element.textContent).toBe("");

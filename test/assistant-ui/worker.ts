@@ -30,11 +30,23 @@ function modelThatCalls(toolName) {
   });
 }
 
-const tools = {
+const toolsOf = (turn) => ({
   pay: tool({ inputSchema, execute: () => "paid" }),
   ship: tool({ inputSchema, execute: never }),
   locate: tool({ inputSchema }),
-};
+  build: tool({
+    inputSchema,
+    execute: (_, options) => turn.call(options).defer({ timeoutMs: 600_000, start() {} }),
+  }),
+  delegate: tool({
+    inputSchema,
+    execute: (_, options) => turn.call(options).delegate("buyer", { text: "pay" }),
+  }),
+  write: tool({
+    inputSchema,
+    execute: (_, options) => turn.call(options).workspace.write("plan.md", "Go"),
+  }),
+});
 
 async function* say(text, turn) {
   if (turn.metadata?.fails) throw new StetError("failed_precondition", "No reply today.");
@@ -43,22 +55,26 @@ async function* say(text, turn) {
 }
 
 /** An input that names a tool calls it. Any other is echoed, and "hang" then never ends. */
+function reply(turn) {
+  const tools = toolsOf(turn);
+  const { text } = turn.prompt
+    .flatMap(({ role, content }) => (role === "user" ? content : []))
+    .findLast((part) => part.type === "text" && !part.text.startsWith("[Session note]"));
+  if (!tools[text]) return say(text, turn);
+  return streamText({
+    model: turn.model(modelThatCalls(text)),
+    messages: turn.prompt,
+    tools: turn.tools(tools),
+    toolApproval: { pay: "user-approval" },
+    stopWhen: isStepCount(3),
+  });
+}
+
 export class Session extends defineSession({
   directory,
   commitIntervalMs: 0,
-  reply(turn) {
-    const { text } = turn.prompt
-      .flatMap(({ role, content }) => (role === "user" ? content : []))
-      .findLast((part) => part.type === "text" && !part.text.startsWith("[Session note]"));
-    if (!tools[text]) return say(text, turn);
-    return streamText({
-      model: turn.model(modelThatCalls(text)),
-      messages: turn.prompt,
-      tools: turn.tools(tools),
-      toolApproval: { pay: "user-approval" },
-      stopWhen: isStepCount(3),
-    });
-  },
+  reply,
+  agents: { buyer: { reply } },
 }) {
   crash() {
     this.ctx.abort();

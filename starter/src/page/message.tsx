@@ -61,7 +61,7 @@ function Markdown() {
 }
 
 function ToolCall(call: ToolCallMessagePartProps) {
-  const { toolName, toolCallId, args, result, approval, respondToApproval } = call;
+  const { toolName, toolCallId, args, result, status, approval, respondToApproval } = call;
   return (
     <section className="card" aria-label={toolName}>
       <strong>{toolName}</strong>
@@ -69,7 +69,7 @@ function ToolCall(call: ToolCallMessagePartProps) {
       {result !== undefined && (
         <pre>{typeof result === "string" ? result : JSON.stringify(result, null, 2)}</pre>
       )}
-      {approval && approval.approved === undefined && result === undefined && (
+      {approval && approval.approved === undefined && status.type === "requires-action" && (
         <footer>
           <p>{approval.prompt ?? "This needs your approval."}</p>
           <button type="button" onClick={() => respondToApproval({ approved: false })}>
