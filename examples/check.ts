@@ -76,11 +76,12 @@ await checkTypes(
   "own-worker/worker.ts",
   "support-desk/worker.ts",
   "chat-platform/worker.ts",
+  "research-agent/worker.ts",
 );
 await checkTypes("elsewhere", "node-runner/runner.ts");
 await checkOwnWorker();
 await checkRunner("examples/node-runner/runner.ts");
 await checkRunner("examples/python-runner/runner.py");
-for (const example of ["support-desk", "chat-platform", "use-chat"]) {
+for (const example of ["support-desk", "chat-platform", "research-agent", "use-chat"]) {
   await runNode(`examples/${example}/check.ts`);
 }
