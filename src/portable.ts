@@ -4,6 +4,7 @@ export { type Placement, placed } from "./actors/placement.ts";
 export { type AgentOptions, agentReply } from "./adapters/agent/agent-reply.ts";
 export type { Command } from "./core/commands/table.ts";
 export { StetError } from "./core/protocol/errors.ts";
+export type { Trace } from "./core/protocol/otlp.ts";
 export type {
   Activity,
   Context,

@@ -58,8 +58,11 @@ export class SessionCaller {
   readonly sessionId: string;
   readonly caller: Caller;
   readonly #sessions: Namespace;
+  /** That of the request which this serves. A turn that one of its commands starts joins that trace. */
+  readonly #traceparent: string | undefined;
 
-  constructor(sessions: Namespace, sessionId: string, caller: Caller) {
+  constructor(sessions: Namespace, sessionId: string, caller: Caller, traceparent?: string) {
+    this.#traceparent = traceparent;
     if (caller.user) requireUser(caller.user);
     this.#sessions = sessions;
     this.sessionId = parse(idSchema, sessionId);
@@ -70,6 +73,7 @@ export class SessionCaller {
   /** The id is fixed before the first try, which makes every command safe to retry (L3). */
   command(command: { id?: unknown; type: string }): Promise<string> {
     const text = JSON.stringify({
+      traceparent: this.#traceparent,
       ...command,
       id: command.id === undefined ? crypto.randomUUID() : command.id,
     });

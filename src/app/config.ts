@@ -39,6 +39,19 @@ const list = text.transform((given) =>
     .filter(Boolean),
 );
 
+/** As OpenTelemetry defines them: `name=value`, with commas between, and each value percent-encoded. */
+const headers = list
+  .refine(
+    (pairs) => pairs.every((pair) => /^[\w-]+\s*=([^%]|%[0-7][\da-f])*$/i.test(pair)),
+    "must be name=value pairs, separated by commas",
+  )
+  .transform(
+    (pairs) =>
+      Object.fromEntries(
+        pairs.map((pair) => pair.split(/\s*=\s*(.*)/s, 2).map(decodeURIComponent)),
+      ) as Record<string, string>,
+  );
+
 const origins = list.refine(
   (list) => list.every((origin) => URL.parse(origin)?.origin === origin),
   "must be origins with no path, such as https://example.com, separated by commas",
@@ -84,6 +97,8 @@ const variables = z.object({
   OPERATOR_CLAIM: text.regex(/^[^=]+(=.+)?$/, "must be a claim's name, or name=value").optional(),
   APPROVAL_TIMEOUT_SECONDS: amount.default(0),
   RETENTION_DAYS: amount.default(0),
+  OTEL_EXPORTER_OTLP_ENDPOINT: url.optional(),
+  OTEL_EXPORTER_OTLP_HEADERS: headers.optional(),
   WEBHOOK_URL: url.optional(),
   WEBHOOK_SECRET: text.optional(),
 });

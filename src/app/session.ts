@@ -65,6 +65,10 @@ export function sessionOptions(env: Env): Options {
     approvalTimeoutMs: config.APPROVAL_TIMEOUT_SECONDS * 1000 || undefined,
     retentionMs: config.RETENTION_DAYS * DAY_MS || undefined,
     onEvent: webhook(config),
+    traces: {
+      url: config.OTEL_EXPORTER_OTLP_ENDPOINT?.replace(/\/?$/, "/v1/traces"),
+      headers: config.OTEL_EXPORTER_OTLP_HEADERS,
+    },
     admit: async (user, command) => {
       const limit = config.TURNS_PER_MINUTE;
       if (limit > 0) await takeQuota(quotas, user.id, command, limit);

@@ -1,6 +1,7 @@
 export type { Command, CommandResults, Query, QueryResults } from "../core/commands/table.ts";
 export { type ErrorBody, type ErrorCode, StetError } from "../core/protocol/errors.ts";
 export { isFiring } from "../core/protocol/firings.ts";
+export type { Trace } from "../core/protocol/otlp.ts";
 export type {
   Activity,
   Approval,

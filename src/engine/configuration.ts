@@ -2,6 +2,7 @@ import type { UIMessage } from "ai";
 import type { SummaryRequest } from "../core/context/summary-request.ts";
 import type { DocumentReader } from "../core/files/documents.ts";
 import { StetError } from "../core/protocol/errors.ts";
+import type { OtlpSpan } from "../core/protocol/otlp.ts";
 import type {
   HookEvent,
   StepAdmission,
@@ -11,6 +12,7 @@ import type {
   User,
 } from "../core/protocol/types.ts";
 import type { Settings } from "../core/session/head.ts";
+import { sendSpans } from "../runners/collector.ts";
 import type { DispatchTarget } from "../runners/dispatch.ts";
 import { summarizeWith } from "../runners/summarize.ts";
 import type { Reply } from "../runners/turn.ts";
@@ -34,6 +36,7 @@ export interface Hooks {
   onTurnEnd?(ending: TurnEnding): unknown;
   summarize?(request: SummaryRequest, signal: AbortSignal): Promise<{ text: string; usage: Usage }>;
   onEvent?(event: HookEvent): unknown;
+  sendSpans?(spans: OtlpSpan[]): unknown;
   documents?: DocumentReader;
 }
 
@@ -53,6 +56,8 @@ export function configure<Env, State, M extends UIMessage>(
   if (options !== definition) checkSessionOptions(options);
   const { runners, admit, admitStep, canApprove, onTurnEnd, directory } = options;
   const { summarize, onEvent, teams, authorize, approvalTimeoutMs } = options;
+  const { traces = {} } = options;
+  const collector = traces.url;
   return {
     settings: {
       limits: withDefaultLimits(options.limits),
@@ -68,6 +73,8 @@ export function configure<Env, State, M extends UIMessage>(
       agents: Object.keys(options.agents ?? {}),
       hasDirectory: directory !== undefined,
       hasTurnEndHook: onTurnEnd !== undefined,
+      hasCollector: collector !== undefined,
+      tracesIncludeText: traces.includeText === true,
       hasEventHook: onEvent !== undefined,
       actsUnasked: options.reply?.actsUnasked === true,
       approvalTimeoutMs: approvalTimeoutMs === undefined ? null : Math.ceil(approvalTimeoutMs),
@@ -92,6 +99,8 @@ export function configure<Env, State, M extends UIMessage>(
             signal,
             options.summaryInstructions,
           )),
+      sendSpans:
+        collector === undefined ? undefined : (spans) => sendSpans(collector, traces, spans),
       onEvent: onEvent && ((event) => onEvent(event, env)),
       onTurnEnd: onTurnEnd && ((ending) => onTurnEnd(ending, env)),
     },

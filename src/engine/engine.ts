@@ -13,12 +13,14 @@ import { TICKET_PREFIX } from "../core/protocol/events.ts";
 import { idSchema } from "../core/protocol/fields.ts";
 import { requireDepth } from "../core/protocol/json.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
+import { spansIn, type Trace, traceOf } from "../core/protocol/otlp.ts";
 import { parse, parseTagged, requireObject } from "../core/protocol/parse.ts";
 import type { Report, StepAnswer, Work } from "../core/protocol/reports.ts";
 import { REPORTS } from "../core/protocol/reports.ts";
 import type { User } from "../core/protocol/types.ts";
 import type { Caller } from "../core/session/access.ts";
 import { authorizeReader } from "../core/session/access.ts";
+import { validTraceparent } from "../core/session/trace-ids.ts";
 import { checkRunner, runnerProblem } from "../core/turns/recovery.ts";
 import { viewOf } from "../core/view/read.ts";
 import { withTimeLimit } from "../system/clock.ts";
@@ -118,11 +120,12 @@ export class Engine implements EngineAccess {
 
   #requestOf(sessionId: string, caller: Caller, raw: unknown): CommandRequest {
     requireDepth(raw, this.path.session.settings.limits.jsonDepth);
-    const { id = this.platform.newId(), ...rest } = requireObject(raw);
+    const { id = this.platform.newId(), traceparent, ...rest } = requireObject(raw);
     return {
       sessionId,
       caller,
       id: parse(idSchema, id),
+      traceparent: validTraceparent(traceparent),
       command: parseTagged<Command>(COMMANDS, rest),
     };
   }
@@ -166,10 +169,16 @@ export class Engine implements EngineAccess {
   query(caller: Caller, raw: unknown): unknown {
     const query = parseTagged<Query>(QUERIES, raw);
     const read = (): unknown => this.enter(() => answerQuery(this.path.session, caller, query));
+    if (query.type === "trace") return this.#withChildSpans(read() as Trace, query.turnId);
     const { isPending } = queryRow(query.type);
     return isPending && "waitMs" in query && query.waitMs
       ? this.#readWhenDone(read, isPending, query.waitMs)
       : read();
+  }
+
+  async #withChildSpans(trace: Trace, turnId: string): Promise<Trace> {
+    const spans = spansIn(trace);
+    return traceOf([...spans, ...(await this.#tree.childSpans(turnId, spans[0]?.traceId ?? ""))]);
   }
 
   async #readWhenDone(
@@ -216,7 +225,7 @@ export class Engine implements EngineAccess {
 
   /** Takes a message from this session's parent or from one of its children. */
   hear(message: Order | ChildReport): Promise<ParentAnswer> {
-    if (message.type !== "report" && this.path.session.head.life === "absent")
+    if ("childId" in message && this.path.session.head.life === "absent")
       configureChild(this.#configuration, message.type === "work" ? message.parent.agent : null);
     return this.enter(() => this.#tree.receive(message));
   }

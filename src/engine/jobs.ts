@@ -8,6 +8,7 @@ import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { removeSchedule } from "../core/schedules/schedules.ts";
 import type { Change } from "../core/session/change.ts";
 import type { Job } from "../core/session/jobs.ts";
+import { turnSpans } from "../core/traces/trace.ts";
 import { fireSchedule, firingId, readyToFire } from "../core/turns/firings.ts";
 import { reportResults, userOfResult } from "../core/turns/results.ts";
 import { sleep, withTimeLimit } from "../system/clock.ts";
@@ -65,6 +66,15 @@ const JOB_KINDS: { [Kind in Job["kind"]]: JobKind<Kind> } = {
   },
   child: { run: (job, { tree }) => tree.sendOrder(job), mayGiveUp: false },
   "delete-child": { run: ({ childId }, { tree }) => tree.deleteChild(childId), mayGiveUp: false },
+  trace: {
+    run({ turnId }, { engine, hooks }) {
+      const { session } = engine.path;
+      // A turn that is open again adds another job when it ends. Each child sends its own spans.
+      const isFinished = session.head.life === "live" && session.head.turn?.id !== turnId;
+      return isFinished && hooks.sendSpans?.(turnSpans(session, turnId));
+    },
+    mayGiveUp: true,
+  },
   parent: { run: (_, { tree }) => tree.report(), mayGiveUp: false },
   expiry: {
     run: (_, { engine }) => engine.enterInOrder(async () => engine.path.commit(expireIfIdle)),

@@ -13,6 +13,7 @@ import type {
   TurnEnding,
   User,
 } from "../core/protocol/types.ts";
+import type { TraceOptions } from "../runners/collector.ts";
 import type { Fetcher } from "../runners/fetcher.ts";
 import type { Model } from "../runners/model-types.ts";
 import type { Reply, ReplyTurn } from "../runners/turn.ts";
@@ -99,6 +100,8 @@ export interface SessionOptions<Env = unknown, State = unknown, M extends UIMess
   onTurnEnd?: (ending: TurnEnding, env: Env) => void | Promise<void>;
   /** Runs at least once for each event, in no fixed order. It is retried if it throws. */
   onEvent?: (event: HookEvent, env: Env) => void | Promise<void>;
+  /** Sends each finished turn's trace to an OpenTelemetry collector. */
+  traces?: TraceOptions;
   /** Turns teams on. It says, from a user's claims, which team they are in and whether as an operator. */
   teams?: (user: User, env: Env) => TeamPlace;
   /** Narrows what each role may do: return false, or throw a `StetError`, to refuse a command. */
@@ -187,6 +190,13 @@ const optionsSchema = z
     canApprove: callbackSchema,
     onTurnEnd: callbackSchema,
     onEvent: callbackSchema,
+    traces: z
+      .strictObject({
+        url: z.url({ protocol: /^https?$/ }),
+        headers: z.record(z.string(), z.string()),
+        includeText: z.boolean(),
+      })
+      .partial(),
     teams: callbackSchema,
     authorize: callbackSchema,
     expose: z.array(

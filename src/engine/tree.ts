@@ -10,9 +10,11 @@ import type {
 import { childStepOf, failChild, orderFor, takeReport } from "../core/agents/parent.ts";
 import { Fault, StetError } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
+import type { OtlpSpan } from "../core/protocol/otlp.ts";
 import type { Report } from "../core/protocol/reports.ts";
 import { liveEpoch } from "../core/session/head.ts";
 import type { Job } from "../core/session/jobs.ts";
+import { childrenOfTurn, turnSpans, turnsInTrace } from "../core/traces/trace.ts";
 import { sleep, withTimeLimit } from "../system/clock.ts";
 import type { CommitPath } from "./commit-path.ts";
 import type { Hooks } from "./configuration.ts";
@@ -41,6 +43,14 @@ export class Tree {
   /** Takes a message from another session of the tree. */
   async receive(message: Order | ChildReport): Promise<ParentAnswer> {
     const path = this.#path;
+    if (message.type === "trace") {
+      const { traceId } = message;
+      const turns = turnsInTrace(path.session, traceId).map(async (id) => [
+        ...turnSpans(path.session, id),
+        ...(await this.childSpans(id, traceId)),
+      ]);
+      return { spans: (await Promise.all(turns)).flat() };
+    }
     if (message.type !== "report") {
       path.commit((change) => takeOrder(change, message));
       return {};
@@ -62,6 +72,15 @@ export class Tree {
     return "refusal" in next
       ? next
       : { refusal: await refusalOfStep(this.#hooks, this.#platform, next) };
+  }
+
+  /** The spans of a turn's children, and of theirs (X2). */
+  async childSpans(turnId: string, traceId: string): Promise<OtlpSpan[]> {
+    const children = childrenOfTurn(this.#path.session, turnId);
+    const answers = await Promise.all(
+      children.map((id) => this.#tell(id, { type: "trace", traceId })),
+    );
+    return answers.flatMap(({ spans = [] }) => spans);
   }
 
   /** For a parent's job. */

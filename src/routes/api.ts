@@ -115,7 +115,12 @@ export class Api {
   }
 
   session(c: Context, caller: Caller, sessionId = c.req.param("id") ?? ""): SessionCaller {
-    return new SessionCaller(this.options.sessions(c.env), sessionId, caller);
+    return new SessionCaller(
+      this.options.sessions(c.env),
+      sessionId,
+      caller,
+      c.req.header("traceparent"),
+    );
   }
 
   /** It can be read once, and only until the route has answered. */

@@ -1,10 +1,12 @@
 import { reduceDraft } from "../core/fold/draft.ts";
+import { patched } from "../core/fold/fold-part.ts";
 import type { Commit, SessionEvent } from "../core/protocol/events.ts";
 import { jsonBytes } from "../core/protocol/json.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Message } from "../core/protocol/types.ts";
 import type { Change, Loaded } from "../core/session/change.ts";
 import { emptyHead, type Head } from "../core/session/head.ts";
+import { type Mark, reduceMarks } from "../core/session/timeline.ts";
 import { Rows } from "./rows.ts";
 import { formatOf } from "./schema.ts";
 import type { Sql } from "./sql.ts";
@@ -33,7 +35,7 @@ export class CommitLog {
   readonly #sql: Sql;
   readonly #log: Rows<Commit>;
   readonly #head: Rows<{ head: Head; replayAfter: number }>;
-  readonly #draft: Rows<Message>;
+  readonly #draft: Rows<Message & { marks?: Mark[] }>;
 
   constructor(sql: Sql) {
     this.#sql = sql;
@@ -51,6 +53,7 @@ export class CommitLog {
         headJson: JSON.stringify(emptyHead()),
         seq: 0,
         draft: null,
+        marks: [],
         draftBytes: 0,
         outputAt: now,
         replayAfter: 0,
@@ -58,20 +61,24 @@ export class CommitLog {
       };
     let seq = saved.replayAfter;
     let replayChars = 0;
-    let draft = this.#draft.get("draft") ?? null;
+    const copy = this.#draft.get("draft");
+    let marks = copy?.marks ?? [];
+    let draft: Message | null = copy ? patched(copy, { marks: undefined }) : null;
     const hasLog = saved.head.life !== "deleted";
     for (let frame = hasLog && this.#frame(seq + 1); frame; frame = this.#frame(++seq + 1)) {
-      draft = (JSON.parse(frame) as Commit).events.reduce(reduceDraft, draft);
+      const { events } = JSON.parse(frame) as Commit;
+      draft = events.reduce(reduceDraft, draft);
+      marks = events.reduce(reduceMarks, marks);
       replayChars += frame.length;
     }
     const draftBytes = draft ? jsonBytes(draft.parts) : 0;
     const headJson = JSON.stringify(saved.head);
-    return { ...saved, headJson, seq, replayChars, draft, draftBytes, outputAt: now };
+    return { ...saved, headJson, seq, replayChars, draft, marks, draftBytes, outputAt: now };
   }
 
   /** Call it inside the transaction. `frame` is null for a change that readers cannot see. */
   save(before: Saved, change: Change, frame: string | null): Saved {
-    const { head, draft, draftBytes, outputAt, dropsLog } = change;
+    const { head, draft, marks, draftBytes, outputAt, dropsLog } = change;
     if (head.life === "deleted") return this.#saveDeleted(before, head);
     if (dropsLog) this.#log.clear();
     const seq = before.seq + (frame === null ? 0 : 1);
@@ -85,7 +92,7 @@ export class CommitLog {
     const isCostly =
       seq - replayAfter >= logCommits / 2 || replayChars > 2 * draftBytes + catchUpBytes;
     if (!draft || dropsLog || isCostly) {
-      if (draft) this.#draft.put("draft", JSON.stringify(draft));
+      if (draft) this.#draft.put("draft", JSON.stringify({ ...draft, marks }));
       [replayAfter, replayChars] = [seq, 0];
     }
 
@@ -99,7 +106,7 @@ export class CommitLog {
     if (headJson !== before.headJson || replayAfter !== before.replayAfter) {
       this.#head.put("head", `{"head":${headJson},"replayAfter":${replayAfter}}`);
     }
-    return { head, headJson, seq, draft, draftBytes, outputAt, replayAfter, replayChars };
+    return { head, headJson, seq, draft, marks, draftBytes, outputAt, replayAfter, replayChars };
   }
 
   /** A deleted session has no `log` or `pieces` table, and its head is small. */

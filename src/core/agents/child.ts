@@ -31,7 +31,7 @@ const CLIENT_TOOL = {
 };
 
 /** Does what a parent's order says. It is safe to repeat, and an order that was overtaken does nothing. */
-export function takeOrder(change: Change, order: Order): void {
+export function takeOrder(change: Change, order: Exclude<Order, { type: "trace" }>): void {
   const { head } = change;
   if (order.type === "delete") {
     // A child that has yet to start leaves a deleted session too, so that a delayed order cannot start it.
@@ -91,6 +91,7 @@ function startWork(
     addJob(change, REPORT_JOB, { kind: "parent" });
     return;
   }
+  change.traceparent = input.traceparent;
   const given = { ...acceptInput(change, input, user, parent.waitId), turnId: change.newId() };
   startTurn(change, { input: given, ...senderOf(change, user, input) });
   stored(head.turn, "an open turn").isUnattended = isUnattended;

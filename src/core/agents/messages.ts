@@ -1,6 +1,7 @@
 import type { CallPlan } from "../calls/repeats.ts";
 import type { TaskResult } from "../calls/task-results.ts";
 import type { ToolPart } from "../fold/tool-parts.ts";
+import type { OtlpSpan } from "../protocol/otlp.ts";
 import type { Failure, Report } from "../protocol/reports.ts";
 import type { Effect, Part, User } from "../protocol/types.ts";
 import type { Head } from "../session/head.ts";
@@ -13,6 +14,8 @@ import type { Decision } from "../session/waits.ts";
 /** From a parent to a child. */
 export type Order =
   | { type: "delete"; childId: string }
+  /** Asks for its spans in this trace. */
+  | { type: "trace"; traceId: string }
   | {
       type: "work";
       childId: string;
@@ -72,6 +75,8 @@ export interface ParentAnswer {
   refusal?: Failure;
   /** To a question about a call: what to do, and the effect as it stood. */
   clearance?: Clearance;
+  /** From a child, to a `trace` order. */
+  spans?: OtlpSpan[];
 }
 
 export interface Clearance extends CallPlan {

@@ -104,6 +104,8 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
         yield {
           ...record,
           turn,
+          timelines: undefined,
+          traceparent: undefined,
           steers: record.steers?.filter(({ inputId }) => messageIds.has(inputId)),
         };
       }

@@ -6,9 +6,10 @@ import { fingerprint } from "../protocol/fingerprint.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Report, ReportResults } from "../protocol/reports.ts";
 import type { Change, SessionData } from "../session/change.ts";
-import { findCall, openTurn } from "../session/open-turn.ts";
+import { findCall, openTurn, turnRecord } from "../session/open-turn.ts";
 import type { EffectRecord } from "../session/records.ts";
 import type { Child, Task } from "../session/tasks.ts";
+import { traceparentOfCall } from "../session/trace-ids.ts";
 import { openTasks, type TaskWait } from "../session/waits.ts";
 import { recordPureCall } from "./announce.ts";
 import { effectRecord } from "./ledger.ts";
@@ -83,15 +84,18 @@ function refusalOf(
 
 /** Its id follows from the call's key, so nothing starts the same child twice (G1). */
 function newChild(
-  { head }: SessionData,
+  session: SessionData,
   record: EffectRecord,
   { agent, ...input }: NonNullable<Report<"defer">["delegate"]>,
 ): Child {
+  const { head } = session;
+  const turn = turnRecord(session, openTurn(session).id);
+  const traceparent = traceparentOfCall(session, turn, record.messageId, record.toolCallId);
   const hash = fingerprint([head.parent?.rootId ?? head.id, record.effect.id, agent]);
   return {
     sessionId: CHILD_PREFIX + hash.slice(0, 32),
     agent,
-    input: { ...input, isRerun: record.firstResult !== undefined },
+    input: { ...input, traceparent, isRerun: record.firstResult !== undefined },
     counted: { usage: {}, usageByModel: {}, steps: 0, number: 0, epoch: 0 },
   };
 }

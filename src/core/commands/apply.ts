@@ -18,12 +18,14 @@ export interface CommandRequest {
   caller: Caller;
   id: string;
   command: Command;
+  traceparent?: string;
 }
 
 /** A request that has passed the access check. With `repeat`, it was answered before. */
 export interface CheckedCommand extends Actor {
   command: Command;
   fingerprint: string;
+  traceparent?: string;
   repeat?: CommandRecord;
 }
 
@@ -32,8 +34,8 @@ const ID_TAKEN = "That id was used for another command.";
 /** Checks access, and finds the first answer if the command is a repeat (L3). */
 export function checkCommand(session: SessionData, request: CommandRequest): CheckedCommand {
   const { head, records, settings } = session;
-  const { caller, id, command, sessionId } = request;
-  const known = { id, sessionId, command, fingerprint: fingerprint(command) };
+  const { caller, id, command, sessionId, traceparent } = request;
+  const known = { id, sessionId, command, traceparent, fingerprint: fingerprint(command) };
   const earlier = head.life === "absent" ? undefined : records.commands.get(id);
   const { role: column, customer } = commandRow(command.type);
   const { user } = caller;
@@ -107,6 +109,7 @@ function keptUserId({ head }: SessionData, { id, user }: Pick<Actor, "id" | "use
 export function applyCommand(change: Change, checked: CheckedCommand): unknown {
   const { command, id, fingerprint } = checked;
   const { rule, keepsAnswer } = commandRow(command.type);
+  change.traceparent = checked.traceparent;
   const answer = rule(change, command, checked);
   if (keepsAnswer) {
     const result = keepsAnswer === true ? answer : keepsAnswer.pack(answer, change);

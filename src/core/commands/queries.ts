@@ -2,6 +2,7 @@ import * as z from "zod";
 import { missing } from "../protocol/errors.ts";
 import { referenceSchema } from "../protocol/fields.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
+import { type Trace, traceOf } from "../protocol/otlp.ts";
 import {
   effectShape,
   inputShape,
@@ -18,6 +19,7 @@ import {
   viewShape,
 } from "../protocol/shapes.ts";
 import type { TurnAnswer } from "../protocol/types.ts";
+import { turnSpans } from "../traces/trace.ts";
 import {
   isShown,
   outsideInput,
@@ -127,6 +129,17 @@ export const QUERIES = {
     }),
     isPending: isUnderWay,
     read: (session, { turnId }) => turnAnswerOf(session, turnId),
+  }),
+  trace: query({
+    summary: "Read a turn's trace, with its children's, as OTLP's JSON",
+    body: z.strictObject({ turnId: referenceSchema }),
+    answer: z.object({
+      resourceSpans: z.array(z.looseObject({})),
+    }) as z.ZodType as z.ZodType<Trace>,
+    role: "viewer",
+    outside: null,
+    // The engine adds the children's spans, which it must await.
+    read: (session, { turnId }) => traceOf(turnSpans(session, turnId)),
   }),
   search: query({
     summary: "Find the messages that hold some text, newest first",

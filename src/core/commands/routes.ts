@@ -48,6 +48,7 @@ export const QUERY_ROUTES: Record<QueryType, string> = {
   receipt: "/receipts/:receiptId",
   receipts: "/receipts",
   turn: "/turns/:turnId",
+  trace: "/turns/:turnId/trace",
   search: "/search",
   schedules: "/schedules",
   effects: "/effects",

@@ -27,7 +27,7 @@ export type CommandBody<T extends CommandType> = z.infer<(typeof COMMANDS)[T]["b
 
 /** A command as a caller writes it. Give an `id` to make a retry safe. */
 export type Command<T extends CommandType = CommandType> = {
-  [K in T]: { type: K; id?: string } & Fields<CommandBody<K>>;
+  [K in T]: { type: K; id?: string; traceparent?: string } & Fields<CommandBody<K>>;
 }[T];
 
 export type Query<T extends QueryType = QueryType> = {

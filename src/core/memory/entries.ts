@@ -15,11 +15,11 @@ function nextLink(change: Change, during: string | undefined) {
 export function addMessage(
   change: Change,
   make: (position: number) => Message,
-  { during, firedAt }: Pick<Entry, "during" | "firedAt"> = {},
+  { during, firedAt, marks }: Pick<Entry, "during" | "firedAt" | "marks"> = {},
 ): Message {
   const link = nextLink(change, during);
   const message = make(link.position);
-  change.records.entries.add({ ...link, firedAt, message });
+  change.records.entries.add({ ...link, firedAt, marks, message });
   change.head.lastMessageId = message.id;
   markUnread(change, message);
   return message;

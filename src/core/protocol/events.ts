@@ -18,6 +18,7 @@ import type {
   Status,
   ToolCall,
   Turn,
+  Usage,
   View,
   Wait,
 } from "./types.ts";
@@ -31,6 +32,12 @@ export type StateEdit = { path: (string | number)[] } & (
   | { op: "splice"; start: number; end: number; value: string | unknown[] }
 );
 
+/** Which model made a step, and what that used. */
+export interface StepReport {
+  model?: string;
+  usage?: Usage;
+}
+
 /** Everything that can happen to a session, as its readers see it. */
 export type SessionEvent =
   | { type: "message"; message: Message }
@@ -38,7 +45,8 @@ export type SessionEvent =
   | { type: "queued"; input: Input }
   | { type: "dequeued"; inputId: string }
   | { type: "turn-started"; turn: Turn; draft: Message }
-  | { type: "output"; messageId: string; chunks: Chunk[] }
+  /** It has `at` if a step or a call begins or ends in it, and `step` if a step ends. Outside readers get neither. */
+  | { type: "output"; messageId: string; chunks: Chunk[]; at?: number; step?: StepReport }
   /** A steer has split the reply. The draft settles here, and `turn-started` brings the turn's next one. */
   | { type: "reply-ended"; messageId: string; position: number }
   | {

@@ -113,6 +113,8 @@ export const FIXED_LIMITS = {
   progressBytes: 4 * KB,
   /** The longest that a call can be deferred. */
   deferMs: 365 * 24 * 3_600_000,
+  /** How long the trace of a crashed turn waits for the turn to be continued, before it is sent as it is. */
+  crashedTraceMs: 5 * 60_000,
   /** How long one session of a tree waits for another's answer. */
   treeMs: 60_000,
   /** The calls of all parked approvals together. */

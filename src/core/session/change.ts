@@ -4,6 +4,7 @@ import type { Message } from "../protocol/types.ts";
 import type { Head, Settings } from "./head.ts";
 import type { Job } from "./jobs.ts";
 import type { Records } from "./records.ts";
+import { type Mark, reduceMarks } from "./timeline.ts";
 import type { Wait } from "./waits.ts";
 
 /** What a session keeps in memory. The rest is read from its records when needed. */
@@ -11,6 +12,8 @@ export interface Loaded {
   head: Head;
   seq: number;
   draft: Message | null;
+  /** What has happened while the draft was written. */
+  marks: Mark[];
   /** The size of the output so far, which is held against the limit on a reply. */
   draftBytes: number;
   /** When the run last reported anything. It is not stored, and counts afresh from each waking. */
@@ -33,6 +36,7 @@ export class Change implements SessionData {
   /** The `seq` that this commit gets if it emits anything. */
   readonly seq: number;
   draft: Message | null;
+  marks: Mark[];
   draftBytes: number;
   outputAt: number;
   readonly records: Records;
@@ -51,12 +55,15 @@ export class Change implements SessionData {
   dryRun = false;
   /** Set by a rule after which the earlier commits must not be kept, since they hold erased text. */
   dropsLog = false;
+  /** The W3C `traceparent` that the command came with. A turn that it starts joins that trace (X2). */
+  traceparent: string | undefined;
 
   /** `headJson` is the session's head, from which the copy is made. */
   constructor(session: SessionData, headJson: string, newId: () => string) {
     this.head = JSON.parse(headJson);
     this.seq = session.seq + 1;
     this.draft = session.draft;
+    this.marks = session.marks;
     this.draftBytes = session.draftBytes;
     this.outputAt = session.outputAt;
     this.records = session.records;
@@ -68,5 +75,6 @@ export class Change implements SessionData {
   emit(event: SessionEvent): void {
     this.events.push(event);
     this.draft = reduceDraft(this.draft, event);
+    this.marks = reduceMarks(this.marks, event);
   }
 }

@@ -1,4 +1,5 @@
 import type { Effect, Message, Outcome } from "../protocol/types.ts";
+import type { Mark } from "./timeline.ts";
 
 /** A fact that the model is told and the transcript does not show. Its wording is derived (P2). */
 export type Note =
@@ -24,6 +25,8 @@ export type Entry = {
   during?: string;
   /** For an input that a schedule sent: the date and time, as the model is told them. */
   firedAt?: string;
+  /** For a reply: what happened while it was written. */
+  marks?: Mark[];
 } & ({ message: Message; note?: never } | { note: Note; turnId: string | null; message?: never });
 
 /** What a cut is planned by, so that planning reads no body (M4). */

@@ -34,6 +34,8 @@ export interface Settings {
   hasDirectory: boolean;
   hasTurnEndHook: boolean;
   hasEventHook: boolean;
+  hasCollector: boolean;
+  tracesIncludeText: boolean;
   approvalTimeoutMs: number | null;
   retentionMs: number | null;
   /** What outside readers get besides the conversation (O1). */

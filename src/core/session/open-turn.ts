@@ -1,9 +1,11 @@
 import type { ToolPart } from "../fold/tool-parts.ts";
 import { isToolPart, toolCallOf } from "../fold/tool-parts.ts";
+import type { StepReport } from "../protocol/events.ts";
 import type { Chunk } from "../protocol/types.ts";
 import type { Change, SessionData } from "./change.ts";
 import type { TurnRecord } from "./records.ts";
 import { stored } from "./records.ts";
+import { makesMark } from "./timeline.ts";
 import type { OpenTurn } from "./turn.ts";
 
 export function openTurn({ head }: SessionData): OpenTurn {
@@ -28,7 +30,24 @@ export function findCall({ draft }: SessionData, toolCallId: string): ToolPart |
 /** Output that the session itself adds to the draft. It is not held against the reply's limit. */
 export function emitOutput(change: Change, chunks: Chunk[]): void {
   if (chunks.length === 0) return;
-  change.emit({ type: "output", messageId: stored(change.draft, "the draft").id, chunks });
+  const { id: messageId } = stored(change.draft, "the draft");
+  const step = chunks.some(({ type }) => type === "finish-step") && {
+    step: takeStepReport(change),
+  };
+  change.emit({
+    type: "output",
+    messageId,
+    chunks,
+    ...(chunks.some(makesMark) && { at: change.now }),
+    ...step,
+  });
+}
+
+function takeStepReport(change: Change): StepReport {
+  const { run, attempt } = openTurn(change);
+  const report = { model: attempt.prompt.model, usage: run.stepUsage };
+  run.stepUsage = undefined;
+  return report;
 }
 
 /** Whether the runner announces each call to this part's tool before it runs it (E1). */

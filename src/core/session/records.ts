@@ -17,6 +17,7 @@ import type { Entry, Size } from "./entries.ts";
 import type { Memory, ReaderKind } from "./head.ts";
 import type { Job } from "./jobs.ts";
 import type { StateChange } from "./state-change.ts";
+import type { Timeline } from "./timeline.ts";
 import type { Wait, WaitKind } from "./waits.ts";
 import type { WorkspaceStore } from "./workspace.ts";
 
@@ -36,6 +37,7 @@ export interface Link {
 export interface Sender {
   user: User;
   metadata?: unknown;
+  traceparent?: string;
 }
 
 export interface TurnRecord extends Sender {
@@ -45,6 +47,8 @@ export interface TurnRecord extends Sender {
   given?: Given;
   /** Set if an answered wait started it. It then answers the note at that position, and not its input. */
   startedBy?: { waitId: string; notePosition: number };
+  /** One for each of its replies that has ended, oldest first. */
+  timelines?: Timeline[];
   /** The inputs that it took between steps, each with the memory from just before it (R8). */
   steers?: { inputId: string; before: Memory }[];
 }

@@ -42,6 +42,7 @@ export interface ChildInput {
   text?: string;
   parts?: InputPart[];
   metadata?: unknown;
+  traceparent: string;
   /** The call was done before and is to be done again, so the child's old answer will not do (E11). */
   isRerun: boolean;
 }

@@ -103,6 +103,8 @@ export interface Run {
   hasUnreadAnswer: boolean;
   /** The size of the reply, with its files, when the run began. */
   firstBytes: number;
+  /** What has been used since the last step ended. */
+  stepUsage?: Usage;
   /** A step has begun and not finished. */
   isInStep?: boolean;
   /**

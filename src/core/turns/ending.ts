@@ -12,6 +12,7 @@ import { addJob } from "../jobs/jobs.ts";
 import { addMessage, addNote } from "../memory/entries.ts";
 import { snapshotAfterTurn } from "../memory/snapshots.ts";
 import { filesOfTurn } from "../memory/workspace-reads.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Failure } from "../protocol/reports.ts";
 import type { Outcome, Turn, User } from "../protocol/types.ts";
 import { addUsage, addUsageByModel } from "../protocol/usage.ts";
@@ -19,6 +20,7 @@ import type { Change } from "../session/change.ts";
 import { isWaiting } from "../session/head.ts";
 import { openTurn, toolPartsOf, turnRecord } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
+import type { Timeline } from "../session/timeline.ts";
 import type { OpenTurn } from "../session/turn.ts";
 import { announceVersion } from "../session/versions.ts";
 import { releaseRun } from "./lease.ts";
@@ -51,6 +53,7 @@ export function endAttempt(change: Change, outcome: Outcome, failure?: Failure):
   const open = openTurn(change);
   completeUsage(change, outcome !== "completed");
   const messageId = storeDraft(change, outcome);
+  const timelines = withTimeline(change, outcome, messageId !== null);
   const position = messageId === null ? null : head.memory.position;
   if (outcome !== "completed") addNote(change, { kind: "interrupted", outcome }, open.id);
   const record = turnRecord(change, open.id);
@@ -62,7 +65,12 @@ export function endAttempt(change: Change, outcome: Outcome, failure?: Failure):
     outcome,
     failure,
   );
-  change.records.turns.put({ ...record, turn, given: given && { ...given, instructionsId } });
+  change.records.turns.put({
+    ...record,
+    turn,
+    timelines,
+    given: given && { ...given, instructionsId },
+  });
   change.emit({ type: "turn-ended", turnId: turn.id, outcome, turn, position });
   if (position !== null) announceVersion(change, { position });
   head.turn = null;
@@ -83,6 +91,11 @@ export function endAttempt(change: Change, outcome: Outcome, failure?: Failure):
     code: turn.error?.code,
     cause: failure?.cause,
   });
+  if (change.settings.hasCollector) {
+    // A crashed turn is usually continued soon, and its trace is then sent once, whole.
+    const dueAt = outcome === "crashed" ? change.now + FIXED_LIMITS.crashedTraceMs : undefined;
+    addJob(change, `trace:${turn.id}`, { kind: "trace", turnId: turn.id }, dueAt);
+  }
   if (change.settings.hasTurnEndHook) {
     const { user, metadata } = record;
     const ending = { sessionId: head.id, turn, messageId, usage, user, metadata };
@@ -90,12 +103,27 @@ export function endAttempt(change: Change, outcome: Outcome, failure?: Failure):
   }
 }
 
+/** The open turn's timelines, with that of the draft, which is ending. */
+export function withTimeline(
+  change: Change,
+  outcome: Timeline["outcome"],
+  isStored: boolean,
+): Timeline[] {
+  const { turn, timelines = [] } = turnRecord(change, openTurn(change).id);
+  const { id: messageId, createdAt: startedAt } = stored(change.draft, "the draft");
+  const marks = isStored ? undefined : change.marks;
+  return [
+    ...timelines,
+    { attempt: turn.attempts, messageId, startedAt, endedAt: change.now, outcome, marks },
+  ];
+}
+
 /** Returns the message's id, or null if the draft shows nothing and so is not stored. */
 function storeDraft(change: Change, outcome: Outcome): string | null {
   closeDraft(change, outcome);
   const draft = stored(change.draft, "the draft");
   if (!hasOutput(draft.parts)) return null;
-  addMessage(change, (position) => settleDraft(draft, outcome, position));
+  addMessage(change, (position) => settleDraft(draft, outcome, position), { marks: change.marks });
   anchorStepCut(change);
   change.head.lastAssistantAt = change.now;
   return draft.id;

@@ -154,5 +154,5 @@ export function acceptInput(change: Change, body: InputBody, user: User, id: str
 
 export function senderOf(change: Change, user: User, { metadata }: { metadata?: unknown }): Sender {
   requireSize("The metadata", metadata, change.settings.limits.metadataBytes);
-  return { user, metadata };
+  return { user, metadata, traceparent: change.traceparent };
 }

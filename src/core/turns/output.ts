@@ -27,6 +27,7 @@ export function append(change: Change, progress: Progress): void {
   if (model) noteModel(change, model);
   if (chunks.some(isVisible)) keepTrial(change);
   if (tools) attempt.tools = tools;
+  if (usage) turn.run.stepUsage = addUsage(turn.run.stepUsage, usage);
   appendChunks(
     change,
     chunks.flatMap((chunk) => readChunk(change, chunk)),

@@ -13,6 +13,7 @@ import { openTurn, steeredTurnKey, toolPartsOf, turnRecord } from "../session/op
 import { stored } from "../session/records.ts";
 import { announceVersion } from "../session/versions.ts";
 import { shownInput } from "../view/queue.ts";
+import { withTimeline } from "./ending.ts";
 import { queuedInput, withdrawInput } from "./queue.ts";
 import { addInput, openDraft } from "./turns.ts";
 
@@ -69,7 +70,11 @@ function endReply(change: Change): boolean {
   const { attempt, run } = openTurn(change);
   const draft = stored(change.draft, "the draft");
   if (!hasOutput(draft.parts)) return false;
-  const { position } = addMessage(change, (at) => settleDraft(draft, "completed", at));
+  const { position } = addMessage(change, (at) => settleDraft(draft, "completed", at), {
+    marks: change.marks,
+  });
+  const record = turnRecord(change, openTurn(change).id);
+  change.records.turns.put({ ...record, timelines: withTimeline(change, "steered", true) });
   change.emit({ type: "reply-ended", messageId: draft.id, position });
   announceVersion(change, { position });
   anchorStepCut(change);

@@ -100,7 +100,9 @@ export function startWaitTurn(change: Change, wait: Wait): string {
 /** Starts the turn in which the model gets the results of tasks from the background, as whoever made their calls (W3). */
 export function startResultTurn(change: Change, waits: TaskWait[]): string {
   const first = stored(waits[0], "a result");
-  const { turn, user, metadata } = turnRecord(change, first.turnId);
+  const { turn, user, metadata, traceparent } = turnRecord(change, first.turnId);
+  // All that a child does belongs to the call that delegated to it (X2).
+  const sender = { user, metadata, traceparent: change.head.parent && traceparent };
   const [turnId, before] = [change.newId(), { ...change.head.memory }];
   tellWhatChanged(
     change,
@@ -108,12 +110,7 @@ export function startResultTurn(change: Change, waits: TaskWait[]): string {
   );
   for (const wait of waits) tellDecided(change, wait);
   const startedBy = { waitId: first.id, notePosition: change.head.memory.position };
-  openNewTurn(
-    change,
-    { turnId, inputId: turn.inputId, before, startedBy },
-    { user, metadata },
-    true,
-  );
+  openNewTurn(change, { turnId, inputId: turn.inputId, before, startedBy }, sender, true);
   resumeTasks(change, waits);
   return turnId;
 }

@@ -60,6 +60,7 @@ const QUERIES = {
   snapshots: FULL,
   receipt: FULL,
   receipts: FULL,
+  trace: FULL,
   schedules: FULL,
   effects: FULL,
   context: FULL,
