@@ -220,7 +220,10 @@ export class Engine implements EngineAccess {
       await this.#steps.waitOutPause();
       work = apply() as Work | null;
     }
-    return work && (await this.#steps.admitRun(work.epoch)) ? work : null;
+    const { erasedSeq } = this.path.session.head;
+    if (!work || !(await this.#steps.admitRun(work.epoch))) return null;
+    // A message may have been erased while `admitStep` was asked (D1).
+    return this.path.session.head.erasedSeq === erasedSeq ? work : apply();
   }
 
   /** Takes a message from this session's parent or from one of its children. */

@@ -11,7 +11,8 @@ import type { Effect } from "../protocol/types.ts";
 import type { Actor } from "../session/access.ts";
 import { mayDecide } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
-import type { EffectRecord, Link } from "../session/records.ts";
+import { turnRecord } from "../session/open-turn.ts";
+import { type EffectRecord, type Link, turnsUsingEffect } from "../session/records.ts";
 import { effectRecord, putEffect, withDoneAt, withStatus } from "./ledger.ts";
 
 /** Values in a note are cut to this, since the note is copied into memory. */
@@ -71,7 +72,8 @@ export function markForgottenEffects(
     const position = records.entries.replyOf(turnId);
     return position !== undefined && records.entries.get(position).message?.remembered;
   });
-  records.effects.mark([...answeredTurns(restored), ...stillRemembered], true);
+  records.effects.mark(stillRemembered, true);
+  markRestoredEffects(change, restored);
   // An edit of a steer forgets only the end of its turn.
   for (const id of effectsBefore(change, keptThrough, forgottenTurns))
     records.effects.put(effectRecord(change, id), true);
@@ -82,6 +84,24 @@ export function markForgottenEffects(
   const untold = new Set([...head.untoldResults, ...idsIn(forgotten)]);
   head.untoldResults = [...untold].filter((id) => !told.has(id)).slice(-FIXED_LIMITS.toldEffects);
   head.needsEffectsNote = true;
+}
+
+/** Memory may hold only some replies of a turn that was steered or continued, and so only the effects that those show. */
+function markRestoredEffects(change: Change, restored: Link[]): void {
+  const { records } = change;
+  const wholeTurns = new Set<string>();
+  for (const { role, turnId, position } of restored) {
+    if (role !== "assistant" || turnId === null) continue;
+    const { turn, steers } = turnRecord(change, turnId);
+    const reply = turn.attempts > 1 || steers ? records.entries.get(position).message : undefined;
+    // An erased reply no longer names its effects.
+    if (!reply || reply.erased) wholeTurns.add(turnId);
+    for (const id of effectIdsOf(reply ? [reply] : [])) {
+      const record = records.effects.get(id);
+      if (record && turnsUsingEffect(record).includes(turnId)) records.effects.put(record, true);
+    }
+  }
+  records.effects.mark([...wholeTurns], true);
 }
 
 /** The effects that the replies up to `position` show, of a turn whose later replies are forgotten. */

@@ -145,7 +145,7 @@ function notePrompt(change: Change, { memoryTokens }: Window): void {
 
 /** It changes whenever the prompt would no longer be the last one with the new steps added. */
 function promptVersion(session: SessionData): string {
-  const { prompting, memory } = session.head;
+  const { prompting, memory, erasedSeq } = session.head;
   const { clippedSteps, droppedFiles } = draftSizeOf(session, currentPlan(session).steps);
-  return [prompting.contextId, memory.position, clippedSteps, droppedFiles].join();
+  return [prompting.contextId, memory.position, erasedSeq, clippedSteps, droppedFiles].join();
 }
