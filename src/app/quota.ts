@@ -12,7 +12,9 @@ const MB = 1024 * 1024;
 /** What a command is taken to store at the least, so that a loop of tiny ones is limited too. */
 const LEAST_BYTES = 16 * 1024;
 
-/** `copies` are imports and forks. */
+const IMPORTS_PER_FORK = 8;
+
+/** `copies` are forks, and imports at a fraction of one. */
 type Amounts = Record<"turns" | "bytes" | "copies", number>;
 type Shortage = { of: keyof Amounts; waitMs: number };
 
@@ -71,7 +73,7 @@ export async function takeQuota(
   const limit = {
     turns: `${turns} turns`,
     bytes: `${megabytes} MB`,
-    copies: `${limits.copies} imports and forks`,
+    copies: `${limits.copies} forks or ${limits.copies * IMPORTS_PER_FORK} imports`,
   }[shortage.of];
   const seconds = Math.ceil(shortage.waitMs / 1000);
   throw new StetError(
@@ -123,6 +125,7 @@ function costOf(command: Admission): Amounts {
   return {
     turns: Number(["send", "edit", "regenerate", "continue", "summarize"].includes(command.type)),
     bytes: Math.max(bytes, LEAST_BYTES),
-    copies: Number(command.type === "import" || command.type === "fork"),
+    // A service's data export is one import for each conversation, and the bytes of each count anyway.
+    copies: command.type === "import" ? 1 / IMPORTS_PER_FORK : Number(command.type === "fork"),
   };
 }

@@ -9,7 +9,7 @@ import { exportTexts } from "../core/archive/export.ts";
 import type { ArchiveEnd, ArchivePage } from "../core/archive/items.ts";
 import { pagesOf } from "../core/archive/items.ts";
 import { outsideExportTexts } from "../core/archive/outside-export.ts";
-import { storeRecord } from "../core/archive/record-kinds.ts";
+import { storeRecords } from "../core/archive/record-kinds.ts";
 import { exportSourceOf } from "../core/archive/sources.ts";
 import type { Applied, CommandRequest } from "../core/commands/apply.ts";
 import type { Command } from "../core/commands/table.ts";
@@ -124,14 +124,14 @@ async function storePages(engine: EngineAccess, source: ArchiveSource): Promise<
       if (!hasBegun) path.commit(beginArchive);
       hasBegun = true;
       path.commit((change) => {
-        for (const item of page) {
-          if (item.kind === "end") {
-            finishArchive(change, { ...source, origin: originOf(source, item) }, item, totals);
-            // An imported conversation takes its own place in the list, and not today's.
-            if ("updatedAt" in item)
-              change.head.updatedAt = Math.min(Number(item.updatedAt), change.now);
-          } else if (item.kind !== "charge") storeRecord(change.records, item, totals);
-        }
+        storeRecords(
+          change.records,
+          page.filter((item) => "value" in item),
+          totals,
+        );
+        const end = page.at(-1);
+        if (end?.kind !== "end") return;
+        finishArchive(change, { ...source, origin: originOf(source, end) }, end, totals);
       });
     }
   } catch (error) {

@@ -4,7 +4,7 @@ import type { Message } from "../core/protocol/types.ts";
 import type { Entry } from "../core/session/entries.ts";
 import type { ReaderKind } from "../core/session/head.ts";
 import { type Link, type Records, stored } from "../core/session/records.ts";
-import { Rows } from "./rows.ts";
+import { type Row, Rows } from "./rows.ts";
 import type { Sql } from "./sql.ts";
 import { LIST } from "./sql.ts";
 
@@ -25,13 +25,36 @@ const CHAIN = `WITH RECURSIVE chain (at, up) AS (
     UNION ALL
     SELECT position, parent FROM chain JOIN entries ON position = up WHERE up >= ?2 LIMIT +?3)`;
 
-/** A chain's bodies are read together up to this size each, and larger ones as they are reached. */
+/** Bodies are read together up to this size each, and larger ones as they are reached. */
 const SMALL_BYTES = 64 * 1024;
+const SMALL_ENTRY = `position, remembered, forgotten_by AS forgottenBy,
+  iif(bytes > ${SMALL_BYTES}, '', body) AS body`;
+const READ_ROWS = 32;
 
 type LinkRow = Omit<Link, "size"> & { size: string };
 
 function toLink(row: LinkRow): Link {
   return { ...row, size: JSON.parse(row.size) };
+}
+
+function rowOf(entry: Entry): Row {
+  const { message } = entry;
+  const text = JSON.stringify(entry);
+  return {
+    key: entry.position,
+    json: text,
+    columns: {
+      parent: entry.parent,
+      message_id: message?.id ?? null,
+      role: message?.role ?? null,
+      turn_id: entry.message ? entry.message.turnId : entry.turnId,
+      bytes: byteLength(text),
+      size: JSON.stringify(sizeOf(entry)),
+      remembered: message?.remembered === false ? 0 : 1,
+      forgotten_by: message?.forgottenBy ?? null,
+      addressed: Number(message?.to !== undefined || message?.role === "system"),
+    },
+  };
 }
 
 /** O1. Which messages each kind of reader may see. `isShown` says the same of one message. */
@@ -56,27 +79,42 @@ export function entryStore(sql: Sql): Records["entries"] {
     return entry;
   }
 
-  function one<Row>(columns: string, position: number): Row {
-    const [row] = sql.all<Row>(`SELECT ${columns} FROM entries WHERE position = ?`, position);
+  function one<Found>(columns: string, position: number): Found {
+    const [row] = sql.all<Found>(`SELECT ${columns} FROM entries WHERE position = ?`, position);
     return stored(row, `entry ${position}`);
   }
 
+  /** For a row of `SMALL_ENTRY`. */
+  function withBody(row: EntryRow): Entry {
+    return toEntry(row.body ? row : one(ENTRY, row.position));
+  }
+
+  /** In order. They come as one value, since each row of an answer costs far more than its number. */
+  function positionsOf(query: string): number[] {
+    const all = `SELECT json_group_array(position) AS list FROM (${query})`;
+    const positions: number[] = JSON.parse(sql.all<{ list: string }>(all)[0]?.list ?? "[]");
+    return positions.sort((a, b) => a - b);
+  }
+
   return {
-    add(entry) {
-      const { message } = entry;
-      const text = JSON.stringify(entry);
-      rows.put(entry.position, text, {
-        parent: entry.parent,
-        message_id: message?.id ?? null,
-        role: message?.role ?? null,
-        turn_id: entry.message ? entry.message.turnId : entry.turnId,
-        bytes: byteLength(text),
-        size: JSON.stringify(sizeOf(entry)),
-        remembered: message?.remembered === false ? 0 : 1,
-        forgotten_by: message?.forgottenBy ?? null,
-        addressed: Number(message?.to !== undefined || message?.role === "system"),
-      });
+    add: (entry) => rows.addAll([rowOf(entry)]),
+    addAll: (entries) => rows.addAll(entries.map(rowOf)),
+    *getAll(positions) {
+      const query = `SELECT ${SMALL_ENTRY} FROM json_each(?) CROSS JOIN entries ON position = value`;
+      for (let start = 0; start < positions.length; start += READ_ROWS) {
+        const list = JSON.stringify(positions.slice(start, start + READ_ROWS));
+        for (const row of sql.all<EntryRow>(query, list)) yield withBody(row);
+      }
     },
+    messages: () => positionsOf("SELECT position FROM entries WHERE role IS NOT NULL"),
+    versioned: () => positionsOf("SELECT position FROM entries WHERE version_group IS NOT NULL"),
+    possibleVersions: () =>
+      positionsOf(
+        `SELECT own.position FROM entries AS own LEFT JOIN entries AS up ON up.position = own.parent
+         WHERE iif(own.role = 'user', own.body = '+' OR instr(own.body, '"editOf":'),
+           own.role = 'assistant' AND (up.role IS NOT 'user' OR up.turn_id IS NOT own.turn_id
+             OR up.body = '+' OR instr(up.body, '"steer":true')))`,
+      ),
     rewrite(entry) {
       const text = JSON.stringify(entry);
       rows.rewrite(entry.position, text);
@@ -129,10 +167,7 @@ export function entryStore(sql: Sql): Records["entries"] {
           )
           .map(({ id, name }) => [id, name]),
       ),
-    notes: () =>
-      sql
-        .all<{ position: number }>("SELECT position FROM entries WHERE role IS NULL")
-        .map(({ position }) => position),
+    notes: () => positionsOf("SELECT position FROM entries WHERE role IS NULL"),
     get: (position) => toEntry(one(ENTRY, position)),
     link: (position) => toLink(one(LINK, position)),
     find: (id) =>
@@ -155,14 +190,12 @@ export function entryStore(sql: Sql): Records["entries"] {
       )[0]?.position ?? through,
     *chain(position, from) {
       const found = sql.all<EntryRow>(
-        `${CHAIN} SELECT position, remembered, forgotten_by AS forgottenBy,
-           iif(bytes > ${SMALL_BYTES}, '', body) AS body
-         FROM chain CROSS JOIN entries ON position = at`,
+        `${CHAIN} SELECT ${SMALL_ENTRY} FROM chain CROSS JOIN entries ON position = at`,
         position,
         from,
         -1,
       );
-      for (const row of found.reverse()) yield toEntry(row.body ? row : one(ENTRY, row.position));
+      for (const row of found.reverse()) yield withBody(row);
     },
     links: (position, from, limit) =>
       sql

@@ -88,6 +88,13 @@ function turnStore(sql: Sql): Records["turns"] {
       if (sql.all(query, id, afterMessageId, number).length > 0) rows.rewrite(id, json(record));
       else rows.put(id, json(record), { after_id: afterMessageId, number });
     },
+    addAll: (records) =>
+      rows.addAll(
+        records.map((record) => {
+          const { id, afterMessageId, number } = record.turn;
+          return { key: id, json: json(record), columns: { after_id: afterMessageId, number } };
+        }),
+      ),
     ids: () => sql.all<{ id: string }>("SELECT id FROM turns ORDER BY number").map(({ id }) => id),
     idsOfInput: (inputId) =>
       sql

@@ -8,6 +8,16 @@ const CONTINUED = "+";
 /** F3. A file is kept for as long as a row of one of these refers to it. */
 const HOLD_FILES = new Set(["entries", "inputs", "effects", "waits"]);
 
+/** What workerd allows a statement. */
+const MAX_PARAMETERS = 100;
+const SMALL_CHARS = 64 * 1024;
+
+export interface Row {
+  key: SqlValue;
+  json: string;
+  columns: Record<string, SqlValue>;
+}
+
 /** One table's rows by key, each with a JSON body of any size (L6). */
 export class Rows<Body> {
   readonly #sql: Sql;
@@ -42,13 +52,32 @@ export class Rows<Body> {
 
   put(key: SqlValue, json: string, columns: Record<string, SqlValue> = {}): void {
     const row = { ...columns, body: this.#spill(key, json) };
-    const names = Object.keys(row);
-    this.#sql.all(
-      `INSERT INTO ${this.#table} (${this.#key}, ${names}) VALUES (?${", ?".repeat(names.length)})
-       ON CONFLICT (${this.#key}) DO UPDATE SET ${names.map((name) => `${name} = excluded.${name}`)}`,
-      key,
-      ...Object.values(row),
-    );
+    this.#sql.all(this.#upsert(Object.keys(row), 1), key, ...Object.values(row));
+  }
+
+  /**
+   * Like `put` for each, for rows that hold no pieces or files yet. It writes as many in one
+   * statement as its parameters allow, since a statement costs more than a small row does.
+   */
+  addAll(rows: Row[]): void {
+    const names = Object.keys(rows[0]?.columns ?? {}).concat("body");
+    const perStatement = Math.floor(MAX_PARAMETERS / (names.length + 1));
+    const full = this.#upsert(names, perStatement);
+    let [values, count]: [SqlValue[], number] = [[], 0];
+    for (const { key, json, columns } of rows) {
+      const isPlain = json.length <= SMALL_CHARS && fileIdsInJson(json).length === 0;
+      values.push(key, ...Object.values(columns), isPlain ? json : this.#spill(key, json));
+      if (++count < perStatement && isPlain) continue;
+      this.#sql.all(count === perStatement ? full : this.#upsert(names, count), ...values);
+      [values, count] = [[], 0];
+    }
+    if (count > 0) this.#sql.all(this.#upsert(names, count), ...values);
+  }
+
+  #upsert(names: string[], rows: number): string {
+    const values = Array(rows).fill(`(?${", ?".repeat(names.length)})`);
+    return `INSERT INTO ${this.#table} (${this.#key}, ${names}) VALUES ${values}
+       ON CONFLICT (${this.#key}) DO UPDATE SET ${names.map((name) => `${name} = excluded.${name}`)}`;
   }
 
   /** False, and nothing is written, if the key is taken. */

@@ -100,7 +100,7 @@ export function* fromMessages(
     kind: "end",
     title: keptTitle ?? (firstTitle || null),
     memory: { position: memory.position, stateId: STATE_ID },
-    ...(updatedAt !== undefined && { updatedAt }),
+    updatedAt,
   };
 }
 

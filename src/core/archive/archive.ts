@@ -60,6 +60,7 @@ export function finishArchive(
     customerId,
     remembered,
     linksEffects,
+    updatedAt = change.now,
   }: ArchiveEnd,
   totals: ArchiveTotals,
 ): void {
@@ -77,6 +78,7 @@ export function finishArchive(
   Object.assign(head, {
     ...totals,
     origin,
+    updatedAt: Math.min(updatedAt, change.now),
     ...titlesOfCopy(change, title),
     memory,
     needsEffectsNote: effectsUntold,

@@ -1,12 +1,11 @@
 import { markerOf } from "../access/erasure.ts";
-import { effectIdsOf } from "../fold/tool-parts.ts";
+import { effectsOfReply } from "../calls/ledger.ts";
 import { missing, refuse } from "../protocol/errors.ts";
 import type { Empty, Input, Message } from "../protocol/types.ts";
 import type { Actor } from "../session/access.ts";
 import { actsAsOwner } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { inboxItems } from "../session/inbox.ts";
-import { isChild } from "../session/waits.ts";
 import { withdrawInput } from "../turns/queue.ts";
 import { addInput } from "../turns/turns.ts";
 import { titleOf } from "../view/title.ts";
@@ -31,7 +30,7 @@ export function eraseMessage(
     withdrawInput(change, messageId);
     addInput(change, { ...markerOf(message as Input), turnId: null });
   }
-  const effectIds = [...effectIdsOf([message as Message]), ...childEffectIds(change, messageId)];
+  const effectIds = effectsOfReply(change, message as Message);
   const erased = { message, turnIds: records.turns.idsOfInput(messageId), effectIds };
   for (const { erase } of Object.values(RECORD_KINDS)) erase?.(change, erased);
 
@@ -45,18 +44,6 @@ export function eraseMessage(
   change.emit({ type: "erased", messageId });
   change.logLines.push({ event: "erased", messageId });
   return {};
-}
-
-/** The effects that the children of a reply made. */
-function childEffectIds({ records }: SessionData, messageId: string): string[] {
-  const waits = records.waits.ofReply(messageId).filter(isChild);
-  const waitIds = new Set(waits.map(({ id }) => id));
-  const rows = [...new Set(waits.map(({ turnId }) => turnId))].flatMap((id) =>
-    records.effects.ofTurn(id),
-  );
-  return rows
-    .map(({ id }) => id)
-    .filter((id) => waitIds.has(records.effects.get(id)?.waitId ?? ""));
 }
 
 function findMessage({ records, draft }: SessionData, id: string): Message | Input | undefined {

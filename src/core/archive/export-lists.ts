@@ -5,12 +5,13 @@ import { withVersions } from "../session/versions.ts";
 import type { ExportSource } from "./sources.ts";
 
 export function* exportMessages(source: ExportSource): Generator<object> {
+  const versioned = new Set(source.records.entries.versioned());
   for (const { message, parent, during, firedAt } of entriesOf(source, "messages")) {
     if (!message) continue;
     const forgottenBy = source.forgotten.get(message.position);
     const remembered = !source.forgotten.has(message.position);
     yield {
-      ...withVersions(source.records, [message])[0],
+      ...(versioned.has(message.position) ? withVersions(source.records, [message])[0] : message),
       remembered,
       forgottenBy,
       parent,
@@ -26,19 +27,13 @@ export function* exportNotes(source: ExportSource): Generator<object> {
   }
 }
 
-/** One is held at a time. The bodies of the other sort are not read. */
+/** The bodies of the other sort are not read. */
 function* entriesOf(
   { records, position, open }: ExportSource,
   sort: "messages" | "notes",
 ): Generator<Entry> {
   const { entries } = records;
-  for (
-    let link = entries.after(0);
-    link && link.position <= position;
-    link = entries.after(link.position)
-  ) {
-    if ((link.role === null) === (sort === "notes")) yield entries.get(link.position);
-  }
+  yield* entries.getAll(entries[sort]().filter((each) => each <= position));
   yield* open.entries;
 }
 

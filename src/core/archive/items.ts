@@ -10,6 +10,8 @@ import type { FilePiece } from "./file-pieces.ts";
 
 /** A page is copied several times on its way, and many may be on their way at once (F4). */
 const PAGE_CHARS = FIXED_LIMITS.pageBytes / 4;
+/** Each page is a transaction, which writes every part of an index that it touches. */
+const PAGE_ITEMS = 4_000;
 
 /** The kinds of record that a fork or an import brings, as they travel. */
 export interface ArchiveValues {
@@ -46,6 +48,8 @@ export interface ArchiveEnd {
   remembered?: Remembered;
   /** Its replies are of format 1, and do not name their effects. */
   linksEffects?: boolean;
+  /** When an imported conversation was last active, which is its place in the list. */
+  updatedAt?: number;
   /** A hash of the imported file, by which a retry is known. */
   digest?: string;
 }
@@ -91,7 +95,7 @@ export async function* pagesOf(
   let chars = 0;
   for await (const item of items) {
     const { length } = JSON.stringify(item);
-    const full = chars + length > PAGE_CHARS || page.length === FIXED_LIMITS.maxPageMessages;
+    const full = chars + length > PAGE_CHARS || page.length === PAGE_ITEMS;
     if (full && page.length > 0) {
       yield page;
       page = [];

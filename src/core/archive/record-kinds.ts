@@ -50,6 +50,8 @@ interface CopiedKind<Value> {
   export: Record<string, (source: ExportSource) => Iterable<object>>;
   /** Puts one in a session that a fork or an import is filling. */
   store(records: Records, value: Value, totals: ArchiveTotals): void;
+  /** For a kind that comes in great numbers: writes a page's worth. `store` then only counts them. */
+  write?(records: Records, values: Value[]): void;
 }
 
 /** One row for each kind of record. Forks and exports go through them in this order. */
@@ -58,12 +60,15 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
     erase: eraseInEntries,
     onDelete: "dropped",
     *fork({ session, links }) {
-      for (const { position } of links) yield asRemembered(session.records.entries.get(position));
+      const positions = links.map(({ position }) => position);
+      for (const entry of session.records.entries.getAll(positions)) yield asRemembered(entry);
     },
     export: { messages: exportMessages, notes: exportNotes },
-    store(records, entry, totals) {
-      const { position, message } = entry;
-      records.entries.add(new InlineFiles(records).fromEntry(entry));
+    write(records, entries) {
+      const inline = new InlineFiles(records);
+      records.entries.addAll(entries.map((entry) => inline.fromEntry(entry)));
+    },
+    store(_, { position, message }, totals) {
       countUpTo(totals, "positions", position);
       if (message) totals.lastMessageId = message.id;
       if (message?.role === "assistant") totals.lastAssistantAt = message.createdAt;
@@ -81,24 +86,17 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
     export: { contexts: exportContexts },
     store: (records, record) => records.contexts.put(record),
   },
-  // Instructions are the application's and not the owner's, so an export does not hold them.
-  instructions: {
-    erase: eraseInInstructions,
-    onDelete: "dropped",
-    *fork({ session, turnIds }) {
-      const ids = new Set(turnIds.map((id) => turnRecord(session, id).given?.instructionsId ?? ""));
-      for (const id of ids) yield* [session.records.instructions.get(id) ?? []].flat();
-    },
-    export: {},
-    store: (records, record) => records.instructions.put(record),
-  },
   turns: {
     erase: eraseInTurns,
     onDelete: "dropped",
-    *fork({ session, turnIds, links }) {
+    *fork({ session, turnIds, links, ofTurns }) {
       const messageIds = new Set(links.map(({ messageId }) => messageId));
       for (const id of turnIds) {
         const record = turnRecord(session, id);
+        const { given, startedBy } = record;
+        if (given?.instructionsId) ofTurns.instructionsIds.add(given.instructionsId);
+        if (startedBy) ofTurns.waitIds.add(startedBy.waitId);
+        for (const { stateId } of memoriesOf(record)) ofTurns.stateIds.add(stateId);
         // A regenerated turn started after a reply that the fork does not get.
         const turn = { ...record.turn, afterMessageId: record.turn.inputId };
         yield {
@@ -111,22 +109,30 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
       }
     },
     export: { turns: exportTurns },
-    store(records, record, totals) {
-      records.turns.put(record);
+    write: (records, turns) => records.turns.addAll(turns),
+    store(_, record, totals) {
       countUpTo(totals, "turns", record.turn.number);
       for (const { stateId } of memoriesOf(record)) countUpTo(totals, "states", stateId);
     },
+  },
+  // Instructions are the application's and not the owner's, so an export does not hold them.
+  instructions: {
+    erase: eraseInInstructions,
+    onDelete: "dropped",
+    *fork({ session, ofTurns }) {
+      for (const id of ofTurns.instructionsIds)
+        yield* [session.records.instructions.get(id) ?? []].flat();
+    },
+    export: {},
+    store: (records, record) => records.instructions.put(record),
   },
   states: {
     erase: null,
     onDelete: "dropped",
     // The states that the turns started with go too, so that the fork can edit and regenerate.
-    *fork({ session, turnIds, end }) {
+    *fork({ session, ofTurns, end }) {
       const { states } = session.records;
-      const started = turnIds
-        .flatMap((id) => memoriesOf(turnRecord(session, id)))
-        .map(({ stateId }) => stateId);
-      for (const id of new Set([end.memory.stateId, ...started])) {
+      for (const id of new Set([end.memory.stateId, ...ofTurns.stateIds])) {
         if (states.has(id)) yield { id, state: states.get(id) };
       }
     },
@@ -173,9 +179,10 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
   waits: {
     onDelete: "dropped",
     erase: eraseInWaits,
-    *fork({ session, turnIds }) {
-      const ids = new Set(turnIds.flatMap((id) => turnRecord(session, id).startedBy?.waitId ?? []));
-      for (const wait of [...ids].flatMap((id) => session.records.waits.get(id) ?? [])) {
+    *fork({ session, ofTurns }) {
+      for (const wait of [...ofTurns.waitIds].flatMap(
+        (id) => session.records.waits.get(id) ?? [],
+      )) {
         if (!isTask(wait)) yield wait;
         // A fork has its own copy of the results, and no token or child (G7).
         else
@@ -216,12 +223,13 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
   jobs: { onDelete: "kept", erase: eraseInJobs, fork: null, export: null },
 };
 
-export function storeRecord<Kind extends keyof ArchiveValues>(
-  records: Records,
-  { kind, value }: ArchiveRecord<Kind>,
-  totals: ArchiveTotals,
-): void {
-  (RECORD_KINDS[kind] as CopiedKind<ArchiveValues[Kind]>).store(records, value, totals);
+export function storeRecords(records: Records, page: ArchiveRecord[], totals: ArchiveTotals): void {
+  for (const [kind, items] of Map.groupBy(page, ({ kind }) => kind)) {
+    const { write, store } = RECORD_KINDS[kind] as CopiedKind<ArchiveRecord["value"]>;
+    const values = items.map(({ value }) => value);
+    write?.(records, values);
+    for (const value of values) store(records, value, totals);
+  }
 }
 
 function asRemembered(entry: Entry): Entry {

@@ -1,6 +1,7 @@
 import { effectRecord } from "../calls/ledger.ts";
 import { readySnapshot } from "../memory/snapshots.ts";
 import { currentState } from "../memory/state.ts";
+import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Input, Message, Schedule } from "../protocol/types.ts";
 import { creatorOf, isCustomerSession } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
@@ -23,6 +24,8 @@ export interface ForkSource {
   turnIds: string[];
   /** The files that its records so far refer to. */
   fileIds: Set<string>;
+  /** What its turns refer to. It is complete once the turns have been copied. */
+  ofTurns: { instructionsIds: Set<string>; stateIds: Set<number>; waitIds: Set<string> };
   /** The fork's last item. A kind of record may add to it. */
   end: ArchiveEnd;
 }
@@ -56,7 +59,7 @@ export function forkSourceOf(session: SessionData, snapshotId: string): ForkSour
   const customerId = isCustomerSession(head) ? creatorOf(head) : head.team?.customerId;
   const links: Link[] = [];
   for (let at = memory.position; at > 0; at = links.at(-1)?.parent ?? 0) {
-    links.push(session.records.entries.link(at));
+    links.push(...session.records.entries.links(at, 0, FIXED_LIMITS.maxPageMessages).reverse());
   }
   links.reverse();
   const turnIds = [...new Set(links.flatMap(({ turnId }) => turnId ?? []))];
@@ -64,6 +67,7 @@ export function forkSourceOf(session: SessionData, snapshotId: string): ForkSour
     session,
     links,
     turnIds,
+    ofTurns: { instructionsIds: new Set(), stateIds: new Set(), waitIds: new Set() },
     fileIds: new Set(),
     end: { kind: "end", title: head.name, memory, forkedFrom: head.id, customerId },
   };

@@ -1,5 +1,4 @@
 import { currentPlan, Window } from "../context/window.ts";
-import { effectIdsOf } from "../fold/tool-parts.ts";
 import { addNote } from "../memory/entries.ts";
 import type { MemoryMove } from "../memory/move.ts";
 import { answeredTurns } from "../memory/move.ts";
@@ -13,7 +12,7 @@ import { mayDecide } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { turnRecord } from "../session/open-turn.ts";
 import { type EffectRecord, type Link, turnsUsingEffect } from "../session/records.ts";
-import { effectRecord, putEffect, withDoneAt, withStatus } from "./ledger.ts";
+import { effectRecord, effectsOfReply, putEffect, withDoneAt, withStatus } from "./ledger.ts";
 
 /** Values in a note are cut to this, since the note is copied into memory. */
 const NOTED_CHARS = 2_000;
@@ -96,7 +95,7 @@ function markRestoredEffects(change: Change, restored: Link[]): void {
     const reply = turn.attempts > 1 || steers ? records.entries.get(position).message : undefined;
     // An erased reply no longer names its effects.
     if (!reply || reply.erased) wholeTurns.add(turnId);
-    for (const id of effectIdsOf(reply ? [reply] : [])) {
+    for (const id of reply ? effectsOfReply(change, reply) : []) {
       const record = records.effects.get(id);
       if (record && turnsUsingEffect(record).includes(turnId)) records.effects.put(record, true);
     }
@@ -105,13 +104,14 @@ function markRestoredEffects(change: Change, restored: Link[]): void {
 }
 
 /** The effects that the replies up to `position` show, of a turn whose later replies are forgotten. */
-function effectsBefore({ records }: SessionData, position: number, turnIds: string[]): string[] {
+function effectsBefore(session: SessionData, position: number, turnIds: string[]): string[] {
+  const { records } = session;
   const ids: string[] = [];
   for (let at = position; at > 0; ) {
     const { role, turnId, parent } = records.entries.link(at);
     if (turnId !== null && !turnIds.includes(turnId)) break;
     const reply = role === "assistant" ? records.entries.get(at).message : undefined;
-    if (reply) ids.push(...effectIdsOf([reply]));
+    if (reply) ids.push(...effectsOfReply(session, reply));
     at = turnIds.length > 0 ? parent : 0;
   }
   return ids.filter((id) => records.effects.get(id));

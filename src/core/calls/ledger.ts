@@ -1,11 +1,12 @@
 import { patched } from "../fold/fold-part.ts";
-import { type ToolPart, toolCallOf } from "../fold/tool-parts.ts";
+import { effectIdsOf, type ToolPart, toolCallOf } from "../fold/tool-parts.ts";
 import { memoryFingerprint } from "../memory/workspace.ts";
 import { fingerprint, type Signatures, signaturesOf } from "../protocol/fingerprint.ts";
-import type { Effect } from "../protocol/types.ts";
+import type { Effect, Message } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { openTurn, turnRecord } from "../session/open-turn.ts";
 import { type EffectRecord, type EffectUse, stored } from "../session/records.ts";
+import { isChild } from "../session/waits.ts";
 
 export function effectRecord({ records }: SessionData, id: string): EffectRecord {
   return stored(records.effects.get(id), "an effect");
@@ -91,4 +92,17 @@ export function abandonRunningEffects(change: Change): EffectRecord[] {
     putEffect(change, withStatus({ ...record, toolCallId: "" }, "unknown"));
   }
   return running;
+}
+
+/** The effects that a reply's calls name, and those that its children made. */
+export function effectsOfReply({ records }: SessionData, reply: Message): string[] {
+  const waits = records.waits.ofReply(reply.id).filter(isChild);
+  const waitIds = new Set(waits.map(({ id }) => id));
+  const rows = [...new Set(waits.map(({ turnId }) => turnId))].flatMap((id) =>
+    records.effects.ofTurn(id),
+  );
+  const ofChildren = rows
+    .map(({ id }) => id)
+    .filter((id) => waitIds.has(records.effects.get(id)?.waitId ?? ""));
+  return [...new Set([...effectIdsOf([reply]), ...ofChildren])];
 }

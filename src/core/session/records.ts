@@ -181,7 +181,15 @@ export interface Records extends RecordStores {
 export interface RecordStores {
   entries: {
     add(entry: Entry): void;
+    addAll(entries: Entry[]): void;
     get(position: number): Entry;
+    /** In the given order. Only a few are held at a time. */
+    getAll(positions: number[]): Iterable<Entry>;
+    /** The positions of all messages, and of those that have other versions. */
+    messages(): number[];
+    versioned(): number[];
+    /** The positions of all edits, and of all replies but those that directly follow their turn's input. */
+    possibleVersions(): number[];
     link(position: number): Link;
     /** The position of the message with this id. */
     find(messageId: string): number | undefined;
@@ -239,6 +247,8 @@ export interface RecordStores {
   turns: {
     get(id: string): TurnRecord | undefined;
     put(record: TurnRecord): void;
+    /** For a session that a fork or an import is filling. */
+    addAll(records: TurnRecord[]): void;
     /** Those that these messages belong to, and the newest few that started right after each. */
     of(messages: Message[]): Turn[];
     /** Oldest first. */

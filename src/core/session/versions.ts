@@ -23,9 +23,7 @@ export function announceVersion(
 /** For a session that a fork or an import has filled. */
 export function groupAllVersions(records: Records): void {
   const { entries } = records;
-  for (let link = entries.after(0); link; link = entries.after(link.position)) {
-    groupVersion(records, link);
-  }
+  for (const position of entries.possibleVersions()) groupVersion(records, entries.link(position));
 }
 
 /** Puts a message in the group of those that it replaces, if it replaces any, and returns the group. */

@@ -75,30 +75,29 @@ export function finderOf(q: string): (text: string) => { text: string; at: numbe
   const wanted = foldText(q) || q;
   // A mark that the query has, as in `snake_case`, is taken to be a character of the text.
   const marks = new RegExp(`[${[..."*_~`"].filter((mark) => !q.includes(mark)).join("")}]+`, "g");
+  const unmarked = (text: string): string => text.replace(LINK, "$1").replace(marks, "");
   return (text) => {
-    let at = placeOf(wanted, text);
-    if (at >= 0) return { text, at };
-    const read = text.replace(LINK, "$1").replace(marks, "");
-    at = read.length < text.length ? placeOf(wanted, read) : -1;
-    return at < 0 ? null : { text: read, at };
+    for (let start = 0; start < text.length; start += WINDOW_CHARS) {
+      const window = text.slice(start, start + WINDOW_CHARS + OVERLAP_CHARS);
+      const folded = foldText(window);
+      if (folded.includes(wanted)) return { text, at: start + placeOf(wanted, window) };
+      if (!unmarked(folded).includes(wanted)) continue;
+      return { text: unmarked(window), at: placeOf(wanted, unmarked(window)) };
+    }
+    return null;
   };
 }
 
-/** About where the folded words are in a text, or -1. Folding changes lengths, so it halves. */
+/** About where the folded words are in a text that holds them. Folding changes lengths, so it halves. */
 function placeOf(wanted: string, text: string): number {
-  for (let start = 0; start < text.length; start += WINDOW_CHARS) {
-    const window = text.slice(start, start + WINDOW_CHARS + OVERLAP_CHARS);
-    const foldedAt = foldText(window).indexOf(wanted);
-    if (foldedAt < 0) continue;
-    let [low, high] = [0, window.length];
-    while (high - low > CONTEXT_CHARS / 4) {
-      const middle = (low + high) >> 1;
-      if (foldText(window.slice(0, middle)).length <= foldedAt) low = middle;
-      else high = middle;
-    }
-    return start + low;
+  const foldedAt = foldText(text).indexOf(wanted);
+  let [low, high] = [0, text.length];
+  while (high - low > CONTEXT_CHARS / 4) {
+    const middle = (low + high) >> 1;
+    if (foldText(text.slice(0, middle)).length <= foldedAt) low = middle;
+    else high = middle;
   }
-  return -1;
+  return low;
 }
 
 function* messagesBefore(
@@ -116,8 +115,10 @@ function* messagesBefore(
     links.length > 0;
     links = records.entries.before(end, 200, kind)
   ) {
-    for (const { position } of links) {
-      yield stored(records.entries.get(position).message, "a message");
+    for (const { position, message } of records.entries.getAll(
+      links.map((link) => link.position),
+    )) {
+      yield stored(message, "a message");
       end = position;
     }
   }
