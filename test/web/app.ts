@@ -36,9 +36,9 @@ const FLAGS = [
 
 /**
  * The ready-made Worker, a loopback model and one Chromium, for the tests of one file. A test fails
- * if one of its pages throws or runs into the Content-Security-Policy.
+ * if one of its pages throws or runs into the Content-Security-Policy. `entry` names another Worker.
  */
-export function setUpApp(vars: () => ServerOptions["vars"] = () => ({})) {
+export function setUpApp(vars: () => ServerOptions["vars"] = () => ({}), entry?: string) {
   const contexts: BrowserContext[] = [];
   const problems: string[] = [];
   let browser: Browser;
@@ -104,6 +104,7 @@ export function setUpApp(vars: () => ServerOptions["vars"] = () => ({})) {
     if (!executablePath) throw new Error("Run these with `npm run test:browser`.");
     app.provider = await startProvider();
     app.server = await startServer({
+      entry,
       assets: "web/dist",
       vars: { ...app.provider.vars("anthropic"), TURNS_PER_MINUTE: "0", ...vars() },
     });

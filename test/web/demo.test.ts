@@ -3,7 +3,7 @@ import { DEV, PHONE, setUpApp } from "./app.ts";
 import { inspect } from "./inspect.ts";
 import { soon } from "./tab.ts";
 
-const app = setUpApp(() => ({ ...DEV, MODEL: "demo" }));
+const app = setUpApp(() => ({ ...DEV, MODEL: "demo", WORKSPACE: "on", SUBAGENTS: "on" }));
 
 test("a crash in the story, then Continue, tells it once", async () => {
   const tab = await app.open(null, "/");
@@ -32,6 +32,26 @@ test("any other demo reply goes on after a crash too, and a denial is called one
   await tab.send("Forget my notes");
   await tab.button("Deny").click();
   await tab.message("That was denied, so I did nothing.").waitFor();
+});
+
+test("the demo's long task follows a steer, and its other suggestions write a file and delegate", async () => {
+  const [task, file, team] = await Promise.all(
+    ["Plan a week", "Write a plan", "Research"].map(async (name) => {
+      const tab = await app.open(null, "/");
+      await tab.page
+        .getByRole("list", { name: "Suggestions" })
+        .getByRole("button", { name })
+        .click();
+      return tab;
+    }),
+  );
+  await task.card("Tool remember").first().waitFor();
+  await task.send("No museums");
+  await task.button("Send now").click();
+  await file.button("1 file changed").waitFor();
+  await team.message("This is what came back").waitFor();
+  expect(await team.button("Transcript").count()).toBe(3);
+  await task.message("the later days follow your wish: No museums").waitFor();
 });
 
 test("on a phone, the suggestions lead through the demo, and nothing is wider than the screen", async () => {

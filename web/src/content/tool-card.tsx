@@ -4,7 +4,8 @@ import type { ReactNode } from "react";
 import type { View } from "stet/client";
 import { type ToolPart, toolNameOf } from "../desk/approval-requests.ts";
 import { EFFECT_LABELS, Verdict } from "../details/verdict.tsx";
-import { useNameOf, useView } from "../session/context.ts";
+import { useControls, useNameOf, useView } from "../session/context.ts";
+import { AnsweredChild, WaitDetails } from "../waits/wait.tsx";
 import { ApproveOrDeny } from "./approve-or-deny.tsx";
 import { Fold } from "./fold.tsx";
 import { Json } from "./json.tsx";
@@ -24,8 +25,9 @@ const STATES: Record<ToolPart["state"], [label: string, tone: string]> = {
 export function ToolCard({ part }: { part: ToolPart }): ReactNode {
   const name = toolNameOf(part);
   const isAsking = part.state === "approval-requested" && !isParked(part);
-  const output = isParked(part) ? undefined : part.output;
   const view = useView();
+  const wait = view.waits.find(({ toolCallId }) => toolCallId === part.toolCallId);
+  const output = isParked(part) || wait ? undefined : part.output;
   const named = view.effects.find(({ id }) => id === part.effectId);
   // A call that awaits or lacks an approval names only the earlier effect that it would repeat.
   const effect = isParked(part) || (part.approval && !part.approval.approved) ? undefined : named;
@@ -67,6 +69,7 @@ export function ToolCard({ part }: { part: ToolPart }): ReactNode {
           <p className="plain muted">{part.errorText}</p>
         </Fold>
       )}
+      {wait ? <WaitDetails wait={wait} /> : <AnsweredChild part={part} />}
       {effect && <Verdict effect={effect} />}
       {part.approval && <Decision approval={part.approval} />}
     </fieldset>
@@ -107,6 +110,8 @@ function fateOf(part: ToolPart, { approvals, messages, status }: View): string {
 
 /** A call that was cut off may have taken effect, so it must not read as one that failed. */
 function stateOf(part: ToolPart, view: View): [label: string, tone: string] {
+  if (view.waits.some(({ toolCallId }) => toolCallId === part.toolCallId))
+    return STATES["input-available"];
   if (isParked(part)) return [fateOf(part, view), "plain"];
   if (part.replayed) return ["Did not run", "plain"];
   if (part.state === "output-error" && part.resultProviderMetadata?.stet?.interrupted) {
@@ -119,9 +124,10 @@ function stateOf(part: ToolPart, view: View): [label: string, tone: string] {
 function Decision({ approval }: { approval: NonNullable<ToolPart["approval"]> }): ReactNode {
   const { id: approvalId, approved, reason } = approval;
   const nameOf = useNameOf();
+  const { canWrite } = useControls();
   const { canDecide, decidedBy } = useView().approvals.find(({ id }) => id === approvalId) ?? {};
 
-  if (canDecide) {
+  if (canDecide && canWrite) {
     return (
       <footer className="choices">
         <ApproveOrDeny approvalId={approvalId} />

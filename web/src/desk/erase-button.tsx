@@ -7,8 +7,9 @@ import { IconButton } from "../ui/icon-button.tsx";
 
 /** D1. For a message's author, the owner and operators. */
 export function EraseButton({ message: { id, author } }: { message: Message }): ReactNode {
-  const { command, isOwner, userId } = useControls();
+  const { command, isOwner, isChild, userId } = useControls();
   const [isAsking, setAsking] = useState(false);
+  if (isChild) return null;
   if (!isOwner && (author !== userId || userId === null)) return null;
   return (
     <>

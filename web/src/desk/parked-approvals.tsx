@@ -79,7 +79,7 @@ function Request({ request, said }: { request: ApprovalRequest; said: Message[] 
         {requestReason && <strong className="plain">{requestReason}</strong>}
         <div className="choices">
           <p className="grow muted">
-            {askedBy ? `${nameOf(askedBy)} asked` : "Asked"}
+            {request.waitId ? "A sub-agent asks" : askedBy ? `${nameOf(askedBy)} asked` : "Asked"}
             {askedAt !== undefined && ` · ${timeOf(askedAt)}`}
           </p>
           {canDecide && (

@@ -16,6 +16,8 @@ export interface Controls extends SessionActions {
   canWrite: boolean;
   /** Whether this reader gets the outside view: a customer, a guest in their session, or the holder of a share link. */
   isOutside: boolean;
+  /** A child session takes no command but a steer or a stop (G6), so it is drawn as for a viewer. */
+  isChild: boolean;
 }
 
 export const ControlsContext = createContext<Controls | null>(null);

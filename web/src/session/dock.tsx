@@ -9,6 +9,7 @@ import { ParkedApprovals } from "../desk/parked-approvals.tsx";
 import { CrashBanner } from "../recovery/crash-banner.tsx";
 import { NextSchedule } from "../schedules/schedules.tsx";
 import { useTask } from "../ui/use-task.ts";
+import { BackgroundWaits } from "../waits/wait.tsx";
 import { useControls, useView } from "./context.ts";
 import { OpenApprovals } from "./open-approvals.tsx";
 import { Queue } from "./queue.tsx";
@@ -23,7 +24,7 @@ const PLACEHOLDERS = {
 /** All that stays in view below the transcript. */
 export function Dock({ isOffline }: { isOffline: boolean }): ReactNode {
   const { id, status, role, canWrite, isOwner, isHeld, command } = useControls();
-  const { approvals } = useView();
+  const { approvals, waits } = useView();
   const [chosen, choose] = useState<Audience>("customer");
   const audience = role === "operator" ? chosen : undefined;
   const address = audience && addressOf(audience);
@@ -34,7 +35,8 @@ export function Dock({ isOffline }: { isOffline: boolean }): ReactNode {
   const mayDecline = approvals.some(({ canDecide, parked }) => canDecide && !parked);
   // An operator's Esc must not deny a customer's request, and a customer's stop would only park it.
   const isBusy = status === "running" || (status === "waiting" && !audience && !isCustomer);
-  const declinesNothing = audience !== undefined && status === "waiting";
+  const isWorking = waits.some(({ background }) => !background) && !mayDecline;
+  const declinesNothing = status === "waiting" && (audience !== undefined || isWorking);
   const isOrdinary =
     onlyStores || declinesNothing || (isCustomer && status !== "running" && !mayDecline);
   const placeholder = isOrdinary ? undefined : PLACEHOLDERS[status];
@@ -46,6 +48,7 @@ export function Dock({ isOffline }: { isOffline: boolean }): ReactNode {
         {status === "crashed" && <CrashBanner />}
         <OpenApprovals />
         <ParkedApprovals />
+        <BackgroundWaits />
         <Queue />
         <HoldNote />
       </div>

@@ -1,6 +1,7 @@
 import { Ellipsis, FolderOpen, PanelRight, Search } from "lucide-react";
-import { type ReactNode, use, useRef, useState } from "react";
+import { lazy, type ReactNode, Suspense, use, useCallback, useRef, useState } from "react";
 import type { ConnectionStatus, PendingSend } from "stet/client";
+import { Fallback } from "../content/fallback.tsx";
 import { LeaveButton } from "../desk/leave-button.tsx";
 import { Details } from "../details/details.tsx";
 import { ContextButton } from "../model-input/context-button.tsx";
@@ -11,8 +12,9 @@ import { ShareButton } from "../sharing/share-button.tsx";
 import { Transcript } from "../transcript/transcript.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
 import { useMedia } from "../ui/use-media.ts";
+import { ChildPanel } from "../waits/child-panel.tsx";
+import { OpenChildContext } from "../waits/open-child.ts";
 import { titleOf } from "../wording.ts";
-import { WorkspacePanel } from "../workspace/panel.tsx";
 import { OpenPlaceContext, type Place } from "../workspace/place.ts";
 import { Connection } from "./connection.tsx";
 import { useControls, useView } from "./context.ts";
@@ -27,11 +29,17 @@ interface Props {
   dev?: boolean;
 }
 
+/** It is fetched, with its library for diffs, when it is first opened. */
+const WorkspacePanel = lazy(() => import("../workspace/panel.tsx"));
+
+/** What is open beside the chat. */
+type Panel = Place | { kind: "details" } | { kind: "child"; sessionId: string };
+
 /** What a screen reader is told, in place of every word as it streams. */
 const ANNOUNCEMENTS = {
   idle: "Ready",
   running: "The assistant is replying",
-  waiting: "The assistant is waiting for an answer",
+  waiting: "The assistant is waiting",
   crashed: "",
 };
 
@@ -40,8 +48,10 @@ export function OpenSession({ lead, pending, connection, dev }: Props): ReactNod
   const listSearch = use(ListSearchContext);
   const [search, setSearch] = useState(listSearch || null);
   const searchButton = useRef<HTMLButtonElement>(null);
-  const [panel, setPanel] = useState<Place | "details" | null>(null);
-  const place = panel === "details" ? null : panel;
+  const [panel, setPanel] = useState<Panel | null>(null);
+  const place = panel?.kind === "details" || panel?.kind === "child" ? null : panel;
+  const openChild = useCallback((sessionId: string) => setPanel({ kind: "child", sessionId }), []);
+  const close = (): void => setPanel(null);
   const [showsTools, setShowsTools] = useState(false);
   const isNarrow = useMedia("(max-width: 40rem)");
   const view = useView();
@@ -95,8 +105,8 @@ export function OpenSession({ lead, pending, connection, dev }: Props): ReactNod
             <IconButton
               icon={PanelRight}
               label="State and effects"
-              aria-expanded={panel === "details"}
-              onClick={() => setPanel(panel === "details" ? null : "details")}
+              aria-expanded={panel?.kind === "details"}
+              onClick={() => setPanel(panel?.kind === "details" ? null : { kind: "details" })}
             />
           )}
         </header>
@@ -110,14 +120,31 @@ export function OpenSession({ lead, pending, connection, dev }: Props): ReactNod
             }}
           />
         )}
-        <Transcript pending={pending} />
-        <Dock isOffline={connection !== "live"} />
+        <OpenChildContext value={openChild}>
+          <Transcript pending={pending} />
+          <Dock isOffline={connection !== "live"} />
+        </OpenChildContext>
         <p className="unseen" aria-live="polite">
           {ANNOUNCEMENTS[status]}
         </p>
       </main>
-      {panel === "details" && !isOutside && <Details onClose={() => setPanel(null)} />}
-      {place && <WorkspacePanel place={place} onClose={() => setPanel(null)} />}
+      {panel?.kind === "details" && !isOutside && <Details onClose={close} />}
+      {panel?.kind === "child" && (
+        <ChildPanel key={panel.sessionId} sessionId={panel.sessionId} onClose={close} />
+      )}
+      {place && (
+        <Fallback
+          to={
+            <p className="notice" role="alert">
+              The files could not be shown. Reload the page.
+            </p>
+          }
+        >
+          <Suspense>
+            <WorkspacePanel place={place} onClose={close} />
+          </Suspense>
+        </Fallback>
+      )}
     </OpenPlaceContext>
   );
 }

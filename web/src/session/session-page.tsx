@@ -1,19 +1,17 @@
 import "./session.css";
-import { type ReactNode, useEffect, useMemo, useRef, useState } from "react";
+import { type ReactNode, useEffect, useRef, useState } from "react";
 import type { Client, SessionSummary, StetError } from "stet/client";
 import { useSession } from "stet/react";
 import type { Account } from "../account/account.ts";
 import { useSignInAgain } from "../account/signed-in.tsx";
 import { useOutgoing } from "../composer/outgoing.ts";
-import { FeedbackContext } from "../desk/feedback.tsx";
 import { Unsent } from "../transcript/pending.tsx";
 import { Splash } from "../ui/splash.tsx";
-import { RereadContext } from "../ui/use-read.ts";
 import { useTitle } from "../ui/use-title.ts";
 import { wordsOf } from "../wording.ts";
 import { Connection } from "./connection.tsx";
-import { type Controls, ControlsContext, ViewContext } from "./context.ts";
 import { OpenSession } from "./open-session.tsx";
+import { SessionProvider } from "./session-provider.tsx";
 import { StartingDock } from "./starting-dock.tsx";
 import { useKeptView } from "./use-kept-view.ts";
 import { useReadMark } from "./use-read-mark.ts";
@@ -40,46 +38,6 @@ export function SessionPage({ id, client, account, lead, listed }: Props): React
   const hasExpired = account !== null && session.error?.code === "unauthenticated";
   const error = hasExpired ? null : session.error;
   useSignInAgain(hasExpired ? session.error : null);
-  const { send, command, query, loadOlder, retry, dismiss } = session;
-  const { role = "viewer", status = "idle" } = view ?? {};
-  const isHeld = Boolean(view?.hold);
-  const userId = account?.id ?? null;
-  // Only the outside view has no base snapshot. A guest in a customer's session gets it too.
-  const isOutside = view?.baseSnapshotId === "" || userId === null;
-  const controls = useMemo<Controls>(
-    () => ({
-      send,
-      command,
-      query,
-      loadOlder,
-      retry,
-      dismiss,
-      id,
-      client,
-      userId,
-      status,
-      role,
-      isOwner: role === "owner" || role === "operator",
-      isHeld,
-      canWrite: role !== "viewer",
-      isOutside,
-    }),
-    [
-      send,
-      command,
-      query,
-      loadOlder,
-      retry,
-      dismiss,
-      id,
-      client,
-      userId,
-      status,
-      role,
-      isHeld,
-      isOutside,
-    ],
-  );
   useTitle(error ? null : view?.title);
   // The team's list has a mark of its own, which `listed` does not tell of.
   useReadMark(
@@ -89,21 +47,15 @@ export function SessionPage({ id, client, account, lead, listed }: Props): React
   useSecondTry(error?.code === "not_found", listed !== undefined, setAttempt);
 
   return (
-    <ControlsContext value={controls}>
+    <SessionProvider
+      id={id}
+      client={client}
+      userId={account?.id ?? null}
+      actions={session}
+      view={view}
+    >
       {view && !error ? (
-        <ViewContext value={view}>
-          {/* An erasure comes as a whole view. Little else gives `schedules` a new identity. */}
-          <RereadContext value={view.schedules}>
-            <FeedbackContext value={view.feedback}>
-              <OpenSession
-                lead={lead}
-                pending={pending}
-                connection={connection}
-                dev={account?.dev}
-              />
-            </FeedbackContext>
-          </RereadContext>
-        </ViewContext>
+        <OpenSession lead={lead} pending={pending} connection={connection} dev={account?.dev} />
       ) : (
         <main className="page">
           <header className="page-header">
@@ -117,7 +69,7 @@ export function SessionPage({ id, client, account, lead, listed }: Props): React
           {error && <Closed error={error} isShare={account === null} />}
         </main>
       )}
-    </ControlsContext>
+    </SessionProvider>
   );
 }
 

@@ -4,6 +4,7 @@ import {
   BookOpen,
   FileText,
   Headset,
+  Network,
   Route,
   ShieldCheck,
   StickyNote,
@@ -83,6 +84,19 @@ function suggestionsFor({ dev, side }: Account) {
       reminder,
     ];
   }
+  // These need `WORKSPACE` and `SUBAGENTS`, which `npm start` turns on.
+  const optional = [
+    {
+      icon: FileText,
+      text: "Write a plan for a picnic",
+      hint: "It becomes a file, which follows every revert.",
+    },
+    {
+      icon: Network,
+      text: "Research keeping bees",
+      hint: "Three sub-agents work at once.",
+    },
+  ];
   return [
     {
       icon: BookOpen,
@@ -94,11 +108,7 @@ function suggestionsFor({ dev, side }: Account) {
       text: "Plan a week in Lisbon",
       hint: "A task of many steps. Write meanwhile to steer it.",
     },
-    {
-      icon: FileText,
-      text: "Write a plan for a picnic",
-      hint: "It becomes a file, which goes back with every revert.",
-    },
+    ...(dev ? optional : []),
     {
       icon: StickyNote,
       text: "Remember to buy milk",

@@ -22,6 +22,9 @@ export function SessionRow({ client, session, isOpen }: Props): ReactNode {
   const close = (): void => setDialog(null);
   const title = titleOf(session);
 
+  // It waits for a job or a child, and for no person.
+  const isWorking = status === "waiting" && !needsAttention && role !== "customer";
+
   async function remove(): Promise<void> {
     await client.command(id, { type: "delete" });
     if (location.pathname === sessionPath(id)) navigate(HOME);
@@ -32,8 +35,14 @@ export function SessionRow({ client, session, isOpen }: Props): ReactNode {
       <a href={sessionPath(id)} aria-current={isOpen ? "page" : undefined} onClick={follow}>
         <span className="clip">{title}</span>
         {session.unread && !isOpen && <span className="unread" role="img" aria-label="Unread" />}
-        <small className="clip" data-status={needsAttention ? "waiting" : status}>
-          {status !== "idle" && (role === "customer" ? TO_CUSTOMERS : STATUSES)[status]}
+        <small
+          className="clip"
+          data-status={needsAttention ? "waiting" : isWorking ? "running" : status}
+        >
+          {isWorking && "Working…"}
+          {status !== "idle" &&
+            !isWorking &&
+            (role === "customer" ? TO_CUSTOMERS : STATUSES)[status]}
           {status === "idle" && (needsAttention ? "Needs attention" : timeOf(updatedAt))}
           {(role === "writer" || role === "viewer") && " · Shared with you"}
           {user && <span className="muted"> · {user}</span>}

@@ -17,7 +17,7 @@ import { CopyButton } from "../ui/copy-button.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
 import { TaskIcon } from "../ui/task-button.tsx";
 import { textOf, timeOf } from "../wording.ts";
-import { ChangesButton } from "../workspace/turn-changes.tsx";
+import { ChangesButton } from "../workspace/changes-button.tsx";
 import { EditForm, editDraftOf } from "./edit-form.tsx";
 import { type Seam, withSeam } from "./seams.ts";
 import { Versions } from "./versions.tsx";
@@ -46,7 +46,14 @@ export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
   const { message, isNewest, isAfterCrash, turn, leftOut } = props;
   const { role, author, parts, status, forgottenBy, createdAt, to, erased } = message;
   const nameOf = useNameOf();
-  const { id: sessionId, userId, role: reader, isOutside, status: sessionStatus } = useControls();
+  const {
+    id: sessionId,
+    userId,
+    role: reader,
+    isOutside,
+    isChild,
+    status: sessionStatus,
+  } = useControls();
   // A note was never the agent's to remember, so it has not been forgotten.
   const remembered = message.remembered || to === "staff";
   const editDraft = editDraftOf(sessionId, message.id);
@@ -64,7 +71,10 @@ export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
     return null;
   }
   // The one note with no author is the agent's reason for asking for a person.
-  const name = author === null ? ROLES[to ? "assistant" : role] : nameOf(author);
+  const ownName = author === null ? ROLES[to ? "assistant" : role] : nameOf(author);
+  // A child's task is stored in the name of the person whose turn delegated it.
+  const isTask = isChild && role === "user" && !message.steer;
+  const name = isTask ? "Task" : ownName;
   return (
     <article
       id={elementIdOf(message.id)}
@@ -72,7 +82,7 @@ export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
       data-to={to}
       className="message"
       data-role={role}
-      data-own={role === "user" && author === userId && userId !== null}
+      data-own={role === "user" && !isTask && author === userId && userId !== null}
       data-status={status}
       data-remembered={remembered}
       aria-label={name}

@@ -21,7 +21,13 @@ import { type Seam, seamsOf } from "./seams.ts";
 import { type Entry, timelineOf } from "./timeline.ts";
 import { useScroll } from "./use-scroll.ts";
 
-export function Transcript({ pending }: { pending: PendingSend[] }): ReactNode {
+export function Transcript({
+  pending,
+  label = "Transcript",
+}: {
+  pending: PendingSend[];
+  label?: string;
+}): ReactNode {
   const view = useView();
   const receipts = useReceipts(view);
   const oldestId = view.messages[0]?.id;
@@ -33,7 +39,7 @@ export function Transcript({ pending }: { pending: PendingSend[] }): ReactNode {
   const seams = seamsOf(view.messages);
   return (
     <div className="transcript">
-      <section ref={viewport} aria-label="Transcript">
+      <section ref={viewport} aria-label={label}>
         <div className="column">
           {view.hasMore && <Older key={oldestId} />}
           {!view.hasMore && view.forkedFrom && (

@@ -9,7 +9,13 @@ import { OpenPlaceContext, type Place } from "./place.ts";
 import { TurnChanges } from "./turn-changes.tsx";
 import { useFiles } from "./use-files.ts";
 
-export function WorkspacePanel({ place, onClose }: { place: Place; onClose(): void }): ReactNode {
+export default function WorkspacePanel({
+  place,
+  onClose,
+}: {
+  place: Place;
+  onClose(): void;
+}): ReactNode {
   const open = use(OpenPlaceContext);
   const page = useRef<HTMLDivElement>(null);
   // Held here, so that the list of files is not read again for each place.

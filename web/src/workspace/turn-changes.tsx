@@ -1,32 +1,14 @@
-import { FileDiff as FileDiffIcon } from "lucide-react";
 import { type ReactNode, use, useState } from "react";
 import type { QueryResults, SessionActions } from "stet/client";
 import { useControls, useView } from "../session/context.ts";
 import { Disclosure } from "../ui/disclosure.tsx";
 import { useRead } from "../ui/use-read.ts";
-import { count } from "../wording.ts";
 import { ChangeBadge } from "./change-badge.tsx";
 import { FileDiff } from "./diff.tsx";
 import { OpenPlaceContext } from "./place.ts";
 
 /** Each diff reads two versions, so only the first few start open. */
 const OPEN_DIFFS = 3;
-
-/** Under a turn's reply. It opens the panel at what the turn changed. */
-export function ChangesButton({
-  turnId,
-  changedFiles,
-}: {
-  turnId: string;
-  changedFiles: number;
-}): ReactNode {
-  const open = use(OpenPlaceContext);
-  return (
-    <button type="button" className="file" onClick={() => open({ kind: "turn", turnId })}>
-      <FileDiffIcon /> {count(changedFiles, "file")} changed
-    </button>
-  );
-}
 
 export function TurnChanges({ turnId }: { turnId: string }): ReactNode {
   const { query } = useControls();
