@@ -1,10 +1,12 @@
 import { Fault, StetError } from "../../src/core/protocol/errors.ts";
 import type { Chunk } from "../../src/core/protocol/types.ts";
+import { RunFailure } from "../../src/runners/failures.ts";
 import type { ReplyTurn } from "../../src/runners/turn.ts";
 import type { Json } from "../support/caller.ts";
 import { ASIDE } from "./check-secrets.ts";
 import type { Life, Machine } from "./machine.ts";
 import { Provider } from "./provider.ts";
+import { Steps } from "./steps.ts";
 import { INJECTED, type World } from "./world.ts";
 
 type Turn = ReplyTurn<Life, Json>;
@@ -13,6 +15,12 @@ type Call = { toolCallId: string; toolName: string; input: Json };
 export const STALL_MS = 4_000;
 
 const KINDS = { sync: "repeatable", note: "pure" } as const;
+const DROPPED = {
+  code: "stream_incomplete",
+  message: "Cut off.",
+  temporary: true,
+  cause: INJECTED,
+} as const;
 const SIGNED = { anthropic: { signature: "signed" } };
 
 /** A scripted agent that behaves as `streamText` does, and the outside world that it acts on. */
@@ -23,7 +31,10 @@ export class Agent {
   readonly happened = new Set<string>();
   /** Keys that a person has declared failed. Running one again is then their doing. */
   readonly waived = new Set<string>();
+  /** For each deferred call's wait, the key of its effect. */
+  readonly jobKeys = new Map<string, string>();
   readonly provider: Provider;
+  readonly steps: Steps;
   readonly #world: World;
   readonly #machineOf: (sessionId: string) => Machine;
   /** A model tends to ask again, whether in this turn, a later one or a fork. */
@@ -35,7 +46,8 @@ export class Agent {
   constructor(world: World, machineOf: (sessionId: string) => Machine) {
     this.#world = world;
     this.#machineOf = machineOf;
-    this.provider = new Provider(world);
+    this.steps = new Steps(world, (sessionId) => machineOf(sessionId).auditor);
+    this.provider = new Provider(world, this.steps);
   }
 
   async *reply(turn: Turn): AsyncGenerator<Chunk> {
@@ -45,18 +57,33 @@ export class Agent {
     const approved = (draft?.parts ?? [])
       .filter((part: Json) => part.state === "approval-responded")
       .map(({ toolCallId, type, input }: Json) => ({ toolCallId, toolName: type.slice(5), input }));
-    await this.provider.ask(turn, this.#machineOf(turn.sessionId));
+    // W3. The turn of a result begins with its call, so the same call after that is a second one.
+    for (const { toolCallId, input } of (draft?.parts ?? []) as Json[]) {
+      if (toolCallId?.startsWith("call_w"))
+        this.#action(turn, "build", input).asked[turn.messageId] ??= 1;
+    }
+    const ask = () => this.provider.ask(turn, this.#machineOf(turn.sessionId));
+    if (!setup.hasSteps) await ask();
     yield { type: "start" };
     yield* await this.#runAll(turn, tools, approved);
 
     for (let callsTools = true; callsTools; ) {
       callsTools = random.chance(setup.toolRate * (turn.attempt > 1 ? 0.7 : 0.6));
+      if (setup.hasSteps) await ask();
       yield { type: "start-step" };
       yield* this.#speak(turn);
-      const ending = random.weighted({ fine: 40, throws: 1, errs: 1, breaksOff: 1, hangs: 0.7 });
+      const ending = random.weighted({
+        fine: 40,
+        throws: 1,
+        errs: 1,
+        breaksOff: 1,
+        drops: 1.5,
+        hangs: 0.7,
+      });
       if (ending === "throws") throw new Fault(`${INJECTED}: the reply threw`);
       if (ending === "errs") yield { type: "error", errorText: "Overloaded." };
       if (ending === "breaksOff") return;
+      if (ending === "drops") throw new RunFailure(DROPPED);
       if (ending === "hangs") await this.#pause(turn, STALL_MS * 2);
       const waits = callsTools && (yield* this.#callTools(turn, tools));
       yield { type: "finish-step" };
@@ -97,7 +124,15 @@ export class Agent {
     const wire = this.#world.setup.hasTeams ? 15 : 3;
     const calls = Array.from({ length: random.pick([1, 1, 2, 3]) }, (_, index) => ({
       toolCallId: reusesIds ? `call${index}` : newId("call"),
-      toolName: random.weighted({ charge: 5, note: 3, sync: 1, wire, ask: 2, outside: 0.7 }),
+      toolName: random.weighted({
+        charge: 5,
+        note: 3,
+        sync: 1,
+        wire,
+        ask: 2,
+        outside: 0.7,
+        build: this.#world.setup.deferWeight,
+      }),
       input: { order: `${turn.id}-${random.pick([1, 1, 2])}` },
     }));
     const again = this.#lastCalls;
@@ -138,7 +173,7 @@ export class Agent {
     return Promise.all(calls.map(run));
   }
 
-  /** `wire` needs approval, `ask` is answered by a client, and `outside` is not announced. */
+  /** `wire` needs approval, `build` is deferred, `ask` is answered by a client, and `outside` is not announced. */
   #tools(turn: Turn) {
     const { random, newId } = this.#world;
     const acting = (name: string) => ({
@@ -152,7 +187,15 @@ export class Agent {
       return { noted };
     };
     const [charge, wire, sync] = ["charge", "wire", "sync"].map(acting);
-    return { charge, wire, sync, note: { execute: note }, ask: {} };
+    const build = async (input: Json, options: Json) => {
+      const start = async ({ id }: Json) => {
+        this.jobKeys.set(id, turn.call(options).idempotencyKey);
+        await this.#act(turn, "build", input, options);
+      };
+      const [timeoutMs, background] = [random.pick([1_500, 20_000]), random.chance(0.2)];
+      return turn.call(options).defer({ timeoutMs, background, start });
+    };
+    return { charge, wire, sync, build: { execute: build }, note: { execute: note }, ask: {} };
   }
 
   async #act(turn: Turn, name: string, input: Json, options: Json): Promise<unknown> {

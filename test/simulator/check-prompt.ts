@@ -69,7 +69,7 @@ function checkInputs(world: World, model: Model, context: Context, said: string[
   world.check(named.every(isRemembered), "M1: the context names only what is remembered.", context);
   const dropped = leftOut.filter(({ reason }) => reason === "refused").map((one) => one.messageId);
   const isLater = (item: Item) => item.kind === "input" && item.during === model.attempt?.turnId;
-  const inputs = shown.flatMap((item) =>
+  const inputs = inToldOrder(shown).flatMap((item) =>
     item.kind === "input" && !isLater(item) && !model.erased.has(item.id) ? item : [],
   );
   world.checkEqual(
@@ -84,12 +84,13 @@ function checkInputs(world: World, model: Model, context: Context, said: string[
     shown.filter((item) => model.erased.has(item.id) && !isLater(item)).length,
     "D1: the model is told of each erasure.",
   );
-  const lead = said.find((text) => text.includes("is not shown")) ?? "";
+  const lead = said.find((text) => text.includes("conversation is not shown")) ?? "";
+  const notes = said.filter((text) => text.includes("is not shown")).join("\n");
   world.checkEqual(lead !== "", cut.length > 0, "M1: the model is told of a cut.");
   if (cut.length > 0) world.count("seen: prompt cut to its budget");
   world.checkEqual(
     context.gap === true,
-    /does not cover|do not remember it/.test(lead),
+    /does not cover|do not remember it/.test(notes),
     "M1: the context shows a gap exactly when the model is told of one.",
   );
   if (summary === null) return shown;
@@ -116,6 +117,17 @@ function checkInputs(world: World, model: Model, context: Context, said: string[
     lacking,
   );
   return shown;
+}
+
+/** An input that was only stored during a turn is told after all of that turn, with its steers and later attempts. */
+function inToldOrder(items: Item[]): Item[] {
+  const turnOf = (item: Item) => (item.kind === "input" ? item.steers : item.turnId);
+  const rankOf = (item: Item) => {
+    const during = item.kind === "input" && item.during;
+    const end = items.findLastIndex((other) => during && turnOf(other) === during);
+    return Math.max(items.indexOf(item), end + 0.5);
+  };
+  return items.toSorted((a, b) => rankOf(a) - rankOf(b));
 }
 
 /** Whether a message is after the cut. One before it can only be left out of the summary. */
@@ -168,11 +180,14 @@ function checkReplies(
   const attempts = shown.filter((item) => item.kind === "attempt");
   const kept = attempts.filter(({ id }) => !model.erased.has(id));
   const expected = kept.map(({ text }) => text).join("") + model.attempt?.text;
-  world.checkEqual(
-    replied.replaceAll(/\(I said no more[^)]*\)/g, ""),
-    expected,
-    "P2: the prompt holds exactly the remembered replies.",
-  );
+  const words = replied.replaceAll(/\(I said no more[^)]*\)/g, "");
+  if (said.some((text) => text.includes("earlier part of your work"))) {
+    world.count("seen: steps cut from a prompt");
+    const kept = expected.replaceAll(/w\d+ /g, (word) => (words.includes(word) ? word : ""));
+    world.checkEqual(words, kept, "R2: the steps that are not cut are given as they were.");
+    return;
+  }
+  world.checkEqual(words, expected, "P2: the prompt holds exactly the remembered replies.");
   world.checkEqual(
     said.filter((text) => text.includes("reply was interrupted")).length,
     attempts.filter(({ outcome }) => outcome !== "completed").length,

@@ -21,6 +21,8 @@ const SHARED = [
   "log",
   "title",
   "status",
+  "activity",
+  "waits",
   "queue",
   "state",
   "baseSnapshotId",

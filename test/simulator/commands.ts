@@ -14,7 +14,7 @@ function weightsOf(
   hasUnknown: boolean,
   staffAreSlow: boolean,
 ): Record<CommandType, number> {
-  const { status, queue, hold, schedules } = view;
+  const { status, queue, hold, schedules, waits } = view;
   const when = (wanted: string, weight: number, otherwise: number) =>
     status === wanted ? weight : otherwise;
   const mayApprove = openIn(view).length > 0;
@@ -40,6 +40,8 @@ function weightsOf(
     steer: queue.length > 0 ? 4 : 0.1,
     snapshot: when("idle", 2, 0.3),
     "resolve-effect": hasUnknown ? 6 : 0.2,
+    "report-wait": waits.length > 0 ? 20 : 0.5,
+    "cancel-wait": waits.length > 0 ? 10 : 0.1,
     fork: 0.6,
     "write-file": 0.6,
     "remove-file": 0.4,
@@ -73,6 +75,9 @@ export function chooseCommand(world: World, cluster: Cluster, machine: Machine, 
     );
   const snapshotId = () => random.pick([...model.snapshots.keys()].slice(-6));
   const approvalId = () => random.pick(openIn(view))?.id ?? view.approvals.at(-1)?.id ?? "none";
+  // Only a job that really began can report, and it may do so late or twice.
+  const { jobKeys, happened } = cluster.agent;
+  const startedJobs = () => [...jobKeys].flatMap(([id, key]) => (happened.has(key) ? id : []));
   const to = sometimes(0.08, random.pick(["staff", "agent"]));
 
   const bodies: Partial<Record<CommandType, () => object>> = {
@@ -80,7 +85,10 @@ export function chooseCommand(world: World, cluster: Cluster, machine: Machine, 
       ...inputOf(id, random.chance(0.01) ? " " : `say-${id}${to ? ASIDE : ""}`),
       to,
       reply: sometimes(0.1, false),
-      whenBusy: sometimes(0.25, random.pick(["interrupt", "interrupt", "reject"])),
+      whenBusy: sometimes(
+        0.5,
+        random.pick(["interrupt", "interrupt", "reject", "steer", "steer", "steer"]),
+      ),
       whenCrashed: sometimes(0.3, "keep"),
     }),
     stop: () => ({
@@ -129,6 +137,16 @@ export function chooseCommand(world: World, cluster: Cluster, machine: Machine, 
     },
     "write-file": () => ({ path: "notes.md", text: id }),
     "remove-file": () => ({ path: "notes.md" }),
+    "report-wait": () => ({
+      waitId: random.pick(startedJobs().slice(-3)) ?? "none",
+      ...random.pick([
+        { progress: id },
+        { output: { receipt: id } },
+        { output: { receipt: id } },
+        { errorText: "No." },
+      ]),
+    }),
+    "cancel-wait": () => ({ waitId: random.pick(view.waits)?.id ?? "none" }),
     fork: () => ({ snapshotId: snapshotId(), sessionId: sometimes(0.5, newId("fork")) }),
     "set-member": () => ({
       userId: random.pick(["bob", "cy"]),

@@ -76,13 +76,21 @@ export class Machine {
   }
 
   crash(): void {
-    const { view, model } = this.auditor;
-    if (view?.status === "running" && model.attempt && this.#world.setup.runner === "inside") {
-      this.lostRun = model.attempt.id;
-    }
+    if (this.#holdsRun) this.lostRun = this.auditor.model.attempt?.id;
     this.#drop();
     for (const socket of this.sockets) socket.cut();
     this.excuseAlarm();
+  }
+
+  /** R4. A turn that sleeps through a back-off has no run to lose. */
+  get #holdsRun(): boolean {
+    const head = this.#instance?.engine.path.session.head;
+    const isRunning = head && this.auditor.view?.status === "running";
+    return (
+      !!isRunning &&
+      this.#world.setup.runner === "inside" &&
+      head.turn?.phase.name !== "backing-off"
+    );
   }
 
   excuseAlarm = (): void => {
@@ -91,9 +99,7 @@ export class Machine {
 
   /** The platform evicts only an object that has nothing in hand. Its sockets stay open. */
   hibernate(): void {
-    const isRunning = this.auditor.view?.status === "running";
-    const isBusy = isRunning && this.#world.setup.runner === "inside";
-    if (this.#instance?.callers.size !== 0 || isBusy) return;
+    if (this.#instance?.callers.size !== 0 || this.#holdsRun) return;
     this.#world.fault("hibernation");
     this.#drop();
   }
@@ -129,7 +135,10 @@ export class Machine {
   #checkAlarm(): void {
     const { clock } = this.#world;
     if (this.auditor.view?.status === "running") {
-      const isSoon = this.alarmAt !== null && this.alarmAt <= clock.latest + WAKE_RETRY_MS;
+      // R4. The object sleeps through a long back-off.
+      const { until = 0 } = (this.auditor.view.activity ?? {}) as { until?: number };
+      const latest = Math.max(until, clock.latest + WAKE_RETRY_MS);
+      const isSoon = this.alarmAt !== null && this.alarmAt <= latest;
       this.#world.check(isSoon, "Promise 4: no alarm watches a running turn.", this.alarmAt);
       return;
     }
@@ -194,7 +203,9 @@ export class Machine {
     world.trace?.(`${this.id} gets ${JSON.stringify(command)}`);
     try {
       const answer = await run();
-      if (["create", "read", "claim-call", "feedback", "erase"].includes(command.type)) {
+      if (
+        ["create", "read", "claim-call", "feedback", "erase", "report-wait"].includes(command.type)
+      ) {
         world.count(`command: ${command.type}`);
       } else if (!command.dryRun) {
         world.check(given.stored, "Promise 1: an answer came before its commit.", command);

@@ -86,6 +86,9 @@ export class Model {
   readonly fates = new Map<string, string>();
   /** For each input that was queued as a steer, the turn that was open then. */
   readonly steers = new Map<string, string>();
+  /** For the turn id that each steer was sent with, the turn that took the steer. */
+  readonly takenBy = new Map<string, string>();
+  readonly #sentTurnIds = new Map<string, string>();
   readonly erased = new Set<string>();
   isHeld = false;
   /** Set while outside readers get another title than staff do. */
@@ -290,7 +293,8 @@ export class Model {
     return this.#queue.filter((id) => this.steers.get(id) === (this.attempt?.turnId ?? ""));
   }
 
-  #queuedSteer({ id }: Input): void {
+  #queuedSteer({ id, turnId }: Input): void {
+    this.#sentTurnIds.set(id, turnId ?? "");
     this.#world.check(this.attempt, "R8: a steer was queued for no turn.", id);
     this.steers.set(id, this.attempt?.turnId ?? "");
   }
@@ -310,13 +314,12 @@ export class Model {
   #nextReply({ turn, draft }: Event<"turn-started">): void {
     this.#world.checkEqual(turn.id, this.attempt?.turnId, "R8: a steered turn goes on.");
     this.#splitReply = false;
-    const { key = "", earlierText = "", text = "" } = this.attempt ?? {};
+    const { prompt: _prompt, ...earlier } = this.attempt as Attempt;
     this.attempt = {
+      ...earlier,
       id: draft.id,
-      turnId: turn.id,
-      key,
       text: "",
-      earlierText: earlierText + text,
+      earlierText: earlier.earlierText + earlier.text,
     };
     this.#origins.set(draft.id, this.#origins.get(turn.id) as Origin);
   }
@@ -344,6 +347,7 @@ export class Model {
     this.#origins.set(id, origin).set(attempt.turnId, origin);
     if (!this.#splitReply) this.#origins.set(attempt.id, origin);
     this.#beforeSteers.set(id, before);
+    this.takenBy.set(this.#sentTurnIds.get(id) ?? id, attempt.turnId);
     this.items = [...this.items, input];
   }
 
@@ -380,9 +384,10 @@ export class Model {
     const key = `${turn.id}:${turn.attempts}`;
     this.attempt = { id: draft.id, turnId: turn.id, key, text: "", earlierText: "" };
     this.#failedDecision = undefined;
-    const origin = isDecided
-      ? { before: { items: this.items, state: this.state } }
-      : (this.#origins.get(continued ?? this.#redone?.id ?? turn.inputId) as Origin);
+    const origin =
+      isDecided && !continued
+        ? { before: { items: this.items, state: this.state } }
+        : (this.#origins.get(continued ?? this.#redone?.id ?? turn.inputId) as Origin);
     this.#redone = undefined;
     this.#origins.set(draft.id, origin).set(turn.id, origin);
   }

@@ -19,6 +19,8 @@ export class Referee {
   readonly #agent: Agent;
   #faultsAtStart = 0;
   #retries = 0;
+  /** The steps that the turn has finished since a person last started or continued it. */
+  #steps = 0;
   #actedUnasked = false;
   /** R9. A schedule or an approval that expired started the turn. */
   #isUnattended = false;
@@ -58,6 +60,7 @@ export class Referee {
     if (command?.type === "continue" && !isRecovery)
       [this.#retries, this.#actedUnasked] = [0, false];
     if (attempts === 1 || command?.type === "continue") {
+      this.#steps = 0;
       const fired = events.some(
         (event) => event.type === "message" && event.message.id === inputId,
       );
@@ -75,14 +78,27 @@ export class Referee {
     this.#world.check(++this.#retries <= RETRIES, "C4: a turn went on past its budget.");
   }
 
-  #ended({ turnId, outcome }: SessionEvent & { type: "turn-ended" }, command: Json): void {
+  #ended({ turnId, turn, outcome }: SessionEvent & { type: "turn-ended" }, command: Json): void {
     const world = this.#world;
     const { id, key, earlierText, text } = this.#machine.auditor.model.ended;
     if (command?.type === "stop") {
-      world.checkEqual(turnId, command.turnId ?? turnId, "T4: a stop ends only the turn it names.");
+      // R8. The turn id that a steer was given leads to the turn that took it.
+      const named = this.#machine.auditor.model.takenBy.get(command.turnId) ?? command.turnId;
+      world.checkEqual(turnId, named ?? turnId, "T4: a stop ends only the turn it names.");
     }
     if (outcome === "stopped") world.check(command, "T4: a turn stopped with no command.");
     if (outcome === "crashed") world.check(this.#lostRun(id), "C2: a healthy run crashed.", id);
+    if (turn.error?.code === "over_budget") {
+      const { isRefused } = this.#agent.steps.tallyOf(key);
+      world.check(isRefused, "R7: a turn was over budget with no refusal.", key);
+    }
+    if (turn.error?.code === "step_limit") {
+      world.check(
+        this.#steps >= world.setup.maxSteps,
+        "R6: a turn met its limit early.",
+        this.#steps,
+      );
+    }
     if (outcome !== "completed") return;
     world.checkEqual(
       earlierText + text,
@@ -111,7 +127,11 @@ export class Referee {
   }
 
   #output({ type, output }: Json): void {
-    if (type === "finish-step") this.#retries = 0;
+    const { hasSteps, maxSteps } = this.#world.setup;
+    if (type === "start-step" && hasSteps) {
+      this.#world.check(this.#steps < maxSteps, "R6: a step started past the limit.");
+    }
+    if (type === "finish-step") [this.#retries, this.#steps] = [0, this.#steps + 1];
     if (!output?.noted) return;
     const { notes } = this.#machine.auditor.model.state as Json;
     const times = notes.filter((note: string) => note === output.noted).length;

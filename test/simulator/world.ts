@@ -78,6 +78,14 @@ function chooseSetup(random: Random) {
     /** Whether the model refuses prompts, and the characters of text that it takes. */
     refuses: random.chance(0.25),
     windowChars: random.pick([600, 1_500, Infinity]),
+    /** Whether the agent makes each step through `turn.model`, and how often the provider is busy. */
+    hasSteps: random.chance(0.6),
+    overloadRate: random.pick([0, 0.1, 0.3]),
+    /** How often, against other tools, the model calls one whose result comes later. */
+    deferWeight: sometimes(0.4, 8),
+    hasAdmitStep: random.chance(0.4),
+    maxSteps: sometimes(0.3, 3) || 2_000,
+    retryMs: random.pick([2_500, 30_000]),
     tabs: random.pick([1, 1, 2, 3]),
     /** How readily people give a command while something is still going on. */
     impatience: random.pick([2, 5, 15]),
