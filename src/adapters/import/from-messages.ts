@@ -152,10 +152,11 @@ function messageOf(
     return undefined;
   }
   leftOut.compare(`${path}.parts`, raw, parts);
-  const wanted = idSchema.safeParse(typeof given.id === "number" ? `${given.id}` : given.id).data;
+  const hasId = typeof given.id === "string" || typeof given.id === "number";
+  const wanted = hasId ? idSchema.safeParse(`${given.id}`).data : undefined;
   const id = wanted === undefined || ids.has(wanted) ? newId() : wanted;
   if (id !== wanted) leftOut.compare(`${path}.id`, given.id, undefined);
-  ids.add(id);
+  if (id === wanted) ids.add(id);
   const cutOff =
     given.status === "draft" ||
     given.status === "interrupted" ||
@@ -167,11 +168,10 @@ function messageOf(
     metadata,
     turnId: null,
     author: role === "user" ? owner.id : null,
-    createdAt: parseAt(
-      `${path}.createdAt`,
-      givenTime,
-      given.createdAt === "" ? now : (given.createdAt ?? now),
-    ),
+    createdAt:
+      (given.createdAt ?? "") === ""
+        ? now
+        : parseAt(`${path}.createdAt`, givenTime, given.createdAt),
     position: 0,
     status: role === "assistant" && cutOff ? "interrupted" : "complete",
     remembered: role !== "system" && given.remembered !== false,
