@@ -178,6 +178,12 @@ export function entryStore(sql: Sql): Records["entries"] {
         WHERE position = ? RETURNING forgotten_by AS forgottenBy`;
       return sql.all<EntryRow>(query, forgottenBy ? 0 : 1, forgottenBy, position)[0]?.forgottenBy;
     },
+    clearReplaced(position) {
+      sql.all(
+        "UPDATE entries SET forgotten_by = NULL WHERE position = ? AND forgotten_by = 'edit'",
+        position,
+      );
+    },
     lastRememberedWithin: (after, through, count) =>
       sql.all<{ position: number | null }>(
         `SELECT max(position) AS position FROM (SELECT position FROM entries

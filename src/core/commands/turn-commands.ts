@@ -76,6 +76,7 @@ export const TURN_COMMANDS = {
         id: "",
         snapshotId: null,
         undoSnapshotId: null,
+        reason: "edit" as const,
         discardedInputs: [],
         effects: [],
         files: [],

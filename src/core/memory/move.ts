@@ -27,7 +27,13 @@ export function moveMemory(change: Change, memory: Memory, cause: "revert" | "ed
   }
   forgotten.reverse();
   restored.reverse();
-  const replaced = forgotten.filter((link) => records.entries.mark(link.position, cause) !== cause);
+  // Whatever moves memory from one version of a message to another, the first is then replaced (O1).
+  const [left, taken] = [forgotten, restored].map((links) => {
+    const first = links.find(({ role }) => role !== null);
+    return first && records.entries.versionGroupOf(first.position);
+  });
+  const mark = left !== undefined && left === taken ? "edit" : cause;
+  const replaced = forgotten.filter((link) => records.entries.mark(link.position, mark) !== cause);
   for (const link of restored) records.entries.mark(link.position, null);
 
   const { stateId } = head.memory;

@@ -198,6 +198,7 @@ export const receiptFields = {
   afterMessageId: text.optional(),
   undoSnapshotId: text.nullable(),
   undone: z.literal(true).optional(),
+  reason: z.enum(["revert", "edit", "switch"]),
   discardedInputs: z.array(inputShape),
   effects: z.array(effectShape),
   files: z.array(shapeOf<PathChange>(pathChangeFields)),

@@ -202,6 +202,8 @@ export interface Receipt {
   /** Revert to this snapshot to undo it. Null if an earlier release made the receipt (B2). */
   undoSnapshotId: string | null;
   undone?: true;
+  /** A regeneration counts as an `edit`. */
+  reason: "revert" | "edit" | "switch";
   discardedInputs: Input[];
   effects: Effect[];
   /** The paths of the workspace that it changes. They are listed last (V5). */

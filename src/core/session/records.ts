@@ -153,6 +153,7 @@ export interface ReceiptRecord {
   afterMessageId?: string;
   undoSnapshotId?: string;
   undone?: true;
+  isSwitch?: true;
   /** The receipt of the revert that this one undid. */
   undid?: string;
   /** The id of a file is its path after a slash, which no other id has. */
@@ -198,6 +199,8 @@ export interface RecordStores {
      * once an edit has replaced a message, that is the reason whenever it is forgotten again.
      */
     mark(position: number, forgottenBy: NonNullable<Message["forgottenBy"]> | null): unknown;
+    /** Takes that lasting reason off a message that is remembered again. */
+    clearReplaced(position: number): void;
     /** The position of the `count`th remembered message after `after`, or `through` if that is nearer. */
     lastRememberedWithin(after: number, through: number, count: number): number;
     /** The chain that ends at `position`, oldest first, without the positions before `from`. */

@@ -89,17 +89,22 @@ export function restore(change: Change, target: Target, reason: Reason): Receipt
     cancelWait(change, wait);
   }
 
-  const record = {
+  const record: ReceiptRecord = {
     id,
     snapshotId,
     undoSnapshotId,
     undid: markUndone(change, target),
+    isSwitch: reason === "switch" || undefined,
     afterMessageId: head.lastMessageId ?? undefined,
     items: [...receiptItems(change, forgotten), ...files.map(fileItem)],
   };
   records.receipts.put(record);
   for (const { inputId } of inboxItems(head, "input")) dequeue(change, inputId);
-  if (reason === "switch") followSwitch(change, forgotten, restored);
+  // What a person has switched to no longer counts as replaced.
+  if (reason === "switch")
+    for (const { position } of restored) records.entries.clearReplaced(position);
+  if (reason === "switch" || (replaced.length > 0 && restored.length > 0))
+    followSwitch(change, forgotten, restored);
   moveContext(change);
   if (cause === "edit") keepSummary(change, plan, keptThrough);
   head.crash = null;

@@ -60,6 +60,7 @@ function receiptWith(
     snapshotId: record.snapshotId,
     ...pick(record, "afterMessageId", "undone"),
     undoSnapshotId: record.undoSnapshotId ?? null,
+    reason: record.isSwitch ? "switch" : record.snapshotId === null ? "edit" : "revert",
     discardedInputs: idsOf("input").map((id) => inputOf(session, id)),
     effects: idsOf("effect").map(
       (id) => stored(session.records.effects.get(id), "an effect").effect,

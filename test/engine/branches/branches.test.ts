@@ -99,17 +99,43 @@ describe("B1 versions", () => {
     expect((await remembered()).slice(-2)).toEqual(["on", "D"]);
   });
 
-  test("a share sees only the version that was switched to", async () => {
-    const { say, redo, give, world } = await open();
+  test.each(["switch", "revert"])(
+    "after a %s to the first version, a share sees only that one",
+    async (type) => {
+      const { say, redo, give, world } = await open();
+      const { messageId } = await say("one", "A");
+      const { receipt } = await redo({ type: "edit", messageId, text: "secret" }, "B");
+      await give(
+        type === "switch" ? { type, messageId } : { type, snapshotId: receipt.undoSnapshotId },
+      );
+      const { token: shareToken } = await give({ type: "share" });
+      const shared = await world
+        .objectOf("test")
+        .enter((engine: Json) => engine.query({ shareToken }, { type: "view" }));
+      expect(shared.messages).toHaveLength(2);
+      expect(JSON.stringify(shared)).not.toContain("secret");
+    },
+  );
+
+  test("a version that was switched to counts as replaced only while another stands in its place", async () => {
+    const { say, redo, give, view, message } = await open();
+    const { baseSnapshotId: start } = await view();
     const { messageId } = await say("one", "A");
-    await redo({ type: "edit", messageId, text: "secret" }, "B");
+    const edited = await redo({ type: "edit", messageId, text: "two" }, "B");
+    const switched = await give({ type: "switch", messageId });
+    await give({ type: "revert", snapshotId: switched.undoSnapshotId });
+    expect((await message("one")).forgottenBy).toBe("edit");
     await give({ type: "switch", messageId });
-    const { token: shareToken } = await give({ type: "share" });
-    const shared = await world
-      .objectOf("test")
-      .enter((engine: Json) => engine.query({ shareToken }, { type: "view" }));
-    expect(shared.messages).toHaveLength(2);
-    expect(JSON.stringify(shared)).not.toContain("secret");
+    const reverted = await give({ type: "revert", snapshotId: start });
+    expect([(await message("one")).forgottenBy, (await message("two")).forgottenBy]).toEqual([
+      "revert",
+      "edit",
+    ]);
+    expect([edited.receipt, switched, reverted].map(({ reason }) => reason)).toEqual([
+      "edit",
+      "switch",
+      "revert",
+    ]);
   });
 
   test("a switch is busy during a turn, a crash and a takeover", async () => {
