@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { globSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 import { startProvider } from "../test/support/provider.ts";
@@ -21,7 +21,7 @@ assert(worker, "README.md has no sample that calls defineSession.");
 
 function packagesIn(code: string): string[] {
   const specifiers = code.matchAll(
-    /^(?:import|export|\})[^"\n]* from "((?:@[\w-]+\/)?[\w-]+)[/"]/gm,
+    /^(?:import|export|\})[^"\n]* from "((?:@[\w.-]+\/)?\w[\w.-]*)[/"]/gm,
   );
   return [...new Set([...specifiers].map(([, name]) => name ?? ""))].sort();
 }
@@ -108,7 +108,8 @@ await run("npx", ["--no", "--", "attw", "--profile", "esm-only", "--no-definitel
 
 const checked: Buffer[] = [];
 // The git URL gives the last commit, not the working tree.
-for (const [name, source] of Object.entries({ tarball, git: `git+${pathToFileURL(ROOT)}` })) {
+const sources = { tarball: `./${basename(tarball)}`, git: `git+${pathToFileURL(ROOT)}` };
+for (const [name, source] of Object.entries(sources)) {
   const app = join(scratch, `app-from-${name}`);
   await initStarter(source, app);
   // This holds the whole package as it was installed from that source, with the starter's files.
