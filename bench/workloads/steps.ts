@@ -33,7 +33,7 @@ export const longTurn: Workload = (bench) => turnCpu(bench, bench.size(300, 5), 
 
 /**
  * What a step costs late in a turn and early in it. workerd's CPU is measured over the steps before
- * each of the two. Stet's own time is sampled over the steps after, because the profiler costs CPU too.
+ * each of the two. Stet's share of it is sampled over the steps after, because the profiler costs CPU too.
  */
 export const lateStep: Workload = async (bench) => {
   const [early, late, span] = [bench.size(100, 3), bench.size(900, 8), bench.size(40, 2)];
@@ -59,10 +59,9 @@ export const lateStep: Workload = async (bench) => {
     const promptKb = ((await bench.model.call(reply))?.promptBytes ?? Number.NaN) / 1024;
     await inspector.startProfile();
     await runTo(step + span);
-    const profile = await inspector.stopProfile();
-    const places = placesOf(profile, stet.script);
-    const share = places.filter(({ owner }) => owner === "stet").length / places.length;
-    const ownMs = (share * (profile.endTime - profile.startTime)) / 1000 / span;
+    const places = placesOf(await inspector.stopProfile(), stet.script);
+    const busy = places.filter(({ place }) => !place.endsWith("(idle)"));
+    const ownMs = (cpuMs * busy.filter(({ owner }) => owner === "stet").length) / busy.length;
     return { cpuMs, promptKb, ownMs };
   };
   const measure = async () => {
@@ -80,7 +79,7 @@ export const lateStep: Workload = async (bench) => {
     ...compare(samples, (cost) => cost[key]),
   });
   return [
-    row("Stet's own code", "ms", "ownMs"),
+    row("CPU in Stet's own code", "ms", "ownMs"),
     row("workerd CPU, the AI SDK included", "ms", "cpuMs"),
     row("the prompt", "KB", "promptKb"),
   ];
