@@ -10,14 +10,15 @@ const FORMATS = [1, 2];
 async function open(format, name, id = `${name}-${format}`) {
   const { view, sql } = JSON.parse(readFileSync(fileOf(format), "utf8"))[name];
   await stage.server.as(null).post(`/object/${id}/sql`, { query: sql.join(";") });
-  return { chat: await stage.chat(id), view };
+  const { body: opened } = await stage.server.as("ann").get(`/sessions/${id}`);
+  return { chat: await stage.chat(id), view, opened };
 }
 
 test.each(FORMATS)(
   "L7: format %d opens whole, and its approval and queue go on",
   async (format) => {
-    const { chat, view } = await open(format, "waiting");
-    expect(chat.view).toMatchObject(view);
+    const { chat, view, opened } = await open(format, "waiting");
+    expect(opened).toMatchObject(view);
     expect((await chat.get("/effects")).effects).toMatchObject([
       { tool: "charge", status: "done" },
     ]);

@@ -89,6 +89,9 @@ test("a copy goes on as its source does: the same prompts and receipts", async (
   expect(JSON.stringify(results[2])).toContain("bob");
 });
 
+/** In an export, a turn that was open ends at the time of that export. */
+const endedAnyTime = (turn) => ({ ...turn, endedAt: expect.any(Number) });
+
 test.each(["hang eve", "ask eve"])(
   "a draft (%s) comes back interrupted, and the source goes on",
   async (text) => {
@@ -99,7 +102,8 @@ test.each(["hang eve", "ask eve"])(
     await session.post("/stop");
     const { messages, turns, approvals } = await session.get();
     expect(messages[1].status).toBe("interrupted");
-    expect(await copy.get()).toMatchObject({ status: "idle", messages, turns, approvals });
+    const ended = turns.map(endedAnyTime);
+    expect(await copy.get()).toMatchObject({ status: "idle", messages, turns: ended, approvals });
     expect(await copy.get("/effects")).toEqual(await session.get("/effects"));
     expect(await copy.prompt()).toEqual(await session.prompt());
   },
@@ -127,7 +131,8 @@ test("an export is the session as it was at the start, whatever happens while it
   await session.run("/messages/m0/edit", { text: "note b" });
   await session.say("pay bob");
   const { messages: got, ...rest } = await json(response.body);
-  expect(rest).toEqual(expected);
+  const turns = expected.turns.with(-1, endedAnyTime(expected.turns.at(-1)));
+  expect(rest).toEqual({ ...expected, turns });
   const brief = ({ parts, ...message }) => ({ ...message, chars: textOf({ parts }).length });
   expect(got.map(brief)).toEqual(messages.map(brief));
 });

@@ -17,7 +17,7 @@ const { value } = fc.letrec((tie) => ({
   ),
 }));
 
-test("F5: edits turn any value into any other, and leave the first as it was", () => {
+test("F5: edits turn any value into any other, and leave the first as it was", async () => {
   const property = fc.property(value, value, (before, after) => {
     const text = json(before);
     const edits = editsOf(before, after);
@@ -26,7 +26,7 @@ test("F5: edits turn any value into any other, and leave the first as it was", (
     expect(json(applyEdits(before, JSON.parse(json(edits))))).toBe(json(after));
     expect(json(before)).toBe(text);
   });
-  fc.assert(property, { seed: 1, numRuns: 3_000 });
+  await fc.assert(property, { seed: 1, numRuns: 3_000 });
 });
 
 const rows = Array.from({ length: 5_000 }, (_, id) => ({ id, done: false }));

@@ -137,7 +137,7 @@ describe("R3", () => {
   });
 
   test("throttling inside a stream changes nothing", async () => {
-    const chat = await openChat({ call: { maxRetries: 0 } });
+    const chat = await openChat({ limits: { retryMs: 0 } });
     await chat.tell(facts(10), 400);
     const events = [{ error: { code: 429, message: "Too many tokens, please wait" } }];
     provider.script = ({ text }) => (text.length > 8_000 ? { events } : "Done.");

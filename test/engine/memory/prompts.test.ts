@@ -58,7 +58,7 @@ test("M4: a screenshot in a result weighs as an image, and not as its base64", a
 
 test("M4: a long turn stays within the budget, and keeps its request", async () => {
   const read = tool({ inputSchema: nothing, execute: () => prose(900) });
-  const chat = await openChat({ contextTokens: 6_000, tools: { read } });
+  const chat = await openChat({ contextTokens: 6_000, limits: { repeats: 15 }, tools: { read } });
   await chat.tell(facts(8), 500);
   provider.on("Read it all", ...Array.from({ length: 15 }, () => [calling("read")]));
   expect((await chat.ask("Read it all")).outcome).toBe("completed");

@@ -91,7 +91,7 @@ test("M2: a learnt budget grows back, and a person can restore what was left out
 });
 
 test("M2: an ordinary 429 is no refusal", async () => {
-  const chat = await openChat({ call: { maxRetries: 0 } });
+  const chat = await openChat({ limits: { retryMs: 0 } });
   await chat.tell(facts(2));
   refuseWhen(() => true, "Rate limit reached on tokens per min. Try again in 2s.", 429);
   await chat.ask("Now");

@@ -233,8 +233,10 @@ describe.each([
     const { model, calls } = failing(name, status, error, isInStream);
     const reply = (turn) =>
       streamText({ model: turn.model(model), messages: turn.prompt, onError() {} });
-    const { session } = await openSession({ reply });
-    const { turn } = await session.ask("Hi");
+    const { session } = await openSession({ reply, limits: { retryMs: 2_500 } });
+    await session.command({ type: "send", text: "Hi" });
+    await session.advance(3_000);
+    const [turn] = (await session.until(({ status }) => status === "idle")).turns;
     expect(turn.error.code).toBe("provider_error");
     expect(calls.count).toBeGreaterThanOrEqual(meaning === "temporary" ? 3 : 1);
     expect(calls.count).toBeGreaterThanOrEqual(bare.calls.count);

@@ -74,7 +74,7 @@ async function* replay(chunks: UIMessageChunk[]) {
 /** A send's metadata picks the provider, left at its defaults, or gives the reply's chunks. */
 export class Session extends defineSession<Env>((env) => ({
   directory: () => env.DIRECTORY,
-  limits: env.STALL_MS ? { stallMs: Number(env.STALL_MS) } : {},
+  limits: { retryMs: 0, ...(env.STALL_MS && { stallMs: Number(env.STALL_MS) }) },
   reply: (turn) => {
     const { format, chunks } = turn.metadata as { format: Format; chunks?: UIMessageChunk[] };
     if (chunks) return replay(chunks);
