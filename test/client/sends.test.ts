@@ -186,9 +186,9 @@ test("every command and read reaches its route over HTTP", async () => {
   await give("rename", { title: "named" });
   await give("read", { seq: 1 });
   expect((await read("view")).title).toBe("named");
-  for (const type of ["keep", "continue"]) {
-    await expect(give(type)).rejects.toMatchObject({ code: "failed_precondition" });
-  }
+  await expect(give("keep")).rejects.toMatchObject({ code: "failed_precondition" });
+  expect(await give("continue")).toEqual({ turnId: (await read("view")).turns.at(-1).id });
+  await give("stop");
   const absent = [
     ["approve", { approvalId: "none", approved: true }, /approval/i],
     ["tool-result", { toolCallId: "none", output: 1 }, /call/i],

@@ -47,7 +47,11 @@ async function replying(format, { joins = true, type } = {}) {
       onError() {},
     });
   };
-  const session = await testSession({ reply, unwatchedCommitIntervalMs: 100 });
+  const session = await testSession({
+    reply,
+    unwatchedCommitIntervalMs: 100,
+    limits: { retryMs: 0 },
+  });
   await session.command({ type: "send", text: "Hi" });
   const body = await called.promise;
   return {

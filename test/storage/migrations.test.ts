@@ -76,7 +76,7 @@ describe("L7: a busy session of format 2", () => {
 
   test("opens with the view that it had, and its name is hidden from the customer", async () => {
     const { view, staff } = await open();
-    expect(await view(staff)).toEqual({ ...busy.view, activity: null });
+    expect(await view(staff)).toEqual({ ...busy.view, activity: null, waits: [] });
     expect((await view()).title).toBe("My order is A-17");
   });
 

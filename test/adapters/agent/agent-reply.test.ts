@@ -37,7 +37,7 @@ const PROTOCOLS = {
 describe.each(Object.keys(PROTOCOLS))("AGENT_URL speaking %s", (protocol) => {
   const { half, rest, call, error, tooLong, check } = PROTOCOLS[protocol];
   const vars = { AGENT_PROTOCOL: protocol, RECOVERY: "continue", SUMMARY_MODEL: "demo" };
-  const world = stage({ vars });
+  const world = stage({ vars: { ...vars, RETRY_SECONDS: "0" } });
 
   async function send(id, body = { text: "Hi" }) {
     const count = world.agent.of(id).length;

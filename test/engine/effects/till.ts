@@ -30,8 +30,15 @@ export async function openTill({ execute, inputs, schema, toolFields, call, ...o
         input: JSON.stringify(input),
       }));
       const finishReason = { unified: isAnswered ? "stop" : "tool-calls" };
-      const words = ["start", "delta", "end"].map((end) => ({ type: `text-${end}`, id: "t", delta: "Done." }));
-      const chunks = [...(calls.length > 0 ? calls : words), { type: "finish", finishReason, usage }];
+      const words = ["start", "delta", "end"].map((end) => ({
+        type: `text-${end}`,
+        id: "t",
+        delta: "Done.",
+      }));
+      const chunks = [
+        ...(calls.length > 0 ? calls : words),
+        { type: "finish", finishReason, usage },
+      ];
       return {
         stream: simulateReadableStream({ chunks, initialDelayInMs: null, chunkDelayInMs: null }),
       };

@@ -21,7 +21,9 @@ describe.for(FORMATS)("the ready-made Worker on %s", (format) => {
   let server: Server;
   beforeAll(async () => {
     // That is time for one retry, which comes after a second.
-    server = await startServer({ vars: { ...provider.vars(format), TURNS_PER_MINUTE: "0", RETRY_SECONDS: "1.5" } });
+    server = await startServer({
+      vars: { ...provider.vars(format), TURNS_PER_MINUTE: "0", RETRY_SECONDS: "1.5" },
+    });
   });
   afterAll(() => server.stop());
 
