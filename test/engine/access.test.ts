@@ -22,6 +22,8 @@ const TABLE = {
   "cancel-wait": ["writer", { waitId: "x" }],
   steer: ["writer", { inputId: "x" }],
   switch: ["owner", { messageId: "x" }],
+  "write-file": ["writer", { path: "f", text: "x" }],
+  "remove-file": ["writer", { path: "f" }],
   "resolve-effect": ["writer", { effectId: "x", status: "done" }],
   revert: ["owner", { snapshotId: "x" }],
   create: ["owner", {}],

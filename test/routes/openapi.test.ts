@@ -31,7 +31,7 @@ test("the description needs no token, and lists exactly the routes of the Hono a
   const described = operations.map(
     ({ method, path }) => `${method} ${path.replace(/\{(\w+)\}/g, ":$1")}`,
   );
-  expect(described.sort()).toEqual(routes.sort());
+  expect(described.sort()).toEqual(routes.map((route) => route.replace("{.+}", "")).sort());
   expect(document).toMatchObject({ openapi: "3.1.0", servers: [{ url: "/api" }] });
   expect(new Set(operations.map(({ operationId }) => operationId)).size).toBe(routes.length);
 });

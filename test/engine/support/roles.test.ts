@@ -33,6 +33,8 @@ const COMMANDS = {
   "cancel-wait": [TALKERS, { waitId: "none" }],
   steer: [TALKERS, { inputId: "none" }],
   switch: [STAFF, { messageId: "none" }],
+  "write-file": [WRITERS, { path: "f", text: "x" }],
+  "remove-file": [WRITERS, { path: "f" }],
   fork: [STAFF, { snapshotId: "none" }],
   "restore-context": [WRITERS, {}],
   summarize: [WRITERS, {}],
@@ -65,6 +67,10 @@ const QUERIES = {
   effects: FULL,
   context: FULL,
   "turn-context": FULL,
+  workspace: FULL,
+  "read-file": FULL,
+  "file-history": FULL,
+  "turn-files": FULL,
   members: STAFF,
   shares: STAFF,
 };
@@ -159,7 +165,11 @@ test("A1, O2: who may read what, export, import, and use the adapters", async ()
     };
     for (const [type, allowed] of Object.entries(QUERIES)) {
       const route = QUERY_ROUTES[type].replace(/:\w+/, "none");
-      judge(type, allowed, await caller.get(path + route + (type === "search" ? "?q=a" : "")));
+      judge(
+        type,
+        allowed,
+        await caller.get(path + route + (type === "search" ? "?q=a" : "?path=f")),
+      );
     }
     judge("export", [...STAFF, "customer"], await caller.get(`${path}/export`));
     for (const [route, body] of Object.entries(adapterBodies(id, "Hi"))) {
