@@ -63,11 +63,11 @@ test("A4: large sends that start no turn, imports and forks are limited too", as
 
   const ida = server.as("ida");
   const { baseSnapshotId: snapshotId } = (await ida.put("/sessions/i")).body;
-  const copy = (n) =>
-    n % 2
-      ? ida.post("/sessions/i/fork", { snapshotId })
-      : ida.post(`/sessions/i${n}/import`, [{ role: "user", content: "Hi" }]);
-  expect(await loop(7, copy)).toEqual([...Array(5).fill(200), 429, 429]);
+  const fork = () => ida.post("/sessions/i/fork", { snapshotId });
+  const bring = (n) => ida.post(`/sessions/i${n}/import`, [{ role: "user", content: "Hi" }]);
+  expect(await loop(4, fork)).toEqual(Array(4).fill(200));
+  expect(await loop(9, bring)).toEqual([...Array(8).fill(200), 429]);
+  expect((await fork()).status).toBe(429);
 });
 
 test("the count survives a kill", async () => {
