@@ -46,6 +46,9 @@ interface Call<T> {
 /** How often a call that gave nothing at all is made again (R4). */
 const EMPTY_RETRIES = 2;
 
+/** The estimate of tokens is compared with the provider's count at calls 1, 2, 4 and so on, and then this often (M4). */
+const SAMPLE_EVERY = 32;
+
 /** The calls that one run makes through `turn.model`: what each is given, and what it used. */
 export class ModelCalls {
   /** The `raw` of each usage that has been counted, which `streamText` passes on as it is. */
@@ -59,6 +62,7 @@ export class ModelCalls {
   #instructions: string | undefined;
   #hasGivenMemory = false;
   #hasProviderTools = false;
+  #memoryCalls = 0;
 
   constructor(work: Work, buffer: OutputBuffer, tools: RecordedTools, secrets: string[]) {
     this.#work = work;
@@ -149,9 +153,11 @@ export class ModelCalls {
     const unread = kind === "memory" ? this.#files.unread(memory.messages) : [];
     if (unread.length > 0)
       this.#buffer.noteModel({ unread: unread.slice(0, FIXED_LIMITS.pageItems) });
-    // It reads the whole prompt, so the first token does not wait for it.
+    // It reads the whole prompt, so the first token does not wait for it, and few steps of a long run have one.
+    const calls = kind === "memory" ? ++this.#memoryCalls : 0;
+    const isSampled = calls > 0 && ((calls & (calls - 1)) === 0 || calls % SAMPLE_EVERY === 0);
     const estimate = (): number =>
-      kind === "memory" ? promptTokens(prompt) + valueTokens(params.tools) : 0;
+      isSampled ? promptTokens(prompt) + valueTokens(params.tools) : 0;
     try {
       const result = await send({
         model,

@@ -10,7 +10,7 @@ import {
 import { Rows } from "./rows.ts";
 import { LIST, lists, type Sql, type SqlValue } from "./sql.ts";
 
-/** The ledger. `effect_uses` repeats each record's `uses`, so that turns and inputs can find it. */
+/** The ledger. `effect_uses` repeats each record's `uses` and signatures, so that a turn, an input and a call can find it. */
 export function effectStore(sql: Sql): Records["effects"] {
   const rows = new Rows<EffectRecord>(sql, "effects", "id");
   const select = (where: string, ...values: SqlValue[]): EffectRow[] =>
@@ -42,20 +42,24 @@ export function effectStore(sql: Sql): Records["effects"] {
     put(record, remembered) {
       const { id, turnId, status, tool, input, settledBy = null } = record.effect;
       const text = JSON.stringify(record);
+      const signature = record.signature ?? callSignature(tool, input);
       rows.put(id, text, {
         turn_id: turnId,
         status,
         remembered: Number(remembered ?? placeOf(id)?.remembered ?? true),
         bytes: byteLength(text),
-        signature: record.signature ?? callSignature(tool, input),
+        signature,
         settled_by: settledBy,
         raw_signature: record.rawSignature ?? null,
       });
       const knowing = new Set(turnsUsingEffect(record));
       sql.all(
-        `INSERT INTO effect_uses SELECT value ->> 0, ?, value ->> 1, value ->> 2 FROM json_each(?)
-         WHERE TRUE ON CONFLICT DO UPDATE SET knows = excluded.knows WHERE knows != excluded.knows`,
+        `INSERT INTO effect_uses SELECT value ->> 0, ?1, value ->> 1, value ->> 2, ?2, ?3 FROM json_each(?4)
+         WHERE TRUE ON CONFLICT DO UPDATE SET (knows, signature, raw_signature) = (excluded.knows, ?2, ?3)
+         WHERE (knows, signature, raw_signature) IS NOT (excluded.knows, ?2, ?3)`,
         id,
+        signature,
+        record.rawSignature ?? null,
         JSON.stringify(
           record.uses.map((use) => [use.turnId, use.inputId, knowing.has(use.turnId)]),
         ),
@@ -86,7 +90,9 @@ export function effectStore(sql: Sql): Records["effects"] {
       lists(inputIds).flatMap((list) => select(usedBy(`input_id IN ${LIST}`), list)),
     ofCallInInput: (inputId, { parsed, raw = null }, stem) =>
       select(
-        `${usedBy("input_id = ?")} AND (signature = ? OR raw_signature = ? OR instr(id, ?) = 1)`,
+        `id IN (SELECT effect_id FROM effect_uses WHERE input_id = ?1 AND signature = ?2
+           UNION ALL SELECT effect_id FROM effect_uses WHERE input_id = ?1 AND raw_signature = ?3
+           UNION ALL SELECT id FROM effects WHERE id BETWEEN ?4 AND ?4 || '~')`,
         inputId,
         parsed,
         raw,

@@ -65,10 +65,11 @@ const SCHEMAS = {
         status TEXT NOT NULL, remembered INTEGER NOT NULL, bytes INTEGER NOT NULL,
         body TEXT NOT NULL, signature TEXT, settled_by TEXT, raw_signature TEXT)`,
       effect_uses: `(turn_id TEXT NOT NULL, effect_id TEXT NOT NULL, input_id TEXT NOT NULL,
-        knows INTEGER NOT NULL, PRIMARY KEY (turn_id, effect_id)) WITHOUT ROWID`,
+        knows INTEGER NOT NULL, signature TEXT, raw_signature TEXT, PRIMARY KEY (turn_id, effect_id)) WITHOUT ROWID`,
     },
     indexes: {
-      effect_uses_input: "effect_uses (input_id)",
+      effect_uses_call: "effect_uses (input_id, signature)",
+      effect_uses_raw: "effect_uses (input_id, raw_signature) WHERE raw_signature IS NOT NULL",
       effects_unknown: "effects (signature) WHERE status = 'unknown'",
       effects_forgotten: "effects (number) WHERE NOT remembered AND status != 'failed'",
     },

@@ -26,6 +26,8 @@ export function trackUnannouncedCalls(change: Change, chunks: Chunk[]): void {
 export function trackUnannouncedCall(change: Change, toolCallId: string): void {
   const turn = openTurn(change);
   const messageId = stored(change.draft, "the draft").id;
+  const newest = findCall(change, toolCallId);
+  if (!newest || !isUnannounced(change, newest)) return;
   const parts = toolPartsOf(change).filter((part) => part.toolCallId === toolCallId);
   for (const [index, part] of parts.entries()) {
     if (!isUnannounced(change, part)) continue;

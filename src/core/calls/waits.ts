@@ -6,7 +6,7 @@ import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Part, User } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { addToInbox, inboxItems, removeFromInbox } from "../session/inbox.ts";
-import { findCall, openTurn, toolPartsOf } from "../session/open-turn.ts";
+import { findCall, openTurn, unsettledCalls } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
 import {
   type Decision,
@@ -38,8 +38,7 @@ export function syncWaits(change: Change): void {
 
 /** The blocking waits that the draft's calls need, by the policy of each kind. */
 export function neededWaits(session: SessionData, isBlocking: (id: string) => boolean): Wait[] {
-  const unsettled = toolPartsOf(session).filter((part) => !isSettled(part));
-  return unsettled.flatMap((part) =>
+  return unsettledCalls(session).flatMap((part) =>
     Object.entries(WAIT_POLICIES).flatMap(([kind, { idFor }]) => {
       const id = idFor(session, part, isBlocking);
       return id === undefined ? [] : newWait(session, kind as WaitKind, id, part);

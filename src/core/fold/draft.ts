@@ -15,11 +15,10 @@ export function reduceDraft(draft: Message | null, event: SessionEvent): Message
       return withParts(draft, (part) => sign(part, event));
     case "effect":
       if (event.partIndex === undefined) return draft;
-      return withParts(draft, (part, index) =>
-        index === event.partIndex
-          ? patched(part, { effectId: event.effect.id, replayed: event.replayed })
-          : part,
-      );
+      return withPartAt(draft, event.partIndex, {
+        effectId: event.effect.id,
+        replayed: event.replayed,
+      });
     case "effect-dropped":
       return withParts(draft, (part) =>
         isToolPart(part) && part.effectId === event.effectId
@@ -37,8 +36,13 @@ export function reduceDraft(draft: Message | null, event: SessionEvent): Message
   }
 }
 
-function withParts(draft: Message | null, map: (part: Part, at: number) => Part): Message | null {
+function withParts(draft: Message | null, map: (part: Part) => Part): Message | null {
   return draft && { ...draft, parts: draft.parts.map(map) };
+}
+
+function withPartAt(draft: Message | null, at: number, changes: object): Message | null {
+  const part = draft?.parts[at];
+  return draft && part ? { ...draft, parts: draft.parts.with(at, patched(part, changes)) } : draft;
 }
 
 function sign(part: Part, decision: { approvalId: string; decidedBy: string }): Part {

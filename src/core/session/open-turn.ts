@@ -1,7 +1,7 @@
 import type { ToolPart } from "../fold/tool-parts.ts";
-import { isToolPart, toolCallOf } from "../fold/tool-parts.ts";
+import { isSettled, isToolPart, toolCallOf } from "../fold/tool-parts.ts";
 import type { StepReport } from "../protocol/events.ts";
-import type { Chunk } from "../protocol/types.ts";
+import type { Chunk, Part } from "../protocol/types.ts";
 import type { Change, SessionData } from "./change.ts";
 import type { TurnRecord } from "./records.ts";
 import { stored } from "./records.ts";
@@ -18,6 +18,17 @@ export function turnRecord({ records }: SessionData, turnId: string): TurnRecord
 
 export function toolPartsOf({ draft }: SessionData): ToolPart[] {
   return draft?.parts.filter(isToolPart) ?? [];
+}
+
+/** It tests the state first, which rules out nearly every part of a long reply at little cost. */
+export function unsettledCalls({ draft }: SessionData): ToolPart[] {
+  const mayBeOpen = (part: Part & { state?: string; preliminary?: boolean }): boolean =>
+    part.state !== undefined &&
+    part.state !== "done" &&
+    (part.state !== "output-available" || part.preliminary === true);
+  return (draft?.parts.filter(mayBeOpen) ?? [])
+    .filter(isToolPart)
+    .filter((part) => !isSettled(part));
 }
 
 /** The newest call in the draft with this id. A provider may have used the id before (E5). */

@@ -52,6 +52,13 @@ const DROPPED_ON_DELETE =
 const SCHEMA_CHANGES = [
   `CREATE TABLE waits (number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, kind TEXT NOT NULL,
     status TEXT NOT NULL, message_id TEXT NOT NULL, body TEXT NOT NULL)`,
+  "ALTER TABLE effect_uses ADD COLUMN signature TEXT",
+  "ALTER TABLE effect_uses ADD COLUMN raw_signature TEXT",
+  `UPDATE effect_uses SET (signature, raw_signature) =
+    (SELECT signature, raw_signature FROM effects WHERE id = effect_id)`,
+  "DROP INDEX effect_uses_input",
+  "CREATE INDEX effect_uses_call ON effect_uses (input_id, signature)",
+  "CREATE INDEX effect_uses_raw ON effect_uses (input_id, raw_signature) WHERE raw_signature IS NOT NULL",
   "CREATE INDEX waits_open ON waits (status) WHERE status IN ('blocking', 'background')",
   `CREATE TABLE workspace_changes (id INTEGER PRIMARY KEY, parent INTEGER NOT NULL, previous INTEGER NOT NULL,
         path TEXT, version TEXT, author TEXT, turn_id TEXT, at INTEGER NOT NULL,
