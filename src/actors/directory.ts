@@ -7,8 +7,12 @@ import type { Caller } from "../core/session/access.ts";
 import { EXPIRED } from "../engine/readers.ts";
 import { Backlogs, closeSocket } from "../engine/sockets.ts";
 import { Tickets } from "../engine/tickets.ts";
-import type { ListFilter } from "../storage/directory-table.ts";
-import { type DirectoryPage, DirectoryTable, matches } from "../storage/directory-table.ts";
+import {
+  type DirectoryPage,
+  DirectoryTable,
+  type ListFilter,
+  matches,
+} from "../storage/directory-table.ts";
 import { systemClock } from "../system/clock.ts";
 import { logOf } from "../system/log.ts";
 import { durableSql } from "./durable-sql.ts";
@@ -81,7 +85,7 @@ export class Directory extends DurableObject {
     void (at === Infinity ? storage.deleteAlarm() : storage.setAlarm(Math.ceil(at)));
   }
 
-  /** A2. Ends the sockets whose tokens have expired, and returns the rest. */
+  /** Ends the sockets whose tokens have expired, and returns the rest (A2). */
   #readers(): { socket: WebSocket; expiresAt: number; filter: ListFilter }[] {
     return openSockets(this.ctx).flatMap(([socket, attachment]) => {
       const { user, filter = {} } = attachment as Caller & { filter?: ListFilter };
@@ -92,7 +96,7 @@ export class Directory extends DurableObject {
     });
   }
 
-  /** F5. A reader that is dropped gets the newest page when it comes back. */
+  /** A reader that is dropped gets the newest page when it comes back (F5). */
   #send(socket: WebSocket, frame: string): void {
     const isBehind = this.#backlogs.bytesOf(socket) > FIXED_LIMITS.backlogFloorBytes;
     if (isBehind) closeSocket(socket, CLOSE.behind);

@@ -10,8 +10,8 @@ import { INLINE_CHARS, type RpcText } from "./rpc.ts";
 const PIECE_BYTES = 256 * 1024;
 
 /**
- * F4. Answers a query. A large answer is held for as long as its reader takes, so it is only
- * measured at first, and read again when the isolate has room for it.
+ * Answers a query. A large answer is held for as long as its reader takes, so it is only measured at first,
+ * and read again when the isolate has room for it (F4).
  */
 export async function answerRead(engine: Engine, caller: Caller, query: unknown): Promise<RpcText> {
   const read = async (given: unknown): Promise<string> =>

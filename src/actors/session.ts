@@ -4,13 +4,11 @@ import type { Answer } from "../core/protocol/errors.ts";
 import { parseJson } from "../core/protocol/json.ts";
 import type { Limits } from "../core/protocol/limits.ts";
 import type { Caller } from "../core/session/access.ts";
-import type { Configuration } from "../engine/configuration.ts";
-import { configure } from "../engine/configuration.ts";
+import { type Configuration, configure } from "../engine/configuration.ts";
 import { Engine } from "../engine/engine.ts";
 import { openFile, upload } from "../engine/files.ts";
 import { join, leave, receive, requireCommandSize } from "../engine/frames.ts";
-import type { SessionDefinition } from "../engine/options.ts";
-import { checkSessionOptions } from "../engine/options.ts";
+import { checkSessionOptions, type SessionDefinition } from "../engine/options.ts";
 import { answerReport } from "../engine/remote-answers.ts";
 import { closeSocket } from "../engine/sockets.ts";
 import { fillSession, startExport } from "../engine/transfer.ts";
@@ -20,8 +18,7 @@ import { logOf } from "../system/log.ts";
 import { durablePlatform } from "./durable-platform.ts";
 import { durableSql } from "./durable-sql.ts";
 import { answerRead } from "./reads.ts";
-import type { RpcText } from "./rpc.ts";
-import { answerOf, packText, textOf, toAnswer, unpack } from "./rpc.ts";
+import { answerOf, packText, type RpcText, textOf, toAnswer, unpack } from "./rpc.ts";
 import type { SessionRpc } from "./stubs.ts";
 import { answerPings, answerUpgrade, openSockets } from "./upgrade.ts";
 
@@ -162,7 +159,7 @@ export function defineSession<Env = unknown, State = unknown, M extends UIMessag
   };
 }
 
-/** L7. workerd commits only when the code yields, so each step is waited for. */
+/** workerd commits only when the code yields, so each step is waited for (L7). */
 async function migrateDurably(storage: DurableObjectStorage): Promise<void> {
   const sql = durableSql(storage);
   while (migrateBatch(sql)) await storage.sync();

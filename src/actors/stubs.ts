@@ -1,6 +1,5 @@
 import type { Answer } from "../core/protocol/errors.ts";
-import type { Limits } from "../core/protocol/limits.ts";
-import { FIXED_LIMITS } from "../core/protocol/limits.ts";
+import { FIXED_LIMITS, type Limits } from "../core/protocol/limits.ts";
 import type { Caller } from "../core/session/access.ts";
 import type { ListOwner } from "../core/session/jobs.ts";
 import type { StoredFile, UploadDetails } from "../engine/files.ts";

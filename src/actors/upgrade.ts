@@ -7,7 +7,7 @@ import type { Log } from "../system/log.ts";
 /** Who opens a socket: a caller that the Worker has verified, or the holder of a ticket. */
 export type Opener = Caller | { ticket: string };
 
-/** A7. Cloudflare's logs redact a header whose name holds `auth`. */
+/** Cloudflare's logs redact a header whose name holds `auth` (A7). */
 const HEADER = "Stet-Auth";
 
 /**

@@ -33,7 +33,7 @@ export function appRoutes(env: Env): Hono<{ Bindings: Env }> {
     const place = user.id === config.DEV_USER ? undefined : teams?.(user);
     const side = place && (place.operator && place.team !== null ? "operator" : "customer");
     const dev = config.DEV_USER !== undefined;
-    // O1. Which model answers is one of the workings.
+    // Which model answers is one of the workings (O1).
     const model = side === "customer" && !dev ? undefined : replierName(config);
     return c.json({ id: user.id, model, dev, side });
   });

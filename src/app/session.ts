@@ -136,7 +136,7 @@ function modelReply(config: Config, env: Env, isChild: boolean): Reply<Env, Stat
       // `limits.steps` ends a turn that goes on too long, and says so.
       stopWhen: () => false,
       abortSignal: turn.signal,
-      // A7. The default prints the error whole. The session logs it without its words.
+      // The default prints the error whole. The session logs it without its words (A7).
       onError() {},
     });
 }

@@ -100,7 +100,7 @@ function notifyTool(turn: ReplyTurn<Env, State>, url: string): Tool {
   });
 }
 
-/** E8. The schedule is all that this tool does, so its refusal is the tool's own. */
+/** The schedule is all that this tool does, so its refusal is the tool's own (E8). */
 function nothingHappened(error: unknown): never {
   throw error instanceof StetError ? new StetError(error.code, error.message) : error;
 }
@@ -120,7 +120,7 @@ async function notify(url: string, text: string, idempotencyKey: string): Promis
   if (!response) throw new Error("The notification got no answer.");
   const { ok, status } = response;
   if (ok) return { sent: true };
-  // E8. A server may fail after it has acted. Only a refusal says that nothing happened.
+  // A server may fail after it has acted. Only a refusal says that nothing happened (E8).
   if (status >= 500) throw new Error(`The notification's receiver answered with status ${status}.`);
   throw new StetError("failed_precondition", `The notification was refused with status ${status}.`);
 }

@@ -1,7 +1,6 @@
 import { BlobReader, type FileEntry, ZipReader } from "@zip.js/zip.js/lib/zip-core-custom.js";
 import { refuse, StetError } from "../core/protocol/errors.ts";
-// biome-ignore lint/style/noRestrictedImports: The splitter itself imports only src/core.
-import { JsonSplitter } from "../routes/json-splitter.ts";
+import { JsonSplitter } from "../core/protocol/json-splitter.ts";
 
 /** ChatGPT numbers its files when there are several. Open WebUI puts the time in the name. */
 const CONVERSATIONS_FILE = /(^|\/)(conversations(-\d+)?|chat-export[^/]*)\.json$/i;

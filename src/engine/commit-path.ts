@@ -1,11 +1,9 @@
 import { endCommit } from "../core/commands/end-of-commit.ts";
 import { nextAlarm } from "../core/jobs/alarm.ts";
-import type { SessionData } from "../core/session/change.ts";
-import { Change } from "../core/session/change.ts";
+import { Change, type SessionData } from "../core/session/change.ts";
 import type { Settings } from "../core/session/head.ts";
 import type { Records } from "../core/session/records.ts";
-import type { Saved } from "../storage/log.ts";
-import { CommitLog } from "../storage/log.ts";
+import { CommitLog, type Saved } from "../storage/log.ts";
 import { migrate } from "../storage/migrate.ts";
 import { sqlRecords } from "../storage/records.ts";
 import { causeOf } from "../system/log.ts";
@@ -108,7 +106,7 @@ export class CommitPath {
     }
   }
 
-  /** C1. Each write of the alarm is billed, so one that will fire early enough is left alone. */
+  /** Each write of the alarm is billed, so one that will fire early enough is left alone (C1). */
   setAlarm(): void {
     const { session } = this;
     const due = nextAlarm(session, this.readers.nextExpiry);

@@ -16,8 +16,14 @@ import { sendSpans } from "../runners/collector.ts";
 import type { DispatchTarget } from "../runners/dispatch.ts";
 import { summarizeWith } from "../runners/summarize.ts";
 import type { Reply } from "../runners/turn.ts";
-import type { Admission, Namespace, SessionDefinition, SessionOptions } from "./options.ts";
-import { checkSessionOptions, withDefaultLimits } from "./options.ts";
+import {
+  type Admission,
+  checkSessionOptions,
+  type Namespace,
+  type SessionDefinition,
+  type SessionOptions,
+  withDefaultLimits,
+} from "./options.ts";
 
 /** A session's options as the engine uses them: complete, and bound to the environment. */
 export interface Configuration {
@@ -147,7 +153,10 @@ function unknownAgent(): never {
   throw new StetError("failed_precondition", "This agent is no longer defined.");
 }
 
-/** An object learns that it is a child only from its storage or its first order. Its parts share these objects, so they are changed in place. */
+/**
+ * An object learns that it is a child only from its storage or its first order. Its parts share these
+ * objects, so they are changed in place.
+ */
 export function configureChild(configuration: Configuration, agent: string | null): void {
   const { settings, hooks, runs } = configuration.ofAgent(agent);
   Object.assign(configuration.settings, settings);

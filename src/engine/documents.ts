@@ -26,8 +26,8 @@ export function documentsIn(parts: InputPart[], reader: DocumentReader): FileUIP
 }
 
 /**
- * F2. Gives each document of an input its text. The text is then part of the message, so forks,
- * exports and erasure treat it as they treat the file, and no later prompt needs the reader.
+ * Gives each document of an input its text. The text is then part of the message, so forks, exports and
+ * erasure treat it as they treat the file, and no later prompt needs the reader (F2).
  */
 export async function readDocuments(
   engine: EngineAccess,

@@ -1,11 +1,22 @@
 import type { ChildReport, Order, ParentAnswer } from "../core/agents/messages.ts";
-import type { Applied, CommandRequest } from "../core/commands/apply.ts";
-import { answerQuery, answerRepeat, applyCommand, checkCommand } from "../core/commands/apply.ts";
+import {
+  type Applied,
+  answerQuery,
+  answerRepeat,
+  applyCommand,
+  type CommandRequest,
+  checkCommand,
+} from "../core/commands/apply.ts";
 import { QUERIES } from "../core/commands/queries.ts";
 import { applyReport } from "../core/commands/reports.ts";
 import { columnOf } from "../core/commands/row.ts";
-import type { Command, Query } from "../core/commands/table.ts";
-import { COMMANDS, commandRow, queryRow } from "../core/commands/table.ts";
+import {
+  COMMANDS,
+  type Command,
+  commandRow,
+  type Query,
+  queryRow,
+} from "../core/commands/table.ts";
 import { summaryWaitMs } from "../core/context/fit.ts";
 import { isUnsettled, settleParts } from "../core/files/media-type.ts";
 import { RaisedError } from "../core/protocol/errors.ts";
@@ -15,11 +26,9 @@ import { requireDepth } from "../core/protocol/json.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { spansIn, type Trace, traceOf } from "../core/protocol/otlp.ts";
 import { parse, parseTagged, requireObject } from "../core/protocol/parse.ts";
-import type { Report, StepAnswer, Work } from "../core/protocol/reports.ts";
-import { REPORTS } from "../core/protocol/reports.ts";
+import { REPORTS, type Report, type StepAnswer, type Work } from "../core/protocol/reports.ts";
 import type { User } from "../core/protocol/types.ts";
-import type { Caller } from "../core/session/access.ts";
-import { authorizeReader } from "../core/session/access.ts";
+import { authorizeReader, type Caller } from "../core/session/access.ts";
 import { validTraceparent } from "../core/session/trace-ids.ts";
 import { checkRunner, runnerProblem } from "../core/turns/recovery.ts";
 import { viewOf } from "../core/view/read.ts";
@@ -35,8 +44,7 @@ import { Runs } from "./runs.ts";
 import { SerialQueue } from "./serial-queue.ts";
 import { Steps } from "./steps.ts";
 import { Tickets } from "./tickets.ts";
-import type { ForkRequest } from "./transfer.ts";
-import { fork } from "./transfer.ts";
+import { type ForkRequest, fork } from "./transfer.ts";
 import { Tree } from "./tree.ts";
 
 /**
@@ -80,7 +88,7 @@ export class Engine implements EngineAccess {
     return this.#runs.heldEpoch !== null || this.#jobs.isBusy;
   }
 
-  /** C2. Every way in goes through this, so that nobody is shown a run that is dead. */
+  /** Every way in goes through this, so that nobody is shown a run that is dead (C2). */
   enter<T>(task: () => T): T {
     const { heldEpoch } = this.#runs;
     if (runnerProblem(this.path.session, heldEpoch)) {
@@ -248,7 +256,7 @@ export class Engine implements EngineAccess {
     this.path.setAlarm();
   }
 
-  /** A4. Call it in order. The time limit keeps a hung hook from blocking the queue for ever. */
+  /** Call it in order. The time limit keeps a hung hook from blocking the queue for ever (A4). */
   async admit(user: User, command: Admission): Promise<void> {
     const late = (): Error => new RaisedError("unavailable", "Admission took too long.");
     await withTimeLimit(

@@ -32,7 +32,7 @@ export interface OpenFile {
   nextPiece(): Uint8Array | null;
 }
 
-/** F1. Stores a file piece by piece, outside the queue. It has its id only from the last commit. */
+/** Stores a file piece by piece, outside the queue. It has its id only from the last commit (F1). */
 export async function upload(
   engine: Engine,
   caller: Caller,
@@ -107,7 +107,7 @@ function finishUpload(change: Change, partial: string, id: string, user: User): 
   holdFile(change, id, user.id);
 }
 
-/** F3. A file that the caller may not read looks like one that is not there. */
+/** A file that the caller may not read looks like one that is not there (F3). */
 export function openFile(engine: Engine, caller: Caller, fileId: string): OpenFile {
   const { path } = engine;
   engine.enter(() => authorizeReader(path.session, caller));

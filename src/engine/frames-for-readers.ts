@@ -1,7 +1,6 @@
 import type { Commit, ServerFrame, SessionEvent } from "../core/protocol/events.ts";
 import type { Message, ToolCall } from "../core/protocol/types.ts";
-import type { Caller } from "../core/session/access.ts";
-import { mayDecide } from "../core/session/access.ts";
+import { type Caller, mayDecide } from "../core/session/access.ts";
 import type { SessionData } from "../core/session/change.ts";
 import type { ReaderKind } from "../core/session/head.ts";
 import { outsiderOf } from "../core/view/outside.ts";

@@ -8,7 +8,10 @@ import type { Engine } from "./engine.ts";
 import { errorBodyOf } from "./faults.ts";
 import type { Socket } from "./sockets.ts";
 
-/** Brings a reader up to date and makes it live, with no await between (L2). `accept` is not called for one that is refused. */
+/**
+ * Brings a reader up to date and makes it live, with no await between (L2). `accept` is not called for one
+ * that is refused.
+ */
 export function join(
   engine: Engine,
   caller: Caller,

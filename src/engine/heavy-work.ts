@@ -1,7 +1,6 @@
 import { RaisedError } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
-import type { Clock } from "../system/clock.ts";
-import { sleep } from "../system/clock.ts";
+import { type Clock, sleep } from "../system/clock.ts";
 
 const POLL_MS = 50;
 const RENEW_MS = 2_000;
@@ -19,12 +18,12 @@ interface Claim {
 }
 
 /**
- * F4. A budget of memory for work that holds megabytes, shared by everything in one isolate. Work
- * is let in in the order that it came, and one that is larger than the whole budget runs alone.
- * Small work may pass large work that waits, in a part of the budget that the large can spare.
+ * A budget of memory for work that holds megabytes, shared by everything in one isolate. Work is let in in
+ * the order that it came, and one that is larger than the whole budget runs alone. Small work may pass large
+ * work that waits, in a part of the budget that the large can spare (F4).
  *
- * An object that is reset runs no `finally`, so a claim lasts only while its owner's timer renews
- * it. Each waiter polls on its own timer, because workerd ties a promise to the request that made it.
+ * An object that is reset runs no `finally`, so a claim lasts only while its owner's timer renews it. Each
+ * waiter polls on its own timer, because workerd ties a promise to the request that made it.
  */
 export class HeavyWork {
   readonly #limitBytes: number;

@@ -89,7 +89,7 @@ const JOB_KINDS: { [Kind in Job["kind"]]: JobKind<Kind> } = {
   onTurnEnd: { run: ({ ending }, { hooks }) => hooks.onTurnEnd?.(ending), mayGiveUp: true },
 };
 
-/** J2. If `admit` says that the author has no access, the schedule ends. Any other refusal is tried again. */
+/** If `admit` says that the author has no access, the schedule ends. Any other refusal is tried again (J2). */
 async function fire(engine: JobContext["engine"], scheduleId: string): Promise<void> {
   const { path } = engine;
   const record = path.commit((change) => readyToFire(change, scheduleId));
@@ -141,7 +141,7 @@ function isLossOfAccess(error: unknown): error is StetError {
   return error instanceof StetError && ["forbidden", "unauthenticated"].includes(error.code);
 }
 
-/** J1. Runs the jobs that commits have started, and stores how each went. */
+/** Runs the jobs that commits have started, and stores how each went (J1). */
 export class Jobs {
   readonly #path: CommitPath;
   readonly #context: JobContext;

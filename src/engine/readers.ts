@@ -2,13 +2,11 @@ import { reduceDraft } from "../core/fold/draft.ts";
 import { type ErrorBody, refuse } from "../core/protocol/errors.ts";
 import { CLOSE, type Commit, type ServerFrame } from "../core/protocol/events.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
-import type { Access } from "../core/session/access.ts";
-import { accessOf, authorizeReader, type Caller } from "../core/session/access.ts";
+import { type Access, accessOf, authorizeReader, type Caller } from "../core/session/access.ts";
 import type { SessionData } from "../core/session/change.ts";
 import { needsView } from "../core/view/outside-events.ts";
 import type { CommitLog } from "../storage/log.ts";
-import type { Published } from "./frames-for-readers.ts";
-import { framesOf, viewFrame } from "./frames-for-readers.ts";
+import { framesOf, type Published, viewFrame } from "./frames-for-readers.ts";
 import { type Backlogs, closeSocket, type Socket } from "./sockets.ts";
 
 interface Reader extends Access {
@@ -42,7 +40,7 @@ export class Readers {
     return this.#readers.get(socket)?.caller;
   }
 
-  /** L2. The frames that bring a new reader up to date, or a refusal. Send them, then `add` it. */
+  /** The frames that bring a new reader up to date, or a refusal. Send them, then `add` it (L2). */
   catchUp(session: SessionData, caller: Caller, cursor: string | null): string[] {
     const access = authorizeReader(session, caller);
     const { sockets } = session.settings.limits;
@@ -112,7 +110,7 @@ export class Readers {
     }
   }
 
-  /** F5. The readers that are behind share one limit, and those past their share are dropped. */
+  /** The readers that are behind share one limit, and those past their share are dropped (F5). */
   dropSlow({ settings }: SessionData, sockets: Iterable<Socket> = this.#readers.keys()): void {
     const limit = settings.limits.socketBacklogBytes;
     const floor = Math.min(limit, FIXED_LIMITS.backlogFloorBytes);
@@ -137,7 +135,7 @@ export class Readers {
     closeSocket(socket, CLOSE.behind);
   }
 
-  /** A2. Ends the sockets whose access has ended, and returns those whose role has changed. */
+  /** Ends the sockets whose access has ended, and returns those whose role has changed (A2). */
   review(session: SessionData): Set<Socket> {
     const regraded = new Set<Socket>();
     this.#nextExpiry = null;

@@ -7,7 +7,7 @@ import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { GivenPrompt, Report, ReportResults, StepAnswer } from "../core/protocol/reports.ts";
 import type { SessionData } from "../core/session/change.ts";
 
-/** F1. The rules name stored files, and a runner gets their bytes: this makes an answer of the second kind. */
+/** The rules name stored files, and a runner gets their bytes: this makes an answer of the second kind (F1). */
 export function answerWithFiles(
   session: SessionData,
   type: Report["type"],
@@ -30,7 +30,7 @@ export function answerWithFiles(
 /** A reply keeps its prompt as messages, as a request's JSON, and as that request's bytes. */
 export const PROMPT_COPIES = 3;
 
-/** F4. About how much memory a run inside the object holds once it has loaded its files. */
+/** About how much memory a run inside the object holds once it has loaded its files (F4). */
 export function heldBytesOf(session: SessionData, { messages }: GivenPrompt): number {
   const files = messages.flatMap(({ parts }) => filesOf(parts));
   const linked = files.some(({ url }) => /^http/i.test(url)) ? FIXED_LIMITS.linkBytes : 0;

@@ -116,7 +116,7 @@ export class Runs {
 
   async #load({ epoch, signal }: Run, memory: RunMemory, base64Of: Base64Source): Promise<Work> {
     const path = this.#path;
-    // C5. workerd writes a commit only once the code yields, and a run may die before it ever does.
+    // workerd writes a commit only once the code yields, and a run may die before it ever does (C5).
     await this.#platform.whenDurable();
     signal.throwIfAborted();
     if (path.session.head.turn?.phase.name === "summarizing") {

@@ -17,8 +17,8 @@ interface Unconfirmed {
 }
 
 /**
- * F5. Sends frames, and knows the most that may still be queued for each socket. Where the runtime
- * does not say, that is all that was sent since the last probe that the reader sent back.
+ * Sends frames, and knows the most that may still be queued for each socket. Where the runtime does not say,
+ * that is all that was sent since the last probe that the reader sent back (F5).
  */
 export class Backlogs {
   readonly #newId: () => string;

@@ -4,9 +4,9 @@ import type { Caller } from "../core/session/access.ts";
 import type { Clock } from "../system/clock.ts";
 
 /**
- * A7. A browser can only give a socket its credential in a header that request logs keep. A ticket
- * stands in for it there, and is spent before any log is written. Tickets are held in memory, and
- * their timers keep the object awake. A client whose ticket was lost in a restart asks for another.
+ * A browser can only give a socket its credential in a header that request logs keep. A ticket stands in for
+ * it there, and is spent before any log is written. Tickets are held in memory, and their timers keep the
+ * object awake. A client whose ticket was lost in a restart asks for another (A7).
  */
 export class Tickets {
   readonly #held = new Map<string, { caller: Caller; cancel: () => void }>();

@@ -6,8 +6,7 @@ import {
   forkItems,
 } from "../core/archive/archive.ts";
 import { exportTexts } from "../core/archive/export.ts";
-import type { ArchiveEnd, ArchivePage } from "../core/archive/items.ts";
-import { pagesOf } from "../core/archive/items.ts";
+import { type ArchiveEnd, type ArchivePage, pagesOf } from "../core/archive/items.ts";
 import { outsideExportTexts } from "../core/archive/outside-export.ts";
 import { storeRecords } from "../core/archive/record-kinds.ts";
 import { exportSourceOf } from "../core/archive/sources.ts";
@@ -16,8 +15,7 @@ import type { Command } from "../core/commands/table.ts";
 import { refuse, StetError } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { User, View } from "../core/protocol/types.ts";
-import type { Access, Caller } from "../core/session/access.ts";
-import { authorize, creatorRole } from "../core/session/access.ts";
+import { type Access, authorize, type Caller, creatorRole } from "../core/session/access.ts";
 import { outsiderOf } from "../core/view/outside.ts";
 import { viewOf } from "../core/view/read.ts";
 import type { EngineAccess } from "./engine-access.ts";
@@ -27,7 +25,7 @@ const EXPORT_PIECE_CHARS = FIXED_LIMITS.pageBytes / 16;
 
 export type ForkRequest = CommandRequest & { command: Command<"fork">; caller: { user: User } };
 
-/** S6. Runs outside the queue: a snapshot's memory never changes, so this session can go on. */
+/** Runs outside the queue: a snapshot's memory never changes, so this session can go on (S6). */
 export async function fork(
   engine: EngineAccess,
   request: ForkRequest,
@@ -53,8 +51,8 @@ export async function fork(
     if (path.session.head.erasedSeq !== erasedSeq && path.session.head.life === "live") {
       return fork(engine, request, applied);
     }
-    // L3. The other session refused, and a refusal is not remembered. A repeat is refused once its
-    // fork has been deleted, and the next repeat must not then make another.
+    // The other session refused, and a refusal is not remembered. A repeat is refused once its fork has been
+    // deleted, and the next repeat must not then make another (L3).
     const isRefused = error instanceof StetError && error.code === "conflict";
     if (isRefused && !applied.isRepeat && path.session.head.life === "live") {
       path.commit((change) => change.records.commands.delete(id));
@@ -63,7 +61,7 @@ export async function fork(
   }
 }
 
-/** D1. A copy that read across an erasure would hold a message without its files, or its summary. */
+/** A copy that read across an erasure would hold a message without its files, or its summary (D1). */
 function requireNoErasure({ path }: EngineAccess, erasedSeq: number | undefined): void {
   if (path.session.head.erasedSeq === erasedSeq) return;
   refuse("conflict", "A message was erased while the session was being copied. Try again.");

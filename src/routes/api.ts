@@ -91,9 +91,9 @@ export class Api {
       (await this.options.authenticate(c)) ??
       refuse("unauthenticated", "Send a valid bearer token.");
     requireUser(user);
-    // A2. A browser sends cookies for any site's page, a proxy adds its header likewise, and CORS
-    // does not hold back a socket. Any page can offer a socket a made-up token, so a token excuses
-    // a socket only if it is known to be what named the user.
+    // A browser sends cookies for any site's page, a proxy adds its header likewise, and CORS does not hold
+    // back a socket. Any page can offer a socket a made-up token, so a token excuses a socket only if it is
+    // known to be what named the user (A2).
     const origin = c.req.header("Origin");
     const isOwnProof = wasVerifiedByBearer(c.req.raw) && !c.req.header("Cookie");
     const ambient = token === null || (c.req.header("Upgrade") && !isOwnProof);

@@ -37,7 +37,7 @@ const jwksSchema = z
 
 const verifiedByBearer = new WeakSet<Request>();
 
-/** A2. Whether `jwtAuth` found the user in the request's own bearer token, which no page can borrow. */
+/** Whether `jwtAuth` found the user in the request's own bearer token, which no page can borrow (A2). */
 export function wasVerifiedByBearer(request: Request): boolean {
   return verifiedByBearer.has(request);
 }

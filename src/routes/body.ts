@@ -1,9 +1,9 @@
 import { refuse } from "../core/protocol/errors.ts";
+import { type JsonPiece, JsonSplitter, setField } from "../core/protocol/json-splitter.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { chunksOf, streamOf } from "../engine/byte-streams.ts";
 import { isolateWork } from "../engine/heavy-work.ts";
 import { systemClock, withTimeLimit } from "../system/clock.ts";
-import { type JsonPiece, JsonSplitter, setField } from "./json-splitter.ts";
 
 const { heavyRunBytes, lightBytes, requestWaitMs, bodyStallMs, bodyBytesPerMs } = FIXED_LIMITS;
 
@@ -76,7 +76,7 @@ export class RequestBody {
     return texts.join("");
   }
 
-  /** F4. Parsed a field or an item at a time, so that the text is never held beside its value. */
+  /** Parsed a field or an item at a time, so that the text is never held beside its value (F4). */
   async largeJson(maxBytes: number, maxItemChars: number): Promise<unknown> {
     const splitter = new JsonSplitter(NOT_JSON);
     let whole: { value: unknown } | undefined;

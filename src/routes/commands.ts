@@ -1,8 +1,7 @@
 import type { Context } from "hono";
 import type * as z from "zod";
 import { COMMAND_ROUTES, QUERY_ROUTES } from "../core/commands/routes.ts";
-import type { CommandType, QueryType } from "../core/commands/table.ts";
-import { commandRow, queryRow } from "../core/commands/table.ts";
+import { type CommandType, commandRow, type QueryType, queryRow } from "../core/commands/table.ts";
 import { WAIT_TOKEN_PREFIX } from "../core/protocol/events.ts";
 import { idSchema } from "../core/protocol/fields.ts";
 import { type Api, jsonText, KEY_HEADER } from "./api.ts";

@@ -146,8 +146,8 @@ type PageOf = (after: string | undefined, size: number, named?: string) => Promi
 const IN_TEXT = "text:";
 
 /**
- * O6. First come the sessions whose title or user holds `q`, from the whole list. Then come those
- * whose messages hold it. The list keeps no text, so a page asks a limited number of sessions.
+ * First come the sessions whose title or user holds `q`, from the whole list. Then come those whose messages
+ * hold it. The list keeps no text, so a page asks a limited number of sessions (O6).
  */
 async function searchPage(
   { q, after, limit }: { q: string; after?: string; limit: number },

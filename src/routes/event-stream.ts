@@ -24,7 +24,7 @@ export function streamEvents(
   return streamSSE(c, async (stream) => {
     const gone = new AbortController();
     stream.onAbort(() => gone.abort());
-    // F5. One at a time, so that they do not pile up behind a reader that has stopped.
+    // One at a time, so that they do not pile up behind a reader that has stopped (F5).
     let writing: Promise<unknown> | null = null;
     let isInEvent = false;
     const keepAlive = setInterval(() => {

@@ -23,7 +23,7 @@ export function addEventsRoute(api: Api): void {
   });
 }
 
-/** F4. A frame may be very large, so it is not parsed. These fields come first in its text. */
+/** A frame may be very large, so it is not parsed. These fields come first in its text (F4). */
 const POSITION = /^\{"type":"\w+",(?:"view":\{"log":"([^"]*)",)?"seq":(\d+)/;
 
 /** Commits come without a view only if the cursor's log is the session's. */

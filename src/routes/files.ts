@@ -31,7 +31,7 @@ const DOWNLOAD: RouteDescription = {
   gives: { bytes: "The file" },
 };
 
-/** F3. Each of these alone keeps a browser from running a file as a page of this origin. */
+/** Each of these alone keeps a browser from running a file as a page of this origin (F3). */
 export const NEVER_A_PAGE = {
   "Content-Disposition": "attachment",
   "Content-Security-Policy": "sandbox; default-src 'none'",

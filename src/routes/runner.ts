@@ -7,8 +7,7 @@ import { refuse, unwrap } from "../core/protocol/errors.ts";
 import { idSchema, userSchema } from "../core/protocol/fields.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { parse } from "../core/protocol/parse.ts";
-import type { ReportResults, ReportType } from "../core/protocol/reports.ts";
-import { REPORTS } from "../core/protocol/reports.ts";
+import { REPORTS, type ReportResults, type ReportType } from "../core/protocol/reports.ts";
 import {
   emptyShape,
   errorShape,
@@ -16,8 +15,7 @@ import {
   shapeOf,
   workspaceFileFields,
 } from "../core/protocol/shapes.ts";
-import type { RouteDescription } from "./api.ts";
-import { type Api, jsonText } from "./api.ts";
+import { type Api, jsonText, type RouteDescription } from "./api.ts";
 import { bearerToken } from "./auth.ts";
 
 /** Gives one report to the session, and returns its answer as JSON text. */

@@ -42,7 +42,7 @@ export function addSocketRoutes(api: Api): void {
   });
 }
 
-/** A7. The request that asked for a ticket was authenticated, and its origin checked. */
+/** The request that asked for a ticket was authenticated, and its origin checked (A7). */
 export function ticketOf(c: Context): { ticket: string } | undefined {
   const ticket = bearerToken(c.req.raw);
   return ticket?.startsWith(TICKET_PREFIX) ? { ticket } : undefined;

@@ -9,7 +9,7 @@ import { type CallPart, type CallPrompt, mapParts, type ProviderModel } from "./
 type FilePart = Extract<CallPart, { type: "file" }>;
 type Unread = NonNullable<ModelUse["unread"]>[number];
 
-/** F2. The files of one run's model calls: fetches links within a bound, and notes what cannot be sent. */
+/** The files of one run's model calls: fetches links within a bound, and notes what cannot be sent (F2). */
 export class CallFiles {
   /** By link. A failure is kept as its reason, so that no step fetches a link again. */
   readonly #fetched = new Map<string, Uint8Array | Unread["reason"]>();
@@ -68,7 +68,7 @@ export class CallFiles {
     );
   }
 
-  /** A7. The error quotes the link, which may be a credential, so it goes nowhere. */
+  /** The error quotes the link, which may be a credential, so it goes nowhere (A7). */
   async #fetch(url: URL, signal?: AbortSignal): Promise<Uint8Array | Unread["reason"]> {
     const maxBytes = FIXED_LIMITS.linkBytes - this.#fetchedBytes;
     const timeout = AbortSignal.timeout(FIXED_LIMITS.linkMs);

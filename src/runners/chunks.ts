@@ -27,7 +27,7 @@ export async function pipeReply(output: ReplyOutput, context: Context): Promise<
     tools.nesting.see(chunk);
     const full = buffer.add(chunk);
     if (full) await full;
-    // E6. The reply does not know that a call of this step waits for a person.
+    // The reply does not know that a call of this step waits for a person (E6).
     if (chunk.type === "finish-step" && tools.held.size > 0) {
       return buffer.add({ type: "finish", finishReason: "tool-calls" });
     }

@@ -20,7 +20,7 @@ export interface DispatchTarget {
   fetcher?: () => Fetcher;
 }
 
-/** A6. `id` is the same for each repeat of one dispatch. */
+/** `id` is the same for each repeat of one dispatch (A6). */
 export async function sendDispatch(
   { dispatchUrl, secret, apiUrl, fetcher }: DispatchTarget,
   { sessionId, turnId, token }: Omit<Dispatch, "url">,

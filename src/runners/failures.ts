@@ -6,8 +6,7 @@ import {
 } from "ai";
 import { StetError } from "../core/protocol/errors.ts";
 import { redact } from "../core/protocol/redact.ts";
-import type { Failure } from "../core/protocol/reports.ts";
-import { INCOMPLETE } from "../core/protocol/reports.ts";
+import { type Failure, INCOMPLETE } from "../core/protocol/reports.ts";
 import { causeOf } from "../system/log.ts";
 import { classifyError, readError, refusalOf, retryAfterMsOf } from "./provider-errors.ts";
 
@@ -36,8 +35,8 @@ export function lastErrorOf(error: unknown): unknown {
 const originals = new WeakMap<object, unknown>();
 
 /**
- * A7. A provider's error holds the request and the response, and `streamText` prints it whole. This
- * one holds only what decides a retry.
+ * A provider's error holds the request and the response, and `streamText` prints it whole. This one holds
+ * only what decides a retry (A7).
  */
 export function withoutText(error: unknown, where: "call" | "stream"): Error {
   if (error instanceof RunFailure) return error;
@@ -70,7 +69,7 @@ const UNSIGNED_APPROVAL: Failure = {
     "Remove it: the session holds each approval, so no client can forge one.",
 };
 
-/** T6. Readers may know what a provider said. */
+/** Readers may know what a provider said (T6). */
 export function providerFailure(error: unknown, secrets: string[]): Failure {
   if (error instanceof RunFailure) return runnerFailure(error, secrets);
   if (InvalidToolApprovalSignatureError.isInstance(error)) return UNSIGNED_APPROVAL;
@@ -106,7 +105,7 @@ export function reportedFailure(message: string): RunFailure {
   return new RunFailure({ code: "provider_error", message, promptRefused: refusalOf({ message }) });
 }
 
-/** T6. What the application's own code threw could hold anything, so nobody gets its words. */
+/** What the application's own code threw could hold anything, so nobody gets its words (T6). */
 export function runnerFailure(error: unknown, secrets: string[]): Failure {
   if (error instanceof RunFailure) {
     const { message, cause } = error.failure;

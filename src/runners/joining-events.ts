@@ -56,7 +56,7 @@ export class EventJoiner {
       return;
     }
     this.#endRun();
-    // L5. The first token waits for nothing.
+    // The first token waits for nothing (L5).
     if (delta && this.#hasSpoken) this.#held = { delta, text: delta.text, raw };
     else this.#ready += raw.slice(this.#passed);
     this.#hasSpoken ||= delta !== null;

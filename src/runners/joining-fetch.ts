@@ -5,8 +5,8 @@ const EVENT_STREAM = /^text\/event-stream\s*(;|$)/i;
 const READ_BYTES = 8 * 1024;
 
 /**
- * L5. The `fetch` that a run offers to its provider. A provider parses and validates each event
- * through several streams, so neighbouring deltas are joined before it sees them.
+ * The `fetch` that a run offers to its provider. A provider parses and validates each event through several
+ * streams, so neighbouring deltas are joined before it sees them (L5).
  */
 export function joiningFetch(pacer: Pacer): typeof fetch {
   return async (input, init) => {

@@ -188,7 +188,7 @@ export class ModelCalls {
     this.#hasProviderTools = tools?.some(({ type }) => type === "provider") ?? false;
   }
 
-  /** M4, M7. Returns the usage, marked as counted. */
+  /** Returns the usage, marked as counted (M4, M7). */
   #count(model: ProviderModel, usage: ProviderUsage, estimated: number): ProviderUsage {
     const counted = usage.inputTokens.total;
     const raw = { ...usage.raw };

@@ -1,8 +1,7 @@
 import { wrapLanguageModel } from "ai";
 import { Fault, StetError } from "../core/protocol/errors.ts";
 import { withoutText } from "./failures.ts";
-import type { PartReader } from "./first-output.ts";
-import { brokenStream, untilOutput } from "./first-output.ts";
+import { brokenStream, type PartReader, untilOutput } from "./first-output.ts";
 import type { ModelCalls } from "./model-calls.ts";
 import type { CallPrompt, Model, ModelPart, ProviderModel } from "./model-types.ts";
 import type { OutputBuffer } from "./output-buffer.ts";
@@ -10,7 +9,7 @@ import { ANY_URL } from "./run-prompt.ts";
 
 type Delta = Extract<ModelPart, { delta: string }>;
 
-/** L5. `streamText` costs far more for each chunk than storage does, so deltas merge before it. */
+/** `streamText` costs far more for each chunk than storage does, so deltas merge before it (L5). */
 export function mergingModel(
   given: Model | readonly Model[],
   buffer: OutputBuffer,
@@ -31,11 +30,11 @@ export function mergingModel(
   return wrapLanguageModel({
     model: first,
     middleware: {
-      // F2. The AI SDK would fetch a link whole, on every call. `calls` does it within a bound.
+      // The AI SDK would fetch a link whole, on every call. `calls` does it within a bound (F2).
       overrideSupportedUrls: () => ANY_URL,
       transformParams: async ({ params }) => ({
         ...params,
-        // T4. A stop ends the model call even if the reply forgot to pass the signal on.
+        // A stop ends the model call even if the reply forgot to pass the signal on (T4).
         abortSignal:
           params.abortSignal && params.abortSignal !== signal
             ? AbortSignal.any([params.abortSignal, signal])

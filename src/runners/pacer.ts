@@ -1,12 +1,11 @@
-import type { Clock } from "../system/clock.ts";
-import { sleep } from "../system/clock.ts";
+import { type Clock, sleep } from "../system/clock.ts";
 
 /** A tick gives way to output that is waiting to be read, for this many passes at most. */
 const MAX_YIELDS = 16;
 
 /**
- * L5. Decides when a run's output is flushed. One timer serves the run, the model wrapper and
- * `turn.fetch`: a tick releases what those two hold, lets it cross `streamText`, and flushes.
+ * Decides when a run's output is flushed. One timer serves the run, the model wrapper and `turn.fetch`: a
+ * tick releases what those two hold, lets it cross `streamText`, and flushes (L5).
  */
 export class Pacer {
   readonly #clock: Clock;

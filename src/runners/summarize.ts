@@ -26,7 +26,7 @@ const THINKING = /^\s*<(think|thinking)>.*?(<\/\1>|$)/is;
 const CLOSING_REQUEST =
   "Now write the summary of that conversation, as plain prose in its own language.";
 
-/** M3. One call to the summariser. It streams, because a long answer may otherwise time out. */
+/** One call to the summariser. It streams, because a long answer may otherwise time out (M3). */
 export async function summarizeWith(
   model: Model,
   { words, ...material }: SummaryRequest,
@@ -41,7 +41,7 @@ export async function summarizeWith(
     prompt: `${JSON.stringify(material)}\n\n${CLOSING_REQUEST}`,
     abortSignal,
     maxRetries: 1,
-    // A7. The default prints the request.
+    // The default prints the request (A7).
     onError() {},
   });
   let text = "";

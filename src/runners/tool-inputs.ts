@@ -62,8 +62,8 @@ export class ToolInputs {
   }
 
   /**
-   * E4. The AI SDK runs an approved call only if parsing it again gives the stored input. A date
-   * never equals its JSON, nor one random default another, so those are judged here.
+   * The AI SDK runs an approved call only if parsing it again gives the stored input. A date never equals its
+   * JSON, nor one random default another, so those are judged here (E4).
    */
   async #approvedInput(part: ToolPart, parsed: unknown, parse: () => unknown): Promise<unknown> {
     const { input } = this.stored(parsed);

@@ -3,8 +3,7 @@ import { mapToolResultOutput } from "ai/internal";
 import { soundOutput, withReadableFiles } from "../core/context/results.ts";
 import { toJsonValue } from "../core/protocol/json.ts";
 import { withMcpFiles } from "../core/protocol/mcp.ts";
-import type { CallPart, CallPrompt } from "./model-types.ts";
-import { mapParts } from "./model-types.ts";
+import { type CallPart, type CallPrompt, mapParts } from "./model-types.ts";
 
 /** The tool has run, so a result that is not JSON is replaced rather than called a failure. */
 export function storable(output: unknown): unknown {

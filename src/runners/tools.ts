@@ -14,8 +14,7 @@ import { messageOf } from "./failures.ts";
 import type { OutputBuffer, Update } from "./output-buffer.ts";
 import { ToolInputs } from "./tool-inputs.ts";
 import { convertForModel, outputJsonSchema, storable } from "./tool-results.ts";
-import type { RunningCall, ToolKind } from "./turn.ts";
-import { PURE } from "./turn.ts";
+import { PURE, type RunningCall, type ToolKind } from "./turn.ts";
 import { CallWrites } from "./workspace.ts";
 
 type Options = ToolExecutionOptions<unknown>;
@@ -35,12 +34,15 @@ const HOW_TO_KNOW =
 
 const KINDS: unknown[] = ["effect", "repeatable", "pure"] satisfies ToolKind[];
 
-/** E1, E2. Runs AI SDK tools so that the session stores each call first and its result after. */
+/** Runs AI SDK tools so that the session stores each call first and its result after (E1, E2). */
 export class RecordedTools {
   readonly given: ToolSet = {};
   /** Calls whose result is stored, so that its echo from `streamText` can be dropped. */
   readonly stored = new Set<string>();
-  /** Calls that end the run with this step: they wait for a task (W1), or for a person because they may have happened before (E6). */
+  /**
+   * Calls that end the run with this step: they wait for a task (W1), or for a person because they may have
+   * happened before (E6).
+   */
   readonly held = new Set<string>();
   readonly nesting = new CallNesting();
   readonly inputs: ToolInputs;
@@ -95,7 +97,7 @@ export class RecordedTools {
     );
   }
 
-  /** E8. Logs what a tool threw, and returns whether it may have acted all the same. */
+  /** Logs what a tool threw, and returns whether it may have acted all the same (E8). */
   threw(tool: string, error: unknown, kind: ToolKind = "effect"): boolean {
     if (error instanceof StetError && !(error instanceof RaisedError)) return false;
     const advice = kind === "pure" ? undefined : HOW_TO_KNOW;

@@ -16,7 +16,10 @@ export function webhookOf(secret: string): Webhook {
     : new Webhook(new TextEncoder().encode(secret), { format: "raw" });
 }
 
-/** Posts JSON, signed as Standard Webhooks describes. `id` is the same for each repeat. The caller must read or cancel the body. */
+/**
+ * Posts JSON, signed as Standard Webhooks describes. `id` is the same for each repeat. The caller must read
+ * or cancel the body.
+ */
 export async function postSigned(
   { url, secret }: WebhookTarget,
   id: string,

@@ -10,7 +10,10 @@ import {
 import { Rows } from "./rows.ts";
 import { LIST, lists, type Sql, type SqlValue } from "./sql.ts";
 
-/** The ledger. `effect_uses` repeats each record's `uses` and signatures, so that a turn, an input and a call can find it. */
+/**
+ * The ledger. `effect_uses` repeats each record's `uses` and signatures, so that a turn, an input and a call
+ * can find it.
+ */
 export function effectStore(sql: Sql): Records["effects"] {
   const rows = new Rows<EffectRecord>(sql, "effects", "id");
   const select = (where: string, ...values: SqlValue[]): EffectRow[] =>

@@ -5,8 +5,7 @@ import type { Entry } from "../core/session/entries.ts";
 import type { ReaderKind } from "../core/session/head.ts";
 import { type Link, type Records, stored } from "../core/session/records.ts";
 import { type Row, Rows } from "./rows.ts";
-import type { Sql } from "./sql.ts";
-import { LIST } from "./sql.ts";
+import { LIST, type Sql } from "./sql.ts";
 
 interface EntryRow {
   position: number;
@@ -57,7 +56,7 @@ function rowOf(entry: Entry): Row {
   };
 }
 
-/** O1. Which messages each kind of reader may see. `isShown` says the same of one message. */
+/** Which messages each kind of reader may see. `isShown` says the same of one message (O1). */
 const SHOWN: Record<ReaderKind, string> = {
   full: "TRUE",
   customer: "NOT addressed",

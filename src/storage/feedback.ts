@@ -1,7 +1,6 @@
 import type { Feedback } from "../core/protocol/types.ts";
 import type { Records } from "../core/session/records.ts";
-import type { Sql, SqlValue } from "./sql.ts";
-import { LIST } from "./sql.ts";
+import { LIST, type Sql, type SqlValue } from "./sql.ts";
 
 export function feedbackStore(sql: Sql): Records["feedback"] {
   const select = (where: string, ...values: SqlValue[]): Feedback[] =>

@@ -116,7 +116,7 @@ export class CommitLog {
     return { ...before, head, headJson: JSON.stringify(head), draft: null, draftBytes: 0 };
   }
 
-  /** F5. Removes the commits that neither replay nor a reader who catches up can use. */
+  /** Removes the commits that neither replay nor a reader who catches up can use (F5). */
   #trim(replayAfter: number): void {
     const useless = this.#sql.all<{ slot: number }>(
       `SELECT slot FROM (SELECT slot, seq, sum(chars) OVER (ORDER BY seq DESC) AS behind FROM log)

@@ -70,7 +70,7 @@ export function sqlRecords(sql: Sql): Records {
   };
 }
 
-/** F5. Selects the keys of the newest rows after each message of a list. `newestPerMessage` agrees. */
+/** Selects the keys of the newest rows after each message of a list. `newestPerMessage` agrees (F5). */
 function newestAfter(table: string, key: string): string {
   return `SELECT own.${key} FROM json_each(?) AS message CROSS JOIN ${table} AS own
     ON own.${key} IN (SELECT ${key} FROM ${table} WHERE after_id = message.value

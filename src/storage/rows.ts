@@ -5,7 +5,7 @@ import type { Sql, SqlValue } from "./sql.ts";
 /** No JSON starts with this. A body that does goes on in `pieces`. */
 const CONTINUED = "+";
 
-/** F3. A file is kept for as long as a row of one of these refers to it. */
+/** A file is kept for as long as a row of one of these refers to it (F3). */
 const HOLD_FILES = new Set(["entries", "inputs", "effects", "waits"]);
 
 /** What workerd allows a statement. */

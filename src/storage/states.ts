@@ -18,8 +18,8 @@ interface Steps {
 type Version = { bytes: number } & (Steps | { copy: null; step: null });
 
 /**
- * F5. Versions of the state. A large one points into a list of steps that only grows: a whole copy,
- * edits to it, and in time another copy. A copy goes, with its edits, when no version points there.
+ * Versions of the state. A large one points into a list of steps that only grows: a whole copy, edits to it,
+ * and in time another copy. A copy goes, with its edits, when no version points there (F5).
  */
 export function stateStore(sql: Sql): Records["states"] {
   const rows = new Rows<unknown>(sql, "states", "id");

@@ -20,8 +20,8 @@ export function logOf(env: unknown): Log {
 }
 
 /**
- * A7. An error as the log may have it: the name, code and status of each link in its chain, and
- * where it was thrown. Its words may quote a message or a token, so only a `Fault` keeps them.
+ * An error as the log may have it: the name, code and status of each link in its chain, and where it was
+ * thrown. Its words may quote a message or a token, so only a `Fault` keeps them (A7).
  */
 export function causeOf(error: unknown): string {
   const chain: string[] = [];

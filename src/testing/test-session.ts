@@ -5,14 +5,11 @@ import type { Command, SessionCalls } from "../core/commands/table.ts";
 import type { LogLine } from "../core/protocol/events.ts";
 import { copyJson } from "../core/protocol/json.ts";
 import type { TurnAnswer, User, View } from "../core/protocol/types.ts";
-import type { Configuration } from "../engine/configuration.ts";
-import { configure } from "../engine/configuration.ts";
+import { type Configuration, configure } from "../engine/configuration.ts";
 import { HeavyWork } from "../engine/heavy-work.ts";
-import type { SessionDefinition } from "../engine/options.ts";
-import { checkSessionOptions } from "../engine/options.ts";
+import { checkSessionOptions, type SessionDefinition } from "../engine/options.ts";
 import { ManualClock } from "./manual-clock.ts";
-import type { TestWorld } from "./test-object.ts";
-import { TestObject } from "./test-object.ts";
+import { TestObject, type TestWorld } from "./test-object.ts";
 
 /** A reply or a hook that does nothing for this long, in real time, is taken to be waiting. */
 const QUIET_MS = 100;

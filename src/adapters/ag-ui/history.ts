@@ -1,8 +1,7 @@
 import { isSettled, isToolPart } from "../../core/fold/tool-parts.ts";
 import { jsonBytes } from "../../core/protocol/json.ts";
 import type { Message } from "../../core/protocol/types.ts";
-import type { Conversation } from "../conversation/conversation.ts";
-import { isInHistory } from "../conversation/conversation.ts";
+import { type Conversation, isInHistory } from "../conversation/conversation.ts";
 import { withCustomerCalls } from "../conversation/customer-calls.ts";
 import { differences, idInPage, type Line } from "../conversation/differences.ts";
 import type { Ignored } from "../conversation/upload.ts";

@@ -211,7 +211,7 @@ export function isJson(text = ""): boolean {
   }
 }
 
-/** F5. A delta where that is shorter. The stock client refuses a path through a prototype's name. */
+/** A delta where that is shorter. The stock client refuses a path through a prototype's name (F5). */
 function stateEvent({ state, before }: Progress & { type: "state" }): AguiEvent {
   const delta = typeof before === "object" && before && jsonPatch.compare(before, state as object);
   const isUsable =

@@ -3,8 +3,7 @@ import { INCOMPLETE } from "../../core/protocol/reports.ts";
 import type { Chunk } from "../../core/protocol/types.ts";
 import { RunFailure } from "../../runners/failures.ts";
 import type { ReplyTurn } from "../../runners/turn.ts";
-import type { Ask } from "../agent/exchange.ts";
-import { eventsOf, fieldsOf } from "../agent/exchange.ts";
+import { type Ask, eventsOf, fieldsOf } from "../agent/exchange.ts";
 
 /** A route that writes its own chunks may send no `start`, and then owes no `finish`. */
 export async function* aiSdkChunks(turn: ReplyTurn, ask: Ask): AsyncGenerator<Chunk> {

@@ -37,9 +37,9 @@ export class Conversation {
   /** The input whose turn this request has replaced. */
   #redone: string | undefined;
 
-  /** A5. Only an input creates a session, and a member of someone else's is not served. */
+  /** Only an input creates a session, and a member of someone else's is not served (A5). */
   static async open(caller: SessionCaller, input?: Uploaded): Promise<Conversation> {
-    // A2. A stream follows one reply, which may take longer than a short-lived token lasts.
+    // A stream follows one reply, which may take longer than a short-lived token lasts (A2).
     const { user } = caller.caller;
     const session: SessionHandle = handleOf(caller, user && { user: { ...user, exp: undefined } });
     const view = await (input
@@ -83,12 +83,12 @@ export class Conversation {
     // The send itself denies what is open, and without setting the turn going first.
     const told = answers.filter((item) => item.type !== "approve" || item.approved || item.reason);
     const approves = told.some((item) => item.type === "approve" && item.approved);
-    // E2. An interruption would cut off the approved call, and leave its outcome unknown.
+    // An interruption would cut off the approved call, and leave its outcome unknown (E2).
     const whenBusy = (await this.answer(told)) && approves ? "queue" : SEND.whenBusy;
     return (await this.session.command({ ...SEND, ...input, whenBusy })).turnId;
   }
 
-  /** L3. Whether the stored message of this id came from this very request. It changes nothing. */
+  /** Whether the stored message of this id came from this very request. It changes nothing (L3). */
   async wasSentAs(input: Uploaded): Promise<boolean> {
     return (await unless("conflict", this.session.command({ ...SEND, ...input }))) !== undefined;
   }
@@ -117,7 +117,7 @@ export class Conversation {
       fingerprint([current.metadata ?? null]) === fingerprint([input.messageMetadata ?? null]);
     const stands = current?.remembered && (last?.outcome ?? "completed") === "completed";
     if (!key && last && isRetry && stands) return last.id;
-    // D1. The id outlives an erasure, so the text has no part in it.
+    // The id outlives an erasure, so the text has no part in it (D1).
     const id = key ?? fingerprint(["edit", messageId, last?.id]);
     const command = { ...input, type: "edit", id, messageId } as const;
     return (await this.session.command({ ...command, whenBusy: "interrupt" })).turnId;
@@ -159,7 +159,7 @@ export class Conversation {
     );
   }
 
-  /** E4. False if none was taken. If another tab answered first, this client is shown its answer. */
+  /** False if none was taken. If another tab answered first, this client is shown its answer (E4). */
   async answer(answers: CallAnswer[]): Promise<boolean> {
     for (const answer of answers) this.#requireStoredInput(answer);
     let taken = false;
@@ -215,7 +215,7 @@ export function isSame(stored: Message, input: Uploaded): boolean {
   return stored.role === "user" && !!parts && areSameParts(parts, input.parts);
 }
 
-/** F1. A page keeps a file inline and as it typed it. The session may have stored it, or settled its type. */
+/** A page keeps a file inline and as it typed it. The session may have stored it, or settled its type (F1). */
 export function areSameParts(ours: object[], theirs: object[]): boolean {
   const contentOf = (part: object): object => {
     const { url, mediaType: _, ...rest } = part as FileUIPart;

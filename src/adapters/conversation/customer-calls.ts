@@ -5,8 +5,8 @@ import type { Message, Part, View } from "../../core/protocol/types.ts";
 const stripped = new WeakMap<Part, Part>();
 
 /**
- * O2. A stock client runs the calls that it is sent and offers to decide their approvals. So a
- * customer's gets no call whose data is hidden, and no approval that is not theirs.
+ * A stock client runs the calls that it is sent and offers to decide their approvals. So a customer's gets no
+ * call whose data is hidden, and no approval that is not theirs (O2).
  */
 export function withCustomerCalls(
   message: Message,

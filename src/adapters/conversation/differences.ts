@@ -17,8 +17,8 @@ const REASONS = {
 };
 
 /**
- * L4. The ways in which a page's history is not the session's. With `hasOlder`, `ours` is only the
- * newest stretch, so whatever the page has before it is not judged.
+ * The ways in which a page's history is not the session's. With `hasOlder`, `ours` is only the newest
+ * stretch, so whatever the page has before it is not judged (L4).
  */
 export function differences(ours: Line[], page: Line[], hasOlder: boolean): Ignored[] {
   const stored = new Map(ours.map((line) => [line.id, line]));

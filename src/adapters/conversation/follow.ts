@@ -33,7 +33,7 @@ export type Ending =
   | { type: "completed" | "stopped" | "waiting"; turn: Pick<Turn, "usage" | "finishReason"> }
   | { type: "error"; error: ErrorBody };
 
-/** O5. The input is stored, and a person will answer it. */
+/** The input is stored, and a person will answer it (O5). */
 const HELD: Ending = { type: "completed", turn: {} };
 
 /** Sockets in a row that may break without bringing a commit. */
@@ -91,7 +91,7 @@ class Follower {
     refuse("unavailable", LOST);
   }
 
-  /** T7. A send ends a wait, so one that was queued does not stay behind a new wait either. */
+  /** A send ends a wait, so one that was queued does not stay behind a new wait either (T7). */
   async #endWaitAhead(session: SessionHandle): Promise<void> {
     const { status, turns } = this.#view;
     if (status !== "waiting" || isWorking(this.#view) || !isQueued(this.#view, this.#turnId))
@@ -142,7 +142,7 @@ class Follower {
     }
   }
 
-  /** F5. What else is said while a turn is followed is not kept. */
+  /** What else is said while a turn is followed is not kept (F5). */
   #slim(view: View): View {
     const isOther = ({ role, turnId, status, parts }: Message): boolean =>
       status !== "draft" && parts.length > 0 && (role === "user" || turnId !== this.#turnId);

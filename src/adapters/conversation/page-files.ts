@@ -9,8 +9,8 @@ import type { ServerEvent } from "../../routes/event-stream.ts";
 import type { Progress } from "./follow.ts";
 
 /**
- * F1. A stock page cannot fetch a stored file, so it is sent the bytes, as it would be without Stet.
- * Messages get a placeholder for each file, and the bytes take its place as an event goes out.
+ * A stock page cannot fetch a stored file, so it is sent the bytes, as it would be without Stet. Messages get
+ * a placeholder for each file, and the bytes take its place as an event goes out (F1).
  */
 export class PageFiles {
   readonly #session: SessionCaller;

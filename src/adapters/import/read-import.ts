@@ -7,8 +7,8 @@ import { type ImportContext, parseAt } from "../../core/archive/reading.ts";
 import { fileIdsIn, fileIdsInJson } from "../../core/files/reference.ts";
 import { refuse, StetError } from "../../core/protocol/errors.ts";
 import { byteLength, isDeeper } from "../../core/protocol/json.ts";
+import { type JsonPiece, JsonSplitter, setField } from "../../core/protocol/json-splitter.ts";
 import { FIXED_LIMITS, type Limits } from "../../core/protocol/limits.ts";
-import { type JsonPiece, JsonSplitter, setField } from "../../routes/json-splitter.ts";
 import { branchesOf } from "./branches.ts";
 import { readChatGpt } from "./chatgpt.ts";
 import { readClaude } from "./claude.ts";
@@ -240,7 +240,7 @@ function* saidIn(file: File, findings: Findings): Generator<Said, void> {
     if (into.parts.length > 0) yield { path, role: "system", given: {}, ...into };
   }
   for (const [index, raw] of file.messages.entries()) {
-    // F4. What has been read need not be held.
+    // What has been read need not be held (F4).
     file.messages[index] = undefined;
     const said = namingFormats(() => readMessage(`messages.${index}`, raw, findings));
     if (said) yield said;

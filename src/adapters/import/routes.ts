@@ -3,8 +3,7 @@ import { bytesToHex } from "@noble/hashes/utils.js";
 import * as z from "zod";
 import { toAnswer } from "../../actors/rpc.ts";
 import { exportHead, exportItems, filePieceSchema } from "../../core/archive/export-schema.ts";
-import type { ArchiveItem, ArchivePage } from "../../core/archive/items.ts";
-import { pagesOf } from "../../core/archive/items.ts";
+import { type ArchiveItem, type ArchivePage, pagesOf } from "../../core/archive/items.ts";
 import { isUnsettled, settleParts } from "../../core/files/media-type.ts";
 import { refuse } from "../../core/protocol/errors.ts";
 import { type InputPart, idSchema } from "../../core/protocol/fields.ts";
@@ -134,7 +133,7 @@ class ImportedFile {
     for (const item of reader.end()) {
       const message = item.kind === "entries" && !isExport ? item.value.message : undefined;
       const parts = (message?.parts ?? []) as InputPart[];
-      // F2. Another system's types are no better than a browser's.
+      // Another system's types are no better than a browser's (F2).
       if (message && parts.some(isUnsettled)) message.parts = (await settleParts(parts)) as Part[];
       yield item.kind === "end" ? { ...item, digest } : item;
     }

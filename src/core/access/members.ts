@@ -6,8 +6,7 @@ import { SHARE_TOKEN_PREFIX } from "../protocol/events.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Empty, Member, Share } from "../protocol/types.ts";
 import { removeSchedules } from "../schedules/schedules.ts";
-import type { Actor } from "../session/access.ts";
-import { actsAsOwner, creatorOf } from "../session/access.ts";
+import { type Actor, actsAsOwner, creatorOf } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
 import { inboxItems } from "../session/inbox.ts";
 import { turnRecord } from "../session/open-turn.ts";
@@ -48,7 +47,7 @@ function findMember({ head }: Change, userId: string): Member | undefined {
   return member;
 }
 
-/** A8. Nothing may later run in the name of someone who can no longer write. */
+/** Nothing may later run in the name of someone who can no longer write (A8). */
 function dropWorkOf(change: Change, userId: string): void {
   for (const { inputId } of inboxItems(change.head, "input")) {
     if (queuedInput(change, inputId).user.id === userId) withdrawInput(change, inputId);

@@ -6,7 +6,7 @@ import type { Change } from "../session/change.ts";
 import { interruptTurn } from "../turns/ending.ts";
 import { storeQueuedInputs } from "../turns/queue.ts";
 
-/** O5. The reply stops, and its approvals are parked for the operator to decide. */
+/** The reply stops, and its approvals are parked for the operator to decide (O5). */
 export function takeOver(change: Change, _: object, { user }: Actor): Empty {
   const { head } = change;
   setHold(change, { by: user.id });
@@ -20,7 +20,7 @@ export function handBack(change: Change): Empty {
   return {};
 }
 
-/** O5. The turn that asked goes on to its end. The reason is a note for the staff. */
+/** The turn that asked goes on to its end. The reason is a note for the staff (O5). */
 export function askForHuman(change: Change, reason: string): Empty {
   if (change.head.hold) return {};
   setHold(change, { by: null });

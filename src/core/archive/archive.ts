@@ -10,8 +10,7 @@ import { emptyHead } from "../session/head.ts";
 import { groupAllVersions } from "../session/versions.ts";
 import { titlesOfCopy } from "../view/title.ts";
 import { linkReplies } from "./format-1.ts";
-import type { ArchiveEnd, ArchiveItem, ArchiveTotals } from "./items.ts";
-import { countUpTo } from "./items.ts";
+import { type ArchiveEnd, type ArchiveItem, type ArchiveTotals, countUpTo } from "./items.ts";
 import { initializeSession } from "./lifecycle.ts";
 import { RECORD_KINDS } from "./record-kinds.ts";
 import { forkSourceOf } from "./sources.ts";
@@ -19,7 +18,7 @@ import { finishWorkspace } from "./workspace-copy.ts";
 
 const ABANDONED_JOB = "abandoned-archive";
 
-/** S6. A snapshot's memory, with the records that belong to it. */
+/** A snapshot's memory, with the records that belong to it (S6). */
 export function* forkItems(session: SessionData, snapshotId: string): Generator<ArchiveItem, void> {
   const source = forkSourceOf(session, snapshotId);
   for (const [kind, { fork }] of Object.entries(RECORD_KINDS)) {
@@ -31,7 +30,7 @@ export function* forkItems(session: SessionData, snapshotId: string): Generator<
   yield source.end;
 }
 
-/** J1. Empties the tables, and sees to it that whatever goes into them is removed if no end comes. */
+/** Empties the tables, and sees to it that whatever goes into them is removed if no end comes (J1). */
 export function beginArchive(change: Change): void {
   change.records.clear();
   addJob(change, ABANDONED_JOB, { kind: ABANDONED_JOB }, change.now + FIXED_LIMITS.jobMs);

@@ -2,8 +2,7 @@ import { markerOf } from "../access/erasure.ts";
 import { effectsOfReply } from "../calls/ledger.ts";
 import { missing, refuse } from "../protocol/errors.ts";
 import type { Empty, Input, Message } from "../protocol/types.ts";
-import type { Actor } from "../session/access.ts";
-import { actsAsOwner } from "../session/access.ts";
+import { type Actor, actsAsOwner } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { inboxItems } from "../session/inbox.ts";
 import { withdrawInput } from "../turns/queue.ts";
@@ -11,7 +10,7 @@ import { addInput } from "../turns/turns.ts";
 import { titleOf } from "../view/title.ts";
 import { RECORD_KINDS } from "./record-kinds.ts";
 
-/** D1. Removes a message's content from every kind of record, and from the log. */
+/** Removes a message's content from every kind of record, and from the log (D1). */
 export function eraseMessage(
   change: Change,
   { messageId }: { messageId: string },

@@ -144,7 +144,7 @@ export class ExportOutline {
     for (const [id, { inputId, before, given }] of this.#turns) {
       const input = this.#messages.get(inputId);
       if (!input?.isInput) refuse("invalid", `Turn ${id}: its inputId names no user message.`);
-      // O3. A decision starts a further turn for an input, which begins after it.
+      // A decision starts a further turn for an input, which begins after it (O3).
       const isLater = answered.has(inputId) && tree.holds(before, input.position);
       answered.add(inputId);
       if (!isLater && !tree.holds(input.parent, before)) {
@@ -170,7 +170,7 @@ export class ExportOutline {
     }
   }
 
-  /** M3. A context may refer only to its own memory, or a summary could outlive what it covers. */
+  /** A context may refer only to its own memory, or a summary could outlive what it covers (M3). */
   #checkContexts(tree: Tree): void {
     for (const [id, { at, start, through }] of this.#contexts) {
       const isCovered = through === undefined || (through < start && tree.holds(at, through));

@@ -7,7 +7,7 @@ import type { Records } from "../session/records.ts";
 import { filePieceSchema } from "./export-schema.ts";
 import { parseAt } from "./reading.ts";
 
-/** F3. A file travels as its pieces, in order, so that nothing holds it whole. */
+/** A file travels as its pieces, in order, so that nothing holds it whole (F3). */
 export interface FilePiece {
   id: string;
   mediaType: string;

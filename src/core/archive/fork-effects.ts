@@ -6,7 +6,7 @@ import { turnsUsingEffect } from "../session/records.ts";
 import type { ArchiveValues } from "./items.ts";
 import type { ForkSource } from "./sources.ts";
 
-/** E6, E7. The effects of the fork's inputs, and every one whose outcome is still open. */
+/** The effects of the fork's inputs, and every one whose outcome is still open (E6, E7). */
 export function* forkEffects({
   session,
   links,

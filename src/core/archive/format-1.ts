@@ -11,7 +11,7 @@ export type Format1Effect = Pick<EffectRecord, "effect" | "messageId" | "toolCal
 /** In format 1 only its own turn used an effect, and its change of state was not recorded. */
 export function upgradeEffect(record: Format1Effect, inputId: string): EffectRecord {
   const { turnId, status } = record.effect;
-  // E8. Format 1 called most errors a failure. Only a verdict or a late result cleared `messageId`.
+  // Format 1 called most errors a failure. Only a verdict or a late result cleared `messageId` (E8).
   const threw = status === "failed" && record.messageId !== "";
   return {
     ...record,

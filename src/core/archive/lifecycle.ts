@@ -38,7 +38,7 @@ export function createSession(change: Change, sessionId: string, owner: User): E
   return {};
 }
 
-/** S6. The copy is made after this commit. Fixing its id here lets a retry finish the same fork. */
+/** The copy is made after this commit. Fixing its id here lets a retry finish the same fork (S6). */
 export function planFork(
   change: Change,
   body: { snapshotId: string; sessionId?: string },
@@ -47,7 +47,7 @@ export function planFork(
   return { sessionId: body.sessionId ?? change.newId() };
 }
 
-/** A5. What stays is a head with no members, and the notices that are not yet out (D2). */
+/** What stays is a head with no members, and the notices that are not yet out (A5, D2). */
 export function deleteSession(change: Change): Empty {
   const { head } = change;
   if (head.turn) endAttempt(change, "stopped");

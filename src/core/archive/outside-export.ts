@@ -1,13 +1,12 @@
 import type { Message } from "../protocol/types.ts";
-import type { Outsider } from "../view/outside.ts";
-import { isShown, outsideMessage } from "../view/outside.ts";
+import { isShown, type Outsider, outsideMessage } from "../view/outside.ts";
 import { shownTitle } from "../view/title.ts";
 import { listTexts } from "./export.ts";
 import { exportMessages } from "./export-lists.ts";
 import { filePieces } from "./file-pieces.ts";
 import type { ExportSource } from "./sources.ts";
 
-/** O1. A customer's export is the conversation as they see it, in a form that import takes. */
+/** A customer's export is the conversation as they see it, in a form that import takes (O1). */
 export function* outsideExportTexts(
   source: ExportSource,
   outsider: Outsider,

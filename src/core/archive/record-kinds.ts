@@ -1,5 +1,5 @@
-import type { Erased } from "../access/erasure.ts";
 import {
+  type Erased,
   eraseInCommands,
   eraseInContexts,
   eraseInEffects,
@@ -29,8 +29,7 @@ import {
 } from "./export-lists.ts";
 import { filePieces, storePiece } from "./file-pieces.ts";
 import { forkEffects } from "./fork-effects.ts";
-import type { ArchiveRecord, ArchiveTotals, ArchiveValues } from "./items.ts";
-import { countUpTo } from "./items.ts";
+import { type ArchiveRecord, type ArchiveTotals, type ArchiveValues, countUpTo } from "./items.ts";
 import type { ExportSource, ForkSource } from "./sources.ts";
 import { exportChanges, forkChanges } from "./workspace-copy.ts";
 

@@ -15,7 +15,10 @@ import { NOT_DONE_AGAIN, NOT_REPEATED, TOO_MANY_REPEATS, UNDER_WAY } from "./wor
 
 const KEPT_RUNS = 10;
 
-/** Stores a call that the runner is about to make, and says whether it may run (E1). In a child, the root has decided that. */
+/**
+ * Stores a call that the runner is about to make, and says whether it may run (E1). In a child, the root has
+ * decided that.
+ */
 export function announceCall(
   change: Change,
   call: Report<"call">,

@@ -1,5 +1,4 @@
-import type { ToolPart } from "../fold/tool-parts.ts";
-import { denialChunks, pendingApprovalOf } from "../fold/tool-parts.ts";
+import { denialChunks, pendingApprovalOf, type ToolPart } from "../fold/tool-parts.ts";
 import { missing, refuse } from "../protocol/errors.ts";
 import type { Empty } from "../protocol/types.ts";
 import type { Actor } from "../session/access.ts";

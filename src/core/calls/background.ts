@@ -1,15 +1,19 @@
 import { sum } from "../context/tokens.ts";
 import { patched } from "../fold/fold-part.ts";
-import type { ToolPart } from "../fold/tool-parts.ts";
-import { toolCallOf } from "../fold/tool-parts.ts";
+import { type ToolPart, toolCallOf } from "../fold/tool-parts.ts";
 import { jsonBytes } from "../protocol/json.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Chunk, User } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { emitOutput, findCall, isAnnounced, openTurn, toolPartsOf } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
-import type { Decision, SavedCall, Wait } from "../session/waits.ts";
-import { isTask, RESUMED_CALL_PREFIX } from "../session/waits.ts";
+import {
+  type Decision,
+  isTask,
+  RESUMED_CALL_PREFIX,
+  type SavedCall,
+  type Wait,
+} from "../session/waits.ts";
 import { parkedApprovalOf } from "../view/read.ts";
 import { runningEffects } from "./ledger.ts";
 import { blockingTasks, cancelTask } from "./tasks.ts";

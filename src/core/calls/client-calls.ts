@@ -1,8 +1,7 @@
 import * as z from "zod";
 import { nestedFiles } from "../files/nested.ts";
 import { acceptFiles } from "../files/store.ts";
-import type { ToolPart } from "../fold/tool-parts.ts";
-import { isSettled, toolCallOf } from "../fold/tool-parts.ts";
+import { isSettled, type ToolPart, toolCallOf } from "../fold/tool-parts.ts";
 import { missing, refuse } from "../protocol/errors.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import { parse } from "../protocol/parse.ts";

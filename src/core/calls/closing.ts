@@ -1,7 +1,6 @@
 import type { JSONValue } from "ai";
 import { withNote } from "../context/results.ts";
-import type { ToolPart } from "../fold/tool-parts.ts";
-import { denialChunks, isSettled, isToolPart } from "../fold/tool-parts.ts";
+import { denialChunks, isSettled, isToolPart, type ToolPart } from "../fold/tool-parts.ts";
 import type { Chunk, Outcome, Part } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
 import { isWaiting } from "../session/head.ts";

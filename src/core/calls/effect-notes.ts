@@ -1,14 +1,12 @@
 import { currentPlan, Window } from "../context/window.ts";
 import { addNote } from "../memory/entries.ts";
-import type { MemoryMove } from "../memory/move.ts";
-import { answeredTurns } from "../memory/move.ts";
+import { answeredTurns, type MemoryMove } from "../memory/move.ts";
 import { currentState } from "../memory/state.ts";
 import { refuse } from "../protocol/errors.ts";
 import { fingerprint } from "../protocol/fingerprint.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Effect } from "../protocol/types.ts";
-import type { Actor } from "../session/access.ts";
-import { mayDecide } from "../session/access.ts";
+import { type Actor, mayDecide } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { turnRecord } from "../session/open-turn.ts";
 import { type EffectRecord, type Link, turnsUsingEffect } from "../session/records.ts";
@@ -17,7 +15,7 @@ import { effectRecord, effectsOfReply, putEffect, withDoneAt, withStatus } from 
 /** Values in a note are cut to this, since the note is copied into memory. */
 const NOTED_CHARS = 2_000;
 
-/** E9. A person's verdict, on an unknown effect or in place of an earlier verdict. */
+/** A person's verdict, on an unknown effect or in place of an earlier verdict (E9). */
 export function resolveEffect(
   change: Change,
   { effectId, status, output }: { effectId: string; status: "done" | "failed"; output?: unknown },
@@ -42,7 +40,7 @@ export function resolveEffect(
   return verdict;
 }
 
-/** P2. The message that said "unknown" stays as it is, and the model gets a new note. */
+/** The message that said "unknown" stays as it is, and the model gets a new note (P2). */
 export function resolveLate(change: Change, record: EffectRecord, isRunningAgain: boolean): void {
   const { effect } = record;
   // The model never saw this outcome, so if it asks again, that is a retry and not a second call.
@@ -127,7 +125,7 @@ export function lateResultsIn({ records }: SessionData, links: Link[]): Effect[]
   });
 }
 
-/** E3. The first turn after a revert starts with notes of what was done and is not remembered. */
+/** The first turn after a revert starts with notes of what was done and is not remembered (E3). */
 export function tellForgottenEffects(change: Change): void {
   const { head, records } = change;
   if (!head.needsEffectsNote) return;

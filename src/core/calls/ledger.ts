@@ -71,7 +71,7 @@ export function signaturesOfPart(part: ToolPart, rawInput?: unknown): Signatures
   return signaturesOf(toolName, input, part.approval?.inputSchemaInput ?? rawInput);
 }
 
-/** E1. What the keys of this call begin with, in every turn that answers this input. */
+/** What the keys of this call begin with, in every turn that answers this input (E1). */
 export function keyStem({ head }: SessionData, inputId: string, call: Signatures): string {
   return fingerprint([head.log, inputId, call.raw ?? call.parsed]).slice(0, 32);
 }

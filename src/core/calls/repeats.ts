@@ -13,7 +13,10 @@ import { REPEAT_WARNINGS } from "./wording.ts";
 
 /** What to do with a call, given the ledger. `key` names the effect that it starts or repeats. */
 export interface CallPlan {
-  /** `replay` gives the effect's stored result. `confirm` runs it again only if a person approves. `skip` says that it is under way. */
+  /**
+   * `replay` gives the effect's stored result. `confirm` runs it again only if a person approves. `skip` says
+   * that it is under way.
+   */
   action: "run" | "replay" | "confirm" | "skip";
   key: string;
 }

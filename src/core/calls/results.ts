@@ -134,8 +134,8 @@ export function effectRunBy(
 }
 
 /**
- * E9. A result from a revoked run cannot touch the message or the state, but it outranks a person's
- * verdict. Any run can show that the effect happened. Only its one run can show that it did not.
+ * A result from a revoked run cannot touch the message or the state, but it outranks a person's verdict. Any
+ * run can show that the effect happened. Only its one run can show that it did not (E9).
  */
 export function storeLateResult(change: Change, record: EffectRecord, report: Result): Empty {
   const { effect, doubted, runs } = record;

@@ -1,12 +1,10 @@
 import { patched } from "../fold/fold-part.ts";
-import type { ToolPart } from "../fold/tool-parts.ts";
-import { toolCallOf } from "../fold/tool-parts.ts";
+import { type ToolPart, toolCallOf } from "../fold/tool-parts.ts";
 import { markFilesSeen } from "../memory/workspace-notes.ts";
 import type { Change } from "../session/change.ts";
 import { emitOutput, findCall, openTurn } from "../session/open-turn.ts";
 import { stored } from "../session/records.ts";
-import type { Wait } from "../session/waits.ts";
-import { RESUMED_CALL_PREFIX } from "../session/waits.ts";
+import { RESUMED_CALL_PREFIX, type Wait } from "../session/waits.ts";
 import { pick } from "../view/outside.ts";
 import { emitDecision } from "./approvals.ts";
 import { putEffect } from "./ledger.ts";

@@ -1,8 +1,7 @@
 import { toolCallOf } from "../fold/tool-parts.ts";
 import { missing, refuse } from "../protocol/errors.ts";
 import type { Chunk, Empty, Outcome, User } from "../protocol/types.ts";
-import type { Actor } from "../session/access.ts";
-import { mayDecide } from "../session/access.ts";
+import { type Actor, mayDecide } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { emitOutput, openTurn } from "../session/open-turn.ts";
 import { isOpen, isTask, type TaskWait } from "../session/waits.ts";
@@ -44,7 +43,10 @@ export function moveTaskToBackground(
   });
 }
 
-/** For a send, a takeover or a stop that ends the open turn. Only a stop by someone who could approve a call cancels its task. */
+/**
+ * For a send, a takeover or a stop that ends the open turn. Only a stop by someone who could approve a call
+ * cancels its task.
+ */
 export function keepTasksThroughInterrupt(change: Change, stoppedBy: User | null): number {
   const kept = blockingTasks(change).filter(
     (wait) => !stoppedBy || !mayCancel(change, wait, stoppedBy),

@@ -54,7 +54,7 @@ export function trackUnannouncedCall(change: Change, toolCallId: string): void {
   }
 }
 
-/** E8. An error from a call that had started unasked leaves its outcome unknown, and says so. */
+/** An error from a call that had started unasked leaves its outcome unknown, and says so (E8). */
 export function withUnknownOutcome(
   session: SessionData,
   chunk: Chunk & { type: "tool-output-error" },

@@ -1,5 +1,4 @@
-import type { ToolPart } from "../fold/tool-parts.ts";
-import { toolCallOf } from "../fold/tool-parts.ts";
+import { type ToolPart, toolCallOf } from "../fold/tool-parts.ts";
 import type { ToolCall, User } from "../protocol/types.ts";
 import { accessOf, mayDecide } from "../session/access.ts";
 import type { SessionData } from "../session/change.ts";

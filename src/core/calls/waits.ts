@@ -1,5 +1,4 @@
-import type { ToolPart } from "../fold/tool-parts.ts";
-import { isSettled, isToolPart, toolCallOf } from "../fold/tool-parts.ts";
+import { isSettled, isToolPart, type ToolPart, toolCallOf } from "../fold/tool-parts.ts";
 import { updateChild } from "../jobs/children.ts";
 import { addJob, removeJob } from "../jobs/jobs.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";

@@ -1,16 +1,14 @@
 import { refuse } from "../protocol/errors.ts";
 import { fingerprint } from "../protocol/fingerprint.ts";
 import type { User } from "../protocol/types.ts";
-import type { Actor, Caller } from "../session/access.ts";
-import { accessOf, authorize, creatorRole } from "../session/access.ts";
+import { type Actor, accessOf, authorize, type Caller, creatorRole } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { turnRecord } from "../session/open-turn.ts";
 import type { CommandRecord } from "../session/records.ts";
 import { steerableTurnId } from "../turns/steers.ts";
 import { outsiderOf } from "../view/outside.ts";
 import { columnOf } from "./row.ts";
-import type { Command, Query } from "./table.ts";
-import { commandRow, queryRow } from "./table.ts";
+import { type Command, commandRow, type Query, queryRow } from "./table.ts";
 
 /** A valid command, with who gave it and what identifies it. */
 export interface CommandRequest {
@@ -94,13 +92,13 @@ function isRepeat(
   given: Omit<CheckedCommand, "role">,
 ): boolean {
   if (earlier.userId !== keptUserId(session, given)) return false;
-  // D1. A retry of an erased input is answered, and brings nothing back.
+  // A retry of an erased input is answered, and brings nothing back (D1).
   const carriesInput =
     given.command.type === ("receiptId" in Object(earlier.result) ? "edit" : "send");
   return earlier.fingerprint === null ? carriesInput : earlier.fingerprint === given.fingerprint;
 }
 
-/** D2. A deleted session can tell a repeat of the delete, and names nobody. */
+/** A deleted session can tell a repeat of the delete, and names nobody (D2). */
 function keptUserId({ head }: SessionData, { id, user }: Pick<Actor, "id" | "user">): string {
   return head.life === "deleted" ? fingerprint([id, user.id]) : user.id;
 }

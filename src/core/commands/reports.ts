@@ -19,14 +19,17 @@ import { claim, isNextBatch, renew, requireLease } from "../turns/lease.ts";
 import { append } from "../turns/output.ts";
 import { answerStep } from "../turns/steps.ts";
 
-/** Applies a runner's report. `token` is null for the runner inside the object. `clearance` is the root's answer about a child's call. */
+/**
+ * Applies a runner's report. `token` is null for the runner inside the object. `clearance` is the root's
+ * answer about a child's call.
+ */
 export function applyReport(
   change: Change,
   token: string | null,
   report: Report,
   clearance?: Clearance,
 ): ReportResults[ReportType] {
-  // E9. A tool's own result is taken even when its run, and so its token, is over.
+  // A tool's own result is taken even when its run, and so its token, is over (E9).
   if (report.type === "result" && report.epoch !== liveEpoch(change.head)) {
     const record = effectRunBy(change, token, report);
     if (record) return storeLateResult(change, record, report);

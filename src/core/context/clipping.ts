@@ -24,7 +24,7 @@ export function shareOf(sizes: number[], tokens: number): number {
   return share;
 }
 
-/** M4. A message's parts, cut down to about `tokens`. */
+/** A message's parts, cut down to about `tokens` (M4). */
 export function clipParts(parts: Part[], tokens: number): Part[] {
   const sizes = parts.map(partTokens);
   if (sum(sizes, (size) => size) <= tokens) return parts;

@@ -154,7 +154,7 @@ function inTurnOrder(entries: Entry[]): Entry[] {
     .map(({ entry }) => entry);
 }
 
-/** M6. With a `creator`, several people write, and each input says whose it is. */
+/** With a `creator`, several people write, and each input says whose it is (M6). */
 function entryMessage(entry: Entry, creator: MemoryReading["creator"] | null): UIMessage {
   const { message, note, position } = entry;
   if (!message) return noteMessage(noteId(position), noteText(note));

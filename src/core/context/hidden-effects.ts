@@ -22,7 +22,7 @@ export function planWith(session: SessionData, cut: Cut, plan = currentPlan(sess
   return { start, firstMessageId, omissions, summary, effects, steps };
 }
 
-/** M3. The newest effects that stand and that no turn from `start` on shows. Unknown ones go first. */
+/** The newest effects that stand and that no turn from `start` on shows. Unknown ones go first (M3). */
 export function hiddenEffects(session: SessionData, start: number): Effect[] {
   if (start === 0) return [];
   const { head, records } = session;

@@ -39,7 +39,7 @@ function fileContent(file: FileUIPart): TextPart | FilePart {
   return url.startsWith(head) ? content : { ...content, data: head + base64 };
 }
 
-/** F2. A text file as its text, or a note if it cannot be read. */
+/** A text file as its text, or a note if it cannot be read (F2). */
 export function fileAsText(file: FileUIPart): { type: "text"; text: string } {
   const { url, mediaType, filename } = file;
   const bytes = bytesOfDataUrl(url);

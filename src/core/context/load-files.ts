@@ -23,8 +23,8 @@ export function loadText({ records }: SessionData, file: FileUIPart, tokens: num
 }
 
 /**
- * F2. The stored files that a run is to get, newest first, within the budget. The context has left
- * room for those that a model takes. Any other, which a tool or an agent may want, gets what is left.
+ * The stored files that a run is to get, newest first, within the budget. The context has left room for those
+ * that a model takes. Any other, which a tool or an agent may want, gets what is left (F2).
  */
 export function filesToLoad(
   { records, settings }: SessionData,

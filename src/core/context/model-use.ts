@@ -16,7 +16,7 @@ const RATIOS = { least: 0.5, most: 4 };
 const MIN_SAMPLE_TOKENS = 500;
 const MIN_CHANGE = 0.1;
 
-/** M4, M8. Notes what the runner knows of the model. What is as before changes nothing stored. */
+/** Notes what the runner knows of the model. What is as before changes nothing stored (M4, M8). */
 export function noteModel(change: Change, use: ModelUse): void {
   const { prompting } = change.head;
   const { id, answeredBy, instructions, overheadTokens, sample, unread } = use;
@@ -42,7 +42,7 @@ export function noteModel(change: Change, use: ModelUse): void {
   if (isNews && ratio >= RATIOS.least && ratio <= RATIOS.most) prompting.ratio = ratio;
 }
 
-/** M7. Adds what no provider reported to an attempt that is ending: a cut step, and summaries. */
+/** Adds what no provider reported to an attempt that is ending: a cut step, and summaries (M7). */
 export function completeUsage(change: Change, isCut: boolean): void {
   const { attempt } = openTurn(change);
   const { prompting } = change.head;

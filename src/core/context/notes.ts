@@ -76,7 +76,7 @@ function eitherWidth(letter: string): string {
   return `[${letter}${String.fromCharCode(letter.charCodeAt(0) + 0xfee0)}]`;
 }
 
-/** M6. Text from a person, a file or a summary, in which nothing can pass for a note. */
+/** Text from a person, a file or a summary, in which nothing can pass for a note (M6). */
 export function disarm(text: string): string {
   return text.replace(MARKER, "[not a real ");
 }
@@ -100,13 +100,13 @@ export const LEFT_OUT = noted(
   "A message is left out here, because the model's provider refused it.",
 );
 
-/** M1, M3. What stands in for the memory before the cut. With `hasGap`, the summary does not reach it. */
+/** What stands in for the memory before the cut. With `hasGap`, the summary does not reach it (M1, M3). */
 export function leadText({ summary, effects }: ContextPlan, hasGap: boolean): string {
   const lead = "The earlier part of this conversation is not shown.";
   return standIn(lead, summary?.text, hasGap || summary?.partial === true, effects);
 }
 
-/** R2. What stands in for a turn's older steps. */
+/** What stands in for a turn's older steps (R2). */
 export function stepsText(cut: StepCut): string {
   const { summary, effects } = cut;
   const lead =

@@ -8,7 +8,7 @@ import { currentPlan, roomOf, Window } from "./window.ts";
 /** A restore drops the summary if all of memory fits in this share, so that no new one is due. */
 const RESTORED_SHARE = 0.8;
 
-/** M1. Stores a plan, and tells readers, unless it is the one that the session has. */
+/** Stores a plan, and tells readers, unless it is the one that the session has (M1). */
 export function setPlan(change: Change, plan: ContextPlan): void {
   const { head, records } = change;
   const before = currentPlan(change);
@@ -70,8 +70,8 @@ export function anchorStepCut(change: Change): void {
 }
 
 /**
- * M3. An edit or a regeneration forgets the turn after which a summary was made. The summary still
- * holds if memory keeps all that it covers, and the message that follows it.
+ * An edit or a regeneration forgets the turn after which a summary was made. The summary still holds if
+ * memory keeps all that it covers, and the message that follows it (M3).
  */
 export function keepSummary(change: Change, before: ContextPlan, keptThrough: number): void {
   const isNewer = (before.summary?.through ?? 0) > (currentPlan(change).summary?.through ?? 0);
@@ -81,7 +81,7 @@ export function keepSummary(change: Change, before: ContextPlan, keptThrough: nu
   dropForgottenStepCut(change);
 }
 
-/** M2. Gives the model again all that the budget has room for. */
+/** Gives the model again all that the budget has room for (M2). */
 export function restoreContext(change: Change): Empty {
   const { prompting } = change.head;
   const plan = currentPlan(change);

@@ -49,7 +49,7 @@ export function history(messages: UIMessage[]): ModelMessage[] {
   return Object(first).text === CARRY_ON ? closed.slice(0, -1) : closed;
 }
 
-/** M5. Joins neighbours of one role, and lets the assistant speak between a result and a user. */
+/** Joins neighbours of one role, and lets the assistant speak between a result and a user (M5). */
 function alternating(messages: ModelMessage[]): ModelMessage[] {
   const joined: ModelMessage[] = [];
   for (const message of messages) {

@@ -20,7 +20,7 @@ export function presentContext(session: SessionData): ContextDetail {
   return detailOf(session, session.head.memory.position, planWith(session, cut));
 }
 
-/** M8. What a turn's last attempt was given, built again from memory. */
+/** What a turn's last attempt was given, built again from memory (M8). */
 export function turnContext(session: SessionData, turnId: string): TurnContext {
   const { head, records } = session;
   const record = records.turns.get(turnId) ?? missing("turn");

@@ -22,8 +22,8 @@ const HUGE_TOKENS = 4_000;
 type Step = (window: Window) => unknown;
 
 /**
- * M2. The smaller prompts to try after a refusal, each with less than the one before. Providers
- * seldom say what they object to, so the last one leaves little but the turn's own input.
+ * The smaller prompts to try after a refusal, each with less than the one before. Providers seldom say what
+ * they object to, so the last one leaves little but the turn's own input (M2).
  */
 export function reductionsOf(session: SessionData, refusal: Refusal): Trial[] {
   const plan = currentPlan(session);

@@ -3,8 +3,12 @@ import { refuse } from "../protocol/errors.ts";
 import type { Empty, Usage } from "../protocol/types.ts";
 import { addUsage } from "../protocol/usage.ts";
 import type { Change, SessionData } from "../session/change.ts";
-import type { ContextPlan, ReplyLimits, Summary } from "../session/context.ts";
-import { isSummaryBehind } from "../session/context.ts";
+import {
+  type ContextPlan,
+  isSummaryBehind,
+  type ReplyLimits,
+  type Summary,
+} from "../session/context.ts";
 import type { Job } from "../session/jobs.ts";
 import { openTurn } from "../session/open-turn.ts";
 import { clipText } from "./clipping.ts";

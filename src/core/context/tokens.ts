@@ -26,7 +26,7 @@ const IMAGE_TOKENS = 1_600;
 const MAX_DOCUMENT_TOKENS = 20_000;
 const LOADED_TEXT_BYTES = 2 ** 20;
 
-/** M4. A long text is judged by samples, so the cost of an estimate does not grow with it. */
+/** A long text is judged by samples, so the cost of an estimate does not grow with it (M4). */
 export function textTokens(text: string): number {
   const gap = Math.floor(text.length / SAMPLES);
   const sample =

@@ -1,8 +1,14 @@
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { LeftOutReason } from "../protocol/types.ts";
 import type { SessionData } from "../session/change.ts";
-import type { ReplyLimits, StepCut } from "../session/context.ts";
-import { type ContextPlan, type Cut, type Omission, WHOLE } from "../session/context.ts";
+import {
+  type ContextPlan,
+  type Cut,
+  type Omission,
+  type ReplyLimits,
+  type StepCut,
+  WHOLE,
+} from "../session/context.ts";
 import type { Link } from "../session/records.ts";
 import { leadText, stepsText } from "./notes.ts";
 import { partsAfter, type ReplySize, replySizeOf } from "./own-steps.ts";
@@ -21,7 +27,7 @@ export function currentPlan({ head, records }: SessionData): ContextPlan {
   return records.contexts.get(head.prompting.contextId) ?? WHOLE;
 }
 
-/** M4. The estimated tokens that memory may take of a prompt. */
+/** The estimated tokens that memory may take of a prompt (M4). */
 export function roomOf({ head, settings }: SessionData): number {
   const { ratio, learntTokens, overhead } = head.prompting;
   const budget = Math.min(settings.contextTokens / ratio, learntTokens ?? Infinity);
@@ -83,7 +89,7 @@ export function withoutCutSteps(
   });
 }
 
-/** E3. What a revert cost is told just before an input, and stays with it. This is where that begins. */
+/** What a revert cost is told just before an input, and stays with it. This is where that begins (E3). */
 export function beforeNotes(links: Link[], input: number): number {
   let at = input;
   while (links[at - 1]?.role === null && links[at - 1]?.turnId === null) at--;
@@ -235,7 +241,7 @@ export class Window {
     return this.clipTo(tokens);
   }
 
-  /** M4. Clips each message that is over `tokens`. */
+  /** Clips each message that is over `tokens` (M4). */
   clipTo(tokens: number, links = this.links): this {
     this.#clipTokens = Math.min(this.#clipTokens, tokens);
     for (const link of links) {
@@ -276,7 +282,7 @@ export class Window {
     return beforeNotes(links, Math.max(0, at));
   }
 
-  /** F2. Past a limit the older files leave until half of it is free, so that they leave seldom. */
+  /** Past a limit the older files leave until half of it is free, so that they leave seldom (F2). */
   #trimFiles(): void {
     const { promptFileBytes, promptFiles } = this.#session.settings.limits;
     const holders = this.links.filter((link) => this.filesOf(link).length > 0).reverse();

@@ -18,7 +18,7 @@ export interface DocumentReader {
   read(file: DocumentFile, maxChars: number): Promise<string>;
 }
 
-/** F2. A document with the text that was read from it. The store takes a long text, as it does any file. */
+/** A document with the text that was read from it. The store takes a long text, as it does any file (F2). */
 export function withText(file: FileUIPart, text: string): FileUIPart {
   const textUrl = dataUrlOf("text/plain", new TextEncoder().encode(text));
   return { ...file, providerMetadata: { stet: { textUrl } } };

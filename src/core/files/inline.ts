@@ -19,7 +19,7 @@ export function withFileIds<T>(value: T): T {
   return new InlineFiles({ files: { typeOf: () => "", begin() {}, addPiece() {} } }).from(value);
 }
 
-/** F1. Moves the large files that values hold inline to the store, and gives values that refer to them. */
+/** Moves the large files that values hold inline to the store, and gives values that refer to them (F1). */
 export class InlineFiles {
   readonly #files: FileSink;
   readonly #ids = new Set<string>();

@@ -18,9 +18,8 @@ const WELL_FORMED = /^[\w.+-]+\/[\w.+-]+$/;
 const INERT = /^(image\/(png|jpeg|gif|webp|avif|bmp)|(audio|video)\/[\w.-]+|application\/pdf)$/;
 
 /**
- * F2. Browsers and programs guess a type from a name, and often badly. So a signature in the bytes
- * comes first. Bytes that have none and are text take the first textual type among the given one
- * and the name's.
+ * Browsers and programs guess a type from a name, and often badly. So a signature in the bytes comes first.
+ * Bytes that have none and are text take the first textual type among the given one and the name's (F2).
  */
 export async function settleType(start: Uint8Array, given: string, name = ""): Promise<string> {
   const essence = essenceOf(given).trim();
@@ -89,7 +88,7 @@ function legacyCharset(head: Uint8Array): string | undefined {
   }
 }
 
-/** F3. The type to serve a file under, so that it can never become a page of ours. */
+/** The type to serve a file under, so that it can never become a page of ours (F3). */
 export function servedType(mediaType: string): string {
   const essence = essenceOf(mediaType);
   if (INERT.test(essence)) return essence;

@@ -1,8 +1,8 @@
 import type { Base64Source } from "./nested.ts";
 
 /**
- * F1. Lets JSON that holds files be streamed. A short placeholder, which reads as base64, stands
- * for each file while the JSON is made, and the bytes take its place as the text goes out.
+ * Lets JSON that holds files be streamed. A short placeholder, which reads as base64, stands for each file
+ * while the JSON is made, and the bytes take its place as the text goes out (F1).
  */
 export class Placeholders {
   readonly #mark: string;

@@ -10,7 +10,7 @@ export function uploaderOf(userId: string): string {
   return `user:${userId}`;
 }
 
-/** F3, O1. An outside reader gets only what their view shows, and what they uploaded themselves. */
+/** An outside reader gets only what their view shows, and what they uploaded themselves (F3, O1). */
 export function mayReadFile(session: SessionData, caller: Caller, fileId: string): boolean {
   const { head, draft, records } = session;
   const access = accessOf(session, caller);

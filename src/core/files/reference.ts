@@ -1,4 +1,4 @@
-/** F1. The `url` of a part whose bytes the session stores is this, and then the file's id. */
+/** The `url` of a part whose bytes the session stores is this, and then the file's id (F1). */
 export const FILE_URL_PREFIX = "stet-file:";
 
 /** A file's id is its SHA-256 in hex and its length in bytes, so a part alone says what it weighs. */

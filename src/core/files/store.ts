@@ -9,7 +9,7 @@ import { fileIdsIn } from "./reference.ts";
 
 const SWEEP_JOB = "sweep-files";
 
-/** F1. Runs `take`, which moves inline files to the store. Any that ends up unused is swept. */
+/** Runs `take`, which moves inline files to the store. Any that ends up unused is swept (F1). */
 export function storingFiles<T>(change: Change, take: (inline: InlineFiles) => T): T {
   const inline = new InlineFiles(change.records);
   const taken = take(inline);
@@ -23,7 +23,7 @@ export function acceptFiles<T>(change: Change, value: T, user: User): T {
   return storingFiles(change, (inline) => inline.from(value));
 }
 
-/** F3. Whoever refers to a file will be shown it, so they must be able to read it already. */
+/** Whoever refers to a file will be shown it, so they must be able to read it already (F3). */
 export function requireReadable(change: Change, value: unknown, user: User): void {
   for (const id of fileIdsIn(value)) {
     if (mayReadFile(change, { user }, id)) continue;
@@ -41,7 +41,7 @@ function expectSweep(change: Change, dueAt = change.now + FIXED_LIMITS.unusedFil
   if (!change.records.jobs.get(SWEEP_JOB)) addJob(change, SWEEP_JOB, { kind: SWEEP_JOB }, dueAt);
 }
 
-/** F3. Removes each file that nothing holds, whole or not. The draft is no record, so it is asked. */
+/** Removes each file that nothing holds, whole or not. The draft is no record, so it is asked (F3). */
 export function sweepFiles(change: Change): void {
   const { records, draft, now } = change;
   if (change.head.life !== "live") return;

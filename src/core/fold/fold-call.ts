@@ -66,7 +66,7 @@ function changesOf(part: ToolPart, chunk: CallChunk): Changes | false {
           signature: chunk.signature,
         },
       );
-      // E6. A person may have to confirm what a policy has approved.
+      // A person may have to confirm what a policy has approved (E6).
       const byPolicy = part.approval?.isAutomatic && !chunk.isAutomatic;
       const mayAsk = streaming || part.state === "input-available" || byPolicy === true;
       return mayAsk && { ...pastInput, state: "approval-requested", approval };

@@ -2,7 +2,7 @@ import type { StateEdit } from "../protocol/events.ts";
 
 type Container = Record<string | number, unknown>;
 
-/** F5. The value with these edits made. It is not changed, and what they do not touch keeps its identity. */
+/** The value with these edits made. It is not changed, and what they do not touch keeps its identity (F5). */
 export function applyEdits(value: unknown, edits: StateEdit[]): unknown {
   const root: Container = { value };
   const copies = new Set<unknown>();

@@ -201,7 +201,7 @@ function statusOfEffect({ id, status, settledBy }: Effect): EffectStatus {
   return settledBy === undefined ? { id, status } : { id, status, settledBy };
 }
 
-/** E10. A receipt shows each effect as it stands now. */
+/** A receipt shows each effect as it stands now (E10). */
 function withEffect(recovery: Recovery, effect: Effect): Recovery {
   const { lastRevert } = recovery;
   if (!lastRevert?.effects.some(({ id }) => id === effect.id)) return recovery;
@@ -269,7 +269,7 @@ function upsert<T extends { id: string; number: number }>(old: T[], fresh: T[]):
   return [...byId.values()].sort((a, b) => a.number - b.number);
 }
 
-/** F5. Of a list that is oldest first, the newest few after each message, and those that must stay. */
+/** Of a list that is oldest first, the newest few after each message, and those that must stay (F5). */
 function newestPerMessage<T extends { afterMessageId: string | null }>(
   items: T[],
   mustStay: (item: T) => boolean,

@@ -31,7 +31,7 @@ export function awaitsAnswer(part: ToolPart): boolean {
   );
 }
 
-/** O3. The parked approval that this call was told to wait for, if that was its result. */
+/** The parked approval that this call was told to wait for, if that was its result (O3). */
 export function pendingApprovalOf(part: ToolPart): string | undefined {
   const id =
     part.state === "output-available" && part.resultProviderMetadata?.stet?.pendingApprovalId;

@@ -1,8 +1,7 @@
 import type { Role, SessionSummary } from "../protocol/types.ts";
 import { creatorOf, isCustomerSession } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
-import type { Head, Membership } from "../session/head.ts";
-import { statusOf } from "../session/head.ts";
+import { type Head, type Membership, statusOf } from "../session/head.ts";
 import type { ListOwner } from "../session/jobs.ts";
 import { shownTitle } from "../view/title.ts";
 import { addJob } from "./jobs.ts";

@@ -4,7 +4,7 @@ import type { Job, JobContent } from "../session/jobs.ts";
 
 const FIRST_RETRY_MS = 1_000;
 
-/** J1. Without `dueAt`, it starts as soon as the commit is stored. It cannot fail a turn. */
+/** Without `dueAt`, it starts as soon as the commit is stored. It cannot fail a turn (J1). */
 export function addJob(change: Change, key: string, content: JobContent, dueAt?: number): void {
   const job = { key, number: ++change.head.counts.jobs, dueAt: dueAt ?? 0, tries: 0, ...content };
   change.startedJobs.delete(key);

@@ -25,7 +25,7 @@ export function addMessage(
   return message;
 }
 
-/** O4. A note for the staff joins the transcript and not memory, so no prompt can hold it. */
+/** A note for the staff joins the transcript and not memory, so no prompt can hold it (O4). */
 export function addStaffNote(
   change: Change,
   input: Omit<Input, "author"> & { author: string | null },

@@ -52,7 +52,7 @@ function snapshotOfMemory(
   return { snapshot, memory: { ...head.memory } };
 }
 
-/** S2. The `snapshot` event names the base, whether it was just taken or restored. */
+/** The `snapshot` event names the base, whether it was just taken or restored (S2). */
 export function setBase(change: Change, { snapshot, memory }: SnapshotRecord): void {
   change.head.base = { ...memory, snapshotId: snapshot.id };
   change.head.statePinned = true;

@@ -37,7 +37,7 @@ export function setState(change: Change, state: unknown): void {
   pruneStates(change);
 }
 
-/** F5. Tells readers who have `before` of the new state, in whichever form is shorter. */
+/** Tells readers who have `before` of the new state, in whichever form is shorter (F5). */
 export function emitState(change: Change, before: unknown, state: unknown): void {
   const json = JSON.stringify(state);
   const edits = json.length > FIXED_LIMITS.wholeStateChars && editsBetween(before, state, json);

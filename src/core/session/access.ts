@@ -61,7 +61,7 @@ function roleOf({ head, settings }: SessionData, user: User): Role | null {
   return isOperator ? "operator" : (member?.role ?? null);
 }
 
-/** O2. With teams on, whoever is not an operator is a customer of what they create. */
+/** With teams on, whoever is not an operator is a customer of what they create (O2). */
 export function creatorRole({ placeOf }: Settings, user: User): "owner" | "customer" {
   const place = placeOf?.(user);
   return !place || (place.operator && place.team !== null) ? "owner" : "customer";
@@ -112,7 +112,7 @@ export function authorizeReader(session: SessionData, caller: Caller): Access {
   return authorize(session, caller, "viewer", ["customer", "share"]);
 }
 
-/** E4, O2. A `canApprove` that throws says no, so that it cannot make the session unreadable. */
+/** A `canApprove` that throws says no, so that it cannot make the session unreadable (E4, O2). */
 export function mayDecide(session: SessionData, caller: Caller, call: ToolCall): boolean {
   const { canApprove, expose } = session.settings;
   const role = accessOf(session, caller)?.role ?? "viewer";

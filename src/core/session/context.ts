@@ -1,6 +1,9 @@
 import type { Context, Effect, LeftOutReason, Usage } from "../protocol/types.ts";
 
-/** One thing that the model does not get of a message. With no field that says how, it is a file of a type that no model takes. */
+/**
+ * One thing that the model does not get of a message. With no field that says how, it is a file of a type
+ * that no model takes.
+ */
 export interface Omission {
   position: number;
   messageId: string;
@@ -39,7 +42,7 @@ export interface StepPlace {
   parts: number;
 }
 
-/** R2. One turn's older steps, which the model no longer gets. Its inputs stay word for word. */
+/** One turn's older steps, which the model no longer gets. Its inputs stay word for word (R2). */
 export interface StepCut extends StepPlace {
   /** The position of the input. The replies between it and this place are left out. */
   from: number;
@@ -57,7 +60,7 @@ export function isSummaryBehind({ summary, messageId, parts }: StepCut): boolean
   return summary?.through.messageId !== messageId || summary.through.parts < parts;
 }
 
-/** M1. What the model gets of memory. */
+/** What the model gets of memory (M1). */
 export interface ContextPlan extends Cut {
   summary: Summary | null;
   /** The newest effects that the cut hides, abridged. They are fixed here so that prompts stay cached. */
@@ -82,7 +85,7 @@ export const WHOLE: ContextPlan = {
   effects: [],
 };
 
-/** M8. What is needed to build a turn's prompt again. */
+/** What is needed to build a turn's prompt again (M8). */
 export interface Given {
   contextId: number;
   /** The end of memory when its last attempt began. */
@@ -90,7 +93,7 @@ export interface Given {
   instructionsId?: string;
 }
 
-/** M8. What `turn.model` saw as instructions. The id is their hash, so that turns share one copy. */
+/** What `turn.model` saw as instructions. The id is their hash, so that turns share one copy (M8). */
 export interface InstructionsRecord {
   id: string;
   text: string;
@@ -136,7 +139,7 @@ export function emptyPrompting(): Prompting {
   };
 }
 
-/** M2. A smaller prompt that is being tried. It is kept only if the model answers it. */
+/** A smaller prompt that is being tried. It is kept only if the model answers it (M2). */
 export interface Trial {
   cut: Cut;
   limits: ReplyLimits;

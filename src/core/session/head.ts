@@ -10,8 +10,7 @@ import type {
   Usage,
   User,
 } from "../protocol/types.ts";
-import type { Prompting } from "./context.ts";
-import { emptyPrompting } from "./context.ts";
+import { emptyPrompting, type Prompting } from "./context.ts";
 import type { InboxItem } from "./inbox.ts";
 import type { Parent } from "./tasks.ts";
 import type { Crash, OpenTurn } from "./turn.ts";

@@ -30,7 +30,7 @@ export type JobContent =
   | { kind: "abandoned-archive" }
   | { kind: "onTurnEnd"; ending: TurnEnding };
 
-/** J1. Work that must happen later, stored with the commit that causes it. */
+/** Work that must happen later, stored with the commit that causes it (J1). */
 export type Job<Kind extends JobContent["kind"] = JobContent["kind"]> = {
   /** A newer job replaces one with the same key. */
   key: string;

@@ -1,10 +1,8 @@
-import type { ToolPart } from "../fold/tool-parts.ts";
-import { isSettled, isToolPart, toolCallOf } from "../fold/tool-parts.ts";
+import { isSettled, isToolPart, type ToolPart, toolCallOf } from "../fold/tool-parts.ts";
 import type { StepReport } from "../protocol/events.ts";
 import type { Chunk, Part } from "../protocol/types.ts";
 import type { Change, SessionData } from "./change.ts";
-import type { TurnRecord } from "./records.ts";
-import { stored } from "./records.ts";
+import { stored, type TurnRecord } from "./records.ts";
 import { makesMark } from "./timeline.ts";
 import type { OpenTurn } from "./turn.ts";
 

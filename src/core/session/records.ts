@@ -358,7 +358,7 @@ export interface RecordStores {
     delete(messageId: string, by?: string): void;
   };
   workspace: WorkspaceStore;
-  /** F1. An upload has an id of its own until it is whole, and then takes the one that its bytes give. */
+  /** An upload has an id of its own until it is whole, and then takes the one that its bytes give (F1). */
   files: {
     /** Its media type, or undefined if there is no such file. */
     typeOf(id: string): string | undefined;

@@ -11,11 +11,11 @@ const LOOKAHEAD = 100;
 const SPLICED_CHARS = 100;
 
 /**
- * F5. The edits that turn one JSON value into another, or null if there are too many, or if they
- * would not give exactly `afterJson`, as when keys have changed their order.
+ * The edits that turn one JSON value into another, or null if there are too many, or if they would not give
+ * exactly `afterJson`, as when keys have changed their order (F5).
  *
- * This is not JSON Patch, which cannot edit a string, and whose libraries rewrite every item of an
- * array that has lost its first.
+ * This is not JSON Patch, which cannot edit a string, and whose libraries rewrite every item of an array that
+ * has lost its first.
  */
 export function editsBetween(
   before: unknown,

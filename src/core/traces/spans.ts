@@ -1,7 +1,10 @@
 import type { Usage } from "../protocol/types.ts";
 import type { Mark, Timeline } from "../session/timeline.ts";
 
-/** A stretch of a turn. `key` names it within its reply, and `parentKey` the span that it is part of, if that is not the turn's. */
+/**
+ * A stretch of a turn. `key` names it within its reply, and `parentKey` the span that it is part of, if that
+ * is not the turn's.
+ */
 export interface Span {
   key: (string | number)[];
   parentKey?: (string | number)[];

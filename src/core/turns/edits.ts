@@ -11,8 +11,7 @@ import { isTask, type SavedCall, type Wait } from "../session/waits.ts";
 import { inputOf } from "../view/receipts.ts";
 import { setTitle, titleOf } from "../view/title.ts";
 import type { WhenBusy } from "./inbox.ts";
-import type { InputBody } from "./inputs.ts";
-import { acceptInput, senderOf } from "./inputs.ts";
+import { acceptInput, type InputBody, senderOf } from "./inputs.ts";
 import { revertToMemory } from "./revert.ts";
 import { addSteer } from "./steers.ts";
 import { startRegeneration, startResultTurn, startTurn, startWaitTurn } from "./turns.ts";
@@ -25,12 +24,12 @@ interface Redo {
 
 type Restarted = { messageId: string; turnId: string; receipt: Receipt };
 
-/** S5. The old input and all after it are forgotten, and a new input takes its place. */
+/** The old input and all after it are forgotten, and a new input takes its place (S5). */
 export function edit(change: Change, body: Redo & InputBody, { user, id }: Actor): Restarted {
   const { link, record } = turnToRedo(change, body);
   if (link.role !== "user") refuse("invalid", "Only an input can be edited.");
   const { parts, to } = stored(change.records.entries.get(link.position).message, "an input");
-  // O1. A share lacks what an edit replaced, so the title must not keep its words.
+  // A share lacks what an edit replaced, so the title must not keep its words (O1).
   if (change.head.title === titleOf(parts)) setTitle(change, { title: null });
   const input = { ...acceptInput(change, { ...body, to }, user, id), turnId: change.newId() };
   const steer = record.steers?.find(({ inputId }) => inputId === body.messageId);
@@ -46,7 +45,7 @@ export function edit(change: Change, body: Redo & InputBody, { user, id }: Actor
   return { messageId: id, turnId: input.turnId, receipt };
 }
 
-/** S5. The input stays and is answered again. It is named by itself or by its reply. */
+/** The input stays and is answered again. It is named by itself or by its reply (S5). */
 export function regenerate(change: Change, body: Redo, { user, role }: Actor): Restarted {
   const record = failedWaitTurn(change, body) ?? turnToRedo(change, body).record;
   const { turn, before, metadata, startedBy } = record;

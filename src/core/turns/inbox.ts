@@ -4,11 +4,9 @@ import { WAIT_POLICIES } from "../calls/wait-policies.ts";
 import { mayAnswerWait } from "../calls/waits.ts";
 import { addScheduleJob, scheduleJob } from "../schedules/schedules.ts";
 import type { Change } from "../session/change.ts";
-import type { InboxItem } from "../session/inbox.ts";
-import { hasItemsAhead, inboxItems, removeFromInbox } from "../session/inbox.ts";
+import { hasItemsAhead, type InboxItem, inboxItems, removeFromInbox } from "../session/inbox.ts";
 import { toolPartsOf } from "../session/open-turn.ts";
-import type { QueuedInput } from "../session/records.ts";
-import { stored } from "../session/records.ts";
+import { type QueuedInput, stored } from "../session/records.ts";
 import { isTask, type Wait } from "../session/waits.ts";
 import { waitsOnlyForTasks } from "../view/waits.ts";
 import { interruptTurn } from "./ending.ts";
@@ -68,7 +66,10 @@ function resumeTurn(change: Change): void {
   }
 }
 
-/** Whether a waiting turn must end, with its waits in the background, so that the next item in the inbox can start (O3, W3). */
+/**
+ * Whether a waiting turn must end, with its waits in the background, so that the next item in the inbox can
+ * start (O3, W3).
+ */
 function mustMakeWay(change: Change, blocking: Wait[]): boolean {
   const [next] = change.head.inbox;
   const policies = blocking.map(({ kind }) => WAIT_POLICIES[kind]);

@@ -7,8 +7,7 @@ import type { InputPart } from "../protocol/fields.ts";
 import { requireSize } from "../protocol/json.ts";
 import type { Input, Part, User } from "../protocol/types.ts";
 import { removeSchedules } from "../schedules/schedules.ts";
-import type { Actor } from "../session/access.ts";
-import { creatorOf } from "../session/access.ts";
+import { type Actor, creatorOf } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
 import { isWaiting } from "../session/head.ts";
 import { hasItemsAhead, inboxItems } from "../session/inbox.ts";
@@ -34,7 +33,7 @@ export interface InputBody {
   to?: "staff" | "agent";
 }
 
-/** T1. The command's id becomes the message's. */
+/** The command's id becomes the message's (T1). */
 export function send(
   change: Change,
   body: InputBody & { reply?: boolean; whenBusy?: WhenBusy; whenCrashed?: "reject" | "keep" },
@@ -60,7 +59,7 @@ export function send(
   const turnId = change.newId();
   const queued = { input: { ...input, turnId }, ...senderOf(change, user, body) };
   if (head.crash) {
-    // O2. A customer has no other way to recover.
+    // A customer has no other way to recover (O2).
     const keeps = body.whenCrashed === "keep" || role === "customer";
     if (!keeps) refuse("recovery_needed", "Revert, continue or keep first.");
     keep(change);
@@ -94,7 +93,7 @@ function personWrote(change: Change): void {
   removeSchedules(change, ({ cancelOnReply }) => cancelOnReply === true);
 }
 
-/** T4. A stop that names a finished turn does nothing. */
+/** A stop that names a finished turn does nothing (T4). */
 export function stop(
   change: Change,
   { turnId }: { turnId?: string },
@@ -136,7 +135,7 @@ export function acceptInput(change: Change, body: InputBody, user: User, id: str
     refuse("conflict", "Another message has that id.");
   }
   change.head.changedSeq = change.seq;
-  // O4. Outside readers get the title, so an addressed message gives none.
+  // Outside readers get the title, so an addressed message gives none (O4).
   const title = change.head.title === null && !body.to ? titleOf(parts) : "";
   if (title) setTitle(change, { title });
   const { messageMetadata: metadata } = body;

@@ -17,7 +17,7 @@ export function offerRun(change: Change): void {
   head.lease = { ...kept, claimBy: now + settings.remote.claimMs, batch: 0 };
 }
 
-/** A6. A token ends with its run, unless a resident runner holds it. */
+/** A token ends with its run, unless a resident runner holds it (A6). */
 export function releaseRun({ head }: Change): void {
   head.lease = head.lease?.holder?.resident ? { ...head.lease, claimBy: null } : null;
 }

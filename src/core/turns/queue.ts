@@ -5,8 +5,7 @@ import { jsonBytes } from "../protocol/json.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { addToInbox, inboxItems, removeFromInbox } from "../session/inbox.ts";
-import type { QueuedInput } from "../session/records.ts";
-import { stored } from "../session/records.ts";
+import { type QueuedInput, stored } from "../session/records.ts";
 import { shownInput } from "../view/queue.ts";
 import { addInput } from "./turns.ts";
 

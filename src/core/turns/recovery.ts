@@ -18,7 +18,7 @@ const LEASE_LAPSED = "The runner stopped responding.";
 const STALLED = { code: "stalled", message: "The reply was silent for too long." };
 const UNCLAIMED = { code: "runner_error", message: "No runner claimed the turn in time." };
 
-/** C2. What, if anything, has become of the runner. `heldEpoch` is the run this instance holds. */
+/** What, if anything, has become of the runner. `heldEpoch` is the run this instance holds (C2). */
 export function runnerProblem(
   session: SessionData,
   heldEpoch: number | null,
@@ -33,7 +33,10 @@ export function runnerProblem(
   return isStalled(session) ? "stalled" : null;
 }
 
-/** T6. Time inside a tool does not count, and nor does waiting for memory. A call that runs unasked is a running effect. */
+/**
+ * Time inside a tool does not count, and nor does waiting for memory. A call that runs unasked is a running
+ * effect (T6).
+ */
 function isStalled(session: SessionData): boolean {
   if (session.now - session.outputAt < session.settings.limits.stallMs) return false;
   if (openTurn(session).phase.name === "loading") return false;

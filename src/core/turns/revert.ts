@@ -12,8 +12,7 @@ import type { Receipt } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
 import type { Head, Memory } from "../session/head.ts";
 import { inboxItems } from "../session/inbox.ts";
-import type { Link, ReceiptRecord, SnapshotRecord } from "../session/records.ts";
-import { stored } from "../session/records.ts";
+import { type Link, type ReceiptRecord, type SnapshotRecord, stored } from "../session/records.ts";
 import { briefReceipt, fileItem, receiptId, receiptPage } from "../view/receipts.ts";
 import { followSwitch } from "../view/title.ts";
 import { endAttempt } from "./ending.ts";
@@ -25,7 +24,7 @@ export type Target = SnapshotRecord | (Omit<SnapshotRecord, "snapshot"> & { snap
 /** `recovery` is the revert to the base after a crash. */
 type Reason = "revert" | "recovery" | "edit" | "switch";
 
-/** S2 to S4. A dry run does all of it and is rolled back, so its receipt cannot differ. */
+/** A dry run does all of it and is rolled back, so its receipt cannot differ (S2 to S4). */
 export function revert(
   change: Change,
   body: { snapshotId?: string; dryRun?: boolean; ifSeq?: number; after?: string },

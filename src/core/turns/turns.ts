@@ -12,8 +12,7 @@ import type { Change, SessionData } from "../session/change.ts";
 import { unfinishedTurnId } from "../session/head.ts";
 import { inboxItems, removeFromInbox } from "../session/inbox.ts";
 import { openTurn, toolPartsOf, turnRecord } from "../session/open-turn.ts";
-import type { QueuedInput, Sender, TurnRecord } from "../session/records.ts";
-import { stored } from "../session/records.ts";
+import { type QueuedInput, type Sender, stored, type TurnRecord } from "../session/records.ts";
 import { type Attempt, newProgress, type Run, type TurnProgress } from "../session/turn.ts";
 import { announceVersion } from "../session/versions.ts";
 import { isOpen, isTask, type TaskWait, type Wait } from "../session/waits.ts";
@@ -146,7 +145,10 @@ function openNewTurn(
   startAttempt(change, { turn, ...origin, ...sender }, newProgress(turnId, isUnattended));
 }
 
-/** Starts another attempt at a turn that crashed, failed or was stopped. It begins with the tasks that a crash cut off (G2), and with one approved call that had not started (E15). */
+/**
+ * Starts another attempt at a turn that crashed, failed or was stopped. It begins with the tasks that a crash
+ * cut off (G2), and with one approved call that had not started (E15).
+ */
 export function continueAttempt(change: Change, progress: TurnProgress): void {
   const { head, records } = change;
   const waits = inboxItems(head, "wait").flatMap(({ waitId, crashedTurnId }) =>

@@ -3,9 +3,9 @@ import { foldChunks } from "../fold/fold.ts";
 import type { Commit, SessionEvent } from "../protocol/events.ts";
 import type { Chunk, Message } from "../protocol/types.ts";
 import type { ReaderKind } from "../session/head.ts";
-import type { Outsider } from "./outside.ts";
 import {
   isShown,
+  type Outsider,
   outsideActivity,
   outsideApproval,
   outsideFeedback,
@@ -18,8 +18,8 @@ import {
 } from "./outside.ts";
 
 /**
- * O1. A commit's events as an outside reader gets them. Reducing them takes that reader's view to
- * the one that a reload would give. `draft` is the full one, from before the commit.
+ * A commit's events as an outside reader gets them. Reducing them takes that reader's view to the one that a
+ * reload would give. `draft` is the full one, from before the commit (O1).
  */
 export function outsideEvents(
   draft: Message | null,

@@ -1,9 +1,9 @@
-import type { ToolPart } from "../fold/tool-parts.ts";
 import {
   approvalsOf,
   effectIdsOf,
   isToolPart,
   pendingApprovalOf,
+  type ToolPart,
   toolCallOf,
 } from "../fold/tool-parts.ts";
 import type {
@@ -24,8 +24,8 @@ import type { SessionData } from "../session/change.ts";
 import type { ReaderKind } from "../session/head.ts";
 
 /**
- * O1. What a customer or a share may read, as a list of what passes. Nothing here copies an object
- * whole, so a new field stays hidden until it is named.
+ * What a customer or a share may read, as a list of what passes. Nothing here copies an object whole, so a
+ * new field stays hidden until it is named (O1).
  */
 export interface Outsider {
   kind: Exclude<ReaderKind, "full">;

@@ -1,6 +1,6 @@
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 
-/** L6. The longest run of candidates that fits a page, by count and by bytes; at least one. */
+/** The longest run of candidates that fits a page, by count and by bytes; at least one (L6). */
 export function fitPage<T extends { bytes: number }>(
   candidates: T[],
   limit: number,

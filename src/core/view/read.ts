@@ -92,7 +92,7 @@ export function pageOf(
     position,
     bytes: bytes + (rated.get(messageId) ?? 0),
   }));
-  // F5. A draft that is larger than a page is the one item of any size that a page may hold.
+  // A draft that is larger than a page is the one item of any size that a page may hold (F5).
   const isLarge = drafts.length > 0 && session.draftBytes > pageBytes;
   const { items, hasMore } = isLarge ? fitRoom(links, room, pageBytes) : fitPage(links, room);
   const settled = items.map(({ position }) =>

@@ -20,7 +20,7 @@ export function fileItem({ path, change }: PathChange): ReceiptRecord["items"][n
   return { kind: change, id: `/${path}`, bytes: jsonBytes({ path, change }) };
 }
 
-/** S4. `after` is the id of the last item of the page before. */
+/** `after` is the id of the last item of the page before (S4). */
 export function receiptPage(session: SessionData, record: ReceiptRecord, after?: string): Receipt {
   const isFirst = after === undefined || after === START;
   const start = isFirst ? 0 : record.items.findIndex(({ id }) => id === after) + 1;
@@ -28,7 +28,7 @@ export function receiptPage(session: SessionData, record: ReceiptRecord, after?:
   return receiptWith(session, record, start, FIXED_LIMITS.pageItems);
 }
 
-/** F5. What a view holds of a receipt. */
+/** What a view holds of a receipt (F5). */
 export function briefReceipt(session: SessionData, record: ReceiptRecord): Receipt {
   const { pageItems, viewReceiptBytes } = FIXED_LIMITS;
   return receiptWith(

@@ -1,15 +1,14 @@
 import { missing } from "../protocol/errors.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Message } from "../protocol/types.ts";
-import type { Caller } from "../session/access.ts";
-import { authorizeReader } from "../session/access.ts";
+import { authorizeReader, type Caller } from "../session/access.ts";
 import type { SessionData } from "../session/change.ts";
 import type { ReaderKind } from "../session/head.ts";
 import { stored } from "../session/records.ts";
 
 const CONTEXT_CHARS = 60;
 
-/** F4. Folding copies a text, and can make it 18 times as long, so it is done a window at a time. */
+/** Folding copies a text, and can make it 18 times as long, so it is done a window at a time (F4). */
 const WINDOW_CHARS = 32_000;
 const OVERLAP_CHARS = 20 * FIXED_LIMITS.searchChars;
 
@@ -39,8 +38,8 @@ export interface Hit {
 }
 
 /**
- * O6. The messages whose words hold `q`, newest first, among those that the caller may read. It
- * reads one at a time, and keeps no index, so an erasure has nothing more to remove.
+ * The messages whose words hold `q`, newest first, among those that the caller may read. It reads one at a
+ * time, and keeps no index, so an erasure has nothing more to remove (O6).
  */
 export function search(
   session: SessionData,

@@ -24,7 +24,10 @@ export function setTitle(change: Change, titles: Partial<Pick<Head, "title" | "n
   change.emit({ type: "title", title, ...(outsideTitle !== title && { outsideTitle }) });
 }
 
-/** After memory has gone to another version. A title that quotes the input which was left now quotes the one in its place (O1). */
+/**
+ * After memory has gone to another version. A title that quotes the input which was left now quotes the one
+ * in its place (O1).
+ */
 export function followSwitch(change: Change, forgotten: Link[], restored: Link[]): void {
   const [left, taken] = [forgotten, restored].map((links) => {
     const position = links.find(({ role }) => role === "user")?.position;

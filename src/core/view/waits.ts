@@ -1,8 +1,7 @@
 import { patched } from "../fold/fold-part.ts";
 import type { Wait as ShownWait, TurnAnswer } from "../protocol/types.ts";
 import type { SessionData } from "../session/change.ts";
-import type { TaskWait } from "../session/waits.ts";
-import { openTasks } from "../session/waits.ts";
+import { openTasks, type TaskWait } from "../session/waits.ts";
 
 /** The open waits for deferred jobs and children, in the order of their ids. Approvals have a list of their own. */
 export function shownWaits({ records }: SessionData): ShownWait[] {

@@ -1,5 +1,5 @@
-import { refuse } from "../core/protocol/errors.ts";
-import { countRoundedIntegers } from "../core/protocol/json.ts";
+import { refuse } from "./errors.ts";
+import { countRoundedIntegers } from "./json.ts";
 
 /** A part of a file of JSON values. */
 export type JsonPiece =
