@@ -22,7 +22,7 @@ import { isUnsettled, settleParts } from "../core/files/media-type.ts";
 import { RaisedError } from "../core/protocol/errors.ts";
 import { TICKET_PREFIX } from "../core/protocol/events.ts";
 import { idSchema } from "../core/protocol/fields.ts";
-import { requireDepth } from "../core/protocol/json.ts";
+import { jsonBytes, requireDepth } from "../core/protocol/json.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { spansIn, type Trace, traceOf } from "../core/protocol/otlp.ts";
 import { parse, parseTagged, requireObject } from "../core/protocol/parse.ts";
@@ -156,7 +156,9 @@ export class Engine implements EngineAccess {
     const type = this.#hooks.admit ? columnOf(admitAs, command, head) : null;
     const early = type === null ? undefined : checkCommand(this.path.session, request);
     if (early && !early.repeat) {
-      await this.admit(early.user, { ...command, type, id, sessionId } as Admission);
+      // A write to the workspace stores bytes as an upload does, and is asked about as one.
+      const asked = type === "upload" ? { bytes: jsonBytes(command) } : { ...command, id };
+      await this.admit(early.user, { ...asked, type, sessionId } as Admission);
     }
     const { documents } = this.#hooks;
     const hasDocuments = parts && documents && documentsIn(parts, documents).length > 0;

@@ -3,7 +3,8 @@ import { byteLength } from "../core/protocol/json.ts";
 import type { Message } from "../core/protocol/types.ts";
 import type { Entry } from "../core/session/entries.ts";
 import type { ReaderKind } from "../core/session/head.ts";
-import { type Link, type Records, stored } from "../core/session/records.ts";
+import { type Records, stored } from "../core/session/records.ts";
+import { Chains, LINK, type LinkRow, toLink } from "./links.ts";
 import { type Row, Rows } from "./rows.ts";
 import { LIST, type Sql } from "./sql.ts";
 
@@ -15,26 +16,12 @@ interface EntryRow {
 }
 
 const ENTRY = "position, remembered, forgotten_by AS forgottenBy, body";
-const LINK = `position, entries.parent, message_id AS messageId, role, turn_id AS turnId,
-  bytes, size`;
-
-/** The newest ?3 positions of the chain that ends at ?1, back to ?2. */
-const CHAIN = `WITH RECURSIVE chain (at, up) AS (
-    SELECT position, parent FROM entries WHERE position = ?1 AND position >= ?2
-    UNION ALL
-    SELECT position, parent FROM chain JOIN entries ON position = up WHERE up >= ?2 LIMIT +?3)`;
 
 /** Bodies are read together up to this size each, and larger ones as they are reached. */
 const SMALL_BYTES = 64 * 1024;
 const SMALL_ENTRY = `position, remembered, forgotten_by AS forgottenBy,
   iif(bytes > ${SMALL_BYTES}, '', body) AS body`;
 const READ_ROWS = 32;
-
-type LinkRow = Omit<Link, "size"> & { size: string };
-
-function toLink(row: LinkRow): Link {
-  return { ...row, size: JSON.parse(row.size) };
-}
 
 function rowOf(entry: Entry): Row {
   const { message } = entry;
@@ -68,6 +55,13 @@ const SHOWN: Record<ReaderKind, string> = {
 export function entryStore(sql: Sql): Records["entries"] {
   const rows = new Rows<Entry>(sql, "entries", "position");
 
+  const chains = new Chains(sql);
+
+  function addAll(entries: Entry[]): void {
+    for (const { position } of entries) chains.added(position);
+    rows.addAll(entries.map(rowOf));
+  }
+
   function toEntry({ position, remembered, forgottenBy, body }: EntryRow): Entry {
     const entry = rows.parse(position, body);
     if (entry.message) {
@@ -96,8 +90,8 @@ export function entryStore(sql: Sql): Records["entries"] {
   }
 
   return {
-    add: (entry) => rows.addAll([rowOf(entry)]),
-    addAll: (entries) => rows.addAll(entries.map(rowOf)),
+    add: (entry) => addAll([entry]),
+    addAll,
     *getAll(positions) {
       const query = `SELECT ${SMALL_ENTRY} FROM json_each(?) CROSS JOIN entries ON position = value`;
       for (let start = 0; start < positions.length; start += READ_ROWS) {
@@ -117,6 +111,7 @@ export function entryStore(sql: Sql): Records["entries"] {
     rewrite(entry) {
       const text = JSON.stringify(entry);
       rows.rewrite(entry.position, text);
+      chains.rewritten(entry.position);
       const query = "UPDATE entries SET bytes = ?, size = ? WHERE position = ?";
       sql.all(query, byteLength(text), JSON.stringify(sizeOf(entry)), entry.position);
     },
@@ -194,24 +189,23 @@ export function entryStore(sql: Sql): Records["entries"] {
         count,
       )[0]?.position ?? through,
     *chain(position, from) {
-      const found = sql.all<EntryRow>(
-        `${CHAIN} SELECT ${SMALL_ENTRY} FROM chain CROSS JOIN entries ON position = at`,
-        position,
-        from,
-        -1,
-      );
-      for (const row of found.reverse()) yield withBody(row);
+      const positions = chains.read(position, from, Infinity).map((link) => link.position);
+      // With no branch inside it, a chain is a range, whose rows are read once each.
+      const first = positions[0] ?? 0;
+      const found =
+        positions.length === position - first + 1
+          ? sql.all<EntryRow>(
+              `SELECT ${SMALL_ENTRY} FROM entries WHERE position BETWEEN ? AND ? ORDER BY position`,
+              first,
+              position,
+            )
+          : sql.all<EntryRow>(
+              `SELECT ${SMALL_ENTRY} FROM json_each(?) CROSS JOIN entries ON position = value`,
+              JSON.stringify(positions),
+            );
+      for (const row of found) yield withBody(row);
     },
-    links: (position, from, limit) =>
-      sql
-        .all<LinkRow>(
-          `${CHAIN} SELECT ${LINK} FROM chain CROSS JOIN entries ON position = at`,
-          position,
-          from,
-          limit,
-        )
-        .map(toLink)
-        .reverse(),
+    links: (position, from, limit) => chains.read(position, from, limit),
     after: (position) =>
       sql
         .all<LinkRow>(

@@ -44,7 +44,7 @@ export const WORKSPACE_COMMANDS = {
     answer: z.object({ version: text }),
     role: "writer",
     customer: false,
-    admitAs: null,
+    admitAs: "upload",
     drainsRun: false,
     keepsAnswer: true,
     rule: writeFile,

@@ -9,7 +9,7 @@ export function redact(text: string, secrets: string[] = []): string {
   return withoutSecrets
     .slice(0, MAX_CHARS)
     .replace(/\n\s*(at |File ").*/s, "")
-    .replace(/\b(sk|pk|rk|whsec)[-_][\w*-]{8,}|\beyJ[\w.-]{16,}/g, "[redacted]")
+    .replace(/\b(sk|pk|rk|whsec|stet_wait)[-_][\w*-]{8,}|\beyJ[\w.-]{16,}/g, "[redacted]")
     .replace(
       /\b(bearer\s+|(?:key|token|secret|password)["']?\s*[=:]\s*["']?)[^\s"'&,]{8,}/gi,
       "$1[redacted]",

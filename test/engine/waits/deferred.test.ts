@@ -116,6 +116,15 @@ test.for(["errorText", "throw", "deadline"])(
   },
 );
 
+test("W2, A7: a token that an error repeats reaches neither the model nor a reader", async () => {
+  const agent = await builder({
+    onStart: ({ token }) => Promise.reject(new Error(`Refused: ${token}`)),
+  });
+  await agent.say("Build it", [build()]);
+  expect(agent.given()).toContain("Refused");
+  expect(agent.given() + JSON.stringify(await agent.view())).not.toContain(agent.jobs[0].token);
+});
+
 test("W1: a kill before start returns is a crash, and the token stays valid", async () => {
   const agent = await builder({ onStart: never });
   agent.steps.push([build()]);
