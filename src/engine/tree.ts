@@ -1,5 +1,5 @@
 import { confirmReport, makeReport, takeOrder } from "../core/agents/child.ts";
-import { clearCall, questionAbout } from "../core/agents/ledger.ts";
+import { decideChildCall, questionAbout } from "../core/agents/ledger.ts";
 import type {
   ChildReport,
   Clearance,
@@ -61,7 +61,7 @@ export class Tree {
       const taken = takeReport(change, message);
       // One commit both finds the wait open and records the effect, so no stop can come between (G3).
       const mayClear = isRoot && !taken.order && question?.about === "call";
-      return mayClear ? { clearance: clearCall(change, waitId, question) } : taken;
+      return mayClear ? { clearance: decideChildCall(change, waitId, question) } : taken;
     });
     if (answer.order || answer.clearance || !question) return answer;
     if (!isRoot) {

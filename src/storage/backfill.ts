@@ -1,7 +1,7 @@
 import { neededWaits } from "../core/calls/waits.ts";
 import { InlineFiles } from "../core/files/inline.ts";
 import type { SessionData } from "../core/session/change.ts";
-import { stored } from "../core/session/records.ts";
+import { mustExist } from "../core/session/records.ts";
 import { groupVersion } from "../core/session/versions.ts";
 import { CommitLog } from "./log.ts";
 import type { Pass } from "./migrations/step.ts";
@@ -30,14 +30,14 @@ function rewriteEntry(sql: Sql, position: number): void {
 
 function storeEffectFiles(sql: Sql, id: string): void {
   const records = sqlRecords(sql);
-  const record = stored(records.effects.get(id), "an effect");
+  const record = mustExist(records.effects.get(id), "an effect");
   const effect = new InlineFiles(records).fromPart(record.effect);
   if (effect.output !== record.effect.output) records.effects.put({ ...record, effect });
 }
 
 function storeInputFiles(sql: Sql, id: string): void {
   const records = sqlRecords(sql);
-  const record = stored(records.inputs.get(id), "an input");
+  const record = mustExist(records.inputs.get(id), "an input");
   const input = new InlineFiles(records).fromPart(record.input);
   if (input.parts !== record.input.parts) records.inputs.put({ ...record, input });
 }

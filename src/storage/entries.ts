@@ -3,7 +3,7 @@ import { byteLength } from "../core/protocol/json.ts";
 import type { Message } from "../core/protocol/types.ts";
 import type { Entry } from "../core/session/entries.ts";
 import type { ReaderKind } from "../core/session/head.ts";
-import { type Records, stored } from "../core/session/records.ts";
+import { mustExist, type Records } from "../core/session/records.ts";
 import { Chains, LINK, type LinkRow, toLink } from "./links.ts";
 import { type Row, Rows } from "./rows.ts";
 import { LIST, type Sql } from "./sql.ts";
@@ -74,7 +74,7 @@ export function entryStore(sql: Sql): Records["entries"] {
 
   function one<Found>(columns: string, position: number): Found {
     const [row] = sql.all<Found>(`SELECT ${columns} FROM entries WHERE position = ?`, position);
-    return stored(row, `entry ${position}`);
+    return mustExist(row, `entry ${position}`);
   }
 
   /** For a row of `SMALL_ENTRY`. */

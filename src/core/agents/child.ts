@@ -12,7 +12,7 @@ import type { Change, SessionData } from "../session/change.ts";
 import { emptyHead } from "../session/head.ts";
 import { inboxItems } from "../session/inbox.ts";
 import { toolPartsOf, turnRecord } from "../session/open-turn.ts";
-import { stored } from "../session/records.ts";
+import { mustExist } from "../session/records.ts";
 import type { Parent, Spending } from "../session/tasks.ts";
 import { endTurn } from "../turns/ending.ts";
 import { acceptInput, senderOf } from "../turns/inputs.ts";
@@ -30,11 +30,11 @@ const CLIENT_TOOL = {
   message: "A sub-agent called a tool that only a client can run.",
 };
 
-/** Does what a parent's order says. It is safe to repeat, and an order that was overtaken does nothing. */
+/** Applies a parent's order. It is safe to repeat, and an order older than the last one does nothing. */
 export function takeOrder(change: Change, order: Exclude<Order, { type: "trace" }>): void {
   const { head } = change;
   if (order.type === "delete") {
-    // A child that has yet to start leaves a deleted session too, so that a delayed order cannot start it.
+    // A child that has not started is also marked as deleted, so that a delayed order cannot start it.
     if (head.life === "absent") change.head = { ...emptyHead(), id: order.childId };
     if (head.life === "absent" || head.parent) deleteChildSession(change);
     return;
@@ -50,10 +50,10 @@ export function takeOrder(change: Change, order: Exclude<Order, { type: "trace" 
     return;
   createSession(change, childId, user);
   const isNew = head.parent?.waitId !== parent.waitId;
-  // Only the newest wait is worked for. An order about an earlier one brings nothing but access.
+  // The child works only for the parent's newest wait. An order about an earlier wait only updates access.
   if (!head.parent || (isNew && input)) startWork(change, order);
   else if (!isNew && !input) stopWork(change);
-  stored(head.parent, "a parent").orderNumber = number;
+  mustExist(head.parent, "a parent").orderNumber = number;
   if (JSON.stringify(access) !== JSON.stringify({ members: head.members, team: head.team })) {
     Object.assign(head, access, { accessSeq: change.seq });
     change.emit({ type: "access-changed" });
@@ -69,7 +69,10 @@ function deleteChildSession(change: Change): void {
   deleteSession(change);
 }
 
-/** A child that has answered gives that answer again. Any other is given the task, with all that it remembers (G2). */
+/**
+ * A child that has already answered reports that answer again. Otherwise it starts a turn, and keeps its
+ * memory (G2).
+ */
 function startWork(
   change: Change,
   { parent, number, input, user, isUnattended }: Order & { type: "work" },
@@ -94,13 +97,13 @@ function startWork(
   change.traceparent = input.traceparent;
   const given = { ...acceptInput(change, input, user, parent.waitId), turnId: change.newId() };
   startTurn(change, { input: given, ...senderOf(change, user, input) });
-  stored(head.turn, "an open turn").isUnattended = isUnattended;
+  mustExist(head.turn, "an open turn").isUnattended = isUnattended;
 }
 
 /** Ends all that the child does or waits for. That stops its own children in turn. */
 function stopWork(change: Change): void {
   const { head } = change;
-  stored(head.parent, "a parent").isCancelled = true;
+  mustExist(head.parent, "a parent").isCancelled = true;
   if (head.turn) endTurn(change, "stopped");
   if (head.crash) endRecovery(change);
   for (const { inputId } of inboxItems(head, "input")) withdrawInput(change, inputId);
@@ -119,7 +122,10 @@ export function failOnClientCall(change: Change): void {
     endTurn(change, "failed", CLIENT_TOOL);
 }
 
-/** For the end of each commit. Has a job report whatever the parent must hear even if no question follows. */
+/**
+ * For the end of each commit. Adds a job that reports to the parent if this commit changed something that the
+ * parent must know.
+ */
 export function noteChangesForParent(change: Change, parent: Parent): void {
   const { events, changedWaits, cancelledWaitIds } = change;
   const effectIds = events.flatMap(
@@ -127,17 +133,17 @@ export function noteChangesForParent(change: Change, parent: Parent): void {
   );
   parent.unreportedEffects = [...new Set([...parent.unreportedEffects, ...effectIds])];
   parent.unreportedCancellations.push(...cancelledWaitIds);
-  const isNews = events.some(
+  const hasOutcome = events.some(
     (event) =>
       /^turn-(ended|changed)$/.test(event.type) ||
       (event.type === "effect" && event.effect.status !== "running"),
   );
   const isWaiting = events.some((event) => event.type === "status" && event.status === "waiting");
-  if (isNews || isWaiting || changedWaits.length + cancelledWaitIds.length > 0)
+  if (hasOutcome || isWaiting || changedWaits.length + cancelledWaitIds.length > 0)
     addJob(change, REPORT_JOB, { kind: "parent" });
 }
 
-/** How the child stands now. Null if it has been deleted. */
+/** Builds a report of the child's current state. Returns null if the child has been deleted. */
 export function makeReport(change: Change): { parentId: string; report: ChildReport } | null {
   const { head, records } = change;
   const { parent } = head;
@@ -202,7 +208,7 @@ function spendingOf(session: SessionData, { turnsBefore, steps }: Parent): Spend
   };
 }
 
-/** Its answer, once nothing is left that could start another turn (G1, G2). */
+/** The child's result, or undefined while something could still start another turn (G1, G2). */
 function resultOf(session: SessionData): TaskResult | undefined {
   const { head, records } = session;
   if (head.crash)
@@ -210,7 +216,7 @@ function resultOf(session: SessionData): TaskResult | undefined {
   const lastId = records.turns.ids().at(-1);
   if (head.turn || !lastId) return undefined;
   const { turn } = turnRecord(session, lastId);
-  if (turn.outcome !== "completed") return { status: "failed", errorText: whyNot(turn) };
+  if (turn.outcome !== "completed") return { status: "failed", errorText: failureText(turn) };
   if (head.inbox.length > 0 || records.waits.openKinds().length > 0) return undefined;
   const position = records.entries.replyOf(turn.id);
   const parts = (position && records.entries.get(position).message?.parts) || [];
@@ -221,7 +227,7 @@ function resultOf(session: SessionData): TaskResult | undefined {
   return { status: "done", output: { sessionId: head.id, text } };
 }
 
-function whyNot({ error }: Turn): string {
+function failureText({ error }: Turn): string {
   return error
     ? `The agent failed (${error.code}): ${error.message}`
     : "The agent was stopped before it had finished.";

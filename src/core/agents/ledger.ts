@@ -1,6 +1,12 @@
 import { storeCall } from "../calls/announce.ts";
-import { resolveLate } from "../calls/effect-notes.ts";
-import { putEffect, signaturesOfPart, withDoneAt, withStatus, withUse } from "../calls/ledger.ts";
+import { storeLateOutcome } from "../calls/effect-notes.ts";
+import {
+  putEffect,
+  signaturesOfPart,
+  withCompletionMark,
+  withStatus,
+  withUse,
+} from "../calls/ledger.ts";
 import { planCall } from "../calls/repeats.ts";
 import { patched } from "../fold/fold-part.ts";
 import { isSettled, isToolPart, toolCallOf } from "../fold/tool-parts.ts";
@@ -9,21 +15,21 @@ import type { Report } from "../protocol/reports.ts";
 import type { Effect, Message, Part } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { openTurn, turnRecord } from "../session/open-turn.ts";
-import { type EffectRecord, stored } from "../session/records.ts";
+import { type EffectRecord, mustExist } from "../session/records.ts";
 import type { OpenTurn } from "../session/turn.ts";
 import { type ChildWait, isOpen } from "../session/waits.ts";
 import { pick } from "../view/outside.ts";
 import type { CallQuestion, ChildReport, Clearance } from "./messages.ts";
 
-// There is one ledger for a tree: the root's (G3). A child asks the root before each effect, and keeps
-// a copy of those that it meets. Its reports carry their outcomes up, through each parent's copy.
+// A tree of sessions has one ledger, the root's (G3). A child asks the root before each effect, and keeps a
+// copy of the effects that it uses. Its reports carry their outcomes up through each parent's copy.
 
 /** In a child: stores a call, and gives what the root must be asked about it. Null if the call cannot run anyway. */
 export function questionAbout(change: Change, call: Report<"call">): CallQuestion | null {
   const part = storeCall(change, call);
   if (isSettled(part) || part.state === "approval-requested" || part.approval?.approved === false)
     return null;
-  const { id: messageId, parts } = stored(change.draft, "the draft");
+  const { id: messageId, parts } = mustExist(change.draft, "the draft");
   const outline = parts.flatMap((other): Part[] => {
     if (!isToolPart(other)) return other.type === "step-start" ? [{ type: other.type }] : [];
     const isSameTool = toolCallOf(other).toolName === call.toolName;
@@ -45,7 +51,7 @@ export function questionAbout(change: Change, call: Report<"call">): CallQuestio
 }
 
 /** In the root: decides on a child's call by the rules for its own, and records the effect before it runs. */
-export function clearCall(change: Change, waitId: string, question: CallQuestion): Clearance {
+export function decideChildCall(change: Change, waitId: string, question: CallQuestion): Clearance {
   const { call, part, messageId, earlierMessageIds, parts, sessionId } = question;
   const wait = change.records.waits.get(waitId) as ChildWait;
   // The rules read the open turn and its draft. Here those are the root's turn, and the child's reply.
@@ -93,7 +99,7 @@ export function clearCall(change: Change, waitId: string, question: CallQuestion
     };
     putEffect(change, record, undefined, { remembered: true });
   }
-  // A repeat of the question finds the effect that the first asking began.
+  // If the question was sent twice, the running effect is the one that the first copy started.
   return { ...plan, effect: earlier?.effect.status === "running" ? undefined : earlier?.effect };
 }
 
@@ -114,23 +120,9 @@ export function takeEffects(change: Change, wait: ChildWait, report: ChildReport
   const { sessionId } = wait.task.child;
   for (const { effect, rawSignature } of report.effects) {
     const known = records.effects.get(effect.id);
-    const { status, output } = effect;
+    const { status } = effect;
     if (known && !change.head.parent) {
-      const isRunning = known.effect.status === "running" && known.waitId === wait.id;
-      const isOpenQuestion =
-        known.effect.status === "unknown" || known.effect.settledBy !== undefined;
-      const kept = known.signature === undefined ? output : undefined;
-      if (isRunning && status !== "running")
-        putEffect(
-          change,
-          withDoneAt(
-            change,
-            withStatus({ ...known, toolCallId: "" }, status, kept),
-            currentState(change),
-          ),
-        );
-      else if (isOpenQuestion && status === "done")
-        resolveLate(change, withStatus(known, status, kept), false);
+      storeOutcomeInRoot(change, wait, known, effect);
       continue;
     }
     // Either this is a parent's copy on the way to the root, or the call ran without being announced.
@@ -154,7 +146,27 @@ export function takeEffects(change: Change, wait: ChildWait, report: ChildReport
   }
 }
 
-/** The root may have cleared a call for a run that died before it heard so. */
+/** Updates the root's record of an effect with the outcome that a child reports. */
+function storeOutcomeInRoot(
+  change: Change,
+  wait: ChildWait,
+  record: EffectRecord,
+  reported: Effect,
+): void {
+  const { status } = reported;
+  const isRunning = record.effect.status === "running" && record.waitId === wait.id;
+  const isUnproven = record.effect.status === "unknown" || record.effect.settledBy !== undefined;
+  // Once the reply that made the call is erased, only the status may be stored (D1).
+  const output = record.signature === undefined ? reported.output : undefined;
+  if (isRunning && status !== "running") {
+    const ended = withStatus({ ...record, toolCallId: "" }, status, output);
+    putEffect(change, withCompletionMark(change, ended, currentState(change)));
+  } else if (isUnproven && status === "done") {
+    storeLateOutcome(change, withStatus(record, status, output), false);
+  }
+}
+
+/** Marks as unknown each effect that the root allowed for a child's run which died before it got the answer. */
 export function abandonCutOffEffects(
   change: Change,
   wait: ChildWait,

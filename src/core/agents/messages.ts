@@ -8,8 +8,8 @@ import type { Head } from "../session/head.ts";
 import type { ChildInput, Parent, Spending } from "../session/tasks.ts";
 import type { Decision } from "../session/waits.ts";
 
-// What the sessions of a tree tell each other. A message can be lost, repeated or overtaken, so each
-// says how things stand as a whole, and has a number by which an older one is ignored.
+// The messages between the sessions of a tree. A message can be lost, repeated or reordered. So each carries
+// the sender's whole current state, and a number that lets the receiver ignore an older one.
 
 /** From a parent to a child. */
 export type Order =

@@ -26,7 +26,7 @@ const TOO_LARGE = {
 } as const;
 
 /** For the end of each commit. Starts the children that have room, and passes on changes of access. */
-export function manageChildren(change: Change): void {
+export function startAndUpdateChildren(change: Change): void {
   const { head, records, settings } = change;
   if (head.accessSeq === change.seq)
     for (const wait of records.waits.children()) updateChild(change, wait);
@@ -165,7 +165,7 @@ function withProgress(
   return shown;
 }
 
-/** A child's approval is a parked one of this session's, whose decision is passed down (G4). */
+/** Shows a child's open approvals as parked approvals of this session. Decisions are passed back down (G4). */
 function showApprovals(change: Change, parent: ChildWait, { approvals }: ChildReport): void {
   const { id: childWaitId, turnId, messageId } = parent;
   const asked = new Map(approvals.map((part) => [part.approval?.id ?? "", part]));
@@ -204,7 +204,7 @@ export function childStepOf(
   const wait = session.records.waits.get(waitId) as ChildWait;
   const { user, turn } = turnRecord(session, wait.turnId);
   const isOwnTurn = session.head.turn?.id === turn.id;
-  // The turn's own count has ended with it, so a child in the background has the limit to itself.
+  // The turn's step count ended with the turn, so a child in the background gets the whole limit.
   const step = {
     sessionId: session.head.id,
     turnId: turn.id,

@@ -1,6 +1,6 @@
 import { withStatus } from "../calls/ledger.ts";
 import type { Entry } from "../session/entries.ts";
-import { stored } from "../session/records.ts";
+import { mustExist } from "../session/records.ts";
 import { withVersions } from "../session/versions.ts";
 import type { ExportSource } from "./sources.ts";
 
@@ -78,7 +78,7 @@ export function* exportSnapshots({ records, head, stateIds }: ExportSource): Gen
 /** An effect that has been settled since the export began is written as it stood. */
 export function* exportEffects({ records, effects, open }: ExportSource): Generator<object> {
   for (const { id, status } of effects) {
-    const found = open.effects.get(id) ?? stored(records.effects.get(id), "an effect");
+    const found = open.effects.get(id) ?? mustExist(records.effects.get(id), "an effect");
     // Nothing goes on running in the session that an export becomes (W4).
     const written = status === "running" ? "unknown" : status;
     const {

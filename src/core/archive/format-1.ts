@@ -2,7 +2,7 @@ import { isToolPart, toolCallOf } from "../fold/tool-parts.ts";
 import { callSignature } from "../protocol/fingerprint.ts";
 import type { Part } from "../protocol/types.ts";
 import type { Entry } from "../session/entries.ts";
-import { type EffectRecord, type Records, stored } from "../session/records.ts";
+import { type EffectRecord, mustExist, type Records } from "../session/records.ts";
 import { UNRECORDED_CHANGE } from "../session/state-change.ts";
 
 /** An effect as format 1 stored and exported it. */
@@ -27,7 +27,7 @@ export function linkReply({ effects }: Records, entry: Entry): Entry {
   const { message } = entry;
   if (message?.role !== "assistant") return entry;
   const signed = effects.ofTurn(message.turnId ?? "").map(({ id }) => {
-    const { tool, input } = stored(effects.get(id), "an effect").effect;
+    const { tool, input } = mustExist(effects.get(id), "an effect").effect;
     return { id, signature: callSignature(tool, input) };
   });
   if (signed.length === 0) return entry;

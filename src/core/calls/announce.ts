@@ -4,9 +4,9 @@ import { fingerprint, type Signatures, signaturesOf } from "../protocol/fingerpr
 import type { CallVerdict, Report } from "../protocol/reports.ts";
 import type { Change } from "../session/change.ts";
 import { emitOutput, findCall, openTurn } from "../session/open-turn.ts";
-import { type EffectRecord, stored } from "../session/records.ts";
+import { type EffectRecord, mustExist } from "../session/records.ts";
 import { effectRecord, openTurnUse, putEffect, withUse } from "./ledger.ts";
-import { countRepeat } from "./loops.ts";
+import { countConsecutiveCall } from "./loops.ts";
 import { type CallPlan, planCall } from "./repeats.ts";
 import { replay } from "./replays.ts";
 import { appendChunks } from "./reply-chunks.ts";
@@ -16,8 +16,8 @@ import { NOT_DONE_AGAIN, NOT_REPEATED, TOO_MANY_REPEATS, UNDER_WAY } from "./wor
 const KEPT_RUNS = 10;
 
 /**
- * Stores a call that the runner is about to make, and says whether it may run (E1). In a child, the root has
- * decided that.
+ * Stores a call that the runner is about to make, and says whether it may run (E1). In a child session,
+ * `rootPlan` is the root's decision.
  */
 export function announceCall(
   change: Change,
@@ -47,10 +47,11 @@ function verdictOn(
   if (isSettled(part) || part.approval?.approved === false) return { verdict: "blocked", key };
   switch (plan.action) {
     case "run":
-      // A runner repeats a report whose answer was lost.
+      // A runner resends a report whose answer was lost, so a call that is already running is not counted
+      // again.
       if (
         !openTurn(change).run.runningCalls.includes(call.toolCallId) &&
-        !countRepeat(change, call)
+        !countConsecutiveCall(change, call)
       ) {
         emitOutput(change, [
           { type: "tool-output-error", toolCallId: call.toolCallId, errorText: TOO_MANY_REPEATS },
@@ -86,10 +87,12 @@ export function storeCall(change: Change, call: Report<"call">): ToolPart {
       { type: "tool-input-available", toolCallId, toolName, input, ...nested },
     ]);
   }
-  return stored(findCall(change, toolCallId), "the call");
+  return mustExist(findCall(change, toolCallId), "the call");
 }
 
-/** A pure call that hands work over needs an effect after all, to hold its result. It is safe to repeat. */
+/**
+ * A pure call has no effect record. If it defers or delegates, it gets a repeatable one to store its result.
+ */
 export function recordPureCall(
   change: Change,
   part: ToolPart,
@@ -126,7 +129,7 @@ function startEffect(change: Change, announcement: Announcement, key: string): v
       { id: key, turnId: use.turnId, tool, input, status: "running" },
       { repeatable },
     ),
-    messageId: stored(change.draft, "the draft").id,
+    messageId: mustExist(change.draft, "the draft").id,
     toolCallId,
     uses: withUse(earlier?.uses ?? [], use),
     runs: [...(earlier?.runs ?? []), run].slice(-KEPT_RUNS),
@@ -140,7 +143,10 @@ function startEffect(change: Change, announcement: Announcement, key: string): v
   putEffect(change, record, part);
 }
 
-/** What a rerun is compared with, and what the effect goes back to if the rerun does nothing. */
+/**
+ * The result of an effect's first successful run. A rerun is compared with it, and falls back to it on
+ * failure.
+ */
 function firstResultOf({ records }: Change, record: EffectRecord): EffectRecord["firstResult"] {
   const { effect, stateChange, uses, firstResult } = record;
   if (effect.status !== "done" && !firstResult) return undefined;
@@ -150,9 +156,9 @@ function firstResultOf({ records }: Change, record: EffectRecord): EffectRecord[
 }
 
 /**
- * Asks a person whether the call may repeat this effect (E6, E11). It is refused instead if a person
- * has answered for this call already, if the run could not resume it, or if this very turn left the
- * effect unknown.
+ * Asks a person whether the call may repeat this effect (E6, E11). The call is refused instead in three
+ * cases: a person has already decided on it, it is a nested call that no run could resume, or this same turn
+ * left the effect unknown.
  */
 function confirmRepeat(
   change: Change,

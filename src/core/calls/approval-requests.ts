@@ -2,7 +2,7 @@ import { isSettled, toolCallOf } from "../fold/tool-parts.ts";
 import { isSameCall } from "../protocol/fingerprint.ts";
 import type { Chunk } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
-import { emitOutput, findCall, isAnnounced, openTurn } from "../session/open-turn.ts";
+import { announcesTool, emitOutput, findCall, openTurn } from "../session/open-turn.ts";
 import type { EffectRecord } from "../session/records.ts";
 import { pendingResult, withdrawBackgroundWait } from "./background.ts";
 import { putEffect, signaturesOfPart } from "./ledger.ts";
@@ -36,7 +36,7 @@ export function requestApproval(
   // An outside agent chooses these ids. If it uses one again, only its newer request can be answered.
   const replaced = waits.find(({ id }) => id === approvalId);
   if (replaced) withdrawBackgroundWait(change, replaced);
-  const warning = repeatWarning(change, asked, call, isAnnounced(change, asked));
+  const warning = repeatWarning(change, asked, call, announcesTool(change, asked));
   const reason = warning ? `${warning.text} ${chunk.reason ?? ""}`.trim() : chunk.reason;
   emitRequest(change, { ...chunk, reason }, warning?.record);
 }

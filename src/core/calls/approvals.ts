@@ -4,7 +4,7 @@ import type { Empty } from "../protocol/types.ts";
 import type { Actor } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { emitOutput, turnRecord } from "../session/open-turn.ts";
-import { stored } from "../session/records.ts";
+import { mustExist } from "../session/records.ts";
 import { type Decision, isOpen, isTask, type Wait } from "../session/waits.ts";
 import { withdrawBackgroundWait } from "./background.ts";
 import { expireTask } from "./task-results.ts";
@@ -18,7 +18,7 @@ import {
   syncWaits,
 } from "./waits.ts";
 
-/** A decision carries no arguments, so those that run are the stored ones (E4). */
+/** A decision carries no arguments, so the call runs with the arguments that were stored (E4). */
 export function approve(
   change: Change,
   { approvalId, approved, reason }: { approvalId: string; approved: boolean; reason?: string },
@@ -63,7 +63,7 @@ export function decide(change: Change, wait: Wait, decision: Decision): void {
 /** Writes a decision into the draft's call that asked for it. */
 export function emitDecision(change: Change, part: ToolPart, decision: Decision): void {
   const { approved, reason, decidedBy } = decision;
-  const approvalId = stored(part.approval, "an approval").id;
+  const approvalId = mustExist(part.approval, "an approval").id;
   const response = { type: "tool-approval-response", approvalId, approved, reason } as const;
   emitOutput(change, approved ? [response] : denialChunks(part, reason));
   if (decidedBy !== undefined) change.emit({ type: "approval-decided", approvalId, decidedBy });

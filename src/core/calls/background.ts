@@ -3,10 +3,16 @@ import { patched } from "../fold/fold-part.ts";
 import { type ToolPart, toolCallOf } from "../fold/tool-parts.ts";
 import { jsonBytes } from "../protocol/json.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
-import type { Chunk, User } from "../protocol/types.ts";
+import type { Chunk, Outcome, User } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
-import { emitOutput, findCall, isAnnounced, openTurn, toolPartsOf } from "../session/open-turn.ts";
-import { stored } from "../session/records.ts";
+import {
+  announcesTool,
+  emitOutput,
+  findCall,
+  openTurn,
+  toolPartsOf,
+} from "../session/open-turn.ts";
+import { mustExist } from "../session/records.ts";
 import {
   type Decision,
   isTask,
@@ -30,7 +36,9 @@ import {
 } from "./waits.ts";
 import { REPEAT_WARNINGS } from "./wording.ts";
 
-// How a wait outlives its turn (O3, E15). Users see a wait in the background as a parked approval.
+// How a wait outlives its turn (O3, E15). Three words describe such a wait, each for its own reader: its
+// status is `background`, users and events call it a "parked" approval, and the model is told that the call
+// is "pending".
 
 const PENDING = {
   status: "pending",
@@ -52,35 +60,40 @@ export function pendingResult(toolCallId: string, pendingApprovalId: string): Ch
  */
 export function keepWaitsThroughInterrupt(change: Change, by: User | null): number {
   const blocking = change.records.waits.withStatus("blocking");
-  const waits = [...blocking, ...unstartedApprovals(change)].filter(
+  const waits = [...blocking, ...approvedCallsNotRunning(change)].filter(
     (wait) =>
       WAIT_POLICIES[wait.kind].onInterrupt === "background" &&
       !(by && mayAnswerWait(change, wait, by)),
   );
   const kept = withinLimits(change, waits);
-  for (const wait of kept) leaveDraft(change, wait);
+  for (const wait of kept) moveCallOutOfDraft(change, wait);
   return kept.length;
 }
 
 /**
- * For an attempt that ends without being stopped, and so without anyone having cancelled its calls.
- * A call that a person approved, and that has not started, must not be lost (E15).
+ * Saves each call that a person approved and that is not running, so that it outlives an attempt that
+ * completed, failed or crashed (E15).
  *
- * After a crash it goes to the inbox and runs as soon as the session has recovered. That is safe only
- * if the runner announces calls to its tool. Otherwise the call may have run, so a person is asked
- * again. A person is also asked after a failure, which an automatic retry could meet for ever.
+ * - After a crash, the call goes to the inbox and runs once the session has recovered. Nobody is asked again.
+ * - After any other outcome, a person is asked again, because an automatic retry could fail for ever.
+ * - If the runner does not announce the tool, the call may have run without the session knowing. A person is
+ *   then always asked again, with a warning.
  */
-export function keepApprovedCalls(change: Change, hasCrashed: boolean): void {
-  for (const wait of unstartedApprovals(change)) {
-    const part = stored(findCall(change, wait.toolCallId), "an approved call");
-    const isKnownUnstarted = isAnnounced(change, part);
-    if (hasCrashed && isKnownUnstarted) leaveDraft(change, wait, openTurn(change).id);
+export function saveApprovedCalls(change: Change, outcome: Exclude<Outcome, "stopped">): void {
+  for (const wait of approvedCallsNotRunning(change)) {
+    const part = mustExist(findCall(change, wait.toolCallId), "an approved call");
+    const isKnownUnstarted = announcesTool(change, part);
+    if (outcome === "crashed" && isKnownUnstarted)
+      moveCallOutOfDraft(change, wait, openTurn(change).id);
     else askAgain(change, part, isKnownUnstarted ? undefined : REPEAT_WARNINGS.unknown);
   }
 }
 
-/** The draft's calls that a person has approved and that have not started, each as an answered wait. */
-function unstartedApprovals(change: Change): Wait[] {
+/**
+ * The draft's approved calls that the session has not seen start. Each is returned as an answered wait, which
+ * is not stored yet.
+ */
+function approvedCallsNotRunning(change: Change): Wait[] {
   const approved = toolPartsOf(change).flatMap((part) => {
     const decision = decisionIn(part);
     const isApproved = part.state === "approval-responded" && decision?.approved;
@@ -95,7 +108,7 @@ function unstartedApprovals(change: Change): Wait[] {
   const started = new Set([...openTurn(change).run.runningCalls, ...effects]);
   return approved.flatMap(({ part, decision }) => {
     if (started.has(part.toolCallId)) return [];
-    const id = stored(part.approval, "an approval").id;
+    const id = mustExist(part.approval, "an approval").id;
     // A call that came from the background still belongs to the reply that first asked for it.
     const isResumed = part.toolCallId.startsWith(RESUMED_CALL_PREFIX);
     const earlier = isResumed ? change.records.waits.get(id) : undefined;
@@ -118,14 +131,14 @@ function askAgain(change: Change, part: ToolPart, warning: string | undefined): 
   const asking = { ...part, state: "approval-requested", approval } as ToolPart;
   const wait = { ...newWait(change, "approval", id, part), saved: saveCall(change, asking) };
   openWait(change, wait);
-  leaveDraft(change, wait);
+  moveCallOutOfDraft(change, wait);
 }
 
 /**
  * Gives the draft's call the result "pending", and saves the call in its wait. An open wait goes to
  * the background, and an answered one to the inbox.
  */
-function leaveDraft(change: Change, wait: Wait, crashedTurnId?: string): void {
+function moveCallOutOfDraft(change: Change, wait: Wait, crashedTurnId?: string): void {
   const saved = wait.saved ?? saveCall(change, partOfWait(change, wait));
   emitOutput(change, [pendingResult(wait.toolCallId, wait.id)]);
   rememberPending(change, { approvalId: wait.id, tool: toolCallOf(saved.part).toolName });
@@ -140,7 +153,12 @@ function leaveDraft(change: Change, wait: Wait, crashedTurnId?: string): void {
 
 function saveCall(session: SessionData, part: ToolPart): SavedCall {
   const filesSeenThrough = session.head.workspace?.seenThrough;
-  return { part, filesSeenThrough, savedAt: session.now, isAnnounced: isAnnounced(session, part) };
+  return {
+    part,
+    filesSeenThrough,
+    savedAt: session.now,
+    isAnnounced: announcesTool(session, part),
+  };
 }
 
 /** Every view holds the calls that wait in the background, so their number and size are limited (F5). */
@@ -152,8 +170,9 @@ function withinLimits(session: SessionData, waits: Wait[]): Wait[] {
   const room = Math.max(0, session.settings.limits.parkedApprovals - earlier.length);
   return waits.slice(0, room).filter((wait) => {
     const total = bytes + bytesOf(wait);
-    if (total <= FIXED_LIMITS.parkedBytes) bytes = total;
-    return bytes === total;
+    const fits = total <= FIXED_LIMITS.parkedBytes;
+    if (fits) bytes = total;
+    return fits;
   });
 }
 

@@ -44,7 +44,10 @@ export function answerClientCall(
   return {};
 }
 
-/** Of several pages that could run a client tool, the first to ask does. Its claim lapses if it is slow. */
+/**
+ * Several pages may be able to run a client tool. The first to claim the call runs it, until the claim
+ * expires.
+ */
 export function claimCall(
   change: Change,
   { toolCallId }: { toolCallId: string },
@@ -66,7 +69,7 @@ function requireMayAnswer(session: SessionData, part: ToolPart, user: User): voi
   refuse("forbidden", "That call is not a customer's to answer.");
 }
 
-/** A schema that zod cannot read checks nothing, rather than refusing every result. */
+/** Checks an output against a JSON Schema. A schema that zod cannot read accepts every output. */
 export function requireOutput(jsonSchema: object | undefined, output: unknown): void {
   if (!jsonSchema) return;
   let schema: z.ZodType;

@@ -5,8 +5,8 @@ import type { Chunk, Outcome, Part } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
 import { isWaiting } from "../session/head.ts";
 import { emitOutput, toolPartsOf } from "../session/open-turn.ts";
-import { stored } from "../session/records.ts";
-import { keepApprovedCalls } from "./background.ts";
+import { mustExist } from "../session/records.ts";
+import { saveApprovedCalls } from "./background.ts";
 import { abandonRunningEffects } from "./ledger.ts";
 import { replayNote } from "./replays.ts";
 import { closeTasks } from "./tasks.ts";
@@ -15,7 +15,7 @@ import { interruptedText } from "./wording.ts";
 
 const UNFINISHED = "The call was interrupted before it finished.";
 
-/** For a run that is over. A call that it started and did not finish may or may not have happened (E2). */
+/** Call this when a run is over. Each call that it started and did not finish gets an unknown outcome (E2). */
 export function abandonRunningCalls(change: Change): void {
   const interrupted = abandonRunningEffects(change).map(({ toolCallId, effect }) =>
     interruptionChunk(toolCallId, interruptedText(effect.repeatable)),
@@ -39,15 +39,15 @@ function undeliveredResult({ records }: Change, part: ToolPart): Chunk[] {
   return [{ type: "tool-output-available", toolCallId, output, providerMetadata }];
 }
 
-/** For an attempt that is ending. Gives every part of the draft a final state, and cancels its waits. */
+/** Ends the attempt's draft. Gives every part of the draft a final state, and cancels its waits. */
 export function closeDraft(change: Change, outcome: Outcome): void {
-  // These two come first, because they tell by the running effects which calls have started.
-  // Before a stop, `keepWaitsThroughInterrupt` has kept what it may not cancel.
-  if (outcome !== "stopped") keepApprovedCalls(change, outcome === "crashed");
+  // These two must come before `abandonRunningCalls`, because they use the running effects to tell which
+  // calls have started. For a stop, `keepWaitsThroughInterrupt` has already saved the approved calls.
+  if (outcome !== "stopped") saveApprovedCalls(change, outcome);
   if (toolPartsOf(change).length > 0) closeTasks(change, outcome);
   abandonRunningCalls(change);
   const wasWaiting = isWaiting(change.head);
-  const chunks = stored(change.draft, "the draft").parts.flatMap((part): Chunk[] => {
+  const chunks = mustExist(change.draft, "the draft").parts.flatMap((part): Chunk[] => {
     if (!isToolPart(part)) return endOfStream(part);
     if (isSettled(part)) return [];
     if (part.state === "approval-requested" || (wasWaiting && part.state !== "input-streaming")) {
@@ -61,7 +61,7 @@ export function closeDraft(change: Change, outcome: Outcome): void {
 
 /** For a step that was cut off after it had shown text. The text stays, and the calls that it had begun do not run. */
 export function endOpenText(change: Change): void {
-  const chunks = stored(change.draft, "the draft").parts.flatMap((part): Chunk[] => {
+  const chunks = mustExist(change.draft, "the draft").parts.flatMap((part): Chunk[] => {
     if (!isToolPart(part)) return endOfStream(part);
     return isSettled(part) ? [] : [interruptionChunk(part.toolCallId, UNFINISHED)];
   });

@@ -10,12 +10,21 @@ import { type Actor, mayDecide } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { turnRecord } from "../session/open-turn.ts";
 import { type EffectRecord, type Link, turnsUsingEffect } from "../session/records.ts";
-import { effectRecord, effectsOfReply, putEffect, withDoneAt, withStatus } from "./ledger.ts";
+import {
+  effectRecord,
+  effectsOfReply,
+  putEffect,
+  withCompletionMark,
+  withStatus,
+} from "./ledger.ts";
 
 /** Values in a note are cut to this, since the note is copied into memory. */
 const NOTED_CHARS = 2_000;
 
-/** A person's verdict, on an unknown effect or in place of an earlier verdict (E9). */
+/**
+ * The command by which a person sets the outcome of an unknown effect, or corrects a person's earlier verdict
+ * (E9).
+ */
 export function resolveEffect(
   change: Change,
   { effectId, status, output }: { effectId: string; status: "done" | "failed"; output?: unknown },
@@ -36,21 +45,34 @@ export function resolveEffect(
   }
   const settled = withStatus(record, status, output);
   const verdict = { ...settled.effect, settledBy: user.id };
-  resolveLate(change, { ...settled, effect: verdict }, false);
+  storeLateOutcome(change, { ...settled, effect: verdict }, false);
   return verdict;
 }
 
-/** The message that said "unknown" stays as it is, and the model gets a new note (P2). */
-export function resolveLate(change: Change, record: EffectRecord, isRunningAgain: boolean): void {
+/**
+ * Stores an outcome that arrived after the call's part was final. The part stays unchanged, and the model
+ * gets a note (P2).
+ */
+export function storeLateOutcome(
+  change: Change,
+  record: EffectRecord,
+  isRunningAgain: boolean,
+): void {
   const { effect } = record;
   // The model never saw this outcome, so if it asks again, that is a retry and not a second call.
   const holder = isRunningAgain ? {} : { messageId: "", toolCallId: "" };
-  putEffect(change, withDoneAt(change, { ...record, ...holder, late: true }, currentState(change)));
+  putEffect(
+    change,
+    withCompletionMark(change, { ...record, ...holder, late: true }, currentState(change)),
+  );
   if (effect.status === "done") noteLateCompletion(change, effect.id);
   addNote(change, { kind: "late-result", effect: abridge(effect) }, null, change.head.turn?.id);
 }
 
-/** An input that was sent before this effect turned out `done` did not ask for a second one (E6). */
+/**
+ * Records that an effect turned out `done` late. An input that was sent before now is not a request to do it
+ * again (E6).
+ */
 export function noteLateCompletion({ head }: Change, id: string): void {
   const done = { id, position: head.counts.positions };
   head.lateCompletions = [...(head.lateCompletions ?? []), done].slice(-FIXED_LIMITS.toldEffects);
@@ -64,7 +86,7 @@ export function markForgottenEffects(
   const { head, records } = change;
   const forgottenTurns = answeredTurns(forgotten);
   records.effects.mark(forgottenTurns, false);
-  // The turn of an answered wait may have met an effect of an earlier turn, which is still remembered.
+  // A forgotten turn may share an effect with an earlier turn that is still remembered.
   const stillRemembered = records.effects.turnsSharingEffects(forgottenTurns).filter((turnId) => {
     const position = records.entries.replyOf(turnId);
     return position !== undefined && records.entries.get(position).message?.remembered;
@@ -83,7 +105,10 @@ export function markForgottenEffects(
   head.needsEffectsNote = true;
 }
 
-/** Memory may hold only some replies of a turn that was steered or continued, and so only the effects that those show. */
+/**
+ * Marks restored effects as remembered. A steered or continued turn has several replies, and only the effects
+ * of the restored ones count.
+ */
 function markRestoredEffects(change: Change, restored: Link[]): void {
   const { records } = change;
   const wholeTurns = new Set<string>();
@@ -115,7 +140,7 @@ function effectsBefore(session: SessionData, position: number, turnIds: string[]
   return ids.filter((id) => records.effects.get(id));
 }
 
-/** The effects that notes among these entries tell of, as they were noted. */
+/** The effects in the `late-result` notes among these entries. */
 export function lateResultsIn({ records }: SessionData, links: Link[]): Effect[] {
   return links.flatMap(({ position, role, turnId }) => {
     const note = role === null && turnId === null ? records.entries.get(position).note : undefined;
@@ -125,7 +150,10 @@ export function lateResultsIn({ records }: SessionData, links: Link[]): Effect[]
   });
 }
 
-/** The first turn after a revert starts with notes of what was done and is not remembered (E3). */
+/**
+ * Starts the first turn after a revert with notes on the effects that happened and that the agent has
+ * forgotten (E3).
+ */
 export function tellForgottenEffects(change: Change): void {
   const { head, records } = change;
   if (!head.needsEffectsNote) return;
@@ -143,7 +171,8 @@ export function tellForgottenEffects(change: Change): void {
     const isSettled = effect.status === "done" || effect.status === "failed";
     if (isSettled) addNote(change, { kind: "late-result", effect }, null);
   }
-  // The rest were listed just now. Each needs its own note only if its turn is restored.
+  // The remaining ones are in the `forgotten-effects` note. Each needs its own note only if its turn is
+  // restored.
   head.untoldResults = head.untoldResults.filter((id) => ids.includes(id));
 }
 
@@ -151,8 +180,8 @@ export function tellForgottenEffects(change: Change): void {
 function toldEffects(session: SessionData): Map<string, string> {
   const { links } = new Window(session, currentPlan(session));
   const effects = links.flatMap(({ position, role, turnId }) => {
-    const isAside = role === null && turnId === null;
-    const note = isAside ? session.records.entries.get(position).note : undefined;
+    const isBetweenTurns = role === null && turnId === null;
+    const note = isBetweenTurns ? session.records.entries.get(position).note : undefined;
     if (note?.kind === "late-result") return note.effect;
     return note?.kind === "forgotten-effects" ? note.effects : [];
   });

@@ -5,14 +5,14 @@ import { fingerprint, type Signatures, signaturesOf } from "../protocol/fingerpr
 import type { Effect, Message } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { openTurn, turnRecord } from "../session/open-turn.ts";
-import { type EffectRecord, type EffectUse, stored } from "../session/records.ts";
+import { type EffectRecord, type EffectUse, mustExist } from "../session/records.ts";
 import { isChild } from "../session/waits.ts";
 
 export function effectRecord({ records }: SessionData, id: string): EffectRecord {
-  return stored(records.effects.get(id), "an effect");
+  return mustExist(records.effects.get(id), "an effect");
 }
 
-/** `part` is the draft's call that belongs to the effect, if it does not name it yet. */
+/** Stores an effect and tells readers. Pass `part` to link a call in the draft to the effect. */
 export function putEffect(
   change: Change,
   record: EffectRecord,
@@ -33,7 +33,7 @@ export function withStatus(
 ): EffectRecord {
   const { output: _output, settledBy: _by, ...rest } = record.effect;
   const { firstResult } = record;
-  // A second run that did nothing does not undo the first.
+  // A failed rerun does not undo the first run's success.
   if (status === "failed" && firstResult) return withStatus(record, "done", firstResult.output);
   const settledBy = status === "failed" ? record.failedBy : undefined;
   return {
@@ -43,8 +43,11 @@ export function withStatus(
   };
 }
 
-/** Notes how the session stands as an effect is done, so that a repeat can tell what has changed (E11). */
-export function withDoneAt(
+/**
+ * Sets `doneAt` on a `done` effect, so that a later identical call can tell whether anything has changed
+ * (E11).
+ */
+export function withCompletionMark(
   session: SessionData,
   record: EffectRecord,
   state: unknown,
@@ -65,18 +68,18 @@ export function withUse(uses: EffectUse[], use: EffectUse): EffectUse[] {
   return [...uses.filter(({ turnId }) => turnId !== use.turnId), use];
 }
 
-/** A call that has asked for an approval holds what the model wrote. Any other is announced with it. */
+/** A part with an approval stores the model's raw input. For any other part, the caller passes `rawInput`. */
 export function signaturesOfPart(part: ToolPart, rawInput?: unknown): Signatures {
   const { toolName, input } = toolCallOf(part);
   return signaturesOf(toolName, input, part.approval?.inputSchemaInput ?? rawInput);
 }
 
-/** What the keys of this call begin with, in every turn that answers this input (E1). */
+/** The prefix of this call's idempotency keys. It is the same in every turn that answers this input (E1). */
 export function keyStem({ head }: SessionData, inputId: string, call: Signatures): string {
   return fingerprint([head.log, inputId, call.raw ?? call.parsed]).slice(0, 32);
 }
 
-/** Those of the open turn that its run is making. A task's effects go on without a run. */
+/** The open turn's running effects, except those of tasks, which continue without a run. */
 export function runningEffects(session: SessionData): EffectRecord[] {
   return session.records.effects
     .ofTurn(openTurn(session).id)

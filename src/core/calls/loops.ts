@@ -7,8 +7,8 @@ import { openTurn } from "../session/open-turn.ts";
 
 const WARNED_AT = 3;
 
-/** Counts a call that is about to run. Returns false if it is one too many. */
-export function countRepeat(
+/** Counts identical effect calls in a row. Returns false if this one is over `limits.repeats`. */
+export function countConsecutiveCall(
   change: Change,
   { kind, toolName, input, parentToolCallId }: Report<"call">,
 ): boolean {

@@ -7,23 +7,25 @@ import type { Signatures } from "../protocol/fingerprint.ts";
 import type { Report } from "../protocol/reports.ts";
 import type { SessionData } from "../session/change.ts";
 import { openTurn } from "../session/open-turn.ts";
-import { type EffectRecord, type EffectRow, stored } from "../session/records.ts";
+import { type EffectRecord, type EffectRow, mustExist } from "../session/records.ts";
 import { effectRecord, keyStem, openTurnUse } from "./ledger.ts";
 import { REPEAT_WARNINGS } from "./wording.ts";
 
 /** What to do with a call, given the ledger. `key` names the effect that it starts or repeats. */
 export interface CallPlan {
   /**
-   * `replay` gives the effect's stored result. `confirm` runs it again only if a person approves. `skip` says
-   * that it is under way.
+   * - `run`: run the tool.
+   * - `replay`: return the effect's stored result.
+   * - `confirm`: run it again only if a person approves.
+   * - `skip`: tell the model that the same call is still running as a task.
    */
   action: "run" | "replay" | "confirm" | "skip";
   key: string;
 }
 
 /**
- * Decides whether a call repeats an earlier effect, and what follows (E6, E7, E11, E12). It changes
- * nothing. Every attempt and regeneration that answers one input meets the same keys, in order.
+ * Decides what to do with a call that may repeat an earlier effect (E6, E7, E11, E12). It writes nothing.
+ * Every attempt and regeneration for one input gets the same keys, in the same order.
  */
 export function planCall(
   session: SessionData,
@@ -37,12 +39,12 @@ export function planCall(
   );
   if (underWay) return { action: "skip", key: underWay.effect.id };
   if (kind === "pure") return { action: "run", key: newKey };
-  const isFree = (record: EffectRecord): boolean => !isUsedByAnother(session, record, part);
+  const isAvailable = (record: EffectRecord): boolean => !isUsedByAnother(session, record, part);
   // A part names an effect already if it was announced before, or if its approval warned of one.
   const named = part.effectId ? effectRecord(session, part.effectId) : undefined;
   const isApproved = part.approval !== undefined && "decidedBy" in part.approval;
-  const own = named && isFree(named) ? named : undefined;
-  const next = own ?? earlier.find(isFree);
+  const own = named && isAvailable(named) ? named : undefined;
+  const next = own ?? earlier.find(isAvailable);
   const unknownId = session.records.effects.unknown(call)[0]?.id;
   const planFor = (action: CallPlan["action"], record?: EffectRecord): CallPlan => ({
     action,
@@ -53,8 +55,9 @@ export function planCall(
     const isKnown = own || next?.effect.status === "done" || unknownId === undefined;
     return isKnown ? planFor("run", next) : { action: "run", key: unknownId };
   }
-  const wasWarned = part.approval?.requestReason?.startsWith(REPEAT_WARNINGS.secondTime);
-  if (named?.effect.status === "done" && isApproved && wasWarned) return planFor("run", named);
+  const wasWarnedOfSecondRun = part.approval?.requestReason?.startsWith(REPEAT_WARNINGS.secondTime);
+  if (named?.effect.status === "done" && isApproved && wasWarnedOfSecondRun)
+    return planFor("run", named);
 
   const replayed = own ? undefined : lastReplay(session, earlier);
   const mayRerun = replayed?.isRead && unknownId === undefined && hasChanged(session, earlier);
@@ -66,8 +69,8 @@ export function planCall(
 }
 
 /**
- * The effects that this call has had for the open turn's input, and the key for one more. Those that
- * failed come last, because meeting one runs it again.
+ * The earlier effects of this call for the open turn's input, and the key for a new one. Failed effects come
+ * last, because matching one runs it again.
  */
 function earlierCalls(
   session: SessionData,
@@ -85,13 +88,13 @@ function earlierCalls(
   return { newKey: `${stem}-${rows.length + 1}`, earlier };
 }
 
-/** The effects of this call that a job or a child is making now (W3, G3). */
+/** The effects of this call that a deferred job or a child is running now (W3, G3). */
 function taskEffectsOf(
   session: SessionData,
   call: Signatures,
   earlier: EffectRecord[],
 ): EffectRecord[] {
-  // The model knows of each task in the background as a pending call, so with none there is nothing to read.
+  // `memory.pending` lists every background task, so only those effects need to be read.
   const ids = session.head.memory.pending?.flatMap(({ effectId }) => effectId ?? []) ?? [];
   const pending = session.records.effects
     .ofCall(ids, call)
@@ -101,11 +104,14 @@ function taskEffectsOf(
   );
 }
 
-/** Effects that turned out `done` after this input was sent. Its sender did not ask for another (E6). */
+/**
+ * Effects of this call that turned out `done` after the input was sent. Its sender could not have known, so
+ * the input is not a request to do them again (E6).
+ */
 function completedLate(session: SessionData, inputId: string, call: Signatures): EffectRow[] {
   const { head, records } = session;
   if (!head.lateCompletions) return [];
-  const sent = stored(records.entries.find(inputId), "an input");
+  const sent = mustExist(records.entries.find(inputId), "an input");
   const ids = head.lateCompletions.flatMap(({ id, position }) => (position >= sent ? id : []));
   return records.effects.ofCall(ids, call).filter(({ status }) => status === "done");
 }
@@ -120,7 +126,7 @@ function isUsedByAnother(session: SessionData, record: EffectRecord, part: ToolP
     messageId === session.draft?.id ||
     openTurn(session).attempt.earlierMessageIds?.includes(messageId);
   if (!isOwnReply || record.toolCallId === part.toolCallId) return false;
-  // The model does not know of a call that the prompt no longer shows, so it is not asking for a second one (E11).
+  // If the prompt no longer shows the earlier call, the model is not knowingly asking for a second one (E11).
   return (
     effect.status === "running" ||
     (effect.status === "done" && !isCallCut(session, messageId, effect.id))
@@ -128,8 +134,8 @@ function isUsedByAnother(session: SessionData, record: EffectRecord, part: ToolP
 }
 
 /**
- * The effect whose stored result this attempt was last given for the call, unless the call has run
- * since. `isRead` if that was in an earlier step, so that the model has read the note on it.
+ * The effect that this attempt last replayed for the call, unless the call has run since. `isRead` is true if
+ * the replay was in an earlier step, so the model has read the note that came with it.
  */
 function lastReplay(
   { draft }: SessionData,
@@ -146,7 +152,7 @@ function lastReplay(
   const part = parts[at] as ToolPart | undefined;
   const record = part?.replayed && byId.get(part.effectId ?? "");
   if (!part || !record || record.effect.status !== "done") return undefined;
-  // A runner that marks no steps has had the result if it has reported it.
+  // If the runner marks no steps, a reported result counts as read.
   const step = currentStep(parts);
   return { record, isRead: step > 0 ? at < step : isSettled(part) };
 }
@@ -154,7 +160,7 @@ function lastReplay(
 /** Whether another effect has run, or the state or a file differs, since this call was last done. */
 function hasChanged(session: SessionData, earlier: EffectRecord[]): boolean {
   const marks = earlier.flatMap(({ doneAt }) => doneAt ?? []);
-  // An effect that was done before format 3 has no mark, and the count began after it.
+  // An effect from before format 3 has no `doneAt`, and `counts.effects` started after it.
   if (session.head.counts.effects > Math.max(0, ...marks.map(({ effects }) => effects)))
     return true;
   // A regeneration passes through the state that each of the earlier runs left.

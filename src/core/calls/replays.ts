@@ -2,21 +2,22 @@ import type { ToolPart } from "../fold/tool-parts.ts";
 import { currentState, setState, stateRefusal } from "../memory/state.ts";
 import type { CallVerdict } from "../protocol/reports.ts";
 import type { Change } from "../session/change.ts";
-import { type EffectRecord, stored } from "../session/records.ts";
+import { type EffectRecord, mustExist } from "../session/records.ts";
 import { redoStateChange } from "../session/state-change.ts";
 import { openTurnUse, putEffect, withUse } from "./ledger.ts";
 import { REPLAY_NOTES } from "./wording.ts";
 import { commitWrites, writesToRedo } from "./workspace-calls.ts";
 
 /**
- * Answers a call with the stored result of an effect that is done (E7, E11). A turn that meets the
- * effect for the first time also gets its change of state.
+ * Answers a call with the stored result of a `done` effect (E7, E11). The first time that a turn replays the
+ * effect, its changes to state and files are applied again too.
  */
 export function replay(change: Change, record: EffectRecord, part: ToolPart): CallVerdict {
   const { stateChange, uses } = record;
   const use = openTurnUse(change);
   const last = uses.at(-1);
-  // A call for another input can meet an effect that turned out `done` late. It is then this turn's.
+  // A call for another input can match an effect that turned out `done` late. The effect then moves to this
+  // turn.
   const turnId = last?.inputId === use.inputId ? record.effect.turnId : use.turnId;
   let stateKept = last?.turnId === use.turnId ? last.stateKept : undefined;
   if ((stateChange || record.fileChanges) && last?.turnId !== use.turnId) {
@@ -32,7 +33,7 @@ export function replay(change: Change, record: EffectRecord, part: ToolPart): Ca
   const replayed: EffectRecord = {
     ...record,
     effect: { ...record.effect, turnId },
-    messageId: stored(change.draft, "the draft").id,
+    messageId: mustExist(change.draft, "the draft").id,
     toolCallId: part.toolCallId,
     uses: withUse(uses, { ...use, stateKept }),
   };

@@ -6,12 +6,15 @@ import type { Chunk } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
 import { isRunLive } from "../session/head.ts";
 import { emitOutput } from "../session/open-turn.ts";
-import { stored } from "../session/records.ts";
+import { mustExist } from "../session/records.ts";
 import { requestApproval } from "./approval-requests.ts";
 import { trackUnannouncedCalls, withUnknownOutcome } from "./unannounced.ts";
 import { syncWaits } from "./waits.ts";
 
-/** Adds chunks from a runner or a client to the draft, within the reply's limits, and follows their calls. */
+/**
+ * Adds chunks from a runner or a client to the draft, within the reply's limits. Updates effects and waits to
+ * match.
+ */
 export function appendChunks(change: Change, given: Chunk[]): void {
   if (given.length === 0) return;
   const { replyBytes, replyParts, jsonDepth } = change.settings.limits;
@@ -26,10 +29,10 @@ export function appendChunks(change: Change, given: Chunk[]): void {
   }
   change.draftBytes += bytes;
   emitInOrder(change, chunks);
-  if (stored(change.draft, "the draft").parts.length > replyParts) {
+  if (mustExist(change.draft, "the draft").parts.length > replyParts) {
     refuse("too_large", `The reply has more than ${replyParts} parts.`);
   }
-  const moved = chunks.filter(movesCall);
+  const moved = chunks.filter(changesCallState);
   if (moved.length === 0) return;
   if (isRunLive(change.head)) trackUnannouncedCalls(change, moved);
   syncWaits(change);
@@ -48,8 +51,8 @@ function emitInOrder(change: Change, chunks: Chunk[]): void {
   emitOutput(change, chunks.slice(start));
 }
 
-/** Whether a chunk can change the state of a call whose input is whole. */
-function movesCall({ type }: Chunk): boolean {
+/** Whether a chunk can change the state of a call whose input is complete. */
+function changesCallState({ type }: Chunk): boolean {
   if (type === "tool-input-start" || type === "tool-input-delta") return false;
   return type.startsWith("tool-") || type === "reset-step";
 }
@@ -60,7 +63,7 @@ function mayHoldFiles(chunk: Chunk): boolean {
   return /^(file|reasoning-file|steering-message|tool-output-available)$/.test(chunk.type);
 }
 
-/** The runner holds a reply's files until it ends, so they count against the reply's limit (F1). */
+/** The runner keeps in memory a reply's files until it ends, so they count against the reply's limit (F1). */
 export function storeReplyFiles<T>(change: Change, take: (inline: InlineFiles) => T): T {
   return storingFiles(change, (inline) => {
     const taken = take(inline);

@@ -15,8 +15,8 @@ import type { Change, SessionData } from "../session/change.ts";
 import { emitOutput, findCall, openTurn } from "../session/open-turn.ts";
 import type { EffectRecord } from "../session/records.ts";
 import { stateChangeOf } from "../session/state-change.ts";
-import { resolveLate } from "./effect-notes.ts";
-import { putEffect, withDoneAt, withStatus } from "./ledger.ts";
+import { storeLateOutcome } from "./effect-notes.ts";
+import { putEffect, withCompletionMark, withStatus } from "./ledger.ts";
 import { loopWarning } from "./loops.ts";
 import { replayNote } from "./replays.ts";
 import { replyHasRoom, storeReplyFiles } from "./reply-chunks.ts";
@@ -37,7 +37,7 @@ export function storeResult(change: Change, report: Result): ReportResults["resu
   const found =
     change.records.effects.get(report.key) ?? change.records.effects.get(part?.effectId ?? "");
   const record = found?.toolCallId === report.toolCallId ? found : undefined;
-  if (!record && part && isSettled(part)) return repeatedResult(part);
+  if (!record && part && isSettled(part)) return answerToDuplicateReport(part);
 
   const fitted = fitResult(change, part?.replayed ? report : asOutcome(report, record));
   const isStillUnknown = fitted.status === "failed" && record?.doubted;
@@ -65,12 +65,13 @@ export function storeResult(change: Change, report: Result): ReportResults["resu
   syncWaits(change);
   const kept = report.state !== undefined && state === undefined && { state: currentState(change) };
   if (chunk.type === "tool-output-error") return { errorText: chunk.errorText, ...kept };
-  // With no conversion the model reads the output itself, and base64 would only crowd its prompt.
+  // Without `modelOutput` the model reads `output` itself, so the runner is given the copy that has no base64
+  // in it.
   const isAsGiven = fitted.output === report.output || fitted.modelOutput !== undefined;
   return { ...(!isAsGiven && { output: result.output }), ...(note && { note }), ...kept };
 }
 
-/** A call has started its task. What it has changed so far is stored now, and its result comes later (W1). */
+/** Stores the changes that a call made before it deferred or delegated. Its result comes later (W1). */
 function storeDeferral(change: Change, report: Result): ReportResults["result"] {
   const { writes, refusal } = planWrites(change, report);
   const isRefused = (refusal ?? refusalOfState(change, report)) !== undefined;
@@ -104,22 +105,31 @@ function refusalOfState(change: Change, { state, stateError }: Result): string |
   return why && `${lead} ${why}`;
 }
 
-/** An effect that is not running was done before this call, or by an earlier run's late result. */
+/**
+ * If the effect is not running, it was replayed or an earlier run's late result completed it. Its status then
+ * stays.
+ */
 function endEffect(change: Change, running: EffectRecord, { status, output, state }: Result): void {
   const before = currentState(change);
   const stateChange = state === undefined ? undefined : stateChangeOf(before, state);
   const record = { ...running, toolCallId: "", stateChange: stateChange ?? running.stateChange };
   if (running.effect.status !== "running") change.records.effects.put(record);
-  else putEffect(change, withDoneAt(change, withStatus(record, status, output), state ?? before));
+  else
+    putEffect(
+      change,
+      withCompletionMark(change, withStatus(record, status, output), state ?? before),
+    );
 }
 
-/** The first result stands, and so does the state, which may have moved on since. */
-function repeatedResult(part: ToolPart): ReportResults["result"] {
+/**
+ * Answers a `result` report that was sent twice. The first result stays, and the state is not changed again.
+ */
+function answerToDuplicateReport(part: ToolPart): ReportResults["result"] {
   if (part.state === "output-available") return part.effectId ? {} : { output: part.output };
   return { errorText: part.errorText ?? "The call was denied." };
 }
 
-/** The effect that this runner was cleared to run under this key, if any. */
+/** The effect with this key, if the session allowed this runner to run it. */
 export function effectRunBy(
   { head, records }: SessionData,
   token: string | null,
@@ -134,8 +144,9 @@ export function effectRunBy(
 }
 
 /**
- * A result from a revoked run cannot touch the message or the state, but it outranks a person's verdict. Any
- * run can show that the effect happened. Only its one run can show that it did not (E9).
+ * Stores a result from a run that has been fenced (E9). It changes neither the message nor the state, but it
+ * overrides a person's verdict. A late `done` always counts. A late `failed` counts only if no other run of
+ * this call may have succeeded.
  */
 export function storeLateResult(change: Change, record: EffectRecord, report: Result): Empty {
   const { effect, doubted, runs } = record;
@@ -146,11 +157,11 @@ export function storeLateResult(change: Change, record: EffectRecord, report: Re
   const { status, output } = isErased
     ? { ...outcome, output: undefined }
     : fitResult(change, outcome);
-  const isNews = effect.status !== status || effect.settledBy !== undefined;
-  const isOpen = effect.status === "unknown" || effect.settledBy !== undefined;
+  const changesOutcome = effect.status !== status || effect.settledBy !== undefined;
+  const isUnproven = effect.status === "unknown" || effect.settledBy !== undefined;
   const isOnlyRun = !doubted && runs.at(-1)?.epoch === report.epoch;
-  if (isNews && (status === "done" || (status === "failed" && isOpen && isOnlyRun))) {
-    resolveLate(change, withStatus(record, status, output), effect.status === "running");
+  if (changesOutcome && (status === "done" || (status === "failed" && isUnproven && isOnlyRun))) {
+    storeLateOutcome(change, withStatus(record, status, output), effect.status === "running");
   }
   return {};
 }

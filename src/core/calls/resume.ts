@@ -3,7 +3,7 @@ import { type ToolPart, toolCallOf } from "../fold/tool-parts.ts";
 import { markFilesSeen } from "../memory/workspace-notes.ts";
 import type { Change } from "../session/change.ts";
 import { emitOutput, findCall, openTurn } from "../session/open-turn.ts";
-import { stored } from "../session/records.ts";
+import { mustExist } from "../session/records.ts";
 import { RESUMED_CALL_PREFIX, type Wait } from "../session/waits.ts";
 import { pick } from "../view/outside.ts";
 import { emitDecision } from "./approvals.ts";
@@ -24,8 +24,8 @@ export function tellDecided(change: Change, wait: Wait): void {
  */
 export function resumeCall(change: Change, wait: Wait): void {
   markFilesSeen(change, wait.saved?.filesSeenThrough ?? 0);
-  const { part, isAnnounced } = stored(wait.saved, "a saved call");
-  const decision = stored(wait.decision, "a decision");
+  const { part, isAnnounced } = mustExist(wait.saved, "a saved call");
+  const decision = mustExist(wait.decision, "a decision");
   const { toolName, input } = toolCallOf(part);
   const toolCallId = RESUMED_CALL_PREFIX + change.newId().replaceAll("-", "");
   const { inputSchemaInput, requestReason } = part.approval ?? {};
@@ -40,7 +40,7 @@ export function resumeCall(change: Change, wait: Wait): void {
       { inputSchemaInput, reason: requestReason },
     ),
   ]);
-  const resumed = (): ToolPart => stored(findCall(change, toolCallId), "the resumed call");
+  const resumed = (): ToolPart => mustExist(findCall(change, toolCallId), "the resumed call");
   emitDecision(change, resumed(), decision);
   // The person was warned that the call repeats this effect, so the approval covers that (E6).
   const repeated = part.effectId && change.records.effects.get(part.effectId);

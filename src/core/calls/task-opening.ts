@@ -82,7 +82,7 @@ function refusalOf(
   );
 }
 
-/** Its id follows from the call's key, so nothing starts the same child twice (G1). */
+/** A child's id is derived from the call's key, so the same call never starts two children (G1). */
 function newChild(
   session: SessionData,
   record: EffectRecord,

@@ -11,8 +11,8 @@ export function putTask(change: Change, wait: TaskWait): void {
 }
 
 /**
- * Stores a task that has closed. Its record stays, so that a late report is known as one. Any effect
- * that it leaves running is unknown from now on, and a child that is still at work is stopped (W4).
+ * Stores a task that has closed. Its record stays, so that a late report can be recognised. Any effect that
+ * it leaves running is unknown from now on, and a child that is still at work is stopped (W4).
  */
 export function closeTask(change: Change, wait: TaskWait): void {
   const { records } = change;

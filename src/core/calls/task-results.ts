@@ -10,12 +10,19 @@ import type { Chunk, Effect } from "../protocol/types.ts";
 import type { Actor } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { emitOutput, findCall } from "../session/open-turn.ts";
-import { stored } from "../session/records.ts";
+import { mustExist } from "../session/records.ts";
 import { isOpen, RESUMED_CALL_PREFIX, type TaskWait } from "../session/waits.ts";
 import { pick } from "../view/outside.ts";
 import { requireOutput, resultChunkOf } from "./client-calls.ts";
-import { noteLateCompletion, resolveLate } from "./effect-notes.ts";
-import { effectRecord, openTurnUse, putEffect, withDoneAt, withStatus, withUse } from "./ledger.ts";
+import { noteLateCompletion, storeLateOutcome } from "./effect-notes.ts";
+import {
+  effectRecord,
+  openTurnUse,
+  putEffect,
+  withCompletionMark,
+  withStatus,
+  withUse,
+} from "./ledger.ts";
 import { replyHasRoom } from "./reply-chunks.ts";
 import { putTask } from "./task-records.ts";
 import { requireTask } from "./tasks.ts";
@@ -69,7 +76,10 @@ export function fitsReply(change: Change, { status }: TaskWait, result: TaskResu
     : bytes <= change.settings.limits.replyBytes;
 }
 
-/** Takes a task's first result. If its wait has closed, the result settles the effect and starts no turn (W4). */
+/**
+ * Takes a task's first result. If its wait has closed, the result only sets the effect's outcome and starts
+ * no turn (W4).
+ */
 export function deliverResult(change: Change, given: TaskWait, result: TaskResult): void {
   const wait = { ...given, task: { ...given.task, hasResult: true as const } };
   if (isOpen(wait)) {
@@ -82,7 +92,7 @@ export function deliverResult(change: Change, given: TaskWait, result: TaskResul
   // Once the reply that made the call is erased, only the status may be stored (D1).
   const output = record.signature === undefined ? result.output : undefined;
   if (result.status === "done" && (status === "unknown" || settledBy !== undefined))
-    resolveLate(change, withStatus(record, "done", output), false);
+    storeLateOutcome(change, withStatus(record, "done", output), false);
 }
 
 export function expireTask(change: Change, wait: TaskWait): void {
@@ -96,7 +106,8 @@ export function expireTask(change: Change, wait: TaskWait): void {
 function endTask(change: Change, open: TaskWait, { status, output, errorText }: TaskResult): void {
   const wait = { ...open, task: { ...open.task, errorText } };
   const record = effectRecord(change, wait.task.effectId);
-  // A person may have settled it, or a repeat may have taken it over, since a crash left it unknown.
+  // If a crash left the effect unknown, a person may have resolved it since, or another call may have rerun
+  // it.
   const isOwn =
     record.waitId === wait.id || (record.effect.status === "unknown" && status === "done");
   if (isOwn) {
@@ -105,7 +116,7 @@ function endTask(change: Change, open: TaskWait, { status, output, errorText }: 
       status === "failed" && record.doubted ? "unknown" : status,
       output,
     );
-    putEffect(change, withDoneAt(change, ended, currentState(change)));
+    putEffect(change, withCompletionMark(change, ended, currentState(change)));
   }
   if (wait.status === "blocking") emitResult(change, resultOf(change, wait));
   else if (status === "done") noteLateCompletion(change, record.effect.id);
@@ -130,7 +141,7 @@ function emitResult(change: Change, chunk: Chunk): void {
 export function resumeTasks(change: Change, waits: TaskWait[]): void {
   emitOutput(change, [{ type: "start-step" }]);
   for (const saved of waits) {
-    const { part } = stored(saved.saved, "a saved call");
+    const { part } = mustExist(saved.saved, "a saved call");
     const toolCallId = RESUMED_CALL_PREFIX + change.newId().replaceAll("-", "");
     const call = patched(
       { ...toolCallOf(part), toolCallId },
@@ -140,7 +151,7 @@ export function resumeTasks(change: Change, waits: TaskWait[]): void {
     emitOutput(change, [{ type: "tool-input-available", ...call, ...pick(part, "title") }]);
     const record = effectRecord(change, saved.task.effectId);
     const holder = {
-      messageId: stored(change.draft, "the draft").id,
+      messageId: mustExist(change.draft, "the draft").id,
       toolCallId: isOpen(saved) ? toolCallId : "",
     };
     putEffect(

@@ -21,7 +21,10 @@ export function blockingTaskOf(session: SessionData, toolCallId: string): TaskWa
   return blockingTasks(session).find((wait) => wait.toolCallId === toolCallId);
 }
 
-/** Gives the draft's call the result "running", so that the chat can go on. `chunk` says something else in its place. */
+/**
+ * Gives the draft's call the result "running", so that the chat can go on. Pass `chunk` to give it another
+ * result.
+ */
 export function moveTaskToBackground(
   change: Change,
   wait: TaskWait,

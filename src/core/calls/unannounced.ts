@@ -8,7 +8,7 @@ import {
 import type { Chunk, Effect } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { findCall, openTurn, toolPartsOf, turnRecord } from "../session/open-turn.ts";
-import { stored } from "../session/records.ts";
+import { mustExist } from "../session/records.ts";
 import { putEffect, runningEffects, withStatus } from "./ledger.ts";
 import { unknownOutcomeText } from "./wording.ts";
 
@@ -25,7 +25,7 @@ export function trackUnannouncedCalls(change: Change, chunks: Chunk[]): void {
 
 export function trackUnannouncedCall(change: Change, toolCallId: string): void {
   const turn = openTurn(change);
-  const messageId = stored(change.draft, "the draft").id;
+  const messageId = mustExist(change.draft, "the draft").id;
   const newest = findCall(change, toolCallId);
   if (!newest || !isUnannounced(change, newest)) return;
   const parts = toolPartsOf(change).filter((part) => part.toolCallId === toolCallId);
@@ -54,7 +54,7 @@ export function trackUnannouncedCall(change: Change, toolCallId: string): void {
   }
 }
 
-/** An error from a call that had started unasked leaves its outcome unknown, and says so (E8). */
+/** Marks an error from an unannounced call that had started, because the call may have taken effect (E8). */
 export function withUnknownOutcome(
   session: SessionData,
   chunk: Chunk & { type: "tool-output-error" },
@@ -69,14 +69,15 @@ export function withUnknownOutcome(
 }
 
 /**
- * Open calls that were recorded as running unasked have not started after all: the run has finished
- * and left them to a client, or has begun to announce their `tool`.
+ * Deletes the effects of unannounced calls that turn out not to have started. Either the run has finished and
+ * left them to a client, or the runner has begun to announce `tool`.
  */
 export function dropUnstartedEffects(change: Change, tool?: string): void {
   for (const { effect, messageId, toolCallId } of runningEffects(change)) {
     const part = findCall(change, toolCallId);
-    const isOpenUnasked = effect.id.startsWith(messageId) && part && awaitsAnswer(part);
-    if (isOpenUnasked && effect.tool === (tool ?? effect.tool)) dropEffect(change, effect.id);
+    const isOpenAndUnannounced = effect.id.startsWith(messageId) && part && awaitsAnswer(part);
+    if (isOpenAndUnannounced && effect.tool === (tool ?? effect.tool))
+      dropEffect(change, effect.id);
   }
 }
 

@@ -30,7 +30,10 @@ export function tellOutcome(
   addNote(change, note, null, during);
 }
 
-/** A task that starts no turn may have ended all the same, as before a revert. The model is then given its result. */
+/**
+ * A withdrawn task may already have ended, for example before a revert. The note then gives the model its
+ * result.
+ */
 function taskNote(
   { records }: Change,
   tool: string,

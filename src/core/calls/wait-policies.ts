@@ -15,9 +15,11 @@ export interface WaitPolicy {
   idFor(session: SessionData, part: ToolPart, isOpen: (id: string) => boolean): string | undefined;
   mayAnswer(session: SessionData, user: User, call: ToolCall): boolean;
   /**
-   * What a send, a stop or a takeover does to it if it comes from someone who may not answer it.
-   * From someone who may, it cancels the wait, but for `outlast`, which only their stop cancels. A
-   * revert that forgets its call always cancels it.
+   * What a send, a stop or a takeover does to the wait. A revert that forgets the call always cancels it.
+   *
+   * - `cancel`: it is cancelled.
+   * - `background`: it is cancelled if the person may answer it, and otherwise moves to the background.
+   * - `outlast`: it moves to the background. Only a stop by someone who may approve the call cancels it.
    */
   onInterrupt: "cancel" | "background" | "outlast";
   /** Whether the turn that it blocks ends when an input is next in the inbox, whoever sent that. */

@@ -6,7 +6,7 @@ import type { Part, User } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { addToInbox, inboxItems, removeFromInbox } from "../session/inbox.ts";
 import { findCall, openTurn, unsettledCalls } from "../session/open-turn.ts";
-import { stored } from "../session/records.ts";
+import { mustExist } from "../session/records.ts";
 import {
   type Decision,
   isOpen,
@@ -47,7 +47,7 @@ export function neededWaits(session: SessionData, isBlocking: (id: string) => bo
 
 /** A blocking wait for a call in the draft. It is not stored yet. */
 export function newWait(session: SessionData, kind: WaitKind, id: string, part: ToolPart): Wait {
-  const { id: messageId } = stored(session.draft, "the draft");
+  const { id: messageId } = mustExist(session.draft, "the draft");
   const { toolCallId } = part;
   return { id, kind, status: "blocking", turnId: openTurn(session).id, messageId, toolCallId };
 }
@@ -71,7 +71,7 @@ export function answerWait(change: Change, wait: Wait, decision?: Decision): voi
   else if (isTask(wait)) addToInbox(change.head, { kind: "result", waitId: wait.id });
   else if (wait.childWaitId) {
     change.records.waits.put(answered);
-    updateChild(change, stored(change.records.waits.get(wait.childWaitId), "a child's wait"));
+    updateChild(change, mustExist(change.records.waits.get(wait.childWaitId), "a child's wait"));
   } else queueAnsweredWait(change, answered);
 }
 
@@ -80,7 +80,7 @@ export function queueAnsweredWait(change: Change, wait: Wait, crashedTurnId?: st
   addToInbox(change.head, { kind: "wait", waitId: wait.id, crashedTurnId });
 }
 
-/** Takes an open wait, or an answered one whose turn has not started. */
+/** Cancels an open wait, or an answered one whose turn has not started. */
 export function cancelWait(change: Change, wait: Wait): void {
   removeFromInbox(change.head, isTask(wait) ? "result" : "wait", wait.id);
   if (isOpen(wait)) closeWait(change, { ...wait, status: "cancelled" }, wait.status);
@@ -117,7 +117,7 @@ export function findOpenWait(
 /** The waits whose turn has ended and whose outcome the model has yet to get: open ones, and those in the inbox. */
 export function backgroundWaits({ head, records }: SessionData): Wait[] {
   const answered = [...inboxItems(head, "wait"), ...inboxItems(head, "result")].map(({ waitId }) =>
-    stored(records.waits.get(waitId), "a wait"),
+    mustExist(records.waits.get(waitId), "a wait"),
   );
   return [
     ...answered,
@@ -139,7 +139,7 @@ export function waitsForPerson({ records }: SessionData): boolean {
 
 /** The call that a wait is for: as it was saved, or as it is in the draft. */
 export function partOfWait(session: SessionData, wait: Wait): ToolPart {
-  return stored(wait.saved?.part ?? findCall(session, wait.toolCallId), "a waiting call");
+  return mustExist(wait.saved?.part ?? findCall(session, wait.toolCallId), "a waiting call");
 }
 
 export function mayAnswerWait(session: SessionData, wait: Wait, user: User): boolean {

@@ -61,7 +61,10 @@ export function commitWrites(change: Change, writes: Write[]): number[] | undefi
   return ids.length > 0 ? ids : undefined;
 }
 
-/** The writes that make an effect's changes again, or undefined if a path is no longer as it found it (E7). */
+/**
+ * The writes that make an effect's changes again, or undefined if a path has changed since in some other way
+ * (E7).
+ */
 export function writesToRedo(session: SessionData, changeIds: number[] = []): Write[] | undefined {
   const { workspace } = session.records;
   const writes: Write[] = [];
@@ -82,7 +85,7 @@ export function writesToRedo(session: SessionData, changeIds: number[] = []): Wr
   }
 }
 
-/** What follows a result if people have changed files since the model was last told (V4). */
+/** The text to append to a tool result if people have changed files since the model was last told (V4). */
 export function takeFilesText(change: Change): string | undefined {
   const note = takeFilesNote(change);
   return note && changedFilesText(note);

@@ -1,5 +1,5 @@
 import { failOnClientCall, noteChangesForParent } from "../agents/child.ts";
-import { manageChildren } from "../agents/parent.ts";
+import { startAndUpdateChildren } from "../agents/parent.ts";
 import { awaitsPerson, watchIdleness } from "../archive/lifecycle.ts";
 import { WAIT_POLICIES } from "../calls/wait-policies.ts";
 import { isOnlyDeltas } from "../fold/reduce.ts";
@@ -31,7 +31,7 @@ export function endCommit(change: Change, before: Head): void {
   if (head.life !== "live") return;
   if (head.parent) failOnClientCall(change);
   takeNext(change);
-  manageChildren(change);
+  startAndUpdateChildren(change);
   const status = statusOf(head);
   const isNewStatus = status !== statusOf(before);
   const isQuiet = !isNewStatus && events.every(isOnlyDeltas);

@@ -1,12 +1,12 @@
 import { effectRecord } from "../calls/ledger.ts";
 import type { Effect, Receipt, Schedule } from "../protocol/types.ts";
 import type { SessionData } from "../session/change.ts";
-import { stored } from "../session/records.ts";
+import { mustExist } from "../session/records.ts";
 import { receiptPage } from "../view/receipts.ts";
 import type { KeptAnswer } from "./row.ts";
 
 function receiptIn(session: SessionData, id: string): Receipt {
-  return receiptPage(session, stored(session.records.receipts.get(id), "a receipt"));
+  return receiptPage(session, mustExist(session.records.receipts.get(id), "a receipt"));
 }
 
 /** The answer to an edit or a regeneration. */

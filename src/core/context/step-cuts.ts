@@ -2,7 +2,7 @@ import { effectIdsOf } from "../fold/tool-parts.ts";
 import type { Message, Part } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import type { StepCut, StepPlace } from "../session/context.ts";
-import { stored } from "../session/records.ts";
+import { mustExist } from "../session/records.ts";
 import { listedEffects } from "./hidden-effects.ts";
 import { replySizeOf, splitSteps, usableFilesOf } from "./own-steps.ts";
 import { setPlan } from "./plan.ts";
@@ -51,7 +51,7 @@ export function* stepsOf(
   for (const link of [...links, null]) {
     if (link && link.position > from && startsTurn(link)) return;
     if (link && link.role !== "assistant") continue;
-    const reply = link ? stored(records.entries.get(link.position).message, "a reply") : draft;
+    const reply = link ? mustExist(records.entries.get(link.position).message, "a reply") : draft;
     if (!reply) return;
     let at = reply.id === after?.messageId ? after.parts : 0;
     for (const parts of splitSteps(reply.parts.slice(at))) {
@@ -111,6 +111,6 @@ export function isCallCut(session: SessionData, messageId: string, effectId: str
   if (messageId !== cut.messageId)
     return position > cut.from && position < positionOf(cut.messageId);
   const reply =
-    draft?.id === messageId ? draft : stored(records.entries.get(position).message, "a reply");
+    draft?.id === messageId ? draft : mustExist(records.entries.get(position).message, "a reply");
   return !effectIdsOf([{ ...reply, parts: reply.parts.slice(cut.parts) }]).includes(effectId);
 }

@@ -3,7 +3,7 @@ import type { GivenPrompt, Work } from "../protocol/reports.ts";
 import type { SessionData } from "../session/change.ts";
 import type { ContextPlan } from "../session/context.ts";
 import { openTurn } from "../session/open-turn.ts";
-import { stored } from "../session/records.ts";
+import { mustExist } from "../session/records.ts";
 import { creatorIn, givenMessages, type MemoryReading, noteId } from "./given-messages.ts";
 import { planWith } from "./hidden-effects.ts";
 import { loadText } from "./load-files.ts";
@@ -13,15 +13,15 @@ import { currentPlan, draftSizeOf, replyLimitsOf } from "./window.ts";
 /** What the live run needs. Only the stretch of memory that the context names is read (M1, L6). */
 export function workOf(session: SessionData): Work {
   const { head, records, draft, settings } = session;
-  const { id, steps } = stored(head.turn, "an open turn");
-  const { turn, user, metadata, startedBy } = stored(records.turns.get(id), `turn ${id}`);
+  const { id, steps } = mustExist(head.turn, "an open turn");
+  const { turn, user, metadata, startedBy } = mustExist(records.turns.get(id), `turn ${id}`);
   return {
     epoch: head.epoch,
     sessionId: head.id,
     threadId: head.counts.reverts === 0 ? head.id : `${head.id}~${head.counts.reverts}`,
     turnId: id,
     inputId: startedBy ? noteId(startedBy.notePosition) : turn.inputId,
-    messageId: stored(draft, "the draft").id,
+    messageId: mustExist(draft, "the draft").id,
     attempt: turn.attempts,
     user,
     metadata,

@@ -52,6 +52,6 @@ function sign(part: Part, decision: { approvalId: string; decidedBy: string }): 
 }
 
 /** The message that a draft becomes. Its open parts were closed by the output just before. */
-export function settleDraft(draft: Message, outcome: Outcome, position: number): Message {
+export function finalizeDraft(draft: Message, outcome: Outcome, position: number): Message {
   return { ...draft, position, status: outcome === "completed" ? "complete" : "interrupted" };
 }

@@ -9,7 +9,7 @@ import type {
   Schedule,
   View,
 } from "../protocol/types.ts";
-import { reduceDraft, settleDraft } from "./draft.ts";
+import { finalizeDraft, reduceDraft } from "./draft.ts";
 import { applyEdits } from "./patch.ts";
 import { approvalsOf, awaitsAnswer, effectIdsOf, isToolPart } from "./tool-parts.ts";
 
@@ -95,10 +95,10 @@ function changesOf(view: View, event: SessionEvent): Partial<View> | null {
     case "turn-started":
       return { messages: withTail(event.draft), turns: upsert(view.turns, [event.turn]) };
     case "reply-ended":
-      return { messages: withTail(draft && settleDraft(draft, "completed", event.position)) };
+      return { messages: withTail(draft && finalizeDraft(draft, "completed", event.position)) };
     case "turn-ended": {
       const { outcome, position, turn } = event;
-      const settled = draft && position !== null ? settleDraft(draft, outcome, position) : null;
+      const settled = draft && position !== null ? finalizeDraft(draft, outcome, position) : null;
       return { messages: withTail(settled), turns: upsert(view.turns, [turn]) };
     }
     case "queued": {

@@ -39,7 +39,10 @@ export function addStaffNote(
   change.emit({ type: "message", message });
 }
 
-/** What an operator writes to the customer is no news to the team. */
+/**
+ * Marks the session as unread for those who can see the message. An operator's own message leaves the team's
+ * mark alone.
+ */
 export function markUnread(
   { head, seq }: Change,
   { author, to }: Partial<Pick<Message, "author" | "to">>,

@@ -27,7 +27,7 @@ export function moveMemory(change: Change, memory: Memory, cause: "revert" | "ed
   }
   forgotten.reverse();
   restored.reverse();
-  // Whatever moves memory from one version of a message to another, the first is then replaced (O1).
+  // Any move from one version of a message to another marks the first version as replaced (O1).
   const [left, taken] = [forgotten, restored].map((links) => {
     const first = links.find(({ role }) => role !== null);
     return first && records.entries.versionGroupOf(first.position);

@@ -60,7 +60,7 @@ export function setBase(change: Change, { snapshot, memory }: SnapshotRecord): v
   change.emit({ type: "snapshot", snapshot });
 }
 
-/** False once pruning has taken a part of this memory. */
+/** False once this memory's state or files have been pruned. */
 export function canRestore({ records }: SessionData, memory: Memory): boolean {
   return (
     records.states.has(memory.stateId) && !records.workspace.get(memory.workspace ?? 0)?.pruned

@@ -9,8 +9,8 @@ const FREED_SHARE = 0.25;
 type Link = Pick<WorkspaceChange, "id" | "parent" | "previous" | "version" | "pruned">;
 
 /**
- * Gives up the oldest workspaces once earlier versions of files pass `workspaceHistoryBytes`. The end
- * of a branch goes last (B3). The present one, the base and those of named snapshots never go.
+ * Prunes the oldest workspaces once earlier versions of files pass `workspaceHistoryBytes`. The end of a
+ * branch is pruned last (B3). The current workspace, the base and named snapshots are never pruned.
  */
 export function pruneWorkspace(change: Change): void {
   const { head, records, settings } = change;
@@ -77,7 +77,7 @@ export function neededVersions(links: Link[], alsoPruned = new Set<number>()): S
   return needed;
 }
 
-/** Lets go of every other version. Its stored file goes too, unless a message has it. */
+/** Releases every version but these. A released version's file is deleted, unless a message refers to it. */
 export function keepOnly(change: Change, versions: Set<string>): void {
   const { workspace } = change.records;
   for (const version of workspace.held()) if (!versions.has(version)) workspace.release(version);

@@ -145,7 +145,7 @@ export function setCurrent({ head, records }: Change, { path, from, to }: PathPa
     if (!version) continue;
     totals.files += sign;
     totals.bytes += sign * bytesOfFile(version);
-    // An exclusive or does not depend on order, and takes a file out as it put it in.
+    // XOR does not depend on order, and applying a file's hash again removes it.
     const hash = BigInt(`0x${fingerprint([path, version]).slice(0, 13)}`);
     totals.digest = Number(BigInt(totals.digest) ^ hash);
   }

@@ -27,7 +27,7 @@ export type FullRole = "viewer" | "writer" | "owner";
 
 const RANK: Record<Role, number> = { customer: 0, viewer: 0, writer: 1, operator: 2, owner: 2 };
 
-/** The caller's access, or null for a stranger. Claims are judged afresh each time (O2). */
+/** The caller's access, or null for a stranger. The user's claims are checked on every call (O2). */
 export function accessOf(session: SessionData, caller: Caller): Access | null {
   const access = memberAccessOf(session, caller);
   // A child has its root's members. Only those with the full view know that it exists (G6).
@@ -112,7 +112,7 @@ export function authorizeReader(session: SessionData, caller: Caller): Access {
   return authorize(session, caller, "viewer", ["customer", "share"]);
 }
 
-/** A `canApprove` that throws says no, so that it cannot make the session unreadable (E4, O2). */
+/** A `canApprove` that throws counts as false, so that it cannot make the session unreadable (E4, O2). */
 export function mayDecide(session: SessionData, caller: Caller, call: ToolCall): boolean {
   const { canApprove, expose } = session.settings;
   const role = accessOf(session, caller)?.role ?? "viewer";

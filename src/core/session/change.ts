@@ -14,9 +14,9 @@ export interface Loaded {
   draft: Message | null;
   /** What has happened while the draft was written. */
   marks: Mark[];
-  /** The size of the output so far, which is held against the limit on a reply. */
+  /** The size of the output so far, which counts against the limit on a reply. */
   draftBytes: number;
-  /** When the run last reported anything. It is not stored, and counts afresh from each waking. */
+  /** When the run last reported anything. It is not stored, and is reset each time the object wakes. */
   outputAt: number;
 }
 
@@ -44,9 +44,9 @@ export class Change implements SessionData {
   readonly now: number;
   readonly newId: () => string;
   readonly events: SessionEvent[] = [];
-  /** The waits that this commit has opened or closed, each as that left it. */
+  /** The waits that this commit has opened or closed, each in the state that it was left in. */
   readonly changedWaits: Wait[] = [];
-  /** The jobs that this session or one below it has stopped waiting for. `onEvent` is told of them (W4). */
+  /** The tasks that this session or a descendant has stopped waiting for. `onEvent` is told of them (W4). */
   readonly cancelledWaitIds: string[] = [];
   readonly logLines: LogLine[] = [];
   /** By key. The engine runs these once the commit is stored. */

@@ -1,7 +1,7 @@
 import type { Context, Effect, LeftOutReason, Usage } from "../protocol/types.ts";
 
 /**
- * One thing that the model does not get of a message. With no field that says how, it is a file of a type
+ * One thing that the model does not get of a message. If no optional field is set, it is a file of a type
  * that no model takes.
  */
 export interface Omission {
@@ -109,7 +109,7 @@ export interface Prompting {
   ratio: number;
   /** The estimated tokens of instructions and tools. */
   overhead: number;
-  /** The budget, in estimated tokens, that a refusal taught (M2). */
+  /** The budget, in estimated tokens, that was learnt from a refused prompt (M2). */
   learntTokens: number | null;
   model?: string;
   instructionsId?: string;
@@ -118,7 +118,7 @@ export interface Prompting {
   /** Summaries that failed in a row, and the turn from which one is tried again. */
   failures: number;
   retryAtTurn: number;
-  /** The most tokens that the summariser takes, if a refusal has taught that. */
+  /** The most tokens that the summariser takes, if that was learnt from a refused request. */
   summaryTokens?: number;
   /** A summary reached this position until an erasure dropped it. All up to here is summarised again. */
   erasedThrough?: number;

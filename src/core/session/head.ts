@@ -21,7 +21,9 @@ export interface Settings {
   limits: Limits;
   initialState: unknown;
   autoContinue: boolean;
-  /** The reply runs its tools without announcing them. */
+  /**
+   * The reply runs its tools without announcing them, as an outside agent does. This is not about approvals.
+   */
   actsUnasked: boolean;
   snapshotEvery: number;
   watchIntervalMs: number;
@@ -49,11 +51,11 @@ export interface Settings {
 export interface Memory {
   position: number;
   stateId: number;
-  /** The calls that, by this memory, still wait for a decision (O3). */
+  /** The calls that the model believes are still waiting for a decision or a task's result (O3). */
   pending?: PendingCall[];
   /** The last change to the workspace. Absent if there is none (V1). */
   workspace?: number;
-  /** The model has yet to be told of what people changed after this change (V4). */
+  /** The id of a workspace change. The model has not been told what people changed after it (V4). */
   untoldAfter?: number;
 }
 
@@ -86,7 +88,7 @@ export interface Lease {
   token: string;
   /** Null until a runner claims with the token. */
   holder: { runnerId: string; resident: boolean; expiresAt: number } | null;
-  /** The run that waits for a claim must get one by this time. */
+  /** A runner must claim the new run by this time. Null if no run is waiting for one. */
   claimBy: number | null;
   /** The epoch that the holder last finished. A resident runner names it in idle heartbeats. */
   finishedEpoch: number;
@@ -101,7 +103,10 @@ export interface Head {
   id: string;
   log: string;
   life: "absent" | "live" | "deleted";
-  /** What it was forked or imported from, so that a retry knows its own work (S6). */
+  /**
+   * What it was forked or imported from, so that a retried fork or import recognises the session that it made
+   * (S6).
+   */
   origin: string | null;
   /** Made from the first input. */
   title: string | null;
@@ -138,7 +143,7 @@ export interface Head {
   writerUndoId?: string;
   /** A revert came since the model was last told which effects it has forgotten (E3). */
   needsEffectsNote: boolean;
-  /** The newest effects whose late result was noted, in a note that memory has since lost. */
+  /** The newest effects whose `late-result` note was forgotten in a revert. The model must be told again. */
   untoldResults: string[];
   /** The newest effects that turned out `done` late, each with the newest position at that time (E6). */
   lateCompletions?: { id: string; position: number }[];
@@ -162,11 +167,11 @@ export interface Head {
   /** Counts runs. Only the newest may write, and only while its turn is running (T5). */
   epoch: number;
   lease: Lease | null;
-  /** Starts every runner token, which tells an outdated token from a false one. */
+  /** The prefix of every runner token. It tells an outdated token from one that was never issued. */
   runnerKey: string;
   crash: Crash | null;
 
-  /** The last commit with an input, an effect or a revert, which `ifSeq` is held against (S4). */
+  /** The last commit with an input, an effect or a revert, which `ifSeq` is compared with (S4). */
   changedSeq: number;
   /** The last commit that changed who has access. Sockets are reviewed after it. */
   accessSeq: number;

@@ -34,7 +34,7 @@ export type JobContent =
 export type Job<Kind extends JobContent["kind"] = JobContent["kind"]> = {
   /** A newer job replaces one with the same key. */
   key: string;
-  /** Grows with each job, so a receiver can ignore one that was overtaken. */
+  /** Grows with each job, so a receiver can ignore an older one that arrives late. */
   number: number;
   dueAt: number;
   tries: number;

@@ -2,23 +2,26 @@ import { isSettled, isToolPart, type ToolPart, toolCallOf } from "../fold/tool-p
 import type { StepReport } from "../protocol/events.ts";
 import type { Chunk, Part } from "../protocol/types.ts";
 import type { Change, SessionData } from "./change.ts";
-import { stored, type TurnRecord } from "./records.ts";
+import { mustExist, type TurnRecord } from "./records.ts";
 import { makesMark } from "./timeline.ts";
 import type { OpenTurn } from "./turn.ts";
 
 export function openTurn({ head }: SessionData): OpenTurn {
-  return stored(head.turn, "an open turn");
+  return mustExist(head.turn, "an open turn");
 }
 
 export function turnRecord({ records }: SessionData, turnId: string): TurnRecord {
-  return stored(records.turns.get(turnId), "a turn");
+  return mustExist(records.turns.get(turnId), "a turn");
 }
 
 export function toolPartsOf({ draft }: SessionData): ToolPart[] {
   return draft?.parts.filter(isToolPart) ?? [];
 }
 
-/** It tests the state first, which rules out nearly every part of a long reply at little cost. */
+/**
+ * The draft's calls that have no final result. Testing `state` first skips most parts of a long reply
+ * cheaply.
+ */
 export function unsettledCalls({ draft }: SessionData): ToolPart[] {
   const mayBeOpen = (part: Part & { state?: string; preliminary?: boolean }): boolean =>
     part.state !== undefined &&
@@ -36,10 +39,10 @@ export function findCall({ draft }: SessionData, toolCallId: string): ToolPart |
   );
 }
 
-/** Output that the session itself adds to the draft. It is not held against the reply's limit. */
+/** Output that the session itself adds to the draft. It does not count against the reply's limit. */
 export function emitOutput(change: Change, chunks: Chunk[]): void {
   if (chunks.length === 0) return;
-  const { id: messageId } = stored(change.draft, "the draft");
+  const { id: messageId } = mustExist(change.draft, "the draft");
   const step = chunks.some(({ type }) => type === "finish-step") && {
     step: takeStepReport(change),
   };
@@ -60,7 +63,7 @@ function takeStepReport(change: Change): StepReport {
 }
 
 /** Whether the runner announces each call to this part's tool before it runs it (E1). */
-export function isAnnounced(session: SessionData, part: ToolPart): boolean {
+export function announcesTool(session: SessionData, part: ToolPart): boolean {
   return openTurn(session).attempt.tools.announced.includes(toolCallOf(part).toolName);
 }
 
@@ -71,7 +74,10 @@ export function turnIdFor({ records }: SessionData, sentTurnId: string): string 
   );
 }
 
-/** It is kept beside the send's own answer. No command's id holds a space. */
+/**
+ * The key in `commands` that maps a send's turn id to the turn that it steered. No command's id contains a
+ * space.
+ */
 export function steeredTurnKey(sentTurnId: string): string {
   return `turn ${sentTurnId}`;
 }

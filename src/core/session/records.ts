@@ -89,9 +89,12 @@ export interface SnapshotRecord {
 
 export interface EffectRecord {
   effect: Effect;
-  /** The reply whose call used up this key, or "" if the next such call is to meet it again. */
+  /**
+   * The reply whose call last used this effect. It is "" if the model has not seen the outcome, so the next
+   * identical call matches this effect.
+   */
   messageId: string;
-  /** The announced call that holds this key, until its result is stored. Then "". */
+  /** The call that is using this effect. It is "" once that call's result is stored, or its run has ended. */
   toolCallId: string;
   /** The turns that ran it or were given its stored result, oldest first (E7). */
   uses: EffectUse[];
@@ -99,29 +102,40 @@ export interface EffectRecord {
   waitId?: string;
   /** Its latest runs. Only one of these may report a late result (E9). */
   runs: EffectRun[];
-  /** It ran again while its outcome was unknown, so a failure of that run settles nothing. */
+  /**
+   * An earlier run may have succeeded: the effect ran again while unknown. A failure then leaves it unknown.
+   */
   doubted?: boolean;
-  /** Its outcome came after its tool part had settled, so only a note tells the model. */
+  /** Its outcome came after its tool part was final, so only a note tells the model. */
   late?: boolean;
-  /** Stands for its input once that is erased, so that the same call is still known (E6). */
+  /**
+   * A fingerprint of the input. It is set when the input is erased, so that an identical call still matches
+   * (E6).
+   */
   signature?: string;
-  /** Stands for the input as the model wrote it, if the tool's schema changed that. */
+  /** A fingerprint of the input as the model wrote it, if the tool's schema changed that input. */
   rawSignature?: string;
-  /** Whose verdict of `failed` let it run again. If that run fails, the verdict is still only theirs. */
+  /**
+   * The person who resolved it as `failed`, which let it run again. If that run fails too, `settledBy` is set
+   * to them again.
+   */
   failedBy?: string;
   stateChange?: StateChange;
   /** The ids of the changes that it made to the workspace (E7). */
   fileChanges?: number[];
-  /** How the session stood when it was done: `counts.effects`, and a fingerprint of state and files (E11). */
+  /** `counts.effects`, and a fingerprint of the state and files, at the time that it was done (E11). */
   doneAt?: { effects: number; state: string };
-  /** Set while an effect that was `done` runs again, or is unknown after that. */
+  /**
+   * The result of the first successful run. It is set during a rerun, and stays if the rerun ends unknown.
+   * `isInState` says that the first run's change is part of the current state.
+   */
   firstResult?: { output?: unknown; isInState: boolean };
 }
 
 export interface EffectUse {
   turnId: string;
   inputId: string;
-  /** Its change of state could not be made again in this turn. */
+  /** True if the replay left the state and files unchanged, because the effect's changes no longer applied. */
   stateKept?: boolean;
 }
 
@@ -132,7 +146,7 @@ export interface EffectRun {
   runner: string;
 }
 
-/** The turns that know of an effect's latest run. An earlier turn saw only an earlier one. */
+/** The turns that ran or replayed an effect's latest run. */
 export function turnsUsingEffect({ effect, uses }: EffectRecord): string[] {
   const turnIds = uses.map(({ turnId }) => turnId);
   return turnIds.slice(Math.max(0, turnIds.indexOf(effect.turnId)));
@@ -199,7 +213,7 @@ export interface RecordStores {
      * once an edit has replaced a message, that is the reason whenever it is forgotten again.
      */
     mark(position: number, forgottenBy: NonNullable<Message["forgottenBy"]> | null): unknown;
-    /** Takes that lasting reason off a message that is remembered again. */
+    /** Clears the mark that an edit replaced this message. */
     clearReplaced(position: number): void;
     /** The position of the `count`th remembered message after `after`, or `through` if that is nearer. */
     lastRememberedWithin(after: number, through: number, count: number): number;
@@ -314,7 +328,7 @@ export interface RecordStores {
     mark(turnIds: string[], remembered: boolean): void;
     /** The other turns that answered the same inputs, and know of one of these turns' effects. */
     turnsSharingEffects(turnIds: string[]): string[];
-    /** Those that stand and are not remembered. */
+    /** Those that have not failed and that the agent does not remember. */
     forgotten(): EffectRow[];
     all(): EffectRow[];
     /** Those that began before this one, or before now, newest first. */
@@ -389,8 +403,11 @@ export interface RecordStores {
   };
 }
 
-/** For a record that the session's own data refers to, so that its absence is a fault. */
-export function stored<T>(record: T | undefined | null, what: string): T {
+/**
+ * Asserts that a value exists. Use it where the session's own data refers to the value, so a missing one is a
+ * `Fault`.
+ */
+export function mustExist<T>(record: T | undefined | null, what: string): T {
   if (record === undefined || record === null) throw new Fault(`Storage lacks ${what}.`);
   return record;
 }

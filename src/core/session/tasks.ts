@@ -15,7 +15,7 @@ export interface Task {
   outputSchema?: Record<string, unknown>;
   /** The tool asked for the background itself. */
   isBackground?: boolean;
-  /** A crash took it out of its turn. The next attempt waits for it again (G2). */
+  /** A crash moved it to the background. The next attempt waits for it again (G2). */
   wasCutOff?: boolean;
   /** A result has been delivered, in time or late. */
   hasResult?: true;
@@ -30,7 +30,7 @@ export interface Child {
   agent: string;
   /** The child's input, until the wait closes. */
   input?: ChildInput;
-  /** It has a place among the `limits.children` that run at once. */
+  /** It is one of the `limits.children` that may run at once. */
   isStarted?: true;
   isDeleted?: true;
   /** What has been added to the parent's turn so far, and the number and the epoch of the report that said so. */

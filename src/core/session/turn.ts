@@ -5,9 +5,12 @@ import type { UsageByModel } from "../protocol/usage.ts";
 import type { Given, ReplyLimits, Trial } from "./context.ts";
 
 /** What a turn carries from one attempt to the next. */
-export interface TurnProgress {
+export interface TurnCarryOver {
   id: string;
-  /** Automatic continuations since the last finished step (C4). */
+  /**
+   * Automatic continuations after a crash since the last finished step. `limits.retries` caps this, and
+   * `limits.attempts` caps all of a turn's attempts (C4).
+   */
   retries: number;
   /** It called a tool without announcing it first, so it is never continued automatically (E1). */
   hasUnannouncedCall: boolean;
@@ -19,12 +22,12 @@ export interface TurnProgress {
   repeated?: { signature: string; count: number };
 }
 
-export function newProgress(id: string, isUnattended: boolean): TurnProgress {
+export function newCarryOver(id: string, isUnattended: boolean): TurnCarryOver {
   return { id, retries: 0, hasUnannouncedCall: false, isUnattended, steps: 0 };
 }
 
 /** The turn that is being answered. It has one attempt, and one more after each crash that is continued. */
-export interface OpenTurn extends TurnProgress {
+export interface OpenTurn extends TurnCarryOver {
   phase: Phase;
   /** What readers were last told of the phase and the run. The end of each commit sets it. */
   activity?: Activity;
@@ -37,7 +40,7 @@ export type Phase =
   | { name: "running" }
   /** The run waits until a summary is stored, or until this time (M3, R2). */
   | { name: "summarizing"; until: number }
-  /** The run waits for its share of the isolate's memory (F4). */
+  /** The run waits for room in the isolate's memory budget (F4). */
   | { name: "loading" }
   /** The run waits until this time before it calls the model again (R4). */
   | { name: "retrying"; until: number }
@@ -73,7 +76,7 @@ export interface AttemptPrompt {
   /** The model that answered last, if this attempt used `turn.model` (M8). */
   model?: string;
   instructionsId?: string;
-  /** What refusals have taught about the reply's own steps. */
+  /** Limits on the reply's own steps, learnt from refused prompts. */
   limits?: ReplyLimits;
   /** Set from a refusal until the model next says something (M2). */
   refusal?: OpenRefusal;
@@ -122,5 +125,5 @@ export interface Run {
 /** Why recovery is needed. There is no `turn` when a resident runner died while idle. */
 export interface Crash {
   reason: string;
-  turn: TurnProgress | null;
+  turn: TurnCarryOver | null;
 }

@@ -10,7 +10,7 @@ import type { Link, Records } from "./records.ts";
 const { messageVersions } = FIXED_LIMITS;
 
 /** Tells readers if the message that was just stored is a new version of another. */
-export function announceVersion(
+export function emitVersions(
   change: Change,
   { position, to }: Pick<Message, "position" | "to">,
 ): void {

@@ -56,13 +56,13 @@ export function openTasks(waits: {
   return [...waits.withStatus("blocking"), ...waits.withStatus("background")].filter(isTask);
 }
 
-/** All that it takes to make a call in a later turn. */
+/** What a later turn needs to make the call. */
 export interface SavedCall {
   part: ToolPart;
   savedAt: number;
   /** The newest change to the workspace that the model knew of when it made the call (V2). */
   filesSeenThrough?: number;
-  /** Its runner announces calls to this tool, so the session can tell whether one has started. */
+  /** True if the runner announces calls to this tool. It does not mean that this call has been announced. */
   isAnnounced: boolean;
 }
 

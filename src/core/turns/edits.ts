@@ -6,7 +6,7 @@ import type { Actor } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { removeFromInbox } from "../session/inbox.ts";
 import { turnRecord } from "../session/open-turn.ts";
-import { type Link, stored, type TurnRecord } from "../session/records.ts";
+import { type Link, mustExist, type Sender, type TurnRecord } from "../session/records.ts";
 import { isTask, type SavedCall, type Wait } from "../session/waits.ts";
 import { inputOf } from "../view/receipts.ts";
 import { setTitle, titleOf } from "../view/title.ts";
@@ -28,8 +28,8 @@ type Restarted = { messageId: string; turnId: string; receipt: Receipt };
 export function edit(change: Change, body: Redo & InputBody, { user, id }: Actor): Restarted {
   const { link, record } = turnToRedo(change, body);
   if (link.role !== "user") refuse("invalid", "Only an input can be edited.");
-  const { parts, to } = stored(change.records.entries.get(link.position).message, "an input");
-  // A share lacks what an edit replaced, so the title must not keep its words (O1).
+  const { parts, to } = mustExist(change.records.entries.get(link.position).message, "an input");
+  // A share hides the text that an edit replaced, so the title must not keep that text (O1).
   if (change.head.title === titleOf(parts)) setTitle(change, { title: null });
   const input = { ...acceptInput(change, { ...body, to }, user, id), turnId: change.newId() };
   const steer = record.steers?.find(({ inputId }) => inputId === body.messageId);
@@ -45,17 +45,17 @@ export function edit(change: Change, body: Redo & InputBody, { user, id }: Actor
   return { messageId: id, turnId: input.turnId, receipt };
 }
 
-/** The input stays and is answered again. It is named by itself or by its reply (S5). */
+/** Answers an input again. `messageId` is the id of the input or of its reply (S5). */
 export function regenerate(change: Change, body: Redo, { user, role }: Actor): Restarted {
   const record = failedWaitTurn(change, body) ?? turnToRedo(change, body).record;
-  const { turn, before, metadata, startedBy } = record;
+  const { turn, before, metadata } = record;
   const { inputId } = turn;
   const { failedTurnId } = change.head;
   const isRetry =
     failedTurnId !== null && turnRecord(change, failedTurnId).turn.inputId === inputId;
-  // A turn that a decision started began long after its input, and goes back only to there.
+  // A turn that a decision started began long after its input, so memory goes back only to that turn's start.
   const position = Math.max(
-    stored(change.records.entries.find(inputId), "a turn's input"),
+    mustExist(change.records.entries.find(inputId), "a turn's input"),
     before.position,
   );
   // The note on what people had changed stands before the input, so it stays.
@@ -70,24 +70,22 @@ export function regenerate(change: Change, body: Redo, { user, role }: Actor): R
   if (role === "customer" && (!isRetry || hasUnlisted || receipt.discardedInputs.length > 0)) {
     refuse("forbidden", "A customer may only retry a last turn that failed.");
   }
-  const wait = startedBy && change.records.waits.get(startedBy.waitId);
+
   const sender = senderOf(change, user, { metadata: body.metadata ?? metadata });
-  const results =
-    wait && isTask(wait)
-      ? tasksOfStep(change, wait).filter(({ saved, status }) => saved && status === "answered")
-      : [];
-  const turnId =
-    results.length > 0
-      ? startResultTurn(change, results)
-      : wait?.saved
-        ? startWaitTurn(change, withApprovalUsed(change, wait, wait.saved))
-        : startRegeneration(
-            change,
-            { ...record, steers: kept.length > 0 ? kept : undefined },
-            sender,
-          );
+  const steers = kept.length > 0 ? kept : undefined;
+  const turnId = startTurnAgain(change, { ...record, steers }, sender);
   for (const input of repeated) addSteer(change, { ...input, id: change.newId() });
   return { messageId: inputId, turnId, receipt };
+}
+
+/** Starts a new turn from whatever started the old one: task results, an answered wait, or an input. */
+function startTurnAgain(change: Change, record: TurnRecord, sender: Sender): string {
+  const wait = record.startedBy && change.records.waits.get(record.startedBy.waitId);
+  const tasks = wait && isTask(wait) ? tasksOfStep(change, wait) : [];
+  const results = tasks.filter(({ saved, status }) => saved && status === "answered");
+  if (results.length > 0) return startResultTurn(change, results);
+  if (wait?.saved) return startWaitTurn(change, withApprovalUsed(change, wait, wait.saved));
+  return startRegeneration(change, record, sender);
 }
 
 /**
@@ -117,7 +115,10 @@ function withApprovalUsed(change: Change, wait: Wait, saved: SavedCall): Wait {
   return used;
 }
 
-/** If the last turn failed and a wait started it, naming its input means that turn and not the input's first. */
+/**
+ * If the last turn failed and a wait started it, its input's id refers to that turn, not to the input's first
+ * turn.
+ */
 function failedWaitTurn(change: Change, body: Redo): TurnRecord | undefined {
   const { failedTurnId } = change.head;
   const record = failedTurnId === null ? undefined : turnRecord(change, failedTurnId);
@@ -141,7 +142,9 @@ function turnToRedo(
   const link = records.entries.link(position);
   if (link.turnId === null) refuse("failed_precondition", "That message belongs to no turn.");
   const record = turnRecord(change, drafted ?? link.turnId);
-  const input = records.entries.get(stored(records.entries.find(record.turn.inputId), "an input"));
+  const input = records.entries.get(
+    mustExist(records.entries.find(record.turn.inputId), "an input"),
+  );
   if (input.message?.erased) refuse("failed_precondition", "That input was erased.");
   return { link: drafted ? { ...link, role: "assistant" } : link, record };
 }

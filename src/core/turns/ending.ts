@@ -4,7 +4,7 @@ import { keepTasksThroughInterrupt } from "../calls/tasks.ts";
 import { completeUsage } from "../context/model-use.ts";
 import { anchorStepCut } from "../context/plan.ts";
 import { planAfterTurn } from "../context/summaries.ts";
-import { settleDraft } from "../fold/draft.ts";
+import { finalizeDraft } from "../fold/draft.ts";
 import { hasOutput } from "../fold/fold.ts";
 import { patched } from "../fold/fold-part.ts";
 import { isSettled } from "../fold/tool-parts.ts";
@@ -19,18 +19,21 @@ import { addUsage, addUsageByModel } from "../protocol/usage.ts";
 import type { Change } from "../session/change.ts";
 import { isWaiting } from "../session/head.ts";
 import { openTurn, toolPartsOf, turnRecord } from "../session/open-turn.ts";
-import { stored } from "../session/records.ts";
+import { mustExist } from "../session/records.ts";
 import type { Timeline } from "../session/timeline.ts";
 import type { OpenTurn } from "../session/turn.ts";
-import { announceVersion } from "../session/versions.ts";
+import { emitVersions } from "../session/versions.ts";
 import { releaseRun } from "./lease.ts";
 
-/** Ends the open turn at a person's request. `by` is null if nobody may cancel its approvals (O3). */
+/**
+ * Ends the open turn at a person's request. If `by` is null, every open approval moves to the background
+ * (O3).
+ */
 export function interruptTurn(change: Change, by: User | null, { isStop = false } = {}): void {
   const wasWaiting = isWaiting(change.head);
   const kept =
     keepWaitsThroughInterrupt(change, by) + keepTasksThroughInterrupt(change, isStop ? by : null);
-  // A reply that only waited for those calls has said all that it had to.
+  // If the reply was only waiting for those calls, it is complete.
   const isComplete = wasWaiting && kept > 0 && toolPartsOf(change).every(isSettled);
   endTurn(change, isComplete ? "completed" : "stopped");
 }
@@ -72,7 +75,7 @@ export function endAttempt(change: Change, outcome: Outcome, failure?: Failure):
     given: given && { ...given, instructionsId },
   });
   change.emit({ type: "turn-ended", turnId: turn.id, outcome, turn, position });
-  if (position !== null) announceVersion(change, { position });
+  if (position !== null) emitVersions(change, { position });
   head.turn = null;
   head.failedTurnId = outcome === "failed" ? turn.id : null;
   releaseRun(change);
@@ -110,7 +113,7 @@ export function withTimeline(
   isStored: boolean,
 ): Timeline[] {
   const { turn, timelines = [] } = turnRecord(change, openTurn(change).id);
-  const { id: messageId, createdAt: startedAt } = stored(change.draft, "the draft");
+  const { id: messageId, createdAt: startedAt } = mustExist(change.draft, "the draft");
   const marks = isStored ? undefined : change.marks;
   return [
     ...timelines,
@@ -121,9 +124,11 @@ export function withTimeline(
 /** Returns the message's id, or null if the draft shows nothing and so is not stored. */
 function storeDraft(change: Change, outcome: Outcome): string | null {
   closeDraft(change, outcome);
-  const draft = stored(change.draft, "the draft");
+  const draft = mustExist(change.draft, "the draft");
   if (!hasOutput(draft.parts)) return null;
-  addMessage(change, (position) => settleDraft(draft, outcome, position), { marks: change.marks });
+  addMessage(change, (position) => finalizeDraft(draft, outcome, position), {
+    marks: change.marks,
+  });
   anchorStepCut(change);
   change.head.lastAssistantAt = change.now;
   return draft.id;

@@ -11,8 +11,8 @@ import { openTurn, toolPartsOf } from "../session/open-turn.ts";
 import type { Run } from "../session/turn.ts";
 import { endTurn } from "./ending.ts";
 import { append } from "./output.ts";
-import { retriesFailedRun } from "./retries.ts";
-import { endsAtStepLimit, retriesRefusedRun } from "./steps.ts";
+import { tryRetryFailedRun } from "./retries.ts";
+import { failIfAtStepLimit, trySmallerPrompt } from "./steps.ts";
 import { restartRun, startWaiting } from "./turns.ts";
 
 /** Ends a run. Its turn then completes, fails, waits, or runs again. */
@@ -21,14 +21,14 @@ export function finishRun(change: Change, report: Report<"finish">): void {
   const turn = openTurn(change);
   const { run, attempt } = turn;
   const failure = failureOf(report, run);
-  if (failure && retriesRefusedRun(change, failure)) {
+  if (failure && trySmallerPrompt(change, failure)) {
     restartRun(change);
     return;
   }
   const hasTasks =
     toolPartsOf(change).some((part) => !isSettled(part)) && blockingTasks(change).length > 0;
-  if (failure && !hasTasks && retriesFailedRun(change, failure)) return;
-  if (report.again && !failure && endsAtStepLimit(change)) return;
+  if (failure && !hasTasks && tryRetryFailedRun(change, failure)) return;
+  if (report.again && !failure && failIfAtStepLimit(change)) return;
   const mayGoOn =
     !failure && run.finishReason !== "length" && run.finishReason !== "content-filter";
   if (mayGoOn) {
@@ -42,8 +42,8 @@ export function finishRun(change: Change, report: Report<"finish">): void {
     return;
   }
   const firstRefusal = failure?.promptRefused ? attempt.prompt.refusal?.failure : undefined;
-  const why = firstRefusal ?? failure ?? (isSilent(change) ? EMPTY_REPLY : undefined);
-  endTurn(change, why ? "failed" : "completed", why);
+  const error = firstRefusal ?? failure ?? (isSilent(change) ? EMPTY_REPLY : undefined);
+  endTurn(change, error ? "failed" : "completed", error);
 }
 
 const EMPTY_REPLY: Failure = { code: "empty_reply", message: "The model gave no answer." };

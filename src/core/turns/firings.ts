@@ -27,7 +27,7 @@ export function readyToFire(change: Change, scheduleId: string): ScheduleRecord 
   return undefined;
 }
 
-/** Starts the turn and moves the schedule on, in one commit. Firings that were missed become this one. */
+/** Starts the turn and moves the schedule on, in one commit. Several missed firings count as one. */
 export function fireSchedule(change: Change, scheduleId: string): void {
   const record = readyToFire(change, scheduleId);
   if (!record) return;

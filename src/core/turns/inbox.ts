@@ -6,7 +6,7 @@ import { addScheduleJob, scheduleJob } from "../schedules/schedules.ts";
 import type { Change } from "../session/change.ts";
 import { hasItemsAhead, type InboxItem, inboxItems, removeFromInbox } from "../session/inbox.ts";
 import { toolPartsOf } from "../session/open-turn.ts";
-import { type QueuedInput, stored } from "../session/records.ts";
+import { mustExist, type QueuedInput } from "../session/records.ts";
 import { isTask, type Wait } from "../session/waits.ts";
 import { waitsOnlyForTasks } from "../view/waits.ts";
 import { interruptTurn } from "./ending.ts";
@@ -26,7 +26,7 @@ export function takeNext(change: Change): void {
   const { head } = change;
   if (head.hold) storeQueuedInputs(change);
   const phase = head.turn?.phase;
-  if (phase?.name === "waiting") resumeOrMakeWay(change);
+  if (phase?.name === "waiting") resumeOrYield(change);
   if (phase?.name === "backing-off") resumeAfterBackOff(change, phase.until);
   if (head.turn || head.crash) return;
   const item = head.inbox.find((candidate) => mayStart(change, candidate));
@@ -48,7 +48,7 @@ export function submitInput(change: Change, queued: QueuedInput, whenBusy: WhenB
 }
 
 /** A waiting turn runs again once no wait is blocking (E5). To take a steer, it leaves its tasks in the background (G6). */
-function resumeOrMakeWay(change: Change): void {
+function resumeOrYield(change: Change): void {
   const blocking = change.records.waits.withStatus("blocking");
   const isSteered = inboxItems(change.head, "input").some(
     ({ steersTurnId }) => steersTurnId === change.head.turn?.id,
@@ -56,7 +56,7 @@ function resumeOrMakeWay(change: Change): void {
   if (blocking.length === 0 || (isSteered && blocking.every(isTask))) {
     for (const wait of blocking.filter(isTask)) moveTaskToBackground(change, wait);
     resumeTurn(change);
-  } else if (mustMakeWay(change, blocking)) interruptTurn(change, null);
+  } else if (mustYieldToInbox(change, blocking)) interruptTurn(change, null);
 }
 
 function resumeTurn(change: Change): void {
@@ -70,7 +70,7 @@ function resumeTurn(change: Change): void {
  * Whether a waiting turn must end, with its waits in the background, so that the next item in the inbox can
  * start (O3, W3).
  */
-function mustMakeWay(change: Change, blocking: Wait[]): boolean {
+function mustYieldToInbox(change: Change, blocking: Wait[]): boolean {
   const [next] = change.head.inbox;
   const policies = blocking.map(({ kind }) => WAIT_POLICIES[kind]);
   if (policies.some(({ onInterrupt }) => onInterrupt === "cancel")) return false;
@@ -84,7 +84,7 @@ function mustMakeWay(change: Change, blocking: Wait[]): boolean {
 
 function mayStart(change: Change, item: InboxItem): boolean {
   const { head, records } = change;
-  // During a hold, only a person's decision lets the agent speak (O5).
+  // During a takeover, only a person's decision can start a turn (O5).
   if (head.hold) {
     return (
       item.kind === "wait" && records.waits.get(item.waitId)?.decision?.decidedBy !== undefined
@@ -108,7 +108,7 @@ function start(change: Change, item: InboxItem): void {
   switch (item.kind) {
     case "wait":
       removeFromInbox(change.head, "wait", item.waitId);
-      startWaitTurn(change, stored(change.records.waits.get(item.waitId), "a wait"));
+      startWaitTurn(change, mustExist(change.records.waits.get(item.waitId), "a wait"));
       break;
     case "input": {
       const queued = queuedInput(change, item.inputId);

@@ -33,7 +33,7 @@ export interface InputBody {
   to?: "staff" | "agent";
 }
 
-/** The command's id becomes the message's (T1). */
+/** Accepts an input, and starts or queues its turn. The command's id becomes the message's id (T1). */
 export function send(
   change: Change,
   body: InputBody & { reply?: boolean; whenBusy?: WhenBusy; whenCrashed?: "reject" | "keep" },
@@ -48,7 +48,7 @@ export function send(
     addStaffNote(change, input);
     return { messageId: id, turnId: null };
   }
-  personWrote(change);
+  onPersonMessage(change);
   // During a takeover, a customer's message needs attention until staff reply to the customer.
   if (head.hold && !to) head.hasUnansweredCustomer = role === "customer" || undefined;
   if (body.reply === false || head.hold) {
@@ -59,20 +59,18 @@ export function send(
   const turnId = change.newId();
   const queued = { input: { ...input, turnId }, ...senderOf(change, user, body) };
   if (head.crash) {
-    // A customer has no other way to recover (O2).
-    const keeps = body.whenCrashed === "keep" || role === "customer";
-    if (!keeps) refuse("recovery_needed", "Revert, continue or keep first.");
+    // A customer cannot revert or continue after a crash, so their send keepsMemory memory as it is (O2).
+    const keepsMemory = body.whenCrashed === "keep" || role === "customer";
+    if (!keepsMemory) refuse("recovery_needed", "Revert, continue or keep first.");
     keep(change);
   }
-  // Whatever was in the inbox before a crash would start first, so the session is not free.
+  // After a crash the inbox may have items that start first, so the session can be busy with no open turn.
   const isBusy = head.turn !== null || hasItemsAhead(head);
   if (isBusy && whenBusy === "reject") refuse("busy", "A turn is in progress.");
-  // If the turn waits only for tasks, the end of the commit decides whether it makes way.
-  if (
-    head.turn &&
-    (whenBusy === "interrupt" ||
-      (isWaiting(head) && !change.records.waits.withStatus("blocking").every(isTask)))
-  ) {
+  // If the turn waits only for tasks, the end of the commit decides whether it yields to this input.
+  const waitsForUser =
+    isWaiting(head) && !change.records.waits.withStatus("blocking").every(isTask);
+  if (head.turn && (whenBusy === "interrupt" || waitsForUser)) {
     // An instruction to the agent is no answer to an open approval, so that stays open.
     interruptTurn(change, to === "agent" ? null : user);
   }
@@ -80,7 +78,10 @@ export function send(
   return { messageId: id, turnId };
 }
 
-/** The model is told who is staff, and a guest's claims are known only while they write (M6). */
+/**
+ * Records a guest's id now, because their token's claims are not available later. The model is told who is
+ * staff (M6).
+ */
 function noteGuest({ head }: Change, userId: string): void {
   const { team } = head;
   if (!team || userId === creatorOf(head) || team.guestIds?.includes(userId)) return;
@@ -88,7 +89,7 @@ function noteGuest({ head }: Change, userId: string): void {
 }
 
 /** A person's message refills the budget of unattended firings, and ends the schedules that waited for it. */
-function personWrote(change: Change): void {
+function onPersonMessage(change: Change): void {
   change.head.unattendedFirings = 0;
   removeSchedules(change, ({ cancelOnReply }) => cancelOnReply === true);
 }

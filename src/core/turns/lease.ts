@@ -5,7 +5,7 @@ import type { Report, ReportResults } from "../protocol/reports.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { type Lease, liveEpoch } from "../session/head.ts";
 
-/** Puts the run that just started up for a claim. A resident runner keeps its token. */
+/** Lets a remote runner claim the run that just started. A resident runner keeps its token. */
 export function offerRun(change: Change): void {
   const { head, settings, now } = change;
   if (!settings.remote) {

@@ -5,14 +5,14 @@ import { jsonBytes } from "../protocol/json.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { addToInbox, inboxItems, removeFromInbox } from "../session/inbox.ts";
-import { type QueuedInput, stored } from "../session/records.ts";
+import { mustExist, type QueuedInput } from "../session/records.ts";
 import { shownInput } from "../view/queue.ts";
 import { addInput } from "./turns.ts";
 
 // The inputs in the inbox, which users see as the queue.
 
 export function queuedInput({ records }: SessionData, inputId: string): QueuedInput {
-  return stored(records.inputs.get(inputId), "a queued input");
+  return mustExist(records.inputs.get(inputId), "a queued input");
 }
 
 export function enqueue(change: Change, queued: QueuedInput, steersTurnId?: string): void {
@@ -56,7 +56,7 @@ export function withdrawInput(change: Change, inputId: string): void {
   inputs.delete(inputId);
 }
 
-/** During a hold, queued inputs join the transcript and start no turn (O5). */
+/** During a takeover, queued inputs join the transcript and start no turn (O5). */
 export function storeQueuedInputs(change: Change): void {
   for (const { inputId } of inboxItems(change.head, "input")) {
     const { input } = queuedInput(change, inputId);

@@ -7,18 +7,21 @@ import type { Actor } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { isRunLive, isSameMemory, liveEpoch } from "../session/head.ts";
 import { openTurn, turnRecord } from "../session/open-turn.ts";
-import { stored } from "../session/records.ts";
-import { type Crash, newProgress } from "../session/turn.ts";
+import { mustExist } from "../session/records.ts";
+import { type Crash, newCarryOver } from "../session/turn.ts";
 import { endAttempt, endTurn } from "./ending.ts";
 import { offerRun } from "./lease.ts";
-import { continueAttempt, tellWhatChanged } from "./turns.ts";
+import { startNextAttempt, tellWhatChanged } from "./turns.ts";
 
 const RUN_LOST = "The session restarted while it was replying.";
 const LEASE_LAPSED = "The runner stopped responding.";
 const STALLED = { code: "stalled", message: "The reply was silent for too long." };
 const UNCLAIMED = { code: "runner_error", message: "No runner claimed the turn in time." };
 
-/** What, if anything, has become of the runner. `heldEpoch` is the run this instance holds (C2). */
+/**
+ * What is wrong with the runner, or null. `heldEpoch` is the epoch of the run that this instance is executing
+ * (C2).
+ */
 export function runnerProblem(
   session: SessionData,
   heldEpoch: number | null,
@@ -34,8 +37,8 @@ export function runnerProblem(
 }
 
 /**
- * Time inside a tool does not count, and nor does waiting for memory. A call that runs unasked is a running
- * effect (T6).
+ * Time inside a tool is not a stall, and nor is waiting for the memory budget. An unannounced call shows as a
+ * running effect (T6).
  */
 function isStalled(session: SessionData): boolean {
   if (session.now - session.outputAt < session.settings.limits.stallMs) return false;
@@ -45,20 +48,23 @@ function isStalled(session: SessionData): boolean {
 
 /** Runs on the alarm and before anything else that touches the session. */
 export function checkRunner(change: Change, heldEpoch: number | null): void {
-  const trouble = runnerProblem(change, heldEpoch);
-  if (trouble === "lost") crash(change, RUN_LOST);
-  else if (trouble === "lapsed") lapse(change);
-  else if (trouble !== null) endTurn(change, "failed", trouble === "stalled" ? STALLED : UNCLAIMED);
+  const problem = runnerProblem(change, heldEpoch);
+  if (problem === "lost") crash(change, RUN_LOST);
+  else if (problem === "lapsed") onLeaseExpired(change);
+  else if (problem !== null) endTurn(change, "failed", problem === "stalled" ? STALLED : UNCLAIMED);
 }
 
-/** A runner's death costs nothing if it was not answering and the base holds all that it knew. */
-function lapse(change: Change): void {
+/**
+ * Handles an expired lease. No recovery is needed if the runner was not answering and memory equals the base
+ * snapshot.
+ */
+function onLeaseExpired(change: Change): void {
   const { head } = change;
   const unclaimed = head.lease?.claimBy !== null;
   head.lease = null;
   if (!head.turn) {
     const lostMemory = !head.crash && !isSameMemory(head.memory, head.base);
-    if (lostMemory) needRecovery(change, { reason: LEASE_LAPSED, turn: null });
+    if (lostMemory) requestRecovery(change, { reason: LEASE_LAPSED, turn: null });
   } else if (isRunLive(head)) {
     const { before } = turnRecord(change, head.turn.id);
     if (unclaimed && isSameMemory(before, head.base)) offerRun(change);
@@ -78,17 +84,17 @@ function crash(change: Change, reason: string): void {
   } = openTurn(change);
   const { id, retries, hasUnannouncedCall, isUnattended } = progress;
   endAttempt(change, "crashed");
-  const inBudget =
+  const hasRetriesLeft =
     retries < limits.retries && turnRecord(change, id).turn.attempts < limits.attempts;
-  if ((autoContinue || isUnattended) && inBudget && !hasUnannouncedCall && !actsUnasked) {
+  if ((autoContinue || isUnattended) && hasRetriesLeft && !hasUnannouncedCall && !actsUnasked) {
     change.logLines.push({ event: "crash", turnId: id, reason, recovery: "continue" });
-    continueAttempt(change, { ...progress, retries: retries + 1 });
+    startNextAttempt(change, { ...progress, retries: retries + 1 });
   } else {
-    needRecovery(change, { reason, turn: progress });
+    requestRecovery(change, { reason, turn: progress });
   }
 }
 
-function needRecovery(change: Change, crash: Crash): void {
+function requestRecovery(change: Change, crash: Crash): void {
   const { head } = change;
   const { reason } = crash;
   const turn = crash.turn ? { turnId: crash.turn.id } : {};
@@ -123,7 +129,7 @@ export function continueTurn(change: Change, _body: unknown, { role }: Actor): {
   const { id, retries, hasUnannouncedCall } =
     crash.turn ?? refuse("failed_precondition", "No turn was cut off. Revert or keep.");
   endRecovery(change);
-  continueAttempt(change, { ...newProgress(id, false), retries, hasUnannouncedCall });
+  startNextAttempt(change, { ...newCarryOver(id, false), retries, hasUnannouncedCall });
   return { turnId: id };
 }
 
@@ -139,9 +145,11 @@ function resumeLastTurn(change: Change): { turnId: string } {
   if (!turn || (turn.outcome !== "failed" && turn.outcome !== "stopped"))
     refuse("failed_precondition", "The last turn did not crash, fail or get stopped.");
   if (head.hold) refuse("busy", "A person has taken this session over.");
-  const input = records.entries.get(stored(records.entries.find(turn.inputId), "an input")).message;
+  const input = records.entries.get(
+    mustExist(records.entries.find(turn.inputId), "an input"),
+  ).message;
   if (input?.erased) refuse("failed_precondition", "That input was erased.");
   tellWhatChanged(change);
-  continueAttempt(change, newProgress(turn.id, false));
+  startNextAttempt(change, newCarryOver(turn.id, false));
   return { turnId: turn.id };
 }

@@ -9,7 +9,8 @@ import { turnRecord } from "../session/open-turn.ts";
 import { isOpen, isTask, type TaskWait } from "../session/waits.ts";
 import { startResultTurn } from "./turns.ts";
 
-// The result of a task in the background starts a turn of its own. That turn waits as a firing does (W3).
+// The result of a task in the background starts a turn of its own. Like a schedule's firing, that turn waits
+// until the session is free (W3).
 
 /** The tasks of this one's step whose results are in the inbox, or none while one of that step is still open. */
 export function resultsToReport(session: SessionData, waitId: string): TaskWait[] {

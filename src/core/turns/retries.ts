@@ -9,8 +9,8 @@ import type { Failure } from "../protocol/reports.ts";
 import type { Part } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { inboxItems } from "../session/inbox.ts";
-import { emitOutput, isAnnounced, openTurn } from "../session/open-turn.ts";
-import { stored } from "../session/records.ts";
+import { announcesTool, emitOutput, openTurn } from "../session/open-turn.ts";
+import { mustExist } from "../session/records.ts";
 import { endTurn } from "./ending.ts";
 import { releaseRun } from "./lease.ts";
 import { startRun } from "./turns.ts";
@@ -24,7 +24,10 @@ const LONGEST_WAIT_SHARE = 1 / 12;
 
 const BACK_OFF_JOB = "back-off";
 
-/** Sets the time of the next try, or fails the turn if none is left. A short wait keeps a run that is alive. */
+/**
+ * Sets the time of the next try, or fails the turn if none is left. With `keepsRun`, the live run stays alive
+ * through a short wait.
+ */
 export function backOff(change: Change, given: Failure, { keepsRun }: { keepsRun: boolean }): void {
   const { now } = change;
   const turn = openTurn(change);
@@ -40,7 +43,7 @@ export function backOff(change: Change, given: Failure, { keepsRun }: { keepsRun
     Math.max(Math.min(FIRST_WAIT_MS * 2 ** count, longest), failure.retryAfterMs ?? 0),
   );
   const until = now + waitMs;
-  if (endsIfTooLate(change, until)) return;
+  if (failIfPastRetryBudget(change, until)) return;
   change.logLines.push({ event: "step-retry", turnId: turn.id, waitMs, cause: failure.cause });
   if (keepsRun && (waitMs < FIXED_LIMITS.pauseMs || turn.run.runningCalls.length > 0)) {
     turn.phase = { name: "retrying", until };
@@ -52,10 +55,10 @@ export function backOff(change: Change, given: Failure, { keepsRun }: { keepsRun
   addJob(change, BACK_OFF_JOB, { kind: "back-off" }, until);
 }
 
-/** For the end of each commit, while the turn backs off. */
+/** Runs at the end of each commit while the turn backs off. Starts the next run once `until` has come. */
 export function resumeAfterBackOff(change: Change, until: number): void {
   const isDue = change.now >= until;
-  if (!isDue && !endsIfTooLate(change, until)) return;
+  if (!isDue && !failIfPastRetryBudget(change, until)) return;
   removeJob(change, BACK_OFF_JOB);
   if (isDue) startRun(change);
 }
@@ -66,22 +69,27 @@ export function retryWaitMs({ head, now }: SessionData): number {
   return phase?.name === "retrying" ? Math.max(0, phase.until - now) : 0;
 }
 
-function endsIfTooLate(change: Change, until: number): boolean {
-  const { since, failure } = stored(openTurn(change).attempt.retry, "a retry");
+function failIfPastRetryBudget(change: Change, until: number): boolean {
+  const { since, failure } = mustExist(openTurn(change).attempt.retry, "a retry");
   if (until <= since + retryBudgetMs(change)) return false;
   endTurn(change, "failed", failure);
   return true;
 }
 
-/** A person who has written waits behind the turn, so it then gets no longer than theirs would. */
+/**
+ * An unattended turn gets the shorter limit once an input is queued, because a person is then waiting for it.
+ */
 function retryBudgetMs(session: SessionData): number {
   const { retryMs, unattendedRetryMs } = session.settings.limits;
   const isAwaited = !openTurn(session).isUnattended || inboxItems(session.head, "input").length > 0;
   return isAwaited ? retryMs : unattendedRetryMs;
 }
 
-/** For a run that a temporary failure has ended. Returns whether that is dealt with, by a retry or by failing the turn. */
-export function retriesFailedRun(change: Change, failure: Failure): boolean {
+/**
+ * Retries a run that a temporary failure ended, or fails the turn if time is up. Returns false if the step is
+ * not safe to retry, or the failure is not temporary.
+ */
+export function tryRetryFailedRun(change: Change, failure: Failure): boolean {
   const { settings, draft } = change;
   const { run, isUnattended } = openTurn(change);
   if (!failure.temporary) return false;
@@ -100,12 +108,12 @@ export function retriesFailedRun(change: Change, failure: Failure): boolean {
   return true;
 }
 
-/** Whether making this part's step again could repeat a call that the session cannot hold back (R10). */
+/** Whether making this part's step again could repeat a call that the session cannot block (R10). */
 function mayHaveActed(session: SessionData, part: Part): boolean {
   if (session.settings.actsUnasked) return true;
   if (!isToolPart(part)) return false;
   return (
     part.providerExecuted === true ||
-    (part.state !== "input-streaming" && !isAnnounced(session, part))
+    (part.state !== "input-streaming" && !announcesTool(session, part))
   );
 }

@@ -12,7 +12,12 @@ import type { Receipt } from "../protocol/types.ts";
 import type { Change } from "../session/change.ts";
 import type { Head, Memory } from "../session/head.ts";
 import { inboxItems } from "../session/inbox.ts";
-import { type Link, type ReceiptRecord, type SnapshotRecord, stored } from "../session/records.ts";
+import {
+  type Link,
+  mustExist,
+  type ReceiptRecord,
+  type SnapshotRecord,
+} from "../session/records.ts";
 import { briefReceipt, fileItem, receiptId, receiptPage } from "../view/receipts.ts";
 import { followSwitch } from "../view/title.ts";
 import { endAttempt } from "./ending.ts";
@@ -24,7 +29,10 @@ export type Target = SnapshotRecord | (Omit<SnapshotRecord, "snapshot"> & { snap
 /** `recovery` is the revert to the base after a crash. */
 type Reason = "revert" | "recovery" | "edit" | "switch";
 
-/** A dry run does all of it and is rolled back, so its receipt cannot differ (S2 to S4). */
+/**
+ * Reverts to a snapshot. A dry run does the same work and is rolled back, so its receipt is identical (S2 to
+ * S4).
+ */
 export function revert(
   change: Change,
   body: { snapshotId?: string; dryRun?: boolean; ifSeq?: number; after?: string },
@@ -52,7 +60,7 @@ export function mayWriterRevert({ crash, writerUndoId }: Head, snapshotId?: stri
   return snapshotId === undefined || crash !== null || snapshotId === writerUndoId;
 }
 
-/** For an edit or a regeneration, which go back to a memory that no snapshot need hold. */
+/** Reverts for an edit or a regeneration. Their target memory may have no snapshot. */
 export function revertToMemory(change: Change, memory: Memory): Receipt {
   if (!canRestore(change, memory)) {
     refuse(
@@ -77,8 +85,8 @@ export function restore(change: Change, target: Target, reason: Reason): Receipt
   const plan = currentPlan(change);
   const { workspace } = head.memory;
   const move = moveMemory(change, memory, cause);
-  const keepsPeoplesFiles = reason === "edit" || reason === "recovery";
-  const files = moveWorkspace(change, workspace, keepsPeoplesFiles);
+  const keepsUserEdits = reason === "edit" || reason === "recovery";
+  const files = moveWorkspace(change, workspace, keepsUserEdits);
   const { keptThrough, forgotten, restored, replaced } = move;
   markForgottenEffects(change, move);
   const forgottenIds = new Set(forgotten.map(({ messageId }) => messageId));
@@ -132,15 +140,15 @@ export function restore(change: Change, target: Target, reason: Reason): Receipt
 }
 
 /**
- * If the target is what an earlier revert left, marks that revert as undone and returns its receipt's
- * id. A revert that it had undone then holds again, and so on back (B2).
+ * If the target is an earlier revert's undo snapshot, marks that revert as undone and returns its receipt's
+ * id. If that revert had itself undone another, the other is in force again, and so on (B2).
  */
 function markUndone({ records }: Change, target: Target): string | undefined {
   if (target.snapshot && target.isBranchEnd)
     records.snapshots.add({ ...target, isBranchEnd: false });
   let isUndone = true;
   for (let id = target.receiptId; id !== undefined; isUndone = !isUndone) {
-    const receipt = stored(records.receipts.get(id), "a receipt");
+    const receipt = mustExist(records.receipts.get(id), "a receipt");
     if (isUndone === (receipt.undone === true)) break;
     records.receipts.put({ ...receipt, undone: isUndone || undefined });
     id = receipt.undid;

@@ -1,6 +1,6 @@
 import { anchorStepCut } from "../context/plan.ts";
 import { noteGiven } from "../context/summaries.ts";
-import { settleDraft } from "../fold/draft.ts";
+import { finalizeDraft } from "../fold/draft.ts";
 import { hasOutput } from "../fold/fold.ts";
 import { isSettled } from "../fold/tool-parts.ts";
 import { addMessage } from "../memory/entries.ts";
@@ -10,8 +10,8 @@ import type { Actor } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { inboxItems } from "../session/inbox.ts";
 import { openTurn, steeredTurnKey, toolPartsOf, turnRecord } from "../session/open-turn.ts";
-import { stored } from "../session/records.ts";
-import { announceVersion } from "../session/versions.ts";
+import { mustExist } from "../session/records.ts";
+import { emitVersions } from "../session/versions.ts";
 import { shownInput } from "../view/queue.ts";
 import { withTimeline } from "./ending.ts";
 import { queuedInput, withdrawInput } from "./queue.ts";
@@ -47,8 +47,8 @@ export function takeSteers(change: Change): void {
     const { input, user } = queuedInput(change, inputId);
     withdrawInput(change, inputId);
     addSteer(change, input);
-    const lead = { userId: user.id, fingerprint: null, result: turnId };
-    change.records.commands.add(steeredTurnKey(sentTurnId), lead);
+    const redirect = { userId: user.id, fingerprint: null, result: turnId };
+    change.records.commands.add(steeredTurnKey(sentTurnId), redirect);
   }
   if (isSplit) openDraft(change, turnRecord(change, turnId).turn);
   // What the attempt was given now ends with the steer (M8).
@@ -68,15 +68,15 @@ export function addSteer(change: Change, input: Input, editOf?: string): void {
 /** Stores the draft as a whole message, unless it shows nothing yet. Returns whether it did. */
 function endReply(change: Change): boolean {
   const { attempt, run } = openTurn(change);
-  const draft = stored(change.draft, "the draft");
+  const draft = mustExist(change.draft, "the draft");
   if (!hasOutput(draft.parts)) return false;
-  const { position } = addMessage(change, (at) => settleDraft(draft, "completed", at), {
+  const { position } = addMessage(change, (at) => finalizeDraft(draft, "completed", at), {
     marks: change.marks,
   });
   const record = turnRecord(change, openTurn(change).id);
   change.records.turns.put({ ...record, timelines: withTimeline(change, "steered", true) });
   change.emit({ type: "reply-ended", messageId: draft.id, position });
-  announceVersion(change, { position });
+  emitVersions(change, { position });
   anchorStepCut(change);
   change.head.lastAssistantAt = change.now;
   attempt.earlierMessageIds = [...(attempt.earlierMessageIds ?? []), draft.id];

@@ -35,7 +35,7 @@ export function answerStep(change: Change, report: Report<"step">): StepAnswer {
   if (!isRunLive(change.head)) return END;
   if (retryWaitMs(change) > 0) return PAUSE;
   if (turn.phase.name === "retrying") turn.phase = { name: "running" };
-  if (endsAtStepLimit(change)) return END;
+  if (failIfAtStepLimit(change)) return END;
   const isFromMemory = prompt === "memory" && !turn.attempt.prompt.refusal?.trial;
   if (isFromMemory) tellChangedFiles(change);
   markFilesSeen(change);
@@ -47,7 +47,8 @@ function prepareStep(change: Change, number: number | undefined): StepAnswer {
   // One of the AI SDK's async tools may still be running, and must not be cut or parted from its call.
   if (run.runningCalls.length === 0) {
     takeSteers(change);
-    // The runner holds every step of its run, however few the prompt has (R1).
+    // The runner keeps all of its run's steps in memory, even those cut from the prompt. A new run frees them
+    // (R1).
     if (replyBytesOf(change) - run.firstBytes > FIXED_LIMITS.runBytes) {
       restartRun(change);
       return END;
@@ -61,7 +62,7 @@ function prepareStep(change: Change, number: number | undefined): StepAnswer {
 }
 
 /** Fails the turn if it has made all the steps that it may (R6). Returns whether it has. */
-export function endsAtStepLimit(change: Change): boolean {
+export function failIfAtStepLimit(change: Change): boolean {
   const failure = stepLimitFailure(change, openTurn(change).steps);
   if (failure) endTurn(change, "failed", failure);
   return failure !== undefined;
@@ -82,10 +83,10 @@ export function nextStepOf(session: SessionData): { user: User; step: StepAdmiss
 }
 
 /**
- * For a runner that asks for no steps, and so can only end its run when the prompt is refused. If the
- * run said nothing, another one can try the next prompt (M2). Returns whether one should start.
+ * Handles a refused prompt for a runner that sends no `step` reports, and so has ended its run. If that run
+ * produced no output, a new run can try a smaller prompt (M2). Returns whether one should start.
  */
-export function retriesRefusedRun(change: Change, failure: Failure): boolean {
+export function trySmallerPrompt(change: Change, failure: Failure): boolean {
   const { attempt, run } = openTurn(change);
   const { promptRefused } = failure;
   if (!promptRefused || hasOutput(change.draft?.parts.slice(run.firstPart) ?? [])) return false;

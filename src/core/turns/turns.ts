@@ -12,9 +12,9 @@ import type { Change, SessionData } from "../session/change.ts";
 import { unfinishedTurnId } from "../session/head.ts";
 import { inboxItems, removeFromInbox } from "../session/inbox.ts";
 import { openTurn, toolPartsOf, turnRecord } from "../session/open-turn.ts";
-import { type QueuedInput, type Sender, stored, type TurnRecord } from "../session/records.ts";
-import { type Attempt, newProgress, type Run, type TurnProgress } from "../session/turn.ts";
-import { announceVersion } from "../session/versions.ts";
+import { mustExist, type QueuedInput, type Sender, type TurnRecord } from "../session/records.ts";
+import { type Attempt, newCarryOver, type Run, type TurnCarryOver } from "../session/turn.ts";
+import { emitVersions } from "../session/versions.ts";
 import { isOpen, isTask, type TaskWait, type Wait } from "../session/waits.ts";
 import { offerRun, releaseRun } from "./lease.ts";
 
@@ -47,7 +47,7 @@ export function addInput(
     { during: input.steer ? undefined : unfinishedTurnId(change.head), firedAt },
   );
   change.emit({ type: "message", message });
-  if (editOf !== undefined) announceVersion(change, message);
+  if (editOf !== undefined) emitVersions(change, message);
 }
 
 /** Starts the turn of a new input. */
@@ -98,7 +98,7 @@ export function startWaitTurn(change: Change, wait: Wait): string {
 
 /** Starts the turn in which the model gets the results of tasks from the background, as whoever made their calls (W3). */
 export function startResultTurn(change: Change, waits: TaskWait[]): string {
-  const first = stored(waits[0], "a result");
+  const first = mustExist(waits[0], "a result");
   const { turn, user, metadata, traceparent } = turnRecord(change, first.turnId);
   // All that a child does belongs to the call that delegated to it (X2).
   const sender = { user, metadata, traceparent: change.head.parent && traceparent };
@@ -114,7 +114,10 @@ export function startResultTurn(change: Change, waits: TaskWait[]): string {
   return turnId;
 }
 
-/** After a revert, a fork or an import, the next turn begins with notes on what memory has wrong. */
+/**
+ * After a revert, a fork or an import, the next turn begins with notes on what has changed outside the
+ * agent's memory.
+ */
 export function tellWhatChanged(change: Change, resumedWaitIds: string[] = []): void {
   tellForgottenEffects(change);
   tellChangedFiles(change);
@@ -142,17 +145,17 @@ function openNewTurn(
     startedAt: change.now,
   };
   head.statePinned = true;
-  startAttempt(change, { turn, ...origin, ...sender }, newProgress(turnId, isUnattended));
+  startAttempt(change, { turn, ...origin, ...sender }, newCarryOver(turnId, isUnattended));
 }
 
 /**
  * Starts another attempt at a turn that crashed, failed or was stopped. It begins with the tasks that a crash
  * cut off (G2), and with one approved call that had not started (E15).
  */
-export function continueAttempt(change: Change, progress: TurnProgress): void {
+export function startNextAttempt(change: Change, progress: TurnCarryOver): void {
   const { head, records } = change;
   const waits = inboxItems(head, "wait").flatMap(({ waitId, crashedTurnId }) =>
-    crashedTurnId === progress.id ? stored(records.waits.get(waitId), "a wait") : [],
+    crashedTurnId === progress.id ? mustExist(records.waits.get(waitId), "a wait") : [],
   );
   // The AI SDK runs only the approved calls of the last step, so any further ones get turns of their own.
   const [wait] = waits;
@@ -173,8 +176,8 @@ export function continueAttempt(change: Change, progress: TurnProgress): void {
   if (tasks.some(isOpen)) startWaiting(change);
 }
 
-/** The attempt is counted, and its message has an id, before anything runs (T2, C4). */
-function startAttempt(change: Change, record: TurnRecord, progress: TurnProgress): void {
+/** Counts the attempt and gives its message an id before anything runs (T2, C4). */
+function startAttempt(change: Change, record: TurnRecord, progress: TurnCarryOver): void {
   const { error: _error, finishReason: _reason, endedAt: _endedAt, ...earlier } = record.turn;
   const turn: Turn = { ...earlier, outcome: null, attempts: earlier.attempts + 1 };
   const attempt: Attempt = {

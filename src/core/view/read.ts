@@ -21,7 +21,7 @@ import { WHOLE } from "../session/context.ts";
 import { statusOf } from "../session/head.ts";
 import { inboxItems } from "../session/inbox.ts";
 import { turnIdFor, turnRecord } from "../session/open-turn.ts";
-import { stored } from "../session/records.ts";
+import { mustExist } from "../session/records.ts";
 import { withVersions } from "../session/versions.ts";
 import type { Wait } from "../session/waits.ts";
 import { summaryOf } from "../session/workspace.ts";
@@ -49,7 +49,7 @@ export function viewOf(session: SessionData, caller: Caller): View {
 function unfilteredView(session: SessionData, caller: Caller, role: Role): View {
   const { head, records, seq } = session;
   const page = pageOf(session, caller);
-  const base = stored(records.snapshots.get(head.base.snapshotId), "the base").snapshot;
+  const base = mustExist(records.snapshots.get(head.base.snapshotId), "the base").snapshot;
   const others = page.snapshots.filter(({ id }) => id !== base.id);
   return {
     id: head.id,
@@ -96,7 +96,7 @@ export function pageOf(
   const isLarge = drafts.length > 0 && session.draftBytes > pageBytes;
   const { items, hasMore } = isLarge ? fitRoom(links, room, pageBytes) : fitPage(links, room);
   const settled = items.map(({ position }) =>
-    stored(records.entries.get(position).message, "a message"),
+    mustExist(records.entries.get(position).message, "a message"),
   );
   const messages: Message[] = [...withVersions(records, settled.reverse()), ...drafts];
   const ids = messages.map(({ id }) => id);
@@ -116,14 +116,14 @@ function parkedApprovalsOf(session: SessionData, caller: Caller): Approval[] {
     .withStatus("background")
     .filter(({ kind }) => kind === "approval")
     .map((wait) => {
-      const call = toolCallOf(stored(wait.saved, "a saved call").part);
+      const call = toolCallOf(mustExist(wait.saved, "a saved call").part);
       return parkedApprovalOf(session, wait, mayDecide(session, caller, call));
     });
 }
 
 /** An approval that waits in the background, as readers see it. */
 export function parkedApprovalOf(session: SessionData, wait: Wait, canDecide: boolean): Approval {
-  const { part, savedAt } = stored(wait.saved, "a saved call");
+  const { part, savedAt } = mustExist(wait.saved, "a saved call");
   const details = {
     call: toolCallOf(part),
     messageId: wait.messageId,
@@ -187,6 +187,6 @@ export function effectsOf(
 ): { effects: Effect[]; hasMore: boolean } {
   if (before !== undefined && !records.effects.get(before)) missing("effect");
   const { items, hasMore } = fitPage(records.effects.before(before, pageItems + 1), pageItems);
-  const effects = items.map(({ id }) => stored(records.effects.get(id), "an effect").effect);
+  const effects = items.map(({ id }) => mustExist(records.effects.get(id), "an effect").effect);
   return { effects: effects.reverse(), hasMore };
 }

@@ -4,7 +4,7 @@ import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Input, Receipt } from "../protocol/types.ts";
 import type { PathChange } from "../protocol/workspace.ts";
 import type { SessionData } from "../session/change.ts";
-import { type ReceiptRecord, stored } from "../session/records.ts";
+import { mustExist, type ReceiptRecord } from "../session/records.ts";
 import { pick } from "./outside.ts";
 import { fitPage, fitRoom } from "./pages.ts";
 
@@ -63,7 +63,7 @@ function receiptWith(
     reason: record.isSwitch ? "switch" : record.snapshotId === null ? "edit" : "revert",
     discardedInputs: idsOf("input").map((id) => inputOf(session, id)),
     effects: idsOf("effect").map(
-      (id) => stored(session.records.effects.get(id), "an effect").effect,
+      (id) => mustExist(session.records.effects.get(id), "an effect").effect,
     ),
     files: items.flatMap(({ kind, id }) =>
       kind === "effect" || kind === "input" ? [] : { path: id.slice(1), change: kind },
@@ -89,7 +89,7 @@ export function receiptsOf(
   ) {
     const receipt = briefReceipt(
       session,
-      stored(records.receipts.get(receiptId(number)), "a receipt"),
+      mustExist(records.receipts.get(receiptId(number)), "a receipt"),
     );
     receipts.push(receipt);
     bytes += jsonBytes(receipt);
@@ -99,8 +99,8 @@ export function receiptsOf(
 
 export function inputOf({ records }: SessionData, id: string): Input {
   const position = records.entries.find(id);
-  if (position === undefined) return stored(records.inputs.get(id), "an input").input;
-  const message = stored(records.entries.get(position).message, "an input");
+  if (position === undefined) return mustExist(records.inputs.get(id), "an input").input;
+  const message = mustExist(records.entries.get(position).message, "an input");
   const rest = pick(message, "parts", "metadata", "to", "erased");
   return { id, turnId: message.turnId, author: message.author ?? "", ...rest };
 }

@@ -4,7 +4,7 @@ import type { Message } from "../protocol/types.ts";
 import { authorizeReader, type Caller } from "../session/access.ts";
 import type { SessionData } from "../session/change.ts";
 import type { ReaderKind } from "../session/head.ts";
-import { stored } from "../session/records.ts";
+import { mustExist } from "../session/records.ts";
 
 const CONTEXT_CHARS = 60;
 
@@ -117,7 +117,7 @@ function* messagesBefore(
     for (const { position, message } of records.entries.getAll(
       links.map((link) => link.position),
     )) {
-      yield stored(message, "a message");
+      yield mustExist(message, "a message");
       end = position;
     }
   }
