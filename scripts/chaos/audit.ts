@@ -102,7 +102,7 @@ export function auditPayments(payments: Payment[], effects: Effect[], findings: 
   }
 }
 
-async function allEffects(operator: Person): Promise<Effect[]> {
+export async function allEffects(operator: Person): Promise<Effect[]> {
   const effects: Effect[] = [];
   for (let page: Json = { hasMore: true }; page.hasMore; effects.unshift(...page.effects)) {
     page = await operator.query({ type: "effects", before: effects[0]?.id });
