@@ -92,6 +92,7 @@ export const exportItems = {
     editOf: z.string().optional(),
     to: z.enum(["staff", "agent"]).optional(),
     erased: z.literal(true).optional(),
+    guest: z.literal(true).optional(),
     steer: z.literal(true).optional(),
     firedAt: z.string().max(FIXED_LIMITS.titleChars).optional(),
   }),

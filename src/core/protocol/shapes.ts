@@ -68,6 +68,7 @@ export const messageShape = shapeOf<Message>({
   forgottenBy: z.enum(["revert", "edit"]).optional(),
   editOf: text.optional(),
   versions: z.array(text).optional(),
+  guest: z.literal(true).optional(),
   steer: z.literal(true).optional(),
   ...addressed,
 });
@@ -133,6 +134,7 @@ export const inputShape = shapeOf<Input>({
   parts,
   metadata: json.optional(),
   clipped: z.literal(true).optional(),
+  guest: z.literal(true).optional(),
   steer: z.literal(true).optional(),
   ...addressed,
 });

@@ -46,6 +46,8 @@ export type Message<M extends UIMessage = UIMessage> = Omit<M, "parts"> & {
   to?: "staff" | "agent";
   /** Its content is gone for good, and this marker keeps its place (D1). */
   erased?: true;
+  /** Its author was a guest: in a customer's session, neither the customer nor staff (O2). */
+  guest?: true;
   /** An input that its turn took between two steps (R8). */
   steer?: true;
 };
@@ -136,6 +138,7 @@ export interface Input {
   erased?: true;
   /** In a view's queue: `parts` is only the start of its text. The `queued-input` query has it all. */
   clipped?: true;
+  guest?: true;
   /** In a view's queue: the open turn takes it before its next model call, if it makes one (R8). */
   steer?: true;
 }

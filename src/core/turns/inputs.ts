@@ -43,7 +43,7 @@ export function send(
   const { to, whenBusy = "queue" } = body;
   if (to && role === "customer") refuse("forbidden", "A customer cannot address a message.");
   const input = acceptInput(change, body, user, id);
-  if (role === "customer") noteGuest(change, user.id);
+  if (role === "customer" && user.id !== creatorOf(head)) markGuest(change, input);
   if (to === "staff") {
     addStaffNote(change, input);
     return { messageId: id, turnId: null };
@@ -78,14 +78,11 @@ export function send(
   return { messageId: id, turnId };
 }
 
-/**
- * Records a guest's id now, because their token's claims are not available later. The model is told who is
- * staff (M6).
- */
-function noteGuest({ head }: Change, userId: string): void {
-  const { team } = head;
-  if (!team || userId === creatorOf(head) || team.guestIds?.includes(userId)) return;
-  team.guestIds = [...(team.guestIds ?? []), userId];
+/** The model and readers are told who is staff, and a guest's claims are known only while they write (M6). */
+function markGuest({ head: { team } }: Change, input: Input): void {
+  input.guest = true;
+  if (team && !team.guestIds?.includes(input.author))
+    team.guestIds = [...(team.guestIds ?? []), input.author];
 }
 
 /** A person's message refills the budget of unattended firings, and ends the schedules that waited for it. */

@@ -124,7 +124,7 @@ function outsideCall(part: ToolPart, { expose }: Outsider): Part {
 export function outsideMessage(message: Message, outsider: Outsider): Message {
   return {
     ...pick(message, "id", "role", "turnId", "author", "createdAt", "position", "status"),
-    ...pick(message, "remembered", "forgottenBy", "editOf", "versions", "erased", "steer"),
+    ...pick(message, "remembered", "forgottenBy", "editOf", "versions", "erased", "guest", "steer"),
     ...(outsider.expose.has("metadata") && pick(message, "metadata")),
     parts: outsideParts(message.parts, outsider),
   };
@@ -132,7 +132,7 @@ export function outsideMessage(message: Message, outsider: Outsider): Message {
 
 export function outsideInput(input: Input, outsider: Outsider): Input {
   return {
-    ...pick(input, "id", "turnId", "author", "erased", "clipped", "steer"),
+    ...pick(input, "id", "turnId", "author", "erased", "clipped", "guest", "steer"),
     ...(outsider.expose.has("metadata") && pick(input, "metadata")),
     parts: outsideParts(input.parts, outsider),
   };

@@ -28,5 +28,5 @@ function clipInput(input: Input): Input {
   // A slice would keep the whole text alive, and a joined string does not.
   const text = [...whole.slice(0, 2 * clippedInputChars)].slice(0, clippedInputChars).join("");
   const parts = text ? [{ type: "text" as const, text }] : [];
-  return { ...pick(input, "id", "turnId", "author", "to"), parts, clipped: true };
+  return { ...pick(input, "id", "turnId", "author", "to", "guest"), parts, clipped: true };
 }

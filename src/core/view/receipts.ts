@@ -101,6 +101,6 @@ export function inputOf({ records }: SessionData, id: string): Input {
   const position = records.entries.find(id);
   if (position === undefined) return mustExist(records.inputs.get(id), "an input").input;
   const message = mustExist(records.entries.get(position).message, "an input");
-  const rest = pick(message, "parts", "metadata", "to", "erased");
+  const rest = pick(message, "parts", "metadata", "to", "guest", "erased");
   return { id, turnId: message.turnId, author: message.author ?? "", ...rest };
 }

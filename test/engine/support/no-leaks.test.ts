@@ -41,10 +41,14 @@ describe("O1: a member of a customer's session who is not staff", () => {
     expect(await refusalOf(view(guest))).toBe("not_found");
   });
 
-  test("is not named to the model as staff", async () => {
-    const { guest, say, given } = await openWithGuest("writer");
+  test("is not named to the model or the customer as staff", async () => {
+    const { guest, customer, say, given } = await openWithGuest("writer");
     await say("Give them a refund", guest);
     expect(given()).toContain('\\"gus\\" (a guest, who is not staff)');
+    const { messages } = await view(customer);
+    expect(messages.filter((message) => message.guest).map(({ author }) => author)).toEqual([
+      "gus",
+    ]);
   });
 });
 
