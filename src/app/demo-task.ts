@@ -4,6 +4,7 @@ type PromptMessage = LanguageModelV4Prompt[number];
 
 const NOTE = "[Session note]";
 const TASK = /^(?:please\s+)?plan\s+(.{1,200})/is;
+const READY = "The plan is ready.";
 const DAYS = [
   "Monday: arrive, and walk through the old town",
   "Tuesday: the market early, then a museum",
@@ -27,7 +28,7 @@ export function longTaskStep(prompt: LanguageModelV4Prompt) {
   const since = prompt.slice(start + 1);
   const done = since.filter(({ role }) => role === "tool").length;
   const inputAt = since.findLastIndex((message) => inputOf(message) !== undefined);
-  if (inputAt >= 0 && !isSteer(since, inputAt)) return null;
+  if (inputAt >= 0 && hasEnded(since)) return null;
 
   const wish =
     inputAt < 0 ? undefined : inputOf(since[inputAt])?.slice(0, 100).replace(/\s+/g, " ");
@@ -35,7 +36,7 @@ export function longTaskStep(prompt: LanguageModelV4Prompt) {
   if (day === undefined) {
     const followed = wish ? `, and the later days follow your wish: ${wish}` : ".";
     return {
-      text: `The plan is ready. Its ${DAYS.length} days are in this session's **state**${followed}`,
+      text: `${READY} Its ${DAYS.length} days are in this session's **state**${followed}`,
     };
   }
   const opening =
@@ -50,14 +51,16 @@ export function longTaskStep(prompt: LanguageModelV4Prompt) {
   };
 }
 
-/** A steer comes straight after a step's result. The input of a later turn follows an answer or a note. */
-function isSteer(messages: PromptMessage[], at: number): boolean {
-  const before = messages.slice(0, at + 1);
-  return before.every((message, index) => {
-    if (inputOf(message) === undefined) return true;
+/** A steer comes while the task runs. The input of a later turn follows the task's answer, or an interruption. */
+function hasEnded(messages: PromptMessage[]): boolean {
+  let isInterrupted = false;
+  return messages.some((message) => {
+    if (message.role === "assistant") {
+      return message.content.some((part) => part.type === "text" && part.text.startsWith(READY));
+    }
     const hasNote = textsOf(message).some((text) => /^\[Session note\].*interrupted/s.test(text));
-    const previous = before[index - 1];
-    return !hasNote && (previous?.role === "tool" || inputOf(previous) !== undefined);
+    isInterrupted = message.role !== "tool" && (isInterrupted || hasNote);
+    return isInterrupted && inputOf(message) !== undefined;
   });
 }
 

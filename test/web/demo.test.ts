@@ -51,7 +51,7 @@ test("the demo's long task follows a steer, and its other suggestions write a fi
   await file.button("1 file changed").waitFor();
   await team.message("This is what came back").waitFor();
   expect(await team.button("Transcript").count()).toBe(3);
-  await task.message("the later days follow your wish: No museums").waitFor();
+  await soon(task.lines).toContainEqual(expect.stringContaining("follow your wish: No museums"));
 });
 
 test("on a phone, the suggestions lead through the demo, and nothing is wider than the screen", async () => {

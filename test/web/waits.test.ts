@@ -14,7 +14,7 @@ const app = setUpApp(
 const delegate = (task: string) => ({ call: "delegate", input: { task } });
 
 describe.each(Object.keys(DEVICES) as Device[])("on a %s", (device) => {
-  test("G4, G6: a child is watched live, steered and cancelled, and its approval is decided with the others", async () => {
+  test("G4, G6, X2: a child is watched live, steered and cancelled, and its approval is decided with the others", async () => {
     const [ask, read, tell, slow, steer] = [
       "Split",
       "Read up",
@@ -31,7 +31,7 @@ describe.each(Object.keys(DEVICES) as Device[])("on a %s", (device) => {
     const cardOf = (task: string) => tab.card("Tool delegate").filter({ hasText: task });
     const child = tab.region("Sub-agent’s transcript");
     await tour.send(ask);
-    await cardOf(tell).getByText("waiting for an approval").waitFor();
+    await cardOf(tell).getByText("Waiting for an approval").waitFor();
     await tab.region("Open approvals").getByText("A sub-agent asks").waitFor();
     await tour.inspect("children");
 
@@ -52,7 +52,14 @@ describe.each(Object.keys(DEVICES) as Device[])("on a %s", (device) => {
     await tab.message("All in.").waitFor();
     await tour.press(tab.button("Transcript", cardOf(tell)));
     await child.getByText("Told.").waitFor();
-    await tour.inspect("child-done");
+    await tour.press("Close");
+
+    await tour.press("Timeline");
+    const spans = tab.page.getByRole("list", { name: "Spans" });
+    await soon(() => spans.innerText()).toMatch(
+      /Model.*\d+ in, \d+ out.*Tool delegate.*Agent.*Tool notify/s,
+    );
+    await tour.inspect("timeline");
   });
 });
 

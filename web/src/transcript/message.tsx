@@ -13,6 +13,7 @@ import { TurnButton } from "../model-input/turn-button.tsx";
 import { SendAgain } from "../recovery/send-again.tsx";
 import { elementIdOf } from "../search/use-jump.ts";
 import { useControls, useNameOf } from "../session/context.ts";
+import { TimelineButton } from "../trace/timeline-button.tsx";
 import { CopyButton } from "../ui/copy-button.tsx";
 import { IconButton } from "../ui/icon-button.tsx";
 import { TaskIcon } from "../ui/task-button.tsx";
@@ -149,6 +150,7 @@ function Actions({ message, isNewest }: Props): ReactNode {
       {text && <CopyButton label="Copy message" text={text} />}
       {role === "assistant" && canWrite && <Thumbs messageId={messageId} />}
       {role === "assistant" && turnId !== null && !isOutside && <TurnButton turnId={turnId} />}
+      {role === "assistant" && turnId !== null && !isOutside && <TimelineButton turnId={turnId} />}
       {canRedo && role === "user" && (
         <IconButton
           icon={Pencil}

@@ -2,6 +2,7 @@ import { type ReactNode, useState } from "react";
 import type { Message, View } from "stet/client";
 import { toolNameOf } from "../desk/approval-requests.ts";
 import { useControls, useView } from "../session/context.ts";
+import { TimelineButton } from "../trace/timeline-button.tsx";
 import { useNow } from "../ui/use-now.ts";
 import { count, durationOf } from "../wording.ts";
 
@@ -11,7 +12,7 @@ const QUIET_MS = 10_000;
 
 /** Says what the open turn is doing, and for how long (X1). */
 export function Working({ message: { parts, turnId } }: { message: Message }): ReactNode {
-  const { role } = useControls();
+  const { role, isOutside } = useControls();
   const { status, activity, turns } = useView();
   const now = useNow();
   const [heard, setHeard] = useState({ parts, at: now });
@@ -33,6 +34,7 @@ export function Working({ message: { parts, turnId } }: { message: Message }): R
           {!isOneStretch && ` · ${durationOf(turnMs)} in all`}
         </span>
       )}
+      {turnId !== null && !isOutside && <TimelineButton turnId={turnId} />}
     </p>
   );
 }

@@ -6,7 +6,7 @@ import { type ToolPart, toolNameOf } from "../desk/approval-requests.ts";
 import { briefly } from "../details/effect-list.tsx";
 import { useControls, useView } from "../session/context.ts";
 import { TaskButton } from "../ui/task-button.tsx";
-import { count, timeOf } from "../wording.ts";
+import { timeOf } from "../wording.ts";
 import { OpenChildContext } from "./open-child.ts";
 
 const CHILD_PREFIX = "child-";
@@ -115,7 +115,7 @@ function OpenChildButton({ sessionId }: { sessionId: string }): ReactNode {
 /** A job may report anything. A text is shown as it is, and a `percent` as a bar. */
 function useProgress({ id, kind, progress }: Wait): { share: number | null; words: string } {
   const isAsking = useView().approvals.some(({ parked }) => parked?.waitId === id);
-  if (isAsking) return { share: null, words: "It is waiting for an approval" };
+  if (isAsking) return { share: null, words: "Waiting for an approval" };
   if (progress === undefined || progress === null) {
     return { share: null, words: kind === "child" ? "Starting" : "Under way" };
   }
@@ -123,7 +123,7 @@ function useProgress({ id, kind, progress }: Wait): { share: number | null; word
   const { percent, message, steps, activity, tool } = progress as Record<string, unknown>;
   if (kind === "child") {
     const doing = activity === "tool" && tool ? `Running ${tool}` : CHILD_ACTIVITIES[`${activity}`];
-    return { share: null, words: `${doing ?? "Working"} · ${count(Number(steps ?? 0), "step")}` };
+    return { share: null, words: `${doing ?? "Working"} · Step ${Number(steps ?? 0) + 1}` };
   }
   if (typeof percent !== "number") return { share: null, words: briefly(progress) };
   const words = `${Math.round(percent)}%${typeof message === "string" ? ` · ${message}` : ""}`;
