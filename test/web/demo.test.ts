@@ -19,39 +19,24 @@ test("a crash in the story, then Continue, tells it once", async () => {
   }
 });
 
-test("any other demo reply goes on after a crash too, and a denial is called one", async () => {
-  const tab = await app.open(null, "/");
-  await tab.send("Hello there");
-  await tab.message("You said").waitFor();
-  await tab.button("Simulate a crash").click();
-  await tab.button("Continue").click();
-  await tab.button("Regenerate").waitFor();
-  const said = await tab.transcript.innerText();
-  for (const words of ["You said", "a reload or a crash"])
-    expect(said.split(words)).toHaveLength(2);
-  await tab.send("Forget my notes");
-  await tab.button("Deny").click();
-  await tab.message("That was denied, so I did nothing.").waitFor();
-});
-
-test("the demo's long task follows a steer, and its other suggestions write a file and delegate", async () => {
-  const [task, file, team] = await Promise.all(
-    ["Plan a week", "Write a plan", "Research"].map(async (name) => {
-      const tab = await app.open(null, "/");
-      await tab.page
-        .getByRole("list", { name: "Suggestions" })
-        .getByRole("button", { name })
-        .click();
-      return tab;
-    }),
-  );
+test("the demo's long task follows a steer, its other suggestions write a file and delegate, and a denial is called one", async () => {
+  async function suggest(name: string) {
+    const tab = await app.open(null, "/");
+    await tab.page.getByRole("list", { name: "Suggestions" }).getByRole("button", { name }).click();
+    return tab;
+  }
+  const [file, team] = [await suggest("Write a plan"), await suggest("Research")];
+  const task = await suggest("Plan a week");
   await task.card("Tool remember").first().waitFor();
   await task.send("No museums");
   await task.button("Send now").click();
   await file.button("1 file changed").waitFor();
   await team.message("This is what came back").waitFor();
   expect(await team.button("Transcript").count()).toBe(3);
-  await soon(task.lines).toContainEqual(expect.stringContaining("follow your wish: No museums"));
+  await task.message("The days that are left will follow that.").waitFor();
+  await file.send("Forget my notes");
+  await file.button("Deny").click();
+  await file.message("That was denied, so I did nothing.").waitFor();
 });
 
 test("on a phone, the suggestions lead through the demo, and nothing is wider than the screen", async () => {

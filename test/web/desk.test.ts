@@ -372,3 +372,29 @@ test("O4, O5: an instruction leaves a request open, and a customer who writes in
   await operator.send("Yes.");
   await operator.page.getByText("Nothing needs attention.").waitFor();
 });
+
+test("O6: the inbox finds words without their accents or marks, a far title and a customer, at the first try", async () => {
+  const { customer, operator, cem, team } = await desk();
+  app.provider.on("Opening hours", "The **café** opens at **nine** sharp.");
+  await customer.ask("Opening hours", "sharp");
+  const other = app.server.as({ sub: "zoe", team });
+  for (let number = 0; number < 60; number++) await other.put(`/sessions/${team}-${number}`);
+  await operator
+    .button("Show older sessions")
+    .or(operator.row("Untitled").nth(59))
+    .first()
+    .waitFor();
+  const titles = () => operator.page.locator(".session-row a > .clip:first-child").allInnerTexts();
+  const search = operator.page.getByRole("searchbox", { name: "Search sessions" });
+  for (const q of ["opening h", cem.sub]) {
+    await search.fill(q);
+    await soon(titles).toEqual(["Opening hours"]);
+    await search.fill("");
+    await operator.row("Untitled").first().waitFor();
+  }
+  await search.fill("cafe opens");
+  await soon(titles).toEqual(["Opening hours"]);
+  await operator.button("Search this session").click();
+  await operator.page.getByRole("searchbox", { name: "Search this session" }).fill("cafe opens");
+  await soon(() => operator.page.locator("mark").allInnerTexts()).toEqual(["café opens"]);
+});

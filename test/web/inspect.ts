@@ -13,16 +13,21 @@ export async function inspect({ page }: Tab, scene: string): Promise<void> {
     const name = `${scene}-${page.viewportSize().width}-${colorScheme}`;
     const folder = process.env.STET_SCREENSHOTS;
     if (folder) await page.screenshot({ path: `${folder}/${name}.png` });
-    const faults = await page.evaluate(async () => {
-      const { violations } = await window.axe.run({ preload: false, resultTypes: ["violations"] });
+    // Only colours differ between the two, so the other rules run once.
+    const only = colorScheme === "dark" && { runOnly: ["color-contrast", "link-in-text-block"] };
+    const options = { preload: false, resultTypes: ["violations"], ...only };
+    const faults = await page.evaluate(async (options) => {
+      const { violations } = await window.axe.run(options);
       return violations.flatMap(({ id, nodes }) =>
         nodes.map(({ html }) => `${id}: ${html.slice(0, 160)}`),
       );
-    });
+    }, options);
     expect.soft(faults, name).toEqual([]);
   }
   const tooWide = await page
-    .locator("html, dialog, .page-header, .dock, .transcript > section, .message > header > strong")
+    .locator(
+      "html, dialog, .page-header, .dock, .panel-body, .transcript > section, .message > header > strong",
+    )
     .evaluateAll((boxes) =>
       boxes
         .filter((box) => box.scrollWidth > box.clientWidth)

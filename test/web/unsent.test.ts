@@ -6,8 +6,8 @@ const app = setUpApp();
 const editor = (tab: Tab) => tab.page.getByRole("textbox", { name: "Edited message" });
 const asked = (text: string) => app.provider.requests.filter(({ input }) => input === text);
 
-/** A token that ends in a few seconds, and with it the page's sockets. */
-const expiring = (sub: string) => ({ sub, exp: Math.ceil(Date.now() / 1000) + 6 });
+/** Ends every token at a moment that the test chooses, which a real expiry on a busy machine would not. */
+const endTokens = () => app.server.restart({ vars: { AUTH_SECRET: crypto.randomUUID() } });
 
 test("a session's first message, sent offline, outlives its page and goes once from two new tabs", async () => {
   const proxy = await app.network();
@@ -53,14 +53,12 @@ test("a long draft, its image and an open edit outlast a visit elsewhere and a r
 test("when a token expires, unsent work waits for its own user and shows to no other", async () => {
   const proxy = await app.network();
   const { page } = await app.session("ann", { bob: "writer" });
-  const identity = expiring("ann");
-  const tab = await app.open(identity, proxy.url + page);
+  const tab = await app.open("ann", proxy.url + page);
   await soon(tab.connection).toBe("Live");
   proxy.offline();
   await tab.send("Ann's unsent message");
   await tab.composer.fill("Ann's draft");
-  const { token } = app.server.as(identity);
-  await soon(async () => (await app.server.as({ token }).get("/me")).status).toBe(401);
+  await endTokens();
   proxy.online();
 
   await tab.signIn(app.server.as("bob").token);
@@ -160,7 +158,7 @@ test("when a token stops working, each tab's dialog keeps its fields, and works 
   await first.page.getByLabel("Time", { exact: true }).fill("07:45");
   await second.button("Take a snapshot").click();
   await second.page.getByLabel("Name", { exact: true }).fill("Before lunch");
-  await app.server.restart({ vars: { AUTH_SECRET: "another-secret-for-tests-and-nothing-else" } });
+  await endTokens();
 
   await second.page.getByLabel("Access token").waitFor();
   expect(await second.page.getByRole("dialog").count()).toBe(0);

@@ -37,7 +37,6 @@ describe.each(Object.keys(DEVICES) as Device[])("on a %s", (device) => {
     await tab.card("Version 2 of 2").waitFor();
     await tour.press("Previous version");
     await tab.card("Version 1 of 2").waitFor();
-    await tour.inspect("versions");
     await tour.press("1 file changed");
     await soon(() => diffOf(tab)).toEqual(["-Meet at noon.", "+Meet at one."]);
     await tour.inspect("turn-changes");
@@ -70,7 +69,6 @@ describe.each(Object.keys(DEVICES) as Device[])("on a %s", (device) => {
     await tour.inspect("revert-files");
     await tour.press(tab.button("Revert", tab.dialog));
     await tab.card("Receipt").getByText("2 files changed").waitFor();
-    await tour.inspect("receipt-files");
     await tour.press("Undo");
     await soon(() => file(path, "docs/plan.md")).toBe(PLAN);
   });

@@ -17,6 +17,12 @@ interface Props {
   isSuperseded: boolean;
 }
 
+const HEADINGS = {
+  revert: "Reverted.",
+  edit: "Went back to answer again.",
+  switch: "Switched to another version.",
+};
+
 /** What a revert cost, beyond what the dimmed messages above it already show. It says only what is still so. */
 export function ReceiptCard({ receipt, isSuperseded }: Props): ReactNode {
   const { query } = useControls();
@@ -30,31 +36,21 @@ export function ReceiptCard({ receipt, isSuperseded }: Props): ReactNode {
   const forgotten = receipt.undone
     ? []
     : discardedInputs.filter(({ id }) => !shown.get(id)?.remembered);
-  // What an edit, a regeneration or a switch leaves is another version, and "‹ ›" leads back to it.
-  const isRevert =
-    receipt.snapshotId !== null &&
-    forgotten.some(({ id }) => shown.get(id)?.forgottenBy !== "edit");
+  const isRevert = receipt.reason === "revert";
   const isOutdated = receipt.undone || (isSuperseded && !isRevert);
   const effects = isOutdated ? [] : pages.effects;
-  // Going to another version changes files as a matter of course.
-  const isVersionChange =
-    receipt.snapshotId === null || (!isRevert && messages.some(({ versions }) => versions));
-  const files = isOutdated || isVersionChange ? [] : pages.files;
-  if (!isRevert && effects.length + unseen.length + files.length === 0 && (isOutdated || !hasMore))
-    return null;
+  // Going to another version forgets inputs and changes files as a matter of course, and "‹ ›" leads back.
+  const files = isRevert && !isOutdated ? pages.files : [];
+  const told = effects.length + unseen.length + files.length + (isRevert ? forgotten.length : 0);
+  if (told === 0 && (isOutdated || !hasMore)) return null;
 
   const atLeast = hasMore ? "at least " : "";
-  const heading = isRevert
-    ? "Reverted."
-    : receipt.snapshotId === null
-      ? "Went back to answer again."
-      : "Went back.";
   return (
     <fieldset className="receipt" aria-label="Receipt">
       <header>
         <History />
         <p className="grow">
-          <strong>{receipt.undone ? "A revert here was undone." : heading}</strong>
+          <strong>{receipt.undone ? "A revert here was undone." : HEADINGS[receipt.reason]}</strong>
           {forgotten.length > 0 &&
             ` The agent forgot ${atLeast}${count(forgotten.length, "input")}.`}
           {effects.length > 0 && " Going back undid nothing outside the session:"}

@@ -6,6 +6,7 @@ import { type Account, signOut } from "../account/account.ts";
 import { InboxPicker, type ListChoice } from "../desk/inbox.tsx";
 import { CUSTOMER_HOME, follow, HOME, IS_CUSTOMER_TAB } from "../route.ts";
 import { SearchBox } from "../search/search-box.tsx";
+import { useSearchOn } from "../search/use-search-on.ts";
 import { TaskButton, TaskIcon } from "../ui/task-button.tsx";
 import { ThemeButton } from "../ui/theme-button.tsx";
 import { wordsOf } from "../wording.ts";
@@ -27,6 +28,7 @@ const EMPTY_INBOX = {
 };
 
 export function Sidebar({ account, list, choice, choose, openId }: Props): ReactNode {
+  const searchesOn = useSearchOn(list, choice.q);
   return (
     <div className="sidebar">
       <div className="row">
@@ -44,7 +46,7 @@ export function Sidebar({ account, list, choice, choose, openId }: Props): React
       <nav aria-label="Sessions">
         {list.error && <p className="muted small">{wordsOf(list.error)}</p>}
         <p className="muted small" role="status" aria-label="List">
-          {!list.error && noteOn(list, choice)}
+          {!list.error && (searchesOn ? "Searching…" : noteOn(list, choice))}
         </p>
         <ul>
           {list.sessions?.map((session) => (
@@ -56,7 +58,7 @@ export function Sidebar({ account, list, choice, choose, openId }: Props): React
             />
           ))}
         </ul>
-        {list.hasMore && (
+        {list.hasMore && !searchesOn && (
           <TaskButton className="button quiet" task={list.loadOlder}>
             {choice.q ? "Search" : "Show"} older sessions
           </TaskButton>
