@@ -70,6 +70,8 @@ test.each([
   ["$x$, $5$ and $|a| + b_1$.", ["inline x", "inline 5", "inline |a| + b_1"]],
   ["It is $5, so $2 + 3 = 5$ and $f(x)$ hold", ["inline 2 + 3 = 5", "inline f(x)"]],
   ["设 $x^2$为 $A:\\mathbb{R}$", ["inline x^2", "inline A:\\mathbb{R}"]],
+  ["$\\left[ x \\right](t)$ and \\(a <b> c\\)", ["inline \\left[ x \\right](t)", "inline a <b> c"]],
+  ["The $n$th", ["inline n"]],
   ["So $$E = mc^2$$ holds", ["display E = mc^2"]],
   ["> $$\n> a\n> - b\n> $$", ["display a - b"]],
   ["1. Then\n   $$\n   \\frac a b\n   $$", ["display \\frac a b"]],
@@ -80,6 +82,10 @@ test.each([
   ],
 ])("the maths in %j is found", (text, expected) => {
   expect(formulas(text)).toEqual(expected);
+});
+
+test("a list keeps the sign of an item that starts with a comparison", () => {
+  expect(shown("- > 25 kg\n- >= 3 days").trim().split("\n")).toEqual(["> 25 kg", ">= 3 days"]);
 });
 
 test("Markdown that is meant as such is still drawn", () => {

@@ -24,7 +24,7 @@ const NOTATIONS: { pattern: RegExp; isDisplay: boolean; accepts(tex: string): bo
   },
   {
     // Pandoc's rule: no space inside either dollar, and no word or number against the outside.
-    pattern: /(?<![$\w])\$(?![\s$])((?:\\.|[^\0$\\\n]){1,1000}?)(?<!\s)\$(?![$\w{(])/y,
+    pattern: /(?<![$\w])\$(?![\s$])((?:\\.|[^\0$\\\n]){1,1000}?)(?<!\s)\$(?:(?=th\b)|(?![$\w{(]))/y,
     isDisplay: false,
     accepts: readsAsMaths,
   },

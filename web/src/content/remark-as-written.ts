@@ -36,6 +36,17 @@ function restore(parent: Parents, source: string, references: Set<string>): void
         const labelEnd = node.children.at(-1)?.position?.end.offset ?? start + 1;
         return [text(start, start + 1), ...node.children, text(labelEnd, end)];
       }
+      case "blockquote": {
+        // In a list, "> 25" is a comparison.
+        const [first, ...rest] = node.children;
+        const sign =
+          parent.type === "listItem" && /^> ?(?==|[$€£]?\d)/.exec(source.slice(start, end));
+        if (!sign || first?.type !== "paragraph") return [node];
+        return [
+          { ...first, children: [text(start, start + sign[0].length), ...first.children] },
+          ...rest,
+        ];
+      }
       case "definition":
         if (references.has(node.identifier)) return [node];
         return [{ type: "paragraph", children: [text(start, end)] }];

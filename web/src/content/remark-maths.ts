@@ -2,7 +2,7 @@ import type { Nodes, PhrasingContent } from "mdast";
 import type { Processor } from "unified";
 import { type Formula, findMaths } from "./find-maths.ts";
 
-const LITERAL = new Set(["code", "inlineCode", "html", "link", "image", "definition"]);
+const LITERAL = new Set(["code", "inlineCode", "image", "definition"]);
 const SCHEME = "stet-formula:";
 
 /** `C:\…`, `\\server\…`, `%HOME%\…`, `~\…` and `.\…`, whose backslashes escape nothing. */
@@ -49,8 +49,15 @@ function withoutLiterals(source: string, tree: Nodes): string {
 
 function literalsOf(node: Nodes): { start: number; end: number }[] {
   const [start = 0, end = 0] = [node.position?.start.offset, node.position?.end.offset];
-  if (LITERAL.has(node.type)) return [{ start, end }];
+  if (isLiteral(node)) return [{ start, end }];
   return "children" in node ? node.children.flatMap(literalsOf) : [];
+}
+
+function isLiteral(node: Nodes): boolean {
+  // Part of a formula can look like a tag or a link, as in `a <b> c` and `f[x](y)`.
+  if (node.type === "html") return /[$\\]/.test(node.value);
+  if (node.type === "link") return /[$\\:]/.test(node.url);
+  return LITERAL.has(node.type);
 }
 
 function replaceRanges(source: string, ranges: { start: number; end: number; text: string }[]) {

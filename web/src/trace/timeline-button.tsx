@@ -77,9 +77,10 @@ function Row({
   const { name, depth, attributes, hasFailed } = span;
   const [operation = "", ...subject] = name.split(" ");
   const ms = Math.max(0, span.endMs - span.startMs);
-  const tokens = (kind: string): string =>
-    Number(attributes[`gen_ai.usage.${kind}_tokens`] ?? 0).toLocaleString();
-  const hasTokens = tokens("input") !== "0" || tokens("output") !== "0";
+  const tokens = Object.entries({ in: "input", out: "output" }).flatMap(([word, kind]) => {
+    const count = attributes[`gen_ai.usage.${kind}_tokens`];
+    return count === undefined ? [] : `${Number(count).toLocaleString()} ${word}`;
+  });
   const place = {
     "--depth": depth,
     "--start": (span.startMs - startMs) / totalMs,
@@ -96,7 +97,7 @@ function Row({
       <span className="span-bar" />
       <span className="span-note muted">
         {hasFailed && <span className="refusal">{`${attributes["error.type"] ?? "failed"}`} </span>}
-        {hasTokens && `${tokens("input")} in, ${tokens("output")} out`}
+        {tokens.join(", ")}
       </span>
       <span className="span-time">{lengthOf(ms)}</span>
     </li>

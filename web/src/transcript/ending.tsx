@@ -39,7 +39,7 @@ export function Ending({ turn, hasReply, tries, isNewest }: Props): ReactNode {
         {tries > 1 && ` (Tried ${tries} times.)`}
       </p>
       <span className="ways-on">
-        {canContinue && (hasReply || !canRetry) && (
+        {canContinue && (
           <TaskButton className="button quiet" task={() => command({ type: "continue" })}>
             Continue
           </TaskButton>
