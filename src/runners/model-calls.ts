@@ -152,7 +152,7 @@ export class ModelCalls {
     const prompt = forProvider(resolved, model, memory.originalIds);
     const unread = kind === "memory" ? this.#files.unread(memory.messages) : [];
     if (unread.length > 0)
-      this.#buffer.noteModel({ unread: unread.slice(0, FIXED_LIMITS.pageItems) });
+      this.#buffer.recordModelUse({ unread: unread.slice(0, FIXED_LIMITS.pageItems) });
     // It reads the whole prompt, so the first token does not wait for it, and few steps of a long run have one.
     const calls = kind === "memory" ? ++this.#memoryCalls : 0;
     const isSampled = calls > 0 && ((calls & (calls - 1)) === 0 || calls % SAMPLE_EVERY === 0);
@@ -166,7 +166,7 @@ export class ModelCalls {
         mayBeEmpty,
         callIds: kind === "aside" ? new Set() : memory.callIds,
       });
-      if (kind !== "aside") this.#buffer.noteModel({ answeredBy: idOf(model) });
+      if (kind !== "aside") this.#buffer.recordModelUse({ answeredBy: idOf(model) });
       return result;
     } catch (error) {
       const isUnsupported = UnsupportedFunctionalityError.isInstance(error);
@@ -179,7 +179,7 @@ export class ModelCalls {
   #describe(model: ProviderModel, { prompt, tools }: CallParams): void {
     const system = prompt.filter(({ role }) => role === "system");
     const instructions = textOf(system).slice(0, FIXED_LIMITS.instructionsChars).toWellFormed();
-    this.#buffer.noteModel({
+    this.#buffer.recordModelUse({
       id: idOf(model),
       overheadTokens: promptTokens(system) + valueTokens(tools),
       ...(instructions !== this.#instructions && { instructions }),
@@ -194,7 +194,7 @@ export class ModelCalls {
     const raw = { ...usage.raw };
     this.counted.add(raw);
     this.#buffer.addUsage(usageOfProvider(usage), idOf(model));
-    if (estimated > 0 && counted) this.#buffer.noteModel({ sample: { estimated, counted } });
+    if (estimated > 0 && counted) this.#buffer.recordModelUse({ sample: { estimated, counted } });
     return { ...usage, raw };
   }
 }

@@ -106,7 +106,7 @@ export class OutputBuffer {
   }
 
   /** It goes with the next report, and causes none. */
-  noteModel(use: ModelUse): void {
+  recordModelUse(use: ModelUse): void {
     this.#model = { ...this.#model, ...use };
   }
 

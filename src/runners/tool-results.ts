@@ -1,6 +1,6 @@
 import { asSchema, type Tool, type ToolSet } from "ai";
 import { mapToolResultOutput } from "ai/internal";
-import { soundOutput, withReadableFiles } from "../core/context/results.ts";
+import { validModelOutput, withReadableFiles } from "../core/context/results.ts";
 import { toJsonValue } from "../core/protocol/json.ts";
 import { withMcpFiles } from "../core/protocol/mcp.ts";
 import { type CallPart, type CallPrompt, mapParts } from "./model-types.ts";
@@ -50,7 +50,7 @@ export async function convertClientResults(
     outputs.set(toolCallId, await convertForModel(tools[toolName] as Tool, result));
   }
   return mapParts(prompt, (part) => {
-    const output = part.type === "tool-result" && soundOutput(outputs.get(part.toolCallId));
+    const output = part.type === "tool-result" && validModelOutput(outputs.get(part.toolCallId));
     return output
       ? {
           ...part,

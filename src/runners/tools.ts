@@ -1,6 +1,11 @@
 import type { Tool, ToolExecutionOptions, ToolSet } from "ai";
 import * as z from "zod";
-import { plainOutput, soundOutput, withNote, withReadableFiles } from "../core/context/results.ts";
+import {
+  plainOutput,
+  validModelOutput,
+  withNote,
+  withReadableFiles,
+} from "../core/context/results.ts";
 import { Fault, RaisedError, StetError, toError } from "../core/protocol/errors.ts";
 import { scheduleFields } from "../core/protocol/fields.ts";
 import { parse } from "../core/protocol/parse.ts";
@@ -132,7 +137,7 @@ export class RecordedTools {
     const toModelOutput = (call: { toolCallId: string; input: unknown; output: unknown }) => {
       const key = this.#modelOutputs.has(call.input) ? call.input : call.toolCallId;
       return withReadableFiles(
-        soundOutput(this.#modelOutputs.get(key)) ?? plainOutput(call.output),
+        validModelOutput(this.#modelOutputs.get(key)) ?? plainOutput(call.output),
       );
     };
     const inputSchema = this.inputs.schemaOf(name, tool);

@@ -126,7 +126,7 @@ export function failOnClientCall(change: Change): void {
  * For the end of each commit. Adds a job that reports to the parent if this commit changed something that the
  * parent must know.
  */
-export function noteChangesForParent(change: Change, parent: Parent): void {
+export function recordChangesForParent(change: Change, parent: Parent): void {
   const { events, changedWaits, cancelledWaitIds } = change;
   const effectIds = events.flatMap(
     (event) => (event.type === "effect" && !event.replayed && event.effect.id) || [],

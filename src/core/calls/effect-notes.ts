@@ -65,7 +65,7 @@ export function storeLateOutcome(
     change,
     withCompletionMark(change, { ...record, ...holder, late: true }, currentState(change)),
   );
-  if (effect.status === "done") noteLateCompletion(change, effect.id);
+  if (effect.status === "done") recordLateCompletion(change, effect.id);
   addNote(change, { kind: "late-result", effect: abridge(effect) }, null, change.head.turn?.id);
 }
 
@@ -73,7 +73,7 @@ export function storeLateOutcome(
  * Records that an effect turned out `done` late. An input that was sent before now is not a request to do it
  * again (E6).
  */
-export function noteLateCompletion({ head }: Change, id: string): void {
+export function recordLateCompletion({ head }: Change, id: string): void {
   const done = { id, position: head.counts.positions };
   head.lateCompletions = [...(head.lateCompletions ?? []), done].slice(-FIXED_LIMITS.toldEffects);
 }

@@ -14,7 +14,7 @@ import { mustExist } from "../session/records.ts";
 import { isOpen, RESUMED_CALL_PREFIX, type TaskWait } from "../session/waits.ts";
 import { pick } from "../view/outside.ts";
 import { requireOutput, resultChunkOf } from "./client-calls.ts";
-import { noteLateCompletion, storeLateOutcome } from "./effect-notes.ts";
+import { recordLateCompletion, storeLateOutcome } from "./effect-notes.ts";
 import {
   effectRecord,
   openTurnUse,
@@ -119,7 +119,7 @@ function endTask(change: Change, open: TaskWait, { status, output, errorText }: 
     putEffect(change, withCompletionMark(change, ended, currentState(change)));
   }
   if (wait.status === "blocking") emitResult(change, resultOf(change, wait));
-  else if (status === "done") noteLateCompletion(change, record.effect.id);
+  else if (status === "done") recordLateCompletion(change, record.effect.id);
   answerWait(change, wait);
 }
 

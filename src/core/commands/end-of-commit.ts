@@ -1,4 +1,4 @@
-import { failOnClientCall, noteChangesForParent } from "../agents/child.ts";
+import { failOnClientCall, recordChangesForParent } from "../agents/child.ts";
 import { startAndUpdateChildren } from "../agents/parent.ts";
 import { awaitsPerson, watchIdleness } from "../archive/lifecycle.ts";
 import { WAIT_POLICIES } from "../calls/wait-policies.ts";
@@ -37,7 +37,7 @@ export function endCommit(change: Change, before: Head): void {
   const isQuiet = !isNewStatus && events.every(isOnlyDeltas);
   if (updateActivity(change) || isNewStatus)
     change.emit({ type: "status", status, activity: head.turn?.activity ?? null });
-  if (head.parent) noteChangesForParent(change, head.parent);
+  if (head.parent) recordChangesForParent(change, head.parent);
   if (isQuiet && change.cancelledWaitIds.length === 0) return;
   // A reply that waits for a person is news to them, though it is still a draft.
   if (isNewStatus && status === "waiting" && !waitsOnlyForTasks(change)) markUnread(change, {});

@@ -5,12 +5,15 @@ import { recordOf } from "./results.ts";
 const ID_CHARS = 40;
 const NAME_CHARS = 64;
 
-/** Its provider package adds this to the model's id, and some of its models want theirs back. */
+/**
+ * The Workers AI provider package appends this to the model's call id. Some of its models need their own id
+ * back.
+ */
 const WORKERS_AI_SUFFIX = /::cf-wai-tool-call::.*/s;
 
 /**
- * Whether the model never gets this call. Either it was made inside another call, or no result would
- * be true: it was cut before its input was whole, or before its provider returned.
+ * Whether this call is left out of the prompt. That is so if it was made inside another call, or if it was
+ * interrupted before its input was complete or before its provider returned.
  */
 export function isHiddenCall(part: ToolPart): boolean {
   if (part.state === "input-streaming" || isNested(part)) return true;

@@ -13,8 +13,8 @@ const EARLIER_STEPS = "(My earlier steps in this reply are left out.)";
 const OLD_RESULT = "This call did not run. That is a stored result, which may be out of date.";
 
 /**
- * The most that one item may keep so that all fit in `tokens`, and the small ones stay whole. It
- * falls in steps, so that one more item seldom changes how the others are clipped.
+ * The most tokens that each item may keep so that all fit in `tokens`. Smaller items stay whole. The share
+ * shrinks by a fifth at a time, so adding an item seldom changes how the others are clipped.
  */
 export function shareOf(sizes: number[], tokens: number): number {
   let share = tokens;
@@ -41,7 +41,10 @@ export function clipParts(parts: Part[], tokens: number): Part[] {
   return first > 0 ? [{ type: "text", text: EARLIER_STEPS }, ...kept] : kept;
 }
 
-/** No part can be clipped to nothing, so of very many steps the oldest must go. */
+/**
+ * The index of the first part to keep. Every part has a minimum size, so a very long reply must lose its
+ * oldest steps.
+ */
 function firstStepWithin(parts: Part[], sizes: number[], tokens: number): number {
   let [left, first] = [sum(sizes, Number), 0];
   if (left <= tokens) return 0;
@@ -54,7 +57,7 @@ function firstStepWithin(parts: Part[], sizes: number[], tokens: number): number
 }
 
 function clipPart(part: Part, tokens: number): Part[] {
-  // Reasoning is signed as it stands, so it goes whole or not at all.
+  // A provider's signature covers the exact reasoning, so it is dropped rather than clipped.
   if (part.type === "reasoning") return [];
   if (part.type === "text") return [{ ...part, text: clipText(part.text, tokens) }];
   if (part.type === "steering-message")
@@ -103,7 +106,7 @@ export function clipOutput<Output extends { type: string }>(
 
 export function clipText(text: string, tokens: number): string {
   const chars = Math.floor((text.length * tokens) / Math.max(1, textTokens(text)));
-  // A slice would keep the whole text alive, and a copy does not.
+  // A string slice keeps the whole text in memory, and a copy does not.
   return chars < text.length ? structuredClone(clip(text, Math.max(chars, MIN_PART_CHARS))) : text;
 }
 

@@ -1,6 +1,6 @@
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Change, SessionData } from "../session/change.ts";
-import { isSummaryBehind } from "../session/context.ts";
+import { isSummaryBehind, SUMMARIZING_STEPS } from "../session/context.ts";
 import { openTurn } from "../session/open-turn.ts";
 import { setCut } from "./plan.ts";
 import { dropOldestSteps } from "./step-cuts.ts";
@@ -11,14 +11,17 @@ import {
   hasGap,
   isSummaryAllowed,
   KEPT_SHARE,
-  noteGiven,
   postponeSummaries,
+  recordGivenPrompt,
 } from "./summaries.ts";
 import { clipTokensOf, currentPlan, draftSizeOf, roomOf, Window } from "./window.ts";
 
 // Fitting the open turn's prompt to the budget: when a run starts, and again before each step.
 
-/** Steps that have no summary give way to this share of the budget, so that the next few prompts extend this one. */
+/**
+ * Steps without a summary are cut down to this share of the budget, so that the next few prompts extend this
+ * one.
+ */
 const KEPT_BY_STEP_CUT = 0.9;
 
 /** Fits memory for a run that is starting, unless the run is to wait for a summary first (M3). */
@@ -26,10 +29,10 @@ export function planRun(change: Change): void {
   const { head, settings, now } = change;
   const window = windowOf(change);
   const room = roomOf(change);
-  const wouldLose = window.tokens > room || hasGap(change, window);
-  if (wouldLose && (isSummaryAllowed(change) || head.prompting.summarizing === 0))
+  const needsCut = window.tokens > room || hasGap(change, window);
+  if (needsCut && (isSummaryAllowed(change) || head.prompting.summarizing === SUMMARIZING_STEPS))
     beginSummary(change, window, room * KEPT_SHARE);
-  if (wouldLose && head.prompting.summarizing !== null) {
+  if (needsCut && head.prompting.summarizing !== null) {
     const { remote, limits } = settings;
     const waitMs = Math.min(
       FIXED_LIMITS.summaryWaitMs,
@@ -37,8 +40,8 @@ export function planRun(change: Change): void {
       limits.stallMs / 2,
     );
     openTurn(change).phase = { name: "summarizing", until: now + waitMs };
-    noteGiven(change);
-  } else notePrompt(change, cutToFit(change, window));
+    recordGivenPrompt(change);
+  } else recordRunPrompt(change, cutToFit(change, window));
 }
 
 /** How much longer the open run waits for a summary. */
@@ -56,7 +59,7 @@ export function endSummaryWait(change: Change): void {
   if (turn.phase.name !== "summarizing") return;
   turn.phase = { name: "running" };
   if (change.head.prompting.summarizing !== null) postponeSummaries(change);
-  notePrompt(change, cutToFit(change, windowOf(change)));
+  recordRunPrompt(change, cutToFit(change, windowOf(change)));
 }
 
 /**
@@ -71,21 +74,21 @@ export function fitStep(change: Change): "same" | "new" | "wait" {
   const { steps } = currentPlan(change);
   const draft = draftSizeOf(change, steps);
   const isBehind = steps !== undefined && isSummaryBehind(steps);
-  const isRoomy =
+  const hasRoom =
     memoryTokens !== null &&
     memoryTokens + draft.tokens <= room * (draft.tokens > 0 ? DUE_SHARE : 1);
-  const isSettled = isRoomy && draft.files.length === 0 && !(isBehind && maySummarize(change));
-  if (isSettled && turn.phase.name === "running" && version === promptVersion(change))
+  const needsNoChange = hasRoom && draft.files.length === 0 && !(isBehind && maySummarize(change));
+  if (needsNoChange && turn.phase.name === "running" && version === promptVersion(change))
     return "same";
 
   const window = windowOf(change);
   if (maySummarize(change) && (isBehind || window.tokens > room * DUE_SHARE))
     beginNextSummary(change, window);
-  const isSummarizingSteps = change.head.prompting.summarizing === 0;
+  const isSummarizingSteps = change.head.prompting.summarizing === SUMMARIZING_STEPS;
   if ((window.tokens > room || (isBehind && isSummarizingSteps)) && waitsForSummary(change))
     return "wait";
   turn.phase = { name: "running" };
-  notePrompt(change, cutToFit(change, window));
+  recordRunPrompt(change, cutToFit(change, window));
   return turn.run.prompt.version === version ? "same" : "new";
 }
 
@@ -105,12 +108,10 @@ function maySummarize(session: SessionData): boolean {
 function beginNextSummary(change: Change, window: Window): void {
   const { prompting } = change.head;
   const room = roomOf(change);
-  if (prompting.summarizing === null)
-    beginSummary(
-      change,
-      window,
-      window.tokens - window.memoryTokens > room * KEPT_SHARE ? 0 : room * KEPT_SHARE,
-    );
+  const draftTokens = window.tokens - window.memoryTokens;
+  // If the draft alone fills the share that is kept word for word, all older turns are summarised.
+  const keptTokens = draftTokens > room * KEPT_SHARE ? 0 : room * KEPT_SHARE;
+  if (prompting.summarizing === null) beginSummary(change, window, keptTokens);
   if (prompting.summarizing === null) beginStepSummary(change);
 }
 
@@ -138,12 +139,12 @@ function cutToFit(change: Change, given: Window): Window {
   return window;
 }
 
-function notePrompt(change: Change, { memoryTokens }: Window): void {
+function recordRunPrompt(change: Change, { memoryTokens }: Window): void {
   openTurn(change).run.prompt = { version: promptVersion(change), memoryTokens };
-  noteGiven(change);
+  recordGivenPrompt(change);
 }
 
-/** It changes whenever the prompt would no longer be the last one with the new steps added. */
+/** A value that changes whenever the next prompt is not just the last one with new steps appended. */
 function promptVersion(session: SessionData): string {
   const { prompting, memory, erasedSeq } = session.head;
   const { clippedSteps, droppedFiles } = draftSizeOf(session, currentPlan(session).steps);

@@ -39,15 +39,15 @@ export function creatorIn({ members, team }: Head): Creator {
   return { userId, isCustomer: role !== "owner", guestIds: team?.guestIds ?? [] };
 }
 
-/** What memory is read with. */
+/** The options for turning memory into messages. */
 export interface MemoryReading {
   plan: ContextPlan;
   /** The turn that is being answered. Its draft has parts only if it has already said something. */
   turn?: { id: string; draft: Message | null; limits: ReplyLimits; droppedFiles?: number };
   creator: Creator;
-  /** Says whose each input is, even if this stretch has only one author. */
+  /** Names the author of each input, even if these entries have only one. */
   namesAuthors?: boolean;
-  /** Gives a text file its bytes, of which `tokens` will be kept. Other stored files are only named. */
+  /** Loads a text file's bytes, enough for `tokens`. Other stored files are not loaded. */
   load(file: FileUIPart, tokens: number): Part;
 }
 
@@ -136,7 +136,9 @@ function givenParts(message: Message, omissions: Omission[], load: MemoryReading
   return tokens < Infinity ? clipParts(parts, tokens) : parts;
 }
 
-/** Moves what arrived during a turn to after it, which is when the model first heard of it (T1). */
+/**
+ * Moves each entry that arrived during a turn to after that turn, which is when the model first saw it (T1).
+ */
 function inTurnOrder(entries: Entry[]): Entry[] {
   if (!entries.some(({ during }) => during)) return entries;
   const ends = new Map<string | null | undefined, number>();
@@ -154,7 +156,7 @@ function inTurnOrder(entries: Entry[]): Entry[] {
     .map(({ entry }) => entry);
 }
 
-/** With a `creator`, several people write, and each input says whose it is (M6). */
+/** With a `creator`, several people write, and each input names its author (M6). */
 function entryMessage(entry: Entry, creator: MemoryReading["creator"] | null): UIMessage {
   const { message, note, position } = entry;
   if (!message) return noteMessage(noteId(position), noteText(note));

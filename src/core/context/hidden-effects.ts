@@ -22,7 +22,10 @@ export function planWith(session: SessionData, cut: Cut, plan = currentPlan(sess
   return { start, firstMessageId, omissions, summary, effects, steps };
 }
 
-/** The newest effects that stand and that no turn from `start` on shows. Unknown ones go first (M3). */
+/**
+ * The newest effects that have not failed and that no turn from `start` on shows. Unknown ones have priority
+ * (M3).
+ */
 export function hiddenEffects(session: SessionData, start: number): Effect[] {
   if (start === 0) return [];
   const { head, records } = session;
@@ -44,7 +47,9 @@ export function hiddenEffects(session: SessionData, start: number): Effect[] {
   return listedEffects(session, ids);
 }
 
-/** As many of these effects as a note has room for, abridged. The first ids count most, and come last. */
+/**
+ * As many of these effects as a note has room for, abridged. Earlier ids have priority, and are listed last.
+ */
 export function listedEffects(session: SessionData, ids: string[]): Effect[] {
   const { records } = session;
   const most = Math.min(MOST_EFFECTS, 2 + Math.floor(roomOf(session) / ROOM_FOR_EACH));

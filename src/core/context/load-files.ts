@@ -45,7 +45,7 @@ export function filesToLoad(
   return { ids, bytes };
 }
 
-/** The prompt with each of its stored files inline, or else noted. */
+/** The prompt with each of its stored files inline, or replaced by a note. */
 export function withFiles<Given extends GivenPrompt>(
   session: SessionData,
   given: Given,

@@ -26,7 +26,7 @@ export function optionsOf(
 ): { providerOptions?: ProviderMetadata } {
   const providers = Object.entries(metadata).flatMap(([provider, fields]) => {
     const kept = Object.entries(fields).filter(([name, value]) =>
-      pointsAtProviderCall(name, value) ? withProviderCalls : goesBack(provider, name),
+      pointsAtProviderCall(name, value) ? withProviderCalls : isSentBack(provider, name),
     );
     return kept.length > 0 ? [[provider, Object.fromEntries(kept)]] : [];
   });
@@ -38,7 +38,7 @@ function pointsAtProviderCall(name: string, value: unknown): boolean {
   return name === "citations";
 }
 
-function goesBack(provider: string, name: string): boolean {
+function isSentBack(provider: string, name: string): boolean {
   // This provider spreads its fields into the request as they stand, so one could rewrite a role.
   if (provider === "openaiCompatible") return name === "thoughtSignature";
   // An item id would be sent in place of the content, and providers forget their items.

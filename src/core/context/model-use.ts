@@ -9,15 +9,21 @@ import { openTurn, turnRecord } from "../session/open-turn.ts";
 import { partTokens, sum } from "./tokens.ts";
 import { currentPlan, Window } from "./window.ts";
 
-/** A count outside this range of the estimate says more about the server than about the text. */
+/**
+ * The accepted ratios of counted to estimated tokens. A ratio outside them is more likely a server's
+ * miscount.
+ */
 const RATIOS = { least: 0.5, most: 4 };
 
-/** A small prompt is mostly fixed costs, and a small change would only move the cut about. */
+/**
+ * A small prompt is mostly fixed costs, so it is no sample. A small change in the ratio would move the cut
+ * for no gain.
+ */
 const MIN_SAMPLE_TOKENS = 500;
 const MIN_CHANGE = 0.1;
 
-/** Notes what the runner knows of the model. What is as before changes nothing stored (M4, M8). */
-export function noteModel(change: Change, use: ModelUse): void {
+/** Records what the runner reports of its model. An unchanged value causes no write (M4, M8). */
+export function recordModelUse(change: Change, use: ModelUse): void {
   const { prompting } = change.head;
   const { id, answeredBy, instructions, overheadTokens, sample, unread } = use;
   if (id !== undefined && id !== prompting.model) {
@@ -38,8 +44,8 @@ export function noteModel(change: Change, use: ModelUse): void {
   if (unread) openTurn(change).attempt.prompt.unread = unread;
   if (!sample || sample.estimated < MIN_SAMPLE_TOKENS) return;
   const ratio = sample.counted / sample.estimated;
-  const isNews = Math.abs(ratio / prompting.ratio - 1) > MIN_CHANGE;
-  if (isNews && ratio >= RATIOS.least && ratio <= RATIOS.most) prompting.ratio = ratio;
+  const hasChanged = Math.abs(ratio / prompting.ratio - 1) > MIN_CHANGE;
+  if (hasChanged && ratio >= RATIOS.least && ratio <= RATIOS.most) prompting.ratio = ratio;
 }
 
 /** Adds what no provider reported to an attempt that is ending: a cut step, and summaries (M7). */

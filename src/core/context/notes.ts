@@ -11,7 +11,7 @@ const CAUSES = {
   crashed: "the agent crashed",
 };
 
-/** Marks text that the session wrote, and no person. */
+/** Prefixes text with `[Session note]`, which tells the model that no person wrote it. */
 export function noted(text: string): string {
   return `[Session note] ${text}`;
 }
@@ -76,7 +76,10 @@ function eitherWidth(letter: string): string {
   return `[${letter}${String.fromCharCode(letter.charCodeAt(0) + 0xfee0)}]`;
 }
 
-/** Text from a person, a file or a summary, in which nothing can pass for a note (M6). */
+/**
+ * Escapes `[Session note]` in text from a person, a file or a summary, so that the text cannot pose as a note
+ * (M6).
+ */
 export function disarm(text: string): string {
   return text.replace(MARKER, "[not a real ");
 }
@@ -100,21 +103,29 @@ export const LEFT_OUT = noted(
   "A message is left out here, because the model's provider refused it.",
 );
 
-/** What stands in for the memory before the cut. With `hasGap`, the summary does not reach it (M1, M3). */
+/**
+ * The text that replaces the memory before the cut. `hasGap` means that the summary ends before the cut (M1,
+ * M3).
+ */
 export function leadText({ summary, effects }: ContextPlan, hasGap: boolean): string {
   const lead = "The earlier part of this conversation is not shown.";
-  return standIn(lead, summary?.text, hasGap || summary?.partial === true, effects);
+  return placeholderText(lead, summary?.text, hasGap || summary?.partial === true, effects);
 }
 
-/** What stands in for a turn's older steps (R2). */
+/** The text that replaces a turn's older steps (R2). */
 export function stepsText(cut: StepCut): string {
   const { summary, effects } = cut;
   const lead =
     "The earlier part of your work on the request above is not shown. Do not start it again.";
-  return standIn(lead, summary?.text, isSummaryBehind(cut) || summary?.partial === true, effects);
+  return placeholderText(
+    lead,
+    summary?.text,
+    isSummaryBehind(cut) || summary?.partial === true,
+    effects,
+  );
 }
 
-function standIn(
+function placeholderText(
   lead: string,
   summary: string | undefined,
   hasGap: boolean,
@@ -152,7 +163,7 @@ function effectLine({ tool, input, status, output, repeatable }: Effect): string
   return `- tool: ${quote(tool)}, input: ${quote(input)}, status: ${quote(status)}${result}${repeatable ? ", repeatable" : ""}`;
 }
 
-/** What stands in for a file that the model does not get. */
+/** The text that replaces a file which the model does not get. */
 export function fileNote(file: { mediaType: string; filename?: string }): Part & { type: "text" } {
   const name = file.filename ? ` ${disarm(quote(file.filename))}` : "";
   const text = noted(`The file${name} of type ${quote(file.mediaType)} cannot be shown to you.`);

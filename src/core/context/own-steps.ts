@@ -55,7 +55,10 @@ interface FileSize {
   tokens: number;
 }
 
-/** Each time that the files pass a limit, the oldest leave until half of it is free. So the prompt seldom changes (F2). */
+/**
+ * How many of the oldest files to drop. Once a limit is passed, files go until half of it is free, so the
+ * prompt seldom changes (F2).
+ */
 function filesToDrop(files: FileSize[], { promptFiles, promptFileBytes }: Limits): number {
   let [dropped, bytes] = [0, 0];
   for (const [index, file] of files.entries()) {
@@ -68,7 +71,7 @@ function filesToDrop(files: FileSize[], { promptFiles, promptFileBytes }: Limits
   return dropped;
 }
 
-/** A part is never changed in place, and every step asks about all of the draft's. */
+/** A cache, since every step measures the whole draft. It is safe because a part is never changed in place. */
 const measuredFiles = new WeakMap<Part, FileSize[]>();
 
 export function usableFilesOf(part: Part): FileSize[] {

@@ -12,26 +12,18 @@ const RESTORED_SHARE = 0.8;
 export function setPlan(change: Change, plan: ContextPlan): void {
   const { head, records } = change;
   const before = currentPlan(change);
-  const fieldsOf = ({
-    start,
-    firstMessageId,
-    omissions,
-    summary,
-    effects,
-    steps,
-  }: ContextPlan) => ({
-    start,
-    firstMessageId,
-    omissions,
-    summary,
-    effects,
-    steps,
-  });
+
   if (JSON.stringify(fieldsOf(plan)) === JSON.stringify(fieldsOf(before))) return;
   const id = records.contexts.lastId() + 1;
   records.contexts.put({ ...fieldsOf(plan), id, at: lastMessageAt(change) });
   head.prompting.contextId = id;
-  tellReaders(change, before);
+  emitContextChange(change, before);
+}
+
+/** A plan's own fields, in a fixed order and without those of its record, so that two can be compared as JSON. */
+function fieldsOf(plan: ContextPlan): ContextPlan {
+  const { start, firstMessageId, omissions, summary, effects, steps } = plan;
+  return { start, firstMessageId, omissions, summary, effects, steps };
 }
 
 export function setCut(change: Change, cut: Cut): void {
@@ -43,15 +35,18 @@ export function fitContext(change: Change): void {
   setCut(change, new Window(change, currentPlan(change)).trim().fit(roomOf(change)).cut);
 }
 
-/** Takes up the newest plan that fits memory, after memory has moved. */
+/** Switches to the newest plan that fits memory, after memory has moved. */
 export function findContext(change: Change): void {
   const before = currentPlan(change);
   change.head.prompting.contextId = change.records.contexts.newestRemembered();
-  tellReaders(change, before);
+  emitContextChange(change, before);
   dropForgottenStepCut(change);
 }
 
-/** A plan that was made in the middle of a reply also fits the memory from before that reply. */
+/**
+ * Drops a step cut whose reply is forgotten. A plan made during a reply also fits the memory from before that
+ * reply.
+ */
 function dropForgottenStepCut(change: Change): void {
   const { steps, ...plan } = currentPlan(change);
   if (!steps) return;
@@ -70,7 +65,7 @@ export function anchorStepCut(change: Change): void {
 }
 
 /**
- * An edit or a regeneration forgets the turn after which a summary was made. The summary still holds if
+ * An edit or a regeneration forgets the turn after which a summary was made. The summary is still valid if
  * memory keeps all that it covers, and the message that follows it (M3).
  */
 export function keepSummary(change: Change, before: ContextPlan, keptThrough: number): void {
@@ -105,7 +100,7 @@ export function restoreContext(change: Change): Empty {
   return {};
 }
 
-function tellReaders(change: Change, before: ContextPlan): void {
+function emitContextChange(change: Change, before: ContextPlan): void {
   const context = contextOf(change, currentPlan(change));
   if (JSON.stringify(context) !== JSON.stringify(contextOf(change, before))) {
     change.emit({ type: "context", context });

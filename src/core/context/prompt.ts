@@ -8,18 +8,21 @@ import { resultOf } from "./results.ts";
 import { type StepContext, stepMessages } from "./step-messages.ts";
 import { ASIDE_CHARS } from "./tokens.ts";
 
-/** What a prompt ends with if the assistant would otherwise have the last word. */
+/** Ends a prompt whose last message would otherwise be the assistant's. */
 const CARRY_ON = noted("Carry on.");
 
-/** What stands in the assistant's place where a reply ended on a tool's result. */
+/** The assistant message that is inserted where a reply ended on a tool result. */
 export const NOTHING_MORE = "(I said no more in this reply.)";
 
 /**
- * Messages as a model takes them: valid for Anthropic, OpenAI Chat and OpenAI Responses wherever a
- * reply was cut, and whichever of them wrote it (P3). What a message becomes never depends on later
- * ones, so a prompt extends the one before (P2). The exception is a reply in last place, which is
- * still open: it keeps what its provider and `streamText` need to go on with it. `originalIds` gets
- * the id that each renamed call came with.
+ * Converts messages to a prompt. It is valid for Anthropic, OpenAI Chat and OpenAI Responses, wherever a
+ * reply was cut and whichever of them wrote it (P3).
+ *
+ * Each message is converted without regard to later ones, so a prompt extends the previous one (P2). The
+ * exception is a final reply, which is still open: it keeps what its provider and `streamText` need to
+ * continue it.
+ *
+ * `originalIds` is filled with the original id of each renamed call.
  */
 export function prompt(messages: UIMessage[], originalIds?: Map<string, string>): ModelMessage[] {
   const last = messages.at(-1);
@@ -42,14 +45,17 @@ export function prompt(messages: UIMessage[], originalIds?: Map<string, string>)
   return alternating(result).map((message) => wellFormed(message) as ModelMessage);
 }
 
-/** What `prompt` makes of messages that are all settled, when no model is to go on from them. */
+/** Like `prompt`, for finished messages that no model will continue. */
 export function history(messages: UIMessage[]): ModelMessage[] {
   const closed = prompt([...messages, { id: "end", role: "user", parts: [] }]);
   const [first] = closed.at(-1)?.content ?? [];
   return Object(first).text === CARRY_ON ? closed.slice(0, -1) : closed;
 }
 
-/** Joins neighbours of one role, and lets the assistant speak between a result and a user (M5). */
+/**
+ * Merges adjacent messages of one role, and inserts an assistant message between a tool result and a user
+ * message (M5).
+ */
 function alternating(messages: ModelMessage[]): ModelMessage[] {
   const joined: ModelMessage[] = [];
   for (const message of messages) {
@@ -141,7 +147,7 @@ function wellFormed(value: unknown): unknown {
   );
 }
 
-/** It copies nothing, because every turn asks this of the whole prompt. */
+/** Checks without copying, because every turn checks the whole prompt. */
 function isWellFormed(value: unknown): boolean {
   if (typeof value === "string") return value.isWellFormed();
   if (typeof value !== "object" || value === null) return true;

@@ -8,10 +8,13 @@ import { clipTokensOf, currentPlan, NO_FILES, Window } from "./window.ts";
 /** How many smaller prompts are tried after a refusal. */
 export const REDUCTIONS = 3;
 
-/** What is left of a prompt that was too long, at each try. */
+/** The share of a too long prompt that each try keeps. */
 const SHARES = [0.6, 0.25, 0.06];
 
-/** The limit lies between the last size that was refused and the next, and this guesses where. */
+/**
+ * The model's limit lies between the refused size and the next smaller one. This share of the refused size is
+ * the guess.
+ */
 const LEARNT_SHARE = 0.75;
 
 /** No model has a smaller window, so a refusal of less was not about its size. */
@@ -19,7 +22,7 @@ const MIN_LEARNT_TOKENS = 1_000;
 
 const HUGE_TOKENS = 4_000;
 
-type Step = (window: Window) => unknown;
+type Reduction = (window: Window) => unknown;
 
 /**
  * The smaller prompts to try after a refusal, each with less than the one before. Providers seldom say what
@@ -32,18 +35,18 @@ export function reductionsOf(session: SessionData, refusal: Refusal): Trial[] {
   const seen = new Set([fingerprintOf(whole)]);
   const trials: Trial[] = [];
   let refused = whole;
-  for (const step of stepsFor(refusal, whole.tokens)) {
+  for (const reduce of reductionsFor(refusal, whole.tokens)) {
     const window = new Window(session, plan);
-    step(window);
+    reduce(window);
     if (seen.has(fingerprintOf(window))) continue;
     seen.add(fingerprintOf(window));
     const { cut, limits, tokens } = window;
     const refusedTokens = refused.tokens + overhead;
     // One message can cause a refusal that gives no reason. Only a second cut shows that it was the size.
     const isCutAgain = refusal === "other" && cut.start !== whole.cut.start && whole.cut.start > 0;
-    const isSize = (refusal === "too-long" || isCutAgain) && isOnlyTextCut(refused, window);
+    const wasAboutSize = (refusal === "too-long" || isCutAgain) && isOnlyTextCut(refused, window);
     const learnt = Math.ceil(Math.max(refusedTokens * LEARNT_SHARE, tokens + overhead));
-    const learns = isSize && refusedTokens > MIN_LEARNT_TOKENS;
+    const learns = wasAboutSize && refusedTokens > MIN_LEARNT_TOKENS;
     trials.push({ cut, limits, learntTokens: learns ? learnt : learntTokens });
     refused = window;
   }
@@ -59,7 +62,7 @@ function isOnlyTextCut(refused: Window, smaller: Window): boolean {
   return refused.documents.length === 0 && filesIn(refused) === filesIn(smaller);
 }
 
-function stepsFor(refusal: Refusal, tokens: number): Step[] {
+function reductionsFor(refusal: Refusal, tokens: number): Reduction[] {
   const reason = refusal === "filtered" ? "filtered" : "refused";
   const dropFiles = (window: Window, links: Link[]): boolean => {
     const holders = links.filter((link) => window.filesOf(link).length > 0);
@@ -82,10 +85,10 @@ function stepsFor(refusal: Refusal, tokens: number): Step[] {
         window,
         links.filter((link) => window.documents.includes(link)),
       );
-    const documentsFirst: Step = (window) =>
+    const documentsFirst: Reduction = (window) =>
       dropDocuments(window, unanswered(window)) || dropDocuments(window, window.earlier);
     const cuts = SHARES.map(
-      (share, index): Step =>
+      (share, index): Reduction =>
         (window) => {
           (index > 0 ? dropFiles : dropDocuments)(window, window.earlier);
           window.clipAllTo(clipTokensOf(tokens * share)).keep(tokens * share);
@@ -93,7 +96,7 @@ function stepsFor(refusal: Refusal, tokens: number): Step[] {
     );
     return [documentsFirst, ...cuts];
   }
-  const likeliest: Step = (window) =>
+  const likeliest: Reduction = (window) =>
     (refusal === "reasoning" && dropReasoning(window)) ||
     dropFiles(window, unanswered(window)) ||
     (refusal === "files" && (dropFiles(window, window.earlier) || window.omitDraftFiles())) ||
@@ -107,7 +110,7 @@ function stepsFor(refusal: Refusal, tokens: number): Step[] {
     return window.clipAllTo(HUGE_TOKENS);
   };
   const history = [0.5, 0.2, 0].map(
-    (share): Step =>
+    (share): Reduction =>
       (window) =>
         suspects(window).keep(tokens * share),
   );

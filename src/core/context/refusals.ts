@@ -3,7 +3,7 @@ import type { Change } from "../session/change.ts";
 import { openTurn } from "../session/open-turn.ts";
 import { setCut } from "./plan.ts";
 import { reductionsOf } from "./reductions.ts";
-import { noteGiven } from "./summaries.ts";
+import { recordGivenPrompt } from "./summaries.ts";
 import { currentPlan, Window } from "./window.ts";
 
 /**
@@ -17,7 +17,7 @@ export function tryAfterRefusal(
   failure?: Failure,
 ): boolean {
   const { attempt, run } = openTurn(change);
-  // The first error says best what is wrong, so its subject and its words are the ones that are kept.
+  // The first error is the most informative, so its `about` and `failure` are kept.
   const first = attempt.prompt.refusal ?? { about, failure };
   if (attempt.prompt.refusal?.isFinal) return false;
   const trial = count > 1 ? reductionsOf(change, first.about)[count - 2] : undefined;
@@ -48,5 +48,5 @@ export function keepTrial(change: Change): void {
     if (link) window.omit(link, reason, { file });
   }
   if (unread.length > 0) setCut(change, window.cut);
-  noteGiven(change);
+  recordGivenPrompt(change);
 }

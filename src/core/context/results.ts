@@ -53,10 +53,10 @@ export function recordOf(part: ToolPart): { interrupted?: unknown; modelOutput?:
 
 /** What the tool's `toModelOutput` made of its result, if it has one. */
 export function modelOutputOf(part: ToolPart): Output | undefined {
-  return soundOutput(recordOf(part).modelOutput);
+  return validModelOutput(recordOf(part).modelOutput);
 }
 
-export function soundOutput(converted: unknown): Output | undefined {
+export function validModelOutput(converted: unknown): Output | undefined {
   return converted ? (modelOutput.safeParse(converted).data as Output | undefined) : undefined;
 }
 
@@ -79,7 +79,7 @@ export function resultOf(part: ToolPart): Output {
   return modelOutputOf(part) ?? plainOutput(part.output);
 }
 
-/** A result's files are treated as attachments are: text is read, and an unusable type becomes a note. */
+/** A result's files are treated like attachments: text is read, and an unusable type becomes a note. */
 export function withReadableFiles(output: Output): Output {
   return mapOutputFiles(output, (file) => {
     const kind = kindOf(file.mediaType);
@@ -99,7 +99,7 @@ export function withNote(
   result: { output?: unknown; modelOutput?: unknown },
   note: string,
 ): Output {
-  const given = soundOutput(result.modelOutput) ?? plainOutput(result.output);
+  const given = validModelOutput(result.modelOutput) ?? plainOutput(result.output);
   if (given.type === "content") {
     const { value } = result.modelOutput as typeof given;
     return { type: "content", value: [...value, { type: "text", text: noted(note) }] };

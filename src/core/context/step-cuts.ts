@@ -62,7 +62,7 @@ export function* stepsOf(
   }
 }
 
-/** The oldest of these steps, so many that the rest are within `keptTokens`. The newest always stays. */
+/** The oldest steps that must go for the rest to fit in `keptTokens`. The newest step always stays. */
 export function olderSteps(steps: Step[], keptTokens: number): Step[] {
   let left = sum(steps, ({ tokens }) => tokens);
   return steps.slice(0, -1).filter(({ tokens }) => {

@@ -19,7 +19,7 @@ interface Step {
   results: ToolContent;
 }
 
-/** One model response, and then the results of its calls. Nothing, if it said and called nothing. */
+/** One model response, and then the results of its calls. Empty if the step has no text and no call. */
 export function stepMessages(
   parts: Part[],
   context: StepContext,
@@ -38,7 +38,7 @@ export function stepMessages(
     }
   });
 
-  // Providers refuse reasoning that leads to nothing.
+  // Providers refuse reasoning that no text or call follows.
   const end = step.said.findLastIndex(({ type }) => type !== "reasoning" && type !== "custom") + 1;
   const messages: ModelMessage[] = [
     { role: "assistant", content: step.said.slice(0, end) },
@@ -114,9 +114,9 @@ function inputOf({ input, state }: ToolPart): unknown {
 }
 
 /**
- * Only its own provider understands a call that a provider ran, so history gets a note instead. An
- * open reply needs the real thing if the provider has yet to finish it, or if it is Anthropic's,
- * whose signatures cover it. OpenAI's finished calls could go back only as item ids.
+ * Only its own provider understands a call that a provider ran, so history gets a note instead. An open reply
+ * needs the call itself if the provider has yet to finish it, or if it is Anthropic's, whose signatures cover
+ * it. OpenAI's finished calls could go back only as item ids.
  */
 function goesBackAsIs(part: ToolPart, { open }: StepContext): boolean {
   if (!open || part.approval?.approved === false || isApproved(part)) return false;

@@ -7,6 +7,7 @@ import {
   type ContextPlan,
   isSummaryBehind,
   type ReplyLimits,
+  SUMMARIZING_STEPS,
   type Summary,
 } from "../session/context.ts";
 import type { Job } from "../session/jobs.ts";
@@ -21,24 +22,24 @@ import { clipTokensOf, currentPlan, NO_FILES, roomOf, Window } from "./window.ts
 
 export const SUMMARY_JOB = "summary";
 
-/** A summary is begun at this share of the budget, and leaves that one word for word. */
+/** A summary begins when the prompt reaches `DUE_SHARE` of the budget. It leaves `KEPT_SHARE` word for word. */
 export const DUE_SHARE = 0.85;
 export const KEPT_SHARE = 0.2;
 
-/** After failures, turns go by before the next try: twice as many each time, up to this. */
+/** The most turns to wait before retrying a failed summary. The wait doubles with each failure. */
 const MAX_RETRY_TURNS = 16;
 
 /** A learnt budget grows by this with each answered turn. */
 const REGROWTH = 1.01;
 
 /** Records what the attempt is given, so that its prompt can be built again later (M8). */
-export function noteGiven(change: Change): void {
+export function recordGivenPrompt(change: Change): void {
   const { prompt } = openTurn(change).attempt;
   const position = prompt.given?.position ?? change.head.memory.position;
   prompt.given = { contextId: change.head.prompting.contextId, position };
 }
 
-/** Between turns: marks a reply that is too large to give whole, and summarises ahead of need. */
+/** Between turns: marks a reply that is too large to give whole, and starts a summary before it is needed. */
 export function planAfterTurn(change: Change, isAnswered: boolean, limits?: ReplyLimits): void {
   const { prompting } = change.head;
   if (isAnswered && prompting.learntTokens !== null) {
@@ -106,7 +107,7 @@ interface MadeSummary {
   budget?: number;
 }
 
-/** Stores one call's summary. The job goes on, as a new one, until it has reached its target. */
+/** Stores one call's summary. If the target is not reached yet, a new job continues. */
 export function storeSummary(
   change: Change,
   job: Job,
@@ -159,7 +160,7 @@ export function beginStepSummary(change: Change): void {
   const { from, cut } = newestTurn(change);
   const older = olderSteps([...stepsOf(change, from, cut)], roomOf(change) * KEPT_STEPS_SHARE);
   if (older.length === 0 && !(cut && isSummaryBehind(cut))) return;
-  change.head.prompting.summarizing = 0;
+  change.head.prompting.summarizing = SUMMARIZING_STEPS;
   addJob(change, SUMMARY_JOB, { kind: "summary", stepsFrom: from });
 }
 
@@ -170,7 +171,7 @@ export function postponeSummaries({ head }: Change): void {
     turn.attempt.summaryRetryStep = turn.steps + Math.min(2 ** prompting.failures, MAX_RETRY_TURNS);
 }
 
-/** Turns go on with a cut, and a later one tries again. */
+/** Records a failed summary. Turns continue with a cut, and a later turn tries again. */
 export function failSummary(change: Change, job: Job): void {
   if (!isSummaryWanted(change, job)) return;
   const { prompting, counts } = change.head;

@@ -20,17 +20,23 @@ import {
   withoutCutSteps,
 } from "./window.ts";
 
-/** Of a backlog that was never summarised, such as an import, only this many budgets are. */
+/**
+ * How much of a backlog that was never summarised, such as an import, is summarised. The unit is one prompt's
+ * budget.
+ */
 const BACKLOG_BUDGETS = 4;
 
-/** The share of the budget that one call is given, and the least that a long summary leaves of it. */
+/**
+ * The share of the budget for one call. The earlier summary counts against it, but new text gets at least the
+ * minimum.
+ */
 const CALL_SHARE = 0.85;
 const MIN_CALL_SHARE = 0.25;
 
 /** The share of the budget that a summary of a turn's own steps leaves word for word. */
 export const KEPT_STEPS_SHARE = 0.25;
 
-/** The entries of one call are held together, with their inline files. */
+/** The most bytes of entries for one call, since they are all in memory at once with their inline files. */
 export const SUMMARY_CALL_BYTES = FIXED_LIMITS.pageBytes;
 
 /** No model has a smaller window, so a refusal of less was not about its size. */
@@ -48,7 +54,10 @@ export interface SummaryRequest {
   words: number;
 }
 
-/** How a request is made smaller after the summariser has refused it. It counts only once it is answered. */
+/**
+ * How a request is made smaller after the summariser has refused it. It is stored only if the summariser
+ * answers.
+ */
 export interface SummaryTrial {
   /** The most tokens of the whole request. */
   budget?: number;
@@ -247,7 +256,7 @@ function firstTurns(
   return links;
 }
 
-/** A summariser gets text alone, so that any model will do and no call can be taken for its own. */
+/** The summariser gets only text, so that any model can do it and cannot mistake a tool call for its own. */
 function linesOf(messages: ModelMessage[]): SummaryRequest["conversation"] {
   return messages.flatMap(({ role, content }) =>
     (content as Exclude<typeof content, string>).flatMap((part) => {

@@ -43,7 +43,10 @@ export function valueTokens(value: unknown): number {
   return textTokens(typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
 }
 
-/** Whether an entry holds a PDF or a sound. An image always counts the same, so a remainder shows one. */
+/**
+ * Whether an entry holds a PDF or a sound. Every image counts `IMAGE_TOKENS`, so a remainder means another
+ * kind of file.
+ */
 export function hasDocument({ files }: Size): boolean {
   return (files?.tokens ?? 0) % IMAGE_TOKENS !== 0;
 }
@@ -70,7 +73,7 @@ export function partTokens(part: Part): number {
   return tokens;
 }
 
-/** A part is never changed in place, and every step of a turn asks for the size of the draft's. */
+/** A cache, since every step measures the whole draft. It is safe because a part is never changed in place. */
 const measuredParts = new WeakMap<Part, number>();
 
 function measurePart(part: Part): number {

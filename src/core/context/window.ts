@@ -17,7 +17,10 @@ import { hasDocument, MAX_CHARS_PER_TOKEN, MESSAGE_TOKENS, sum, textTokens } fro
 /** A cut leaves this share of the budget, so that many prompts extend each other before the next. */
 const KEPT_BY_CUT = 0.6;
 
-/** A clip stands until it is this much over the limit, which wavers with the provider's counts. */
+/**
+ * An existing clip is kept until it is this far over the limit, because the limit varies with the provider's
+ * counts.
+ */
 const CLIP_SLACK = 1.25;
 
 const MIN_ROOM_TOKENS = 128;
@@ -45,14 +48,17 @@ export function startsTurn({ role, size }: Link): boolean {
   return role === "user" && !size.during && !size.steer;
 }
 
-/** The limits on the open reply's own steps: those of the budget, or the lower ones that a refusal taught. */
+/**
+ * The limits on the open reply's own steps: those of the budget, or the lower ones learnt from a refused
+ * prompt.
+ */
 export function replyLimitsOf(
   session: SessionData,
-  taught = session.head.turn?.attempt.prompt.limits,
+  learnt = session.head.turn?.attempt.prompt.limits,
 ): ReplyLimits {
   return {
-    ...taught,
-    clipTokens: Math.min(taught?.clipTokens ?? Infinity, clipTokensOf(roomOf(session))),
+    ...learnt,
+    clipTokens: Math.min(learnt?.clipTokens ?? Infinity, clipTokensOf(roomOf(session))),
   };
 }
 
@@ -89,7 +95,10 @@ export function withoutCutSteps(
   });
 }
 
-/** What a revert cost is told just before an input, and stays with it. This is where that begins (E3). */
+/**
+ * The index at which the notes just before an input begin. They tell of a revert, and are never cut from that
+ * input (E3).
+ */
 export function beforeNotes(links: Link[], input: number): number {
   let at = input;
   while (links[at - 1]?.role === null && links[at - 1]?.turnId === null) at--;
@@ -217,7 +226,7 @@ export class Window {
     this.#omissions.set(position, [...earlier, omission]);
   }
 
-  /** Marks what no budget has room for: huge texts, files of no use, and files past their limits. */
+  /** Omits or clips what never fits: huge texts, files of unsupported types, and files past their limits. */
   trim(): this {
     for (const link of this.links) if (link.size.unsupported) this.omit(link, "unsupported", {});
     this.#trimFiles();
@@ -282,7 +291,10 @@ export class Window {
     return beforeNotes(links, Math.max(0, at));
   }
 
-  /** Past a limit the older files leave until half of it is free, so that they leave seldom (F2). */
+  /**
+   * Once a limit is passed, older files are omitted until half of it is free, so the prompt seldom changes
+   * (F2).
+   */
   #trimFiles(): void {
     const { promptFileBytes, promptFiles } = this.#session.settings.limits;
     const holders = this.links.filter((link) => this.filesOf(link).length > 0).reverse();

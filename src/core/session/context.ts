@@ -113,7 +113,10 @@ export interface Prompting {
   learntTokens: number | null;
   model?: string;
   instructionsId?: string;
-  /** The position up to which a job is summarising: 0 if it summarises steps, and null if there is none. */
+  /**
+   * The position up to which a job is summarising turns, `SUMMARIZING_STEPS`, or null if there is no such
+   * job.
+   */
   summarizing: number | null;
   /** Summaries that failed in a row, and the turn from which one is tried again. */
   failures: number;
@@ -125,6 +128,9 @@ export interface Prompting {
   /** What summaries have used since an attempt last ended. The next one to end counts it. */
   uncounted: Usage;
 }
+
+/** The value of `Prompting.summarizing` while a job summarises one turn's steps. */
+export const SUMMARIZING_STEPS = 0;
 
 export function emptyPrompting(): Prompting {
   return {

@@ -1,5 +1,5 @@
 import { appendChunks } from "../calls/reply-chunks.ts";
-import { noteModel } from "../context/model-use.ts";
+import { recordModelUse } from "../context/model-use.ts";
 import { keepTrial } from "../context/refusals.ts";
 import { sum } from "../context/tokens.ts";
 import { isVisible } from "../fold/fold.ts";
@@ -23,7 +23,7 @@ export function append(change: Change, progress: Progress): void {
   const { chunks = [], state, usage, usageByModel, tools, model } = progress;
   const turn = openTurn(change);
   const { attempt } = turn;
-  if (model) noteModel(change, model);
+  if (model) recordModelUse(change, model);
   if (chunks.some(isVisible)) keepTrial(change);
   if (tools) attempt.tools = tools;
   if (usage) turn.run.stepUsage = addUsage(turn.run.stepUsage, usage);

@@ -1,5 +1,5 @@
 import { anchorStepCut } from "../context/plan.ts";
-import { noteGiven } from "../context/summaries.ts";
+import { recordGivenPrompt } from "../context/summaries.ts";
 import { finalizeDraft } from "../fold/draft.ts";
 import { hasOutput } from "../fold/fold.ts";
 import { isSettled } from "../fold/tool-parts.ts";
@@ -53,7 +53,7 @@ export function takeSteers(change: Change): void {
   if (isSplit) openDraft(change, turnRecord(change, turnId).turn);
   // What the attempt was given now ends with the steer (M8).
   openTurn(change).attempt.prompt.given = undefined;
-  noteGiven(change);
+  recordGivenPrompt(change);
 }
 
 export function addSteer(change: Change, input: Input, editOf?: string): void {
