@@ -18,7 +18,7 @@ import {
   queryRow,
 } from "../core/commands/table.ts";
 import { summaryWaitMs } from "../core/context/fit.ts";
-import { isUnsettled, settleParts } from "../core/files/media-type.ts";
+import { needsTypeDetection, withDetectedTypes } from "../core/files/media-type.ts";
 import { RaisedError } from "../core/protocol/errors.ts";
 import { TICKET_PREFIX } from "../core/protocol/events.ts";
 import { idSchema } from "../core/protocol/fields.ts";
@@ -151,7 +151,7 @@ export class Engine implements EngineAccess {
     const { command, id, sessionId } = request;
     const { admitAs, drainsRun } = commandRow(command.type);
     const given = "parts" in command ? command.parts : undefined;
-    let parts = given?.some(isUnsettled) ? await settleParts(given) : given;
+    let parts = given?.some(needsTypeDetection) ? await withDetectedTypes(given) : given;
     const { head } = this.path.session;
     const type = this.#hooks.admit ? columnOf(admitAs, command, head) : null;
     const early = type === null ? undefined : checkCommand(this.path.session, request);

@@ -1,5 +1,5 @@
 import type { FileUIPart } from "ai";
-import { servedType, settleType } from "../core/files/media-type.ts";
+import { detectMediaType, servedType } from "../core/files/media-type.ts";
 import { FileDigest, piecesOf } from "../core/files/pieces.ts";
 import { mayReadFile } from "../core/files/readable.ts";
 import { FILE_ID, FILE_URL_PREFIX } from "../core/files/reference.ts";
@@ -55,7 +55,7 @@ export async function upload(
   try {
     for await (const piece of inPieces(chunksOf(body, platform), FIXED_LIMITS.filePieceBytes)) {
       requireFileSize(path.session, digest.add(piece).bytes);
-      if (number === 0) mediaType = await settleType(piece, details.mediaType, details.name);
+      if (number === 0) mediaType = await detectMediaType(piece, details.mediaType, details.name);
       path.commit((change) => {
         authorizeUpload(change, caller);
         if (number === 0) change.records.files.begin(partial, mediaType);

@@ -4,7 +4,7 @@ import * as z from "zod";
 import { toAnswer } from "../../actors/rpc.ts";
 import { exportHead, exportItems, filePieceSchema } from "../../core/archive/export-schema.ts";
 import { type ArchiveItem, type ArchivePage, pagesOf } from "../../core/archive/items.ts";
-import { isUnsettled, settleParts } from "../../core/files/media-type.ts";
+import { needsTypeDetection, withDetectedTypes } from "../../core/files/media-type.ts";
 import { refuse } from "../../core/protocol/errors.ts";
 import { type InputPart, idSchema } from "../../core/protocol/fields.ts";
 import type { Limits } from "../../core/protocol/limits.ts";
@@ -134,7 +134,8 @@ class ImportedFile {
       const message = item.kind === "entries" && !isExport ? item.value.message : undefined;
       const parts = (message?.parts ?? []) as InputPart[];
       // Another system's types are no better than a browser's (F2).
-      if (message && parts.some(isUnsettled)) message.parts = (await settleParts(parts)) as Part[];
+      if (message && parts.some(needsTypeDetection))
+        message.parts = (await withDetectedTypes(parts)) as Part[];
       yield item.kind === "end" ? { ...item, digest } : item;
     }
     this.imported = reader.imported;

@@ -18,7 +18,7 @@ import { FAILED } from "../view/outside.ts";
 
 /** What an erasure removes. */
 export interface Erased {
-  /** As it was. */
+  /** The message before the erasure. */
   message: Input | Message;
   /** The turns that answered it, if it is an input. */
   turnIds: string[];
@@ -26,7 +26,7 @@ export interface Erased {
   effectIds: string[];
 }
 
-/** What is left of a message. */
+/** The marker that replaces an erased message. */
 export function markerOf<T extends Input | Message>(message: T): T {
   return patched(message, { parts: [], metadata: undefined, erased: true });
 }
@@ -37,18 +37,18 @@ export function eraseInEntries({ records }: Change, { message, effectIds }: Eras
   const entry = position === undefined ? undefined : entries.get(position);
   if (entry?.message) entries.rewrite({ ...entry, message: markerOf(entry.message) });
 
-  const bare = erasingValuesOf(effectIds);
+  const eraseValues = erasingValuesOf(effectIds);
   for (const at of effectIds.length > 0 ? entries.notes() : []) {
     const noted = entries.get(at);
     const { note } = noted;
-    if (note?.kind === "late-result") note.effect = bare(note.effect);
-    else if (note?.kind === "forgotten-effects") note.effects = note.effects.map(bare);
+    if (note?.kind === "late-result") note.effect = eraseValues(note.effect);
+    else if (note?.kind === "forgotten-effects") note.effects = note.effects.map(eraseValues);
     else continue;
     entries.rewrite(noted);
   }
 }
 
-/** A cut lists the effects that it hides, forgotten ones too, so any cut may hold this reply's. */
+/** Any cut may list this reply's effects, because a cut lists all that it hides, even forgotten ones. */
 export function eraseInContexts(change: Change, { message, effectIds }: Erased): void {
   const { contexts, entries } = change.records;
   for (const record of effectIds.length > 0 ? contexts.from(0) : []) {
@@ -70,7 +70,7 @@ export function eraseInInstructions({ head, records }: Change, { message }: Eras
   head.prompting.instructionsId = undefined;
 }
 
-/** What a send carried goes with it, and so does an error, in which a provider may have quoted it. */
+/** Erases the send's `metadata`, and the turn's error text, in which a provider may have quoted the message. */
 export function eraseInTurns(change: Change, { message, turnIds }: Erased): void {
   const ownTurn = "role" in message && message.role === "assistant" && message.turnId;
   for (const id of ownTurn ? [ownTurn] : turnIds) {
@@ -101,13 +101,15 @@ export function eraseInEffects(change: Change, { effectIds }: Erased): void {
   for (const record of effectIds.flatMap((id) => records.effects.get(id) ?? [])) {
     const { effect, signature = callSignature(effect.tool, effect.input) } = record;
     const stateChange = record.stateChange && UNRECORDED_CHANGE;
-    const isSure = !record.late && effect.status !== "unknown" && effect.status !== "running";
+    const isOutcomeKnown =
+      !record.late && effect.status !== "unknown" && effect.status !== "running";
     const call = { parsed: signature, raw: record.rawSignature };
-    const keyTells = record.uses.every(({ inputId }) =>
+    const keyIdentifiesCall = record.uses.every(({ inputId }) =>
       effect.id.startsWith(keyStem(change, inputId, call)),
     );
-    const isOpen = !(isSure && keyTells);
-    // The signature is a hash of the input. It stays only where the key cannot tell a repeat (E6).
+    const isOpen = !(isOutcomeKnown && keyIdentifiesCall);
+    // The signature is a hash of the input. It is kept only where the key alone cannot identify a repeat
+    // (E6).
     records.effects.put({
       ...record,
       effect: withoutValues(effect),
@@ -119,7 +121,10 @@ export function eraseInEffects(change: Change, { effectIds }: Erased): void {
   }
 }
 
-/** A wait saves a copy of its call, which both the reply that asked and the reply that made it show. */
+/**
+ * Erases the copies of calls that waits have saved. Two replies show such a call: the one that asked, and the
+ * one that resumed it.
+ */
 export function eraseInWaits(change: Change, { message }: Erased): void {
   const { waits } = change.records;
   const shown = message.parts.flatMap((part) => (isToolPart(part) && part.approval?.id) || []);
@@ -136,7 +141,10 @@ export function eraseInWaits(change: Change, { message }: Erased): void {
   }
 }
 
-/** Its child goes too (G7). The record stays, without values, so that a late report is still known as one. */
+/**
+ * Deletes the task's child too (G7). The record stays without its values, so that a late report can be
+ * recognised.
+ */
 function eraseTask(change: Change, waitId: string): void {
   const open = requireTask(change, waitId);
   if (isOpen(open)) cancelTask(change, open);
@@ -156,7 +164,7 @@ export function eraseInFiles(change: Change, { message }: Erased): void {
   sweepFiles(change);
 }
 
-/** One that a revert took from the queue. */
+/** Erases an input that a revert took from the queue. */
 export function eraseInInputs({ records }: Change, { message }: Erased): void {
   const queued = records.inputs.get(message.id);
   if (queued) records.inputs.put({ input: markerOf(queued.input), user: queued.user });

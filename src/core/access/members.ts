@@ -80,7 +80,7 @@ export function unshare(change: Change, { shareId }: { shareId: string }): Empty
   return {};
 }
 
-/** A mark from before the newest unread message leaves the session unread. */
+/** The session stays unread if `seq` is before the newest unread message. */
 export function markRead(change: Change, { seq }: { seq: number }, { user, role }: Actor): Empty {
   const { team } = change.head;
   if (team && team.unreadSeq > 0 && team.unreadSeq <= seq && actsAsOwner(role)) {

@@ -20,7 +20,7 @@ export function handBack(change: Change): Empty {
   return {};
 }
 
-/** The turn that asked goes on to its end. The reason is a note for the staff (O5). */
+/** Requests a takeover. The turn that asked runs to its end, and `reason` becomes a note for the staff (O5). */
 export function askForHuman(change: Change, reason: string): Empty {
   if (change.head.hold) return {};
   setHold(change, { by: null });

@@ -40,7 +40,7 @@ export function writeFile(
   if ([text, base64, url].filter((given) => given !== undefined).length !== 1) {
     refuse("invalid", "Give one of text, base64 and url.");
   }
-  const path = freshPath(change, body);
+  const path = checkedPath(change, body);
   const write =
     url === undefined ? writeOf(path, bytesOfContent(body)) : { path, version: fileIdOf(url) };
   const { version } = write;
@@ -62,7 +62,7 @@ export function removeFile(
   body: Target & { erase?: boolean },
   actor: Actor,
 ): Empty {
-  const path = freshPath(change, body);
+  const path = checkedPath(change, body);
   if (body.erase) erasePath(change, path);
   else if (change.records.workspace.current(path)?.version)
     commit(change, { path, version: null }, actor);
@@ -70,7 +70,7 @@ export function removeFile(
   return {};
 }
 
-function freshPath({ records }: Change, { path: given, ifVersion }: Target): string {
+function checkedPath({ records }: Change, { path: given, ifVersion }: Target): string {
   const path = normalizePath(given);
   const version = records.workspace.current(path)?.version ?? null;
   const isFresh = ifVersion === "*" ? version !== null : ifVersion === version;

@@ -30,7 +30,7 @@ export function* forkItems(session: SessionData, snapshotId: string): Generator<
   yield source.end;
 }
 
-/** Empties the tables, and sees to it that whatever goes into them is removed if no end comes (J1). */
+/** Empties the tables, and adds a job that empties them again if the fork or import never finishes (J1). */
 export function beginArchive(change: Change): void {
   change.records.clear();
   addJob(change, ABANDONED_JOB, { kind: ABANDONED_JOB }, change.now + FIXED_LIMITS.jobMs);

@@ -27,7 +27,7 @@ export function* exportNotes(source: ExportSource): Generator<object> {
   }
 }
 
-/** The bodies of the other sort are not read. */
+/** Reads only the entries of the given sort. */
 function* entriesOf(
   { records, position, open }: ExportSource,
   sort: "messages" | "notes",
@@ -75,11 +75,11 @@ export function* exportSnapshots({ records, head, stateIds }: ExportSource): Gen
   }
 }
 
-/** An effect that has been settled since the export began is written as it stood. */
+/** An effect whose status has changed since the export began is written with the status that it had then. */
 export function* exportEffects({ records, effects, open }: ExportSource): Generator<object> {
   for (const { id, status } of effects) {
     const found = open.effects.get(id) ?? mustExist(records.effects.get(id), "an effect");
-    // Nothing goes on running in the session that an export becomes (W4).
+    // No effect is running in an imported session (W4).
     const written = status === "running" ? "unknown" : status;
     const {
       effect,

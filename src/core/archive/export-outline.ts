@@ -12,7 +12,7 @@ const OUTLINE_BYTES = 48;
 interface EntryOutline extends TreeLink {
   turnId: string | null;
   isInput: boolean;
-  /** What the file says of a message. */
+  /** The `remembered` flag as the file gives it. */
   remembered: boolean | undefined;
 }
 
@@ -38,7 +38,7 @@ export class ExportOutline {
     this.#limits = limits;
   }
 
-  /** Holds something of that size against `importBytes`. */
+  /** Counts these bytes against `importBytes`. */
   count(bytes: number): void {
     this.#bytes += bytes;
     if (this.#bytes > this.#limits.importBytes) {

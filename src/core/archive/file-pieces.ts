@@ -16,7 +16,7 @@ export interface FilePiece {
   base64: string;
 }
 
-/** One that has been erased since something referred to it is left out. */
+/** The pieces of these files. A file that has been erased meanwhile is left out. */
 export function* filePieces(records: Records, ids: Set<string>): Generator<FilePiece, void> {
   for (const id of ids) {
     const mediaType = records.files.typeOf(id);

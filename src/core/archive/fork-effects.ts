@@ -27,9 +27,9 @@ export function* forkEffects({
     if (!found) continue;
     const record = found.effect.status === "running" ? withStatus(found, "unknown") : found;
     const remembered = turnsUsingEffect(record).some((turnId) => answered.has(turnId));
-    const isNews = record.late && told.get(id) !== record.effect.status;
-    if (remembered && isNews) untold.push(id);
-    end.effectsUntold ||= !remembered || isNews;
+    const needsNote = record.late && told.get(id) !== record.effect.status;
+    if (remembered && needsNote) untold.push(id);
+    end.effectsUntold ||= !remembered || needsNote;
     yield { record: { ...record, runs: [], waitId: undefined }, remembered };
   }
   end.untoldResults = untold.slice(-FIXED_LIMITS.toldEffects);

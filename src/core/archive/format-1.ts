@@ -47,8 +47,8 @@ export function linkReplies(records: Records): void {
 }
 
 /**
- * `effects` are those of the reply's turn, oldest
- * first. As when the calls were made, one that got a result has used its effect up.
+ * `effects` are those of the reply's turn, oldest first. A call that has a result uses up its effect, as it
+ * did when it ran.
  */
 function linkEffects(parts: Part[], effects: { id: string; signature: string }[]): Part[] {
   const free = Map.groupBy(effects, ({ signature }) => signature);

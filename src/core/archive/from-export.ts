@@ -17,7 +17,7 @@ import type { ArchiveItem } from "./items.ts";
 import { readParts } from "./parts.ts";
 import { type ImportContext, parseAt } from "./reading.ts";
 
-/** Hears of what the file holds and the session will not. */
+/** Is told of whatever the file holds that the session will not keep. */
 interface Losses {
   compare(path: string, given: unknown, kept: unknown): void;
 }
@@ -25,7 +25,7 @@ interface Losses {
 /** Version 1 has none of these. */
 const OPTIONAL_LISTS = new Set(["contexts", "feedback", "files", "workspace"]);
 
-/** What an export states and an import works out afresh. */
+/** The fields that an export includes and an import computes again. */
 const DERIVED: Partial<Record<ExportList, object>> = {
   messages: { remembered: true, versions: true },
   snapshots: { status: true },

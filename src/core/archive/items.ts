@@ -50,7 +50,7 @@ export interface ArchiveEnd {
   linksEffects?: boolean;
   /** When an imported conversation was last active, which is its place in the list. */
   updatedAt?: number;
-  /** A hash of the imported file, by which a retry is known. */
+  /** A hash of the imported file, which identifies a retried import. */
   digest?: string;
 }
 
@@ -79,7 +79,7 @@ export type ArchiveTotals = Pick<
   "counts" | "stateBytes" | "lastMessageId" | "lastAssistantAt"
 >;
 
-/** A record that is only referred to was pruned. Its number is counted, so that no new one takes it. */
+/** Raises a counter to at least `number`, so that no new record takes the number of one that was pruned. */
 export function countUpTo(
   { counts }: ArchiveTotals,
   count: keyof Head["counts"],

@@ -47,7 +47,10 @@ export function planFork(
   return { sessionId: body.sessionId ?? change.newId() };
 }
 
-/** What stays is a head with no members, and the notices that are not yet out (A5, D2). */
+/**
+ * Deletes the session. Only a head with no members stays, with the jobs that have yet to notify others (A5,
+ * D2).
+ */
 export function deleteSession(change: Change): Empty {
   const { head } = change;
   if (head.turn) endAttempt(change, "stopped");
@@ -73,8 +76,8 @@ export function deleteSession(change: Change): Empty {
 const EXPIRY_JOB = "expiry";
 
 /**
- * Makes sure that a job will check whether the session has been idle for too long (D2). That job moves
- * itself on when it finds the session in use, so a turn costs no row.
+ * Makes sure that a job will check whether the session has been idle for too long (D2). That job reschedules
+ * itself when it finds the session in use, so a turn costs no row.
  */
 export function watchIdleness(change: Change): void {
   const { records, settings, now } = change;
@@ -105,7 +108,7 @@ function hasOpenWork(change: Change): boolean {
   return hasAnswer || hasTask || awaitsPerson(change) || change.records.schedules.all().length > 0;
 }
 
-/** Whether the session has an open approval, a request for a person, or an effect to settle. */
+/** Whether the session has an open approval, a request for a person, or an effect whose outcome is unknown. */
 export function awaitsPerson(session: SessionData): boolean {
   const { head, records } = session;
   const awaitsStaff = head.hold?.by === null || head.hasUnansweredCustomer === true;

@@ -88,7 +88,7 @@ const typed = z.looseObject({ type: text });
 /** The fields that hold any JSON, null included. */
 const VALUES = ["input", "output", "data"];
 
-/** Checks a message's parts as strictly as a send or a runner's chunks, and settles open ones. */
+/** Checks a message's parts as strictly as a send or a runner's chunks, and gives open ones a final state. */
 export function readParts(
   path: string,
   message: { role: Message["role"]; parts: unknown[]; metadata?: unknown },
@@ -108,7 +108,7 @@ export function readParts(
     for (const [name, value] of Object.entries(part)) {
       if (VALUES.includes(name)) requireDepth(value, limits.jsonDepth);
     }
-    if (isToolPart(part)) return isSettled(part) ? part : settled(part);
+    if (isToolPart(part)) return isSettled(part) ? part : withFinalState(part);
     return "text" in part && part.state === "streaming" ? { ...part, state: "done" } : part;
   });
 }
@@ -133,7 +133,7 @@ function readPart(path: string, role: Message["role"], raw: unknown): Part {
 }
 
 /** An approval that was never given is a denial. Any other open call has an unknown outcome. */
-function settled(part: ToolPart): Part {
+function withFinalState(part: ToolPart): Part {
   const { toolCallId, approval } = part;
   const providerMetadata = { stet: { interrupted: true } };
   const chunks: Chunk[] =

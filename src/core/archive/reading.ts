@@ -4,7 +4,7 @@ import type { Limits } from "../protocol/limits.ts";
 import { describeIssues } from "../protocol/parse.ts";
 import type { User } from "../protocol/types.ts";
 
-/** What an import is read with. */
+/** What the readers of an import need to know. */
 export interface ImportContext {
   owner: User;
   limits: Limits;

@@ -210,7 +210,7 @@ export const RECORD_KINDS: { [Kind in keyof RecordStores]: RecordKind<Kind> } = 
       countUpTo(totals, "fileChanges", change.id);
     },
   },
-  // These follow every kind that can refer to one.
+  // Files come after every kind of record that can refer to one.
   files: {
     erase: eraseInFiles,
     onDelete: "dropped",

@@ -72,7 +72,10 @@ export function forkSourceOf(session: SessionData, snapshotId: string): ForkSour
   };
 }
 
-/** A dry run, so that a draft is closed by the same rule as a stop, and the turn goes on. */
+/**
+ * Captures what an export needs. It stops the open turn in a dry run, so the draft is closed as by a stop
+ * while the real turn continues.
+ */
 export function exportSourceOf(change: Change): ExportSource {
   const { head, records } = change;
   const turnId = unfinishedTurnId(head);

@@ -12,7 +12,7 @@ import type { ExportSource, ForkSource } from "./sources.ts";
 /** The snapshot's whole chain, so that the fork can edit and regenerate its turns. */
 export function* forkChanges({ session, end, fileIds }: ForkSource): Generator<WorkspaceChange> {
   for (const change of chainOf(session.records.workspace, end.memory.workspace)) {
-    yield noting(session.records, fileIds, change);
+    yield collectingFileId(session.records, fileIds, change);
   }
 }
 
@@ -23,11 +23,11 @@ export function* exportChanges({
 }: ExportSource): Generator<WorkspaceChange> {
   for (const change of records.workspace.all()) {
     if (change.id > head.counts.fileChanges) return;
-    yield noting(records, fileIds, change);
+    yield collectingFileId(records, fileIds, change);
   }
 }
 
-function noting(
+function collectingFileId(
   { workspace }: Records,
   fileIds: Set<string>,
   change: WorkspaceChange,
@@ -54,7 +54,8 @@ export function finishWorkspace(change: Change): void {
     totals.storedBytes += bytesOfFile(version);
   }
   moveWorkspace(change, undefined, false);
-  // A fork is its parent's own workspace, which a revert may have taken past a limit.
+  // A fork is not checked against the limits, because a revert may have taken its parent's workspace past
+  // them.
   if (head.forkedFrom !== null) return;
   const { workspaceFiles, workspaceBytes } = settings.limits;
   if (totals.files > workspaceFiles || totals.bytes > workspaceBytes) {

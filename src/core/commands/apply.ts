@@ -40,7 +40,7 @@ export function checkCommand(session: SessionData, request: CommandRequest): Che
   if (!user && caller.waitToken !== undefined)
     return { ...known, user: userOfToken(session, command, caller.waitToken), role: "owner" };
   if (user && earlier && isRepeat(session, earlier, { ...known, user })) {
-    // The first answer stands even if that command, such as a revert, changed what its actor may do.
+    // The first answer is returned even if that command, such as a revert, changed what its actor may do.
     const role = head.life === "deleted" ? "owner" : accessOf(session, caller)?.role;
     if (role && (role !== "customer" || customer)) return { ...known, user, role, repeat: earlier };
   }
@@ -92,18 +92,21 @@ function isRepeat(
   given: Omit<CheckedCommand, "role">,
 ): boolean {
   if (earlier.userId !== keptUserId(session, given)) return false;
-  // A retry of an erased input is answered, and brings nothing back (D1).
+  // A retry of an erased input gets its first answer, and does not restore the text (D1).
   const carriesInput =
     given.command.type === ("receiptId" in Object(earlier.result) ? "edit" : "send");
   return earlier.fingerprint === null ? carriesInput : earlier.fingerprint === given.fingerprint;
 }
 
-/** A deleted session can tell a repeat of the delete, and names nobody (D2). */
+/**
+ * A deleted session stores a hash in place of the user's id. That is enough to recognise a repeat of the
+ * delete (D2).
+ */
 function keptUserId({ head }: SessionData, { id, user }: Pick<Actor, "id" | "user">): string {
   return head.life === "deleted" ? fingerprint([id, user.id]) : user.id;
 }
 
-/** Runs a command's rule, and keeps its answer. It throws a refusal. */
+/** Runs a command's rule, and keeps its answer. A refusal is thrown. */
 export function applyCommand(change: Change, checked: CheckedCommand): unknown {
   const { command, id, fingerprint } = checked;
   const { rule, keepsAnswer } = commandRow(command.type);

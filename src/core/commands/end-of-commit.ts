@@ -39,7 +39,7 @@ export function endCommit(change: Change, before: Head): void {
     change.emit({ type: "status", status, activity: head.turn?.activity ?? null });
   if (head.parent) recordChangesForParent(change, head.parent);
   if (isQuiet && change.cancelledWaitIds.length === 0) return;
-  // A reply that waits for a person is news to them, though it is still a draft.
+  // A reply that waits for a person counts as unread, though it is still a draft.
   if (isNewStatus && status === "waiting" && !waitsOnlyForTasks(change)) markUnread(change, {});
   if (events.some(({ type }) => ACTIVITY.has(type))) head.updatedAt = change.now;
   head.needsAttention = status === "crashed" || head.failedTurnId !== null || awaitsPerson(change);

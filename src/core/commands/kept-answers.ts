@@ -35,7 +35,10 @@ export const SETTLED: KeptAnswer<Effect> = {
   unpack: ({ id }: { id: string }, session) => effectRecord(session, id).effect,
 };
 
-/** A repeat brings the text with it, so no copy outlives the erasure of a firing (D1). */
+/**
+ * The text is not stored, because a repeat carries it again. So no copy outlives the erasure of a firing
+ * (D1).
+ */
 export const SCHEDULED: KeptAnswer<Schedule> = {
   pack: ({ text: _, ...timing }) => timing,
   unpack: (timing: Omit<Schedule, "text">, _, { text }: { text: string }) => ({ ...timing, text }),

@@ -77,7 +77,7 @@ export function applyReport(
         };
       return scheduleForTool(change, report);
     case "ask-for-human":
-      // Nobody would see a hold on a child, so its parent must ask.
+      // Nobody would see a takeover request in a child, so its parent must ask.
       return change.head.parent ? {} : askForHuman(change, report.reason);
     case "finish":
       if (lease) lease.finishedEpoch = report.epoch;

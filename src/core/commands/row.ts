@@ -7,7 +7,7 @@ import type { Outsider } from "../view/outside.ts";
 /** A value, or a function that works it out from the command and where the session stands. */
 type Depends<Body, T> = T | ((body: Body, head: Head) => T);
 
-/** What callers' types are made from. It hides the rest of a row from them. */
+/** The part of a row that callers' types are derived from. */
 export interface Signature<Body, Answer> {
   body: z.ZodType<Body>;
   answer: z.ZodType<Answer>;
@@ -24,11 +24,11 @@ export type CommandRow<Body = unknown, Answer = unknown> = Signature<Body, Answe
   summary: string;
   /** The least role that may give it (A1). */
   role: Depends<NoInfer<Body>, FullRole | "anyone">;
-  /** Whether a customer may give it too (O2). They get its answer as it is, or as this makes it. */
+  /** Whether a customer may give it too (O2). A function also filters the answer that they get. */
   customer: boolean | ((answer: NoInfer<Answer>) => NoInfer<Answer>);
   /** The `type` under which the `admit` hook is asked about it, or null if it is not (A4). */
   admitAs: Depends<NoInfer<Body>, string | null>;
-  /** Whether it may end the run, whose held output must then be committed first. */
+  /** Whether it may end the run, whose buffered output must then be committed first. */
   drainsRun: Depends<NoInfer<Body>, boolean>;
   /** Whether its first answer is stored for a repeat (L3). One that is harmless to repeat need not be. */
   keepsAnswer: boolean | KeptAnswer<NoInfer<Answer>>;
@@ -46,9 +46,9 @@ export type QueryRow<Body = unknown, Answer = unknown> = Signature<Body, Answer>
   role: FullRole;
   /** What a customer or a share gets of the answer, or null if they may not ask (O1). */
   outside: ((answer: NoInfer<Answer>, outsider: Outsider) => NoInfer<Answer>) | null;
-  /** The name in `expose` that lets them ask all the same, and get the whole answer. */
+  /** The name in `expose` that lets outside readers ask anyway, and get the whole answer. */
   exposedAs?: string;
-  /** With this, a body's `waitMs` holds the answer back for as long as it is true. */
+  /** If the body has `waitMs`, the answer is delayed while this returns true. */
   isPending?(answer: NoInfer<Answer>): boolean;
   read(session: SessionData, body: NoInfer<Body>, caller: Caller): NoInfer<Answer>;
 };

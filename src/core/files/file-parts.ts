@@ -4,7 +4,7 @@ import { isToolPart, type ToolPart } from "../fold/tool-parts.ts";
 import { base64Of, essenceOf } from "../protocol/data-url.ts";
 import type { Part } from "../protocol/types.ts";
 
-/** Return the file itself to leave it as it is. */
+/** Replaces a file. Return the same object to leave it unchanged. */
 export type FileChange = (file: FileUIPart) => FileUIPart | TextUIPart;
 
 const FOR_MODELS = /^(image\/(png|jpeg|gif|webp)|application\/pdf|audio\/(wav|mpeg|mp3))$/;

@@ -28,7 +28,7 @@ export class InlineFiles {
     this.#files = files;
   }
 
-  /** The size of the files that it has met, each counted once. */
+  /** The size of the files that it has seen, each counted once. */
   get bytes(): number {
     return [...this.#ids].reduce((total, id) => total + bytesOfFile(id), 0);
   }
@@ -55,7 +55,7 @@ export class InlineFiles {
     });
   }
 
-  /** For a part or a chunk. A call's input is left as it is, since the call is known by it. */
+  /** For a part or a chunk. A call's input is left as it is, since the input identifies the call. */
   fromPart<T extends object>(part: T): T {
     const name = "resultProviderMetadata" in part ? "resultProviderMetadata" : "providerMetadata";
     const metadata = Reflect.get(part, name) as { stet?: { modelOutput?: unknown } } | undefined;

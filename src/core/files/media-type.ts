@@ -18,10 +18,15 @@ const WELL_FORMED = /^[\w.+-]+\/[\w.+-]+$/;
 const INERT = /^(image\/(png|jpeg|gif|webp|avif|bmp)|(audio|video)\/[\w.-]+|application\/pdf)$/;
 
 /**
- * Browsers and programs guess a type from a name, and often badly. So a signature in the bytes comes first.
- * Bytes that have none and are text take the first textual type among the given one and the name's (F2).
+ * Decides a file's media type. A signature in the bytes comes first, because browsers and programs often
+ * guess wrongly from the name. Text with no signature gets the first textual type of `given` and the name's
+ * (F2).
  */
-export async function settleType(start: Uint8Array, given: string, name = ""): Promise<string> {
+export async function detectMediaType(
+  start: Uint8Array,
+  given: string,
+  name = "",
+): Promise<string> {
   const essence = essenceOf(given).trim();
   const claimed = [essence, mime.getType(name) ?? ""].filter(
     (type) => WELL_FORMED.test(type) && type !== UNKNOWN_TYPE,
@@ -42,25 +47,25 @@ export async function settleType(start: Uint8Array, given: string, name = ""): P
 }
 
 /** Whether a part holds a file inline whose type a model does not take as it stands. */
-export function isUnsettled(part: InputPart): part is InputPart & FileUIPart {
+export function needsTypeDetection(part: InputPart): part is InputPart & FileUIPart {
   return part.type === "file" && part.url.startsWith("data:") && kindOf(part.mediaType) !== "file";
 }
 
-/** Settles the type of each such part, as an upload's is. */
-export function settleParts(parts: InputPart[]): Promise<InputPart[]> {
+/** Detects the type of each such part, as for an upload. */
+export function withDetectedTypes(parts: InputPart[]): Promise<InputPart[]> {
   const settle = async (part: InputPart): Promise<InputPart> => {
-    if (!isUnsettled(part)) return part;
+    if (!needsTypeDetection(part)) return part;
     const { url, mediaType, filename } = part;
     const head = url.slice(0, url.indexOf(",") + 1);
     const start = bytesOfDataUrl(url.slice(0, head.length + (SNIFFED_BYTES / 3) * 4));
     const charset = charsetOf(mediaType) ?? charsetOf(head);
     const given = charset ? `${essenceOf(mediaType)};charset=${charset}` : mediaType;
-    return start ? { ...part, mediaType: await settleType(start, given, filename) } : part;
+    return start ? { ...part, mediaType: await detectMediaType(start, given, filename) } : part;
   };
   return Promise.all(parts.map(settle));
 }
 
-/** A container's signature says less than the name of what it contains. */
+/** For a container such as ZIP, the claimed type is more exact than the signature. */
 function refined(found: string, claimed: string[]): string {
   const isContainer = found === "application/zip" || found === "application/x-cfb";
   const named = claimed.find((type) => kindOf(type) === null);

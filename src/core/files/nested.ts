@@ -6,7 +6,10 @@ import { FILE_URL_PREFIX, fileIdOf } from "./reference.ts";
  */
 export type Base64Source = (fileId: string, prefix: string) => string | undefined;
 
-/** After the `#` of a URL that stands for bare base64. One for a `data:` URL has its type there. */
+/**
+ * The fragment of a file's URL that stands for bare base64. For a `data:` URL, the fragment is the media
+ * type.
+ */
 export const BARE = "base64";
 
 /** `owner` is the object that holds the string, if it is not the whole value. */

@@ -7,7 +7,7 @@ import type { Base64Source } from "./nested.ts";
 export class Placeholders {
   readonly #mark: string;
 
-  /** Nobody may know `secret`, so that no text of theirs can pass for a placeholder. */
+  /** `secret` must not be guessable, so that no user's text can pose as a placeholder. */
   constructor(secret: string) {
     this.#mark = `file${secret.replace(/[^A-Za-z0-9]/g, "")}`;
   }

@@ -5,7 +5,7 @@ import { inboxItems } from "../session/inbox.ts";
 import { isShown, outsideInput, outsideMessage, outsiderOf } from "../view/outside.ts";
 import { fileIdsIn } from "./reference.ts";
 
-/** What holds a file for the person who brought it, until they have sent it. */
+/** The holder that keeps a user's upload until they send it. */
 export function uploaderOf(userId: string): string {
   return `user:${userId}`;
 }

@@ -1,7 +1,7 @@
 /** The `url` of a part whose bytes the session stores is this, and then the file's id (F1). */
 export const FILE_URL_PREFIX = "stet-file:";
 
-/** A file's id is its SHA-256 in hex and its length in bytes, so a part alone says what it weighs. */
+/** A file's id is its SHA-256 in hex and its length in bytes, so its size can be read from a part. */
 export const FILE_ID = /^[0-9a-f]{64}-(\d{1,10})$/;
 
 /** The id of the stored file that a `url` names, or null for a link or a `data:` URL. */
@@ -11,7 +11,7 @@ export function fileIdOf(url: string): string | null {
   return FILE_ID.test(id) ? id : null;
 }
 
-/** Text is only ever text, whatever it reads like. */
+/** Matches a file's URL in JSON, except in a `text` field, which is never a reference. */
 const REFERENCE_IN_JSON = /(?<!\\|"text":)"stet-file:([0-9a-f]{64}-\d{1,10})[#"]/g;
 
 /** The stored files that some JSON text refers to, by any string in it that is a file's URL. */

@@ -41,7 +41,10 @@ function expectSweep(change: Change, dueAt = change.now + FIXED_LIMITS.unusedFil
   if (!change.records.jobs.get(SWEEP_JOB)) addJob(change, SWEEP_JOB, { kind: SWEEP_JOB }, dueAt);
 }
 
-/** Removes each file that nothing holds, whole or not. The draft is no record, so it is asked (F3). */
+/**
+ * Removes each file, complete or not, that nothing refers to. The draft is not a record, so it is checked
+ * separately (F3).
+ */
 export function sweepFiles(change: Change): void {
   const { records, draft, now } = change;
   if (change.head.life !== "live") return;

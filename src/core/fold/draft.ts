@@ -12,7 +12,7 @@ export function reduceDraft(draft: Message | null, event: SessionEvent): Message
     case "output":
       return draft?.id === event.messageId ? foldChunks(draft, event.chunks) : draft;
     case "approval-decided":
-      return withParts(draft, (part) => sign(part, event));
+      return withParts(draft, (part) => withDecider(part, event));
     case "effect":
       if (event.partIndex === undefined) return draft;
       return withPartAt(draft, event.partIndex, {
@@ -45,7 +45,7 @@ function withPartAt(draft: Message | null, at: number, changes: object): Message
   return draft && part ? { ...draft, parts: draft.parts.with(at, patched(part, changes)) } : draft;
 }
 
-function sign(part: Part, decision: { approvalId: string; decidedBy: string }): Part {
+function withDecider(part: Part, decision: { approvalId: string; decidedBy: string }): Part {
   if (!isToolPart(part) || part.approval?.id !== decision.approvalId) return part;
   const approval = { ...part.approval, decidedBy: decision.decidedBy };
   return { ...part, approval } as Part;

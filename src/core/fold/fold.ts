@@ -122,7 +122,10 @@ function foldData(
   parts[at < 0 ? parts.length : at] = patched({ type, data }, { id });
 }
 
-/** Settled calls happened, so they stay, as a step of their own: the retry may reuse their ids. */
+/**
+ * Drops the current step. Calls with a final result did happen, so they stay. They become a separate step,
+ * because the retry may reuse their ids.
+ */
 function resetStep(parts: Part[]): void {
   const kept = parts
     .splice(currentStep(parts))

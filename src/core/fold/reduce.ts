@@ -36,7 +36,7 @@ export function reduce<V extends View>(view: V, commit: Commit): V | null {
   return (commit.events.every(isOnlyDeltas) ? next : tidy(next)) as V;
 }
 
-/** Other output can open, close or remove an approval. */
+/** Whether an event holds only deltas. Any other output can open, close or remove an approval. */
 export function isOnlyDeltas(event: SessionEvent): boolean {
   return event.type === "output" && event.chunks.every(({ type }) => type.endsWith("-delta"));
 }

@@ -12,7 +12,7 @@ export function toolCallOf(part: ToolPart): ToolCall {
   return { toolCallId: part.toolCallId, toolName, input: part.input };
 }
 
-/** A settled call has its last word. A preliminary output is not that. */
+/** Whether a call has its final result: an output, an error or a denial. A preliminary output is not final. */
 export function isSettled(part: ToolPart): boolean {
   if (part.state === "output-available") return part.preliminary !== true;
   return part.state === "output-error" || part.state === "output-denied";

@@ -4,28 +4,28 @@ import type { Change } from "../session/change.ts";
 import { isOpen, type Wait } from "../session/waits.ts";
 import { addJob } from "./jobs.ts";
 
-type Happening = Pick<HookEvent, "type" | "data">;
+type EventContent = Pick<HookEvent, "type" | "data">;
 
 /** Adds a job for each thing in this commit that `onEvent` is told of (J3). With no hook, nothing is stored. */
 export function addEventJobs(change: Change, approvals: Wait[]): void {
   if (!change.settings.hasEventHook) return;
-  const happenings = [
-    ...change.events.flatMap((event) => happeningsOf(change, event)),
-    ...approvals.map(happeningOfApproval),
+  const contents = [
+    ...change.events.flatMap((event) => hookEventsOf(change, event)),
+    ...approvals.map(hookEventOfApproval),
     ...change.cancelledWaitIds.map(
       (waitId) => ({ type: "wait.cancelled", data: { waitId } }) as const,
     ),
   ];
-  for (const [index, happening] of happenings.entries()) addEventJob(change, happening, index);
+  for (const [index, content] of contents.entries()) addEventJob(change, content, index);
 }
 
-export function addEventJob(change: Change, { type, data }: Happening, index = 0): void {
+export function addEventJob(change: Change, { type, data }: EventContent, index = 0): void {
   const { head, seq, now, settings } = change;
   const event = { id: `${head.log}_${seq}_${index}`, type, sessionId: head.id, seq, at: now, data };
   if (settings.hasEventHook) addJob(change, `event:${event.id}`, { kind: "onEvent", event });
 }
 
-function happeningsOf({ records }: Change, event: SessionEvent): Happening[] {
+function hookEventsOf({ records }: Change, event: SessionEvent): EventContent[] {
   switch (event.type) {
     case "message": {
       const { id: messageId, role, author, to = null } = event.message;
@@ -70,7 +70,7 @@ function happeningsOf({ records }: Change, event: SessionEvent): Happening[] {
 }
 
 /** An approval that was cancelled, as by a revert, counts as denied by nobody. */
-function happeningOfApproval(wait: Wait): Happening {
+function hookEventOfApproval(wait: Wait): EventContent {
   const { id: approvalId, decision } = wait;
   if (isOpen(wait)) return { type: "approval.requested", data: { approvalId } };
   const { approved = false, decidedBy = null } = decision ?? {};

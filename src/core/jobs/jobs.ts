@@ -34,7 +34,7 @@ export function finishJob(change: Change, job: Job): void {
 
 /** Backs off. A job that `mayGiveUp` is dropped once it has failed for long enough. */
 export function failJob(change: Change, job: Job, mayGiveUp: boolean): void {
-  // An erasure may have changed it since it started, so the stored one goes on.
+  // An erasure may have changed the job since it started, so the stored copy is the one that is retried.
   const current = change.records.jobs.get(job.key);
   if (current?.number !== job.number) return;
   const { kind, tries, failingSince = change.now } = current;

@@ -10,7 +10,7 @@ export function base64Of(url: string): string | undefined {
   return head === undefined ? undefined : url.slice(head.length);
 }
 
-/** As tools write one, it may be in capitals, or have its base64 in lines. */
+/** Normalises a `data:` URL. Some tools write the scheme in capitals, or break the base64 into lines. */
 export function plainDataUrl(url: string): string {
   if (!/^data:/i.test(url)) return url;
   const head = BASE64_HEAD.exec(url)?.[0];

@@ -23,7 +23,7 @@ export interface ErrorBody {
   retryAfterSeconds?: number;
 }
 
-/** A refusal: the request was understood or not, and nothing changed. */
+/** A refusal. The request changed nothing. */
 export class StetError extends Error {
   override readonly name = "StetError";
   readonly code: ErrorCode;
@@ -44,12 +44,12 @@ export class StetError extends Error {
 }
 
 /**
- * A `StetError` that Stet made, and not the application. Inside a tool it speaks of one request to
- * Stet, and so does not say that the tool did nothing (E8).
+ * A `StetError` that Stet threw, not the application. Inside a tool it means that one request to Stet was
+ * refused, not that the tool did nothing (E8).
  */
 export class RaisedError extends StetError {}
 
-/** An error whose words hold nothing of a session, so that they may be logged (A7). */
+/** An error whose message holds no session content, so it is safe to log (A7). */
 export class Fault extends Error {
   override readonly name = "Fault";
 }

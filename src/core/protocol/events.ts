@@ -47,14 +47,17 @@ export type SessionEvent =
   | { type: "turn-started"; turn: Turn; draft: Message }
   /** It has `at` if a step or a call begins or ends in it, and `step` if a step ends. Outside readers get neither. */
   | { type: "output"; messageId: string; chunks: Chunk[]; at?: number; step?: StepReport }
-  /** A steer has split the reply. The draft settles here, and `turn-started` brings the turn's next one. */
+  /** A steer has split the reply. The draft becomes a message, and `turn-started` brings the next draft. */
   | { type: "reply-ended"; messageId: string; position: number }
   | {
       type: "turn-ended";
       turnId: string;
       outcome: Outcome;
       turn: Turn;
-      /** Where the draft settled, or null if it had no visible output and is gone. */
+      /**
+       * The position of the message that the draft became, or null if it had no visible output and was
+       * dropped.
+       */
       position: number | null;
     }
   | { type: "approval-requested"; approvalId: string; call: ToolCall; canDecide: boolean }
@@ -66,7 +69,7 @@ export type SessionEvent =
   | { type: "state"; state: unknown }
   | { type: "state-edited"; edits: StateEdit[] }
   | { type: "context"; context: Context }
-  /** Either has changed. */
+  /** The status or the activity has changed. */
   | { type: "status"; status: Status; activity: Activity | null }
   /** With `outsideTitle`, outside readers get that as `title`, and nothing of the other. */
   | { type: "title"; title: string | null; outsideTitle?: string | null }

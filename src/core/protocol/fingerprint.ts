@@ -17,8 +17,9 @@ export function callSignature(tool: string, input: unknown): string {
 }
 
 /**
- * What one call is known by. A schema may make two inputs one, with a default, or one input two,
- * with a random id. So calls are the same if either their `parsed` or their `raw` input is.
+ * Identifies a call. Two calls match when they have the same tool name and the same input, either raw or
+ * parsed. Both are needed: a schema's default can make two raw inputs parse alike, and a random id can make
+ * one parse differently each time.
  */
 export interface Signatures {
   parsed: string;

@@ -14,8 +14,8 @@ const OUTSIDE_STRING = /["[\]{},]/g;
 const INSIDE_STRING = /["\\]/g;
 
 /**
- * Cuts JSON text, or JSON Lines, into its outer fields and items as it arrives, so that the whole
- * is never held. It only finds where each ends, and `JSON.parse` judges all that is between.
+ * Cuts JSON text, or JSON Lines, into its outer fields and items as it arrives, so that the whole is never
+ * held. It only finds where each ends, and `JSON.parse` validates the text between.
  */
 export class JsonSplitter {
   /** The brackets that are being split at their commas: at most an object, and a list in it. */

@@ -59,7 +59,7 @@ export const DEFAULT_LIMITS = {
   sockets: 4_000,
   /** Frames waiting in one session's sockets. The readers that are behind share it. */
   socketBacklogBytes: 32 * MB,
-  /** Commands that have arrived at one session and are not yet judged. */
+  /** Commands that have arrived at one session and are not yet answered. */
   pendingCommands: 1_000,
   /** One request from `useChat` or `HttpAgent`, which upload their whole history each time. */
   historyBytes: 32 * MB,
@@ -142,7 +142,7 @@ export const FIXED_LIMITS = {
   /** How long a send that would be cut waits for a summary, and how long one call may take. */
   summaryWaitMs: 15_000,
   summaryMs: 180_000,
-  /** The memory that heavy work may hold at once in one isolate, and what does not count as heavy. */
+  /** The isolate's memory budget for large runs and requests. Work under `lightBytes` is not counted. */
   heavyBytes: 64 * MB,
   /** The most of it that one piece of work is counted as, so that smaller ones can go on beside it. */
   heavyRunBytes: 48 * MB,
@@ -172,7 +172,7 @@ export const FIXED_LIMITS = {
   unusedFileMs: 24 * 3_600_000,
   /** Uploads that one isolate takes in at once. */
   uploads: 24,
-  /** How long a request waits for its turn, and how long its body may then stand still. */
+  /** How long a request waits for the memory budget, and how long its body may then stall. */
   requestWaitMs: 45_000,
   bodyStallMs: 30_000,
   /** A body that holds a share of the isolate's memory must arrive at this speed, on average. */

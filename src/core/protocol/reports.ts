@@ -52,8 +52,8 @@ const progress = {
   usageByModel: usageByModelSchema.optional(),
   model: modelUse.optional(),
   /**
-   * Tools whose calls the runner announces with `call`, and tools that a client answers. A call
-   * to any other tool runs unasked, so it is recorded as an effect when its chunk arrives (E1).
+   * Tools whose calls the runner announces with `call`, and tools that a client answers. A call to any other
+   * tool is unannounced, so it is recorded as an effect when its chunk arrives (E1).
    */
   tools: z
     .object({

@@ -33,7 +33,7 @@ export type Message<M extends UIMessage = UIMessage> = Omit<M, "parts"> & {
   turnId: string | null;
   author: string | null;
   createdAt: number;
-  /** Grows along the transcript, with gaps. A draft has 0 until it settles. */
+  /** Grows along the transcript, with gaps. A draft has 0 until it is stored as a message. */
   position: number;
   status: "draft" | "complete" | "interrupted";
   remembered: boolean;

@@ -122,7 +122,7 @@ class MarkReader {
     if (kind !== "tool") this.#pause = this.#open({ key: [index], kind, start: at });
   }
 
-  /** A step is expected after each one, and may never be made. */
+  /** A new step's span opens when the last step ends. This removes it if that step was never made. */
   dropUnusedStep(): void {
     if (!this.#step || this.#step.hasOutput) return;
     this.spans.splice(this.spans.lastIndexOf(this.#step.span), 1);

@@ -111,7 +111,7 @@ export function turnsInTrace(session: SessionData, traceId: string): string[] {
   return records.turns.ids().filter((id) => records.turns.get(id)?.traceparent?.includes(traceId));
 }
 
-/** Each is read in its turn, since a reply can be large. */
+/** Reads one reply at a time, since a reply can be large. */
 function* repliesOf(session: SessionData, { turn, timelines = [] }: TurnRecord) {
   for (const timeline of timelines) {
     const entry = messageOf(session, timeline.messageId);

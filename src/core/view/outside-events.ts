@@ -34,7 +34,7 @@ export function outsideEvents(
   });
 }
 
-/** Whether no events can do that, so that the reader needs a whole view in place of the commit. */
+/** Whether an outside reader needs a whole view in place of this commit's events. */
 export function needsView({ events }: Commit, kind: ReaderKind): boolean {
   // What a share may see changes with each edit, and with each revert that undoes one.
   return events.some(({ type }) => type === "erased" || (kind === "share" && type === "reverted"));
@@ -141,7 +141,10 @@ function outsideEvent(event: SessionEvent, drafts: Drafts, outsider: Outsider): 
   }
 }
 
-/** Text goes on as chunks. What a tool chunk does depends on its part, so the part itself is sent. */
+/**
+ * Text is passed on as chunks. For a tool chunk the whole part is sent, because its meaning depends on that
+ * part.
+ */
 function outsideOutput(draft: Message, chunks: Chunk[], outsider: Outsider): SessionEvent[] {
   const events: SessionEvent[] = [];
   let current = draft;

@@ -24,8 +24,8 @@ import type { SessionData } from "../session/change.ts";
 import type { ReaderKind } from "../session/head.ts";
 
 /**
- * What a customer or a share may read, as a list of what passes. Nothing here copies an object whole, so a
- * new field stays hidden until it is named (O1).
+ * A customer or a share. This file is the allow-list of what they may read. Nothing here copies a whole
+ * object, so a new field stays hidden until it is listed (O1).
  */
 export interface Outsider {
   kind: Exclude<ReaderKind, "full">;
@@ -191,7 +191,7 @@ export function outsideFeedback(feedback: Feedback): Feedback {
   return pick(feedback, "messageId", "by", "rating", "comment");
 }
 
-/** It takes a page that holds only messages that `isShown` passes. */
+/** Every message in `page` must already have passed `isShown`. */
 export function outsidePage(page: Page, outsider: Outsider): Page {
   const messages = page.messages.map((message) => outsideMessage(message, outsider));
   const mine = new Set(page.approvals.filter(({ canDecide }) => canDecide).map(({ id }) => id));

@@ -9,7 +9,7 @@ export function fitPage<T extends { bytes: number }>(
   return fitRoom(candidates, limit, roomBytes);
 }
 
-/** The same for a given room, which may hold none. */
+/** Like `fitPage` for a given number of bytes. The result may be empty. */
 export function fitRoom<T extends { bytes: number }>(
   candidates: T[],
   limit: number,

@@ -25,7 +25,7 @@ export function queuedInputOf(session: SessionData, inputId: string): Input {
 function clipInput(input: Input): Input {
   const { clippedInputChars } = FIXED_LIMITS;
   const whole = input.parts.find((part) => part.type === "text")?.text ?? "";
-  // A slice would keep the whole text alive, and a joined string does not.
+  // A string slice keeps the whole text in memory, and a joined string does not.
   const text = [...whole.slice(0, 2 * clippedInputChars)].slice(0, clippedInputChars).join("");
   const parts = text ? [{ type: "text" as const, text }] : [];
   return { ...pick(input, "id", "turnId", "author", "to", "guest"), parts, clipped: true };

@@ -39,7 +39,7 @@ export function briefReceipt(session: SessionData, record: ReceiptRecord): Recei
   );
 }
 
-/** An effect's result may have come since the receipt was made, so effects are weighed again. */
+/** An effect's result may have come since the receipt was made, so effects are measured again. */
 function receiptWith(
   session: SessionData,
   record: ReceiptRecord,

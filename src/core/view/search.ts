@@ -87,7 +87,10 @@ export function finderOf(q: string): (text: string) => { text: string; at: numbe
   };
 }
 
-/** About where the folded words are in a text that holds them. Folding changes lengths, so it halves. */
+/**
+ * About where the folded words are in a text that holds them. Folding changes lengths, so it uses a binary
+ * search.
+ */
 function placeOf(wanted: string, text: string): number {
   const foldedAt = foldText(text).indexOf(wanted);
   let [low, high] = [0, text.length];
@@ -124,7 +127,7 @@ function* messagesBefore(
 }
 
 /**
- * Text without its letter case or accents, in any script. Going by way of capitals makes "ß" meet
+ * Text without its letter case or accents, in any script. Converting to upper case first makes "ß" match
  * "SS". It is composed again, so that a Korean or Japanese syllable matches only as a whole.
  */
 function foldText(text: string): string {
@@ -137,7 +140,7 @@ function foldText(text: string): string {
 
 function snippetOf(text: string, at: number, length: number): string {
   const [start, end] = [Math.max(0, at - CONTEXT_CHARS), at + length + 1.25 * CONTEXT_CHARS];
-  // A slice would keep the whole text alive, and a copy does not.
+  // A string slice keeps the whole text in memory, and a copy does not.
   const words = structuredClone(text.slice(start, end)).replace(/\s+/g, " ").trim().toWellFormed();
   return `${start > 0 ? "…" : ""}${words}${end < text.length ? "…" : ""}`;
 }

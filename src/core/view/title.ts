@@ -13,7 +13,7 @@ export function titleOf(parts: Part[]): string {
   return [...line].slice(0, TITLE_CHARS).join("").trim().toWellFormed();
 }
 
-/** What staff call a customer's session is theirs alone (O1). */
+/** An outside reader of a customer's session never sees the name that staff gave it (O1). */
 export function shownTitle(head: Head, isOutsider: boolean): string | null {
   return isOutsider && isCustomerSession(head) ? head.title : (head.name ?? head.title);
 }
