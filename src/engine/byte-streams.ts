@@ -2,7 +2,7 @@ import { refuse, StetError } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { type Clock, withTimeLimit } from "../system/clock.ts";
 
-/** A request's body as it arrives. One that stands still or breaks off is refused. */
+/** A request's body as it arrives. A body that stalls or is cut off is refused. */
 export async function* chunksOf(
   body: ReadableStream<Uint8Array>,
   clock: Clock,
@@ -21,7 +21,10 @@ export async function* chunksOf(
   }
 }
 
-/** The same bytes in pieces of one size, but for the last. Each lasts only until the next is asked for. */
+/**
+ * The same bytes in pieces of one size, but for the last. The buffer is reused, so a piece is valid only
+ * until the next is read.
+ */
 export async function* inPieces(
   chunks: AsyncIterable<Uint8Array>,
   size: number,

@@ -12,7 +12,7 @@ import type { Platform } from "./platform.ts";
 import { Readers } from "./readers.ts";
 import { Backlogs } from "./sockets.ts";
 
-/** Thrown through the transaction to take a dry run back. */
+/** Thrown inside the transaction to roll a dry run back. */
 const ROLL_BACK = Symbol("dry run");
 
 /** A transaction ends when its rule returns, so a rule that awaits does not compile. */
@@ -29,7 +29,7 @@ export class CommitPath {
   #saved: Saved;
   /** Undefined until this instance has set the alarm itself. */
   #alarmAt: number | null | undefined;
-  #restUntil = 0;
+  #noAlarmBefore = 0;
   readonly #waiting = new Set<() => void>();
 
   /** `committed` starts and stops work to match each commit. It must neither throw nor commit. */
@@ -111,17 +111,20 @@ export class CommitPath {
     const { session } = this;
     const due = nextAlarm(session, this.readers.nextExpiry);
     // workerd moves a past time to now, and loses an alarm that is set for the time of the one that is running.
-    const at = due === null ? null : Math.max(due, this.#restUntil, session.now + 1);
+    const at = due === null ? null : Math.max(due, this.#noAlarmBefore, session.now + 1);
     const set = this.#alarmAt;
     if (at === set || (at !== null && typeof set === "number" && set <= at)) return;
     this.#platform.setAlarm(at);
     this.#alarmAt = at;
   }
 
-  /** Logs a failure that no caller will see. What was due is still due, so the alarm gets a rest. */
+  /**
+   * Logs a failure that no caller will see. The work is still due, so the alarm is delayed to avoid a tight
+   * loop.
+   */
   fault(error: unknown): void {
     this.#platform.log({ sessionId: this.#saved.head.id, event: "fault", cause: causeOf(error) });
-    this.#restUntil = this.#platform.now() + this.#settings.watchIntervalMs;
+    this.#noAlarmBefore = this.#platform.now() + this.#settings.watchIntervalMs;
   }
 
   alarmFired(): void {

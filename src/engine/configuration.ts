@@ -154,8 +154,8 @@ function unknownAgent(): never {
 }
 
 /**
- * An object learns that it is a child only from its storage or its first order. Its parts share these
- * objects, so they are changed in place.
+ * Switches a configuration to that of a child. An object learns that it is a child only from its storage or
+ * its first order. The engine's parts share these objects, so they are changed in place.
  */
 export function configureChild(configuration: Configuration, agent: string | null): void {
   const { settings, hooks, runs } = configuration.ofAgent(agent);
@@ -164,7 +164,7 @@ export function configureChild(configuration: Configuration, agent: string | nul
   Object.assign(configuration.runs, runs);
 }
 
-/** What `teams` said, held to its type. If it throws, the user is in no team. */
+/** The answer of `teams`, checked against its type. If it throws, the user is in no team. */
 export function placeBy(ask: () => TeamPlace): TeamPlace {
   try {
     const { team, operator } = ask();

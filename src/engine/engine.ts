@@ -88,7 +88,7 @@ export class Engine implements EngineAccess {
     return this.#runs.heldEpoch !== null || this.#jobs.isBusy;
   }
 
-  /** Every way in goes through this, so that nobody is shown a run that is dead (C2). */
+  /** Every entry point goes through this, so that nobody is shown a run that has died (C2). */
   enter<T>(task: () => T): T {
     const { heldEpoch } = this.#runs;
     if (runnerProblem(this.path.session, heldEpoch)) {
@@ -258,7 +258,7 @@ export class Engine implements EngineAccess {
     this.path.setAlarm();
   }
 
-  /** Call it in order. The time limit keeps a hung hook from blocking the queue for ever (A4). */
+  /** Call it from inside the queue. The time limit keeps a hung hook from blocking the queue for ever (A4). */
   async admit(user: User, command: Admission): Promise<void> {
     const late = (): Error => new RaisedError("unavailable", "Admission took too long.");
     await withTimeLimit(

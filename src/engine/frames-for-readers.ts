@@ -7,7 +7,7 @@ import { outsiderOf } from "../core/view/outside.ts";
 import { outsideEvents } from "../core/view/outside-events.ts";
 import { viewOf } from "../core/view/read.ts";
 
-/** A stored commit, with the frame that was logged and the draft that it found. */
+/** A stored commit, with the frame that was logged and the draft from before it. */
 export interface Published extends Commit {
   frame: string;
   draft: Message | null;

@@ -11,16 +11,16 @@ const LAPSE_MS = 8_000;
 interface Claim {
   bytes: number;
   lapsesAt: number;
-  /** It was found overdue. A busy isolate runs every timer late, so it gets one more chance. */
-  isDoubted?: boolean;
+  /** It has missed a renewal. A busy isolate runs every timer late, so it gets one more chance. */
+  isOverdue?: boolean;
   /** `passed` if it was let in before a larger one that waits. */
   status: "waiting" | "held" | "passed";
 }
 
 /**
- * A budget of memory for work that holds megabytes, shared by everything in one isolate. Work is let in in
- * the order that it came, and one that is larger than the whole budget runs alone. Small work may pass large
- * work that waits, in a part of the budget that the large can spare (F4).
+ * The memory budget for work that needs megabytes, shared by everything in one isolate. Work is admitted in
+ * order of arrival, and work that is larger than the whole budget runs alone. Small work may overtake large
+ * work that waits, using the part of the budget that the largest work can never need (F4).
  *
  * An object that is reset runs no `finally`, so a claim lasts only while its owner's timer renews it. Each
  * waiter polls on its own timer, because workerd ties a promise to the request that made it.
@@ -58,7 +58,7 @@ export class HeavyWork {
     let cancelRenewal = (): void => {};
     const renew = (): void => {
       claim.lapsesAt = clock.now() + LAPSE_MS;
-      claim.isDoubted = false;
+      claim.isOverdue = false;
       this.#claims.add(claim);
       cancelRenewal = clock.setTimer(RENEW_MS, renew);
     };
@@ -82,14 +82,14 @@ export class HeavyWork {
     return release;
   }
 
-  /** Uploads hold little memory for a long time, so they have a line of their own. */
+  /** Uploads use little memory for a long time, so they have a separate queue. */
   claimUpload(clock: Clock): Promise<() => void> {
     const { uploads, lightBytes, requestWaitMs } = FIXED_LIMITS;
     this.#uploads ??= new HeavyWork(uploads * (lightBytes + 1), Number.POSITIVE_INFINITY);
     return this.#uploads.claim(clock, lightBytes + 1, { waitMs: requestWaitMs });
   }
 
-  /** So have large answers, which must not wait for the end of a reply. */
+  /** Large answers have a separate budget, so that they never wait for the end of a reply. */
   claimAnswer(clock: Clock, bytes: number): Promise<() => void> {
     this.#answers ??= new HeavyWork(FIXED_LIMITS.answerBytes);
     return this.#answers.claim(clock, bytes, { waitMs: FIXED_LIMITS.requestWaitMs });
@@ -104,8 +104,8 @@ export class HeavyWork {
   #dropLapsed(now: number): void {
     for (const claim of this.#claims) {
       if (claim.lapsesAt > now) continue;
-      if (claim.isDoubted) this.#claims.delete(claim);
-      claim.isDoubted = true;
+      if (claim.isOverdue) this.#claims.delete(claim);
+      claim.isOverdue = true;
       claim.lapsesAt = now + RENEW_MS;
     }
   }

@@ -116,7 +116,7 @@ async function fire(engine: JobContext["engine"], scheduleId: string): Promise<v
   engine.enter(() => path.commit((change) => fireSchedule(change, scheduleId)));
 }
 
-/** Like a firing, a result from the background is put to `admit` as a send (W3). */
+/** Like a firing, a result from the background is shown to `admit` as a send (W3). */
 async function admitResults(engine: JobContext["engine"], waitId: string): Promise<void> {
   const { path } = engine;
   const user = userOfResult(path.session, waitId);

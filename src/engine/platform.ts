@@ -29,13 +29,13 @@ export interface Platform extends Clock {
   dispatch: typeof sendDispatch;
 }
 
-/** What fills a new session. `origin` names the source, so that a retry is known as one. */
+/** What fills a new session. `origin` names the source, so that a retry can be recognised. */
 export interface ArchiveSource {
   sessionId: string;
   owner: User;
   origin: string;
   /** An import's stated length, to ask `admit` about. A fork has been admitted by its parent. */
   bytes?: number;
-  /** Gives null after the last page. An import is held to the new session's own `limits`. */
+  /** Gives null after the last page. An import must meet the new session's own `limits`. */
   nextPage(limits: Limits): Promise<ArchivePage | null>;
 }

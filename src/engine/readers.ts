@@ -80,7 +80,7 @@ export class Readers {
       return;
     }
     this.#readers.set(socket, { caller, ...access });
-    this.#noteExpiry(access.expiresAt);
+    this.#trackExpiry(access.expiresAt);
   }
 
   remove(socket: Socket): void {
@@ -88,10 +88,10 @@ export class Readers {
     this.#readers.delete(socket);
     if (!reader?.expiresAt || reader.expiresAt !== this.#nextExpiry) return;
     this.#nextExpiry = null;
-    for (const { expiresAt } of this.#readers.values()) this.#noteExpiry(expiresAt);
+    for (const { expiresAt } of this.#readers.values()) this.#trackExpiry(expiresAt);
   }
 
-  #noteExpiry(at: number | null): void {
+  #trackExpiry(at: number | null): void {
     if (at !== null) this.#nextExpiry = Math.min(this.#nextExpiry ?? at, at);
   }
 
@@ -99,13 +99,14 @@ export class Readers {
   publish(session: SessionData, commit: Published | null): void {
     const { head, seq, now } = session;
     const lapsed = this.#nextExpiry !== null && this.#nextExpiry <= now;
-    const regraded =
+    const withNewRole =
       lapsed || head.accessSeq === seq || head.life !== "live" ? this.review(session) : null;
     if (commit === null || this.size === 0) return;
     const frameFor = framesOf(session, commit);
     this.dropSlow(session);
     for (const [socket, { caller, kind }] of this.#readers) {
-      if (regraded?.has(socket) || needsView(commit, kind)) this.#refresh(session, socket, caller);
+      if (withNewRole?.has(socket) || needsView(commit, kind))
+        this.#refresh(session, socket, caller);
       else this.backlogs.send(socket, frameFor(caller, kind));
     }
   }
@@ -119,7 +120,10 @@ export class Readers {
       if (this.backlogs.bytesOf(socket) > limit / behind.length) this.#drop(socket);
   }
 
-  /** The view goes in place of the commit, so that no cursor can be past a role it never learnt. */
+  /**
+   * Sends a whole view in place of the commit, so that a reader's cursor never passes a change of role that
+   * it has not seen.
+   */
   #refresh(session: SessionData, socket: Socket, caller: Caller): void {
     try {
       this.backlogs.send(socket, viewFrame(session, caller));
@@ -129,7 +133,7 @@ export class Readers {
     }
   }
 
-  /** Its reader resumes by cursor. */
+  /** Closes a socket. Its reader reconnects and resumes from its cursor. */
   #drop(socket: Socket): void {
     this.remove(socket);
     closeSocket(socket, CLOSE.behind);
@@ -137,7 +141,7 @@ export class Readers {
 
   /** Ends the sockets whose access has ended, and returns those whose role has changed (A2). */
   review(session: SessionData): Set<Socket> {
-    const regraded = new Set<Socket>();
+    const withNewRole = new Set<Socket>();
     this.#nextExpiry = null;
     for (const [socket, reader] of this.#readers) {
       const access = accessOf(session, reader.caller);
@@ -147,10 +151,10 @@ export class Readers {
         else closeSocket(socket, CLOSE.withdrawn, WITHDRAWN);
         continue;
       }
-      if (access.role !== reader.role) regraded.add(socket);
+      if (access.role !== reader.role) withNewRole.add(socket);
       Object.assign(reader, access);
-      this.#noteExpiry(access.expiresAt);
+      this.#trackExpiry(access.expiresAt);
     }
-    return regraded;
+    return withNewRole;
   }
 }

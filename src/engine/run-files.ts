@@ -7,7 +7,7 @@ import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { GivenPrompt, Report, ReportResults, StepAnswer } from "../core/protocol/reports.ts";
 import type { SessionData } from "../core/session/change.ts";
 
-/** The rules name stored files, and a runner gets their bytes: this makes an answer of the second kind (F1). */
+/** Replaces the references to stored files in an answer with their bytes, which is what a runner needs (F1). */
 export function answerWithFiles(
   session: SessionData,
   type: Report["type"],

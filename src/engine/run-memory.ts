@@ -52,8 +52,11 @@ export class RunMemory {
     if (openTurn(this.#path.session).phase.name === "loading") this.#setPhase("running");
   }
 
-  /** For a run that starts a tool. It keeps its share if too many others are inside tools. */
-  async rest(): Promise<void> {
+  /**
+   * Swaps the run's share for a smaller one while it is inside a tool. If too many runs are inside tools, it
+   * keeps its share.
+   */
+  async shrinkForTool(): Promise<void> {
     const held = this.#held;
     if (held.isIdle || held.bytes === 0) return;
     const bytes = held.bytes / PROMPT_COPIES;

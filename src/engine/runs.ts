@@ -25,7 +25,10 @@ export class Runs {
   readonly #platform: Platform;
   readonly #options: RunSettings;
   #run: Run | null = null;
-  /** A run that storage held when this instance woke is not its own, and is never started here. */
+  /**
+   * The newest epoch that must not be started. A run that was already stored when this instance woke has
+   * died.
+   */
   #startedEpoch: number;
   #dispatched = { epoch: 0, token: "", at: 0 };
   #waitingClaims = 0;
@@ -64,7 +67,7 @@ export class Runs {
     else if (epoch !== null && epoch > this.#startedEpoch) this.#start(epoch);
   }
 
-  /** Commits what the model has sent and the run still holds, before a command ends it. */
+  /** Commits what the model has sent and the run has buffered, before a command ends it. */
   async drain(): Promise<void> {
     await this.#run?.drain();
   }
@@ -84,14 +87,14 @@ export class Runs {
     const report = (given: Report): unknown => {
       const asksRoot = given.type === "call" && given.kind !== "pure" && path.session.head.parent;
       return asksRoot
-        ? this.#tree.clear(given).then((clearance) => apply(given, clearance))
+        ? this.#tree.askAboutCall(given).then((clearance) => apply(given, clearance))
         : apply(given);
     };
     const apply = (given: Report, clearance?: Clearance): unknown => {
       const answer = path.commit((change) => applyReport(change, null, given, clearance));
       const answerWith = (made: unknown): unknown =>
         answerWithFiles(path.session, given.type, made, base64Of);
-      if (given.type === "call") void memory.rest();
+      if (given.type === "call") void memory.shrinkForTool();
       if (given.type !== "step") return answerWith(answer);
       return this.#steps.complete(epoch, answer as StepAnswer).then(async (step) => {
         if (step.action === "go" && given.prompt !== "aside") await memory.claimForCall();

@@ -19,7 +19,7 @@ import type { Hooks } from "./configuration.ts";
 import type { Platform } from "./platform.ts";
 import { PROMPT_COPIES } from "./run-files.ts";
 
-/** A job that has died this often with its object may be what kills it. */
+/** A job that has died this often together with its object may be the cause of the crashes. */
 const MAX_TRIES = 3;
 
 interface SummaryContext {

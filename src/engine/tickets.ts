@@ -18,7 +18,7 @@ export class Tickets {
     this.#limit = limit;
   }
 
-  /** Past the limit the oldest goes, so that nobody can lock others out by hoarding. */
+  /** Past the limit the oldest ticket is dropped, so that nobody can lock others out by taking many. */
   add(ticket: string, caller: Caller): { ticket: string } {
     const [oldest] = this.#held.keys();
     if (oldest !== undefined && this.#held.size >= this.#limit) this.#remove(oldest);

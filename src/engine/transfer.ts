@@ -51,8 +51,8 @@ export async function fork(
     if (path.session.head.erasedSeq !== erasedSeq && path.session.head.life === "live") {
       return fork(engine, request, applied);
     }
-    // The other session refused, and a refusal is not remembered. A repeat is refused once its fork has been
-    // deleted, and the next repeat must not then make another (L3).
+    // The other session refused, so the command's id is freed for a new try. A repeat keeps its id: it is
+    // refused once its fork has been deleted, and the next repeat must not then make another fork (L3).
     const isRefused = error instanceof StetError && error.code === "conflict";
     if (isRefused && !applied.isRepeat && path.session.head.life === "live") {
       path.commit((change) => change.records.commands.delete(id));
@@ -99,7 +99,10 @@ function originOf({ origin }: ArchiveSource, { digest }: ArchiveEnd): string {
   return digest === undefined ? origin : `${origin}:${digest}`;
 }
 
-/** An import is the same only if its file is, so that is read to its end. */
+/**
+ * Whether this is a retry of what filled the session. An import is identified by its file's hash, so the file
+ * is read to its end.
+ */
 async function isRetry(engine: EngineAccess, source: ArchiveSource, earlier: string | null) {
   if (!earlier?.startsWith(`${source.origin}:`)) return earlier === source.origin;
   for (;;) {

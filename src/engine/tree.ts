@@ -60,8 +60,8 @@ export class Tree {
     const answer = path.commit((change): ParentAnswer => {
       const taken = takeReport(change, message);
       // One commit both finds the wait open and records the effect, so no stop can come between (G3).
-      const mayClear = isRoot && !taken.order && question?.about === "call";
-      return mayClear ? { clearance: decideChildCall(change, waitId, question) } : taken;
+      const mayDecide = isRoot && !taken.order && question?.about === "call";
+      return mayDecide ? { clearance: decideChildCall(change, waitId, question) } : taken;
     });
     if (answer.order || answer.clearance || !question) return answer;
     if (!isRoot) {
@@ -121,7 +121,7 @@ export class Tree {
   }
 
   /** Asks the root whether a call of this child's may run. */
-  async clear(call: Report<"call">): Promise<Clearance | undefined> {
+  async askAboutCall(call: Report<"call">): Promise<Clearance | undefined> {
     const question = this.#path.commit((change) =>
       liveEpoch(change.head) === call.epoch ? questionAbout(change, call) : null,
     );

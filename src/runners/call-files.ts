@@ -27,7 +27,7 @@ export class CallFiles {
     return next !== undefined;
   }
 
-  /** The prompt with each link that the model cannot follow itself fetched, or else noted. */
+  /** The prompt with each link that the model cannot follow itself fetched, or replaced by a note. */
   async resolve(
     prompt: CallPrompt,
     model: ProviderModel,
@@ -68,7 +68,7 @@ export class CallFiles {
     );
   }
 
-  /** The error quotes the link, which may be a credential, so it goes nowhere (A7). */
+  /** The error quotes the link, which may be a credential, so it is neither logged nor stored (A7). */
   async #fetch(url: URL, signal?: AbortSignal): Promise<Uint8Array | Unread["reason"]> {
     const maxBytes = FIXED_LIMITS.linkBytes - this.#fetchedBytes;
     const timeout = AbortSignal.timeout(FIXED_LIMITS.linkMs);

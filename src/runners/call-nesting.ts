@@ -9,8 +9,8 @@ export interface CallPlace {
 }
 
 /**
- * Tells the main model's calls from those made inside a tool. The AI SDK does not say which is which.
- * But the main model's come through the reply's stream, and those of one step share their `messages`.
+ * Distinguishes the main model's calls from those made inside a tool, which the AI SDK does not do. The main
+ * model's calls come through the reply's stream, and those of one step share their `messages`.
  */
 export class CallNesting {
   /** Calls that the reply's stream has shown and that have not started. */

@@ -23,12 +23,12 @@ export async function pipeReply(output: ReplyOutput, context: Context): Promise<
   const { buffer, tools, signal } = context;
   for await (const chunk of chunksOf(output, context)) {
     if (signal.aborted) return;
-    if ("toolCallId" in chunk && tools.held.has(chunk.toolCallId)) continue;
+    if ("toolCallId" in chunk && tools.waitingCalls.has(chunk.toolCallId)) continue;
     tools.nesting.see(chunk);
     const full = buffer.add(chunk);
     if (full) await full;
     // The reply does not know that a call of this step waits for a person (E6).
-    if (chunk.type === "finish-step" && tools.held.size > 0) {
+    if (chunk.type === "finish-step" && tools.waitingCalls.size > 0) {
       return buffer.add({ type: "finish", finishReason: "tool-calls" });
     }
   }
@@ -91,7 +91,9 @@ async function* fromModel(
       chunk.input = tools.inputs.stored(chunk.input).input;
     // A tool that did not go through `turn.tools` has thrown. An invalid call gives a string.
     const threw =
-      part.type === "tool-error" && part.error instanceof Error && !tools.held.has(part.toolCallId);
+      part.type === "tool-error" &&
+      part.error instanceof Error &&
+      !tools.waitingCalls.has(part.toolCallId);
     if (chunk?.type === "tool-output-error" && threw && !tools.threw(part.toolName, part.error)) {
       chunk.providerMetadata = { ...chunk.providerMetadata, stet: { nothingHappened: true } };
     }

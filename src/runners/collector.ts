@@ -14,7 +14,10 @@ export interface TraceOptions {
 const SPANS_IN_REQUEST = 200;
 const TIMEOUT_MS = 10_000;
 
-/** Throws if the collector may take the spans later. It then gets them all again, under the same ids. */
+/**
+ * Throws if the collector does not accept a request. A retry then sends all the spans again, under the same
+ * ids.
+ */
 export async function sendSpans(
   url: string,
   { headers }: TraceOptions,

@@ -100,12 +100,15 @@ export function callFailure(error: unknown, secrets: string[], hasProviderTools:
   return { ...failure, temporary: true, retryAfterMs };
 }
 
-/** An error that came as words alone, inside a stream. M2 holds if they say that the prompt is too long. */
+/**
+ * An error that came as plain text inside a stream. If it says that the prompt is too long, a smaller one is
+ * tried (M2).
+ */
 export function reportedFailure(message: string): RunFailure {
   return new RunFailure({ code: "provider_error", message, promptRefused: refusalOf({ message }) });
 }
 
-/** What the application's own code threw could hold anything, so nobody gets its words (T6). */
+/** An error from the application's own code could contain anything, so no reader gets its message (T6). */
 export function runnerFailure(error: unknown, secrets: string[]): Failure {
   if (error instanceof RunFailure) {
     const { message, cause } = error.failure;

@@ -14,7 +14,10 @@ export const HELD_CHARS = 64 * 1024;
 export class EventJoiner {
   /** Text that has nothing more to wait for. */
   #ready = "";
-  /** The newest delta with the text of its whole run, and its own bytes if the run is of one. */
+  /**
+   * The newest delta, with the joined text of the deltas before it. `raw` is its original event, if nothing
+   * was joined.
+   */
   #held: { delta: DeltaEvent; text: string; raw: string | null } | null = null;
   #unfinished = "";
   /** How much of `#unfinished` has been passed on already. Such an event is not joined. */

@@ -87,7 +87,8 @@ export class ModelCalls {
     // The end of the last step says which calls run on in the background.
     if (this.#tools.isRunning) await this.#buffer.pacer.drain();
     const start = this.#tools.isRunning ? -1 : memory.find(params.prompt);
-    // A call inside a tool, or one that is given no memory after others were, does not stand for the turn.
+    // A call inside a tool, or one that is given no memory after others were, is not part of the turn's main
+    // loop.
     const isAside = this.#tools.isRunning || this.#hasGivenMemory;
     const kind = start >= 0 ? "memory" : isAside ? "aside" : "own";
     if (kind !== "aside") this.#describe(models[0] as ProviderModel, params);
@@ -125,7 +126,9 @@ export class ModelCalls {
     }
   }
 
-  /** Calls each model until one answers (R5). If none does, it throws the first error that a retry could mend. */
+  /**
+   * Calls each model until one answers (R5). If none does, it throws the first error that a retry could fix.
+   */
   async #tryEach<T>(models: ProviderModel[], call: Call<T>): Promise<T> {
     const errors: unknown[] = [];
     for (const model of models) {
@@ -138,11 +141,11 @@ export class ModelCalls {
         if (call.params.abortSignal?.aborted || mayHaveActed) throw error;
       }
     }
-    const isMendable = (error: unknown): boolean =>
+    const isRetryable = (error: unknown): boolean =>
       error === EMPTY_CALL ||
       refusalOf(error) !== undefined ||
       this.failureOf(error).failure.temporary === true;
-    throw errors.find(isMendable) ?? errors[0];
+    throw errors.find(isRetryable) ?? errors[0];
   }
 
   async #send<T>(model: ProviderModel, call: Call<T>): Promise<T> {
@@ -153,7 +156,8 @@ export class ModelCalls {
     const unread = kind === "memory" ? this.#files.unread(memory.messages) : [];
     if (unread.length > 0)
       this.#buffer.recordModelUse({ unread: unread.slice(0, FIXED_LIMITS.pageItems) });
-    // It reads the whole prompt, so the first token does not wait for it, and few steps of a long run have one.
+    // The estimate reads the whole prompt. So it is made only after the call, and only for a few steps of a
+    // long run.
     const calls = kind === "memory" ? ++this.#memoryCalls : 0;
     const isSampled = calls > 0 && ((calls & (calls - 1)) === 0 || calls % SAMPLE_EVERY === 0);
     const estimate = (): number =>

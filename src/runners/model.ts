@@ -48,7 +48,7 @@ export function mergingModel(
           })
           .catch(hide),
       async wrapStream({ params }) {
-        // The run is about to end for a wait, so another step would be paid for in vain.
+        // The run is about to end for a wait, so another step would be wasted.
         if (tools.isEnding) await tools.endRun();
         const started = calls.make(models, params, async (call) => {
           const result = await call.model.doStream(call.params);
@@ -129,7 +129,7 @@ function merge(
 function distinctCalls(prompt: CallPrompt, issued: Set<string>): (part: ModelPart) => ModelPart {
   const used = new Set(callsIn(prompt).map(({ toolCallId }) => toolCallId));
   const streaming = new Map<string, string>();
-  const claim = (id: string): string => {
+  const makeUnique = (id: string): string => {
     let unique = id;
     for (let n = 2; used.has(unique) || issued.has(unique); n++) unique = `${id}_${n}`;
     issued.add(unique);
@@ -137,7 +137,7 @@ function distinctCalls(prompt: CallPrompt, issued: Set<string>): (part: ModelPar
   };
   return (part) => {
     if (part.type === "tool-input-start" && !part.providerExecuted)
-      streaming.set(part.id, claim(part.id));
+      streaming.set(part.id, makeUnique(part.id));
     if (
       part.type === "tool-input-start" ||
       part.type === "tool-input-delta" ||
@@ -146,7 +146,7 @@ function distinctCalls(prompt: CallPrompt, issued: Set<string>): (part: ModelPar
       return { ...part, id: streaming.get(part.id) ?? part.id };
     }
     if (part.type !== "tool-call" || part.providerExecuted) return part;
-    const toolCallId = streaming.get(part.toolCallId) ?? claim(part.toolCallId);
+    const toolCallId = streaming.get(part.toolCallId) ?? makeUnique(part.toolCallId);
     streaming.delete(part.toolCallId);
     return { ...part, toolCallId };
   };

@@ -49,7 +49,7 @@ const MARKERS = new Set<Chunk["type"]>([
 /** Gathers what a run produces, and reports it in order, as often as its pacer says. */
 export class OutputBuffer {
   readonly epoch: number;
-  /** Rejects when a report has failed. Nothing after a hole is reported, but for the end. */
+  /** Rejects when a report has failed. After that, only the run's end is reported. */
   readonly broken: Promise<never>;
   readonly tools: NonNullable<Report<"append">["tools"]> = { announced: [], client: [] };
   readonly pacer: Pacer;
@@ -105,7 +105,7 @@ export class OutputBuffer {
     this.#usage = addUsage(this.#usage, usage);
   }
 
-  /** It goes with the next report, and causes none. */
+  /** This is sent with the next report. It does not cause one. */
   recordModelUse(use: ModelUse): void {
     this.#model = { ...this.#model, ...use };
   }
@@ -149,9 +149,9 @@ export class OutputBuffer {
   announce(call: Omit<Report<"call">, "type" | "epoch">): Promise<ReportResults["call"]> {
     return this.#inOrder(async () => {
       if (this.#closed) throw new Fault("The turn is over.");
-      const clearance = await this.#port.report({ type: "call", epoch: this.epoch, ...call });
-      if ("state" in clearance) this.#storedState = clearance.state;
-      return clearance;
+      const verdict = await this.#port.report({ type: "call", epoch: this.epoch, ...call });
+      if ("state" in verdict) this.#storedState = verdict.state;
+      return verdict;
     });
   }
 
@@ -163,10 +163,10 @@ export class OutputBuffer {
   }
 
   /** Reported even after the run has closed: a late result resolves an unknown effect (E2). */
-  settle(
+  reportResult(
     result: Omit<Report<"result">, "type" | "epoch">,
     updates: Update[],
-    wordsOf: (error: unknown) => string,
+    errorTextOf: (error: unknown) => string,
   ): Promise<ReportResults["result"]> {
     void this.pacer.flushNow();
     return this.#inOrder(async () => {
@@ -175,7 +175,7 @@ export class OutputBuffer {
         if (updates.length > 0) changed.state = this.#apply(updates);
       } catch (error) {
         // It passed when the tool gave it, but another call has changed the state since.
-        changed.stateError = wordsOf(error);
+        changed.stateError = errorTextOf(error);
       }
       const { epoch } = this;
       const stored = await this.#port.report({

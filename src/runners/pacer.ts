@@ -1,6 +1,6 @@
 import { type Clock, sleep } from "../system/clock.ts";
 
-/** A tick gives way to output that is waiting to be read, for this many passes at most. */
+/** A tick is postponed while output is waiting to be read, for at most this many passes of the event loop. */
 const MAX_YIELDS = 16;
 
 /**
@@ -15,7 +15,7 @@ export class Pacer {
   readonly #heldEvents = new Set<() => void>();
   /** Released events are on their way through the provider, and must not be held a second time. */
   #isPassing = false;
-  /** Whether output has come since the tick last gave way. */
+  /** Whether output has come since the tick was last postponed. */
   #hasArrived = false;
   #stopped = false;
   #flushedAt = 0;
@@ -88,10 +88,10 @@ export class Pacer {
   }
 
   /**
-   * A thread that is behind reads one delta of each run per pass of its event loop. Flushing on
-   * time would then mean a commit for every other delta, and falling further behind. The clock
-   * cannot show this, because on Cloudflare a late timer reads the time for which it was set. So a
-   * tick gives way until a pass has brought nothing.
+   * A thread that is behind reads one delta of each run per pass of its event loop. Flushing on time would
+   * then mean a commit for every other delta, and falling further behind. The clock cannot show this, because
+   * on Cloudflare a late timer reads the time for which it was set. So a tick is postponed until a pass has
+   * brought nothing.
    */
   #tickAfter(waitMs: number, yields: number): void {
     this.#tick = this.#clock.setTimer(waitMs, () => {

@@ -36,7 +36,7 @@ const HINTS: [RegExp, Refusal][] = [
   [/image|\bfiles?\b|\bpdf\b|document|download/i, "files"],
 ];
 
-/** Stands for a step that a filter ended before it had any output. */
+/** The error for a step that a content filter ended before it had any output. */
 export const FILTERED = {
   statusCode: 400,
   name: "ContentFilter",

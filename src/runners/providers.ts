@@ -114,7 +114,7 @@ function markLastMessage(params: CallParams, name: string, mark: Options[string]
     : params;
 }
 
-/** Anthropic takes four breakpoints, so a caller who places any has them all. */
+/** Whether the caller has placed any cache breakpoint. Anthropic allows only four, so Stet then adds none. */
 function setsCache({ prompt, tools = [], providerOptions }: CallParams): boolean {
   const parts = prompt.flatMap(({ content }): object[] => (Array.isArray(content) ? content : []));
   const holders: { providerOptions?: Options }[] = [

@@ -29,8 +29,8 @@ interface Replacement {
 }
 
 /**
- * A run's prompt, as its model calls see it. `reply` builds each call from `turn.prompt`, with what it
- * likes before and after. This finds the session's share of a call, and swaps in the session's newer
+ * A run's prompt, as its model calls see it. `reply` builds each call from `turn.prompt`, and may add
+ * messages before and after it. This finds the session's part of a call, and swaps in the session's newer
  * version of it. What to leave out is the session's decision alone.
  */
 export class RunPrompt {
@@ -38,10 +38,10 @@ export class RunPrompt {
   readonly originalIds = new Map<string, string>();
   /** Set it back to an earlier value to undo `replace`. */
   replacement: Replacement | undefined;
-  /** The ids of the calls that the model has made in this run. They tell the run's own steps. */
+  /** The ids of the calls that the model has made in this run. They identify the run's own steps. */
   readonly callIds = new Set<string>();
   readonly #work: Work;
-  /** One for each message of the first history. They find it in a call. */
+  /** A short fingerprint of each message of the first history, used to find that history in a call. */
   readonly #marks: string[];
   /** The same for the messages that followed it. */
   readonly #tailMarks: Set<string>;

@@ -60,7 +60,7 @@ export class Run {
     return this.#buffer.pacer.drain();
   }
 
-  /** Takes effect at once, whether or not the reply heeds its signal (T4). */
+  /** Takes effect at once, even if the reply ignores its signal (T4). */
   abort(): void {
     this.#buffer.close();
     this.#controller.abort();

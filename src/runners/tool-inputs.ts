@@ -4,8 +4,8 @@ import { isToolPart, type ToolPart, toolCallOf } from "../core/fold/tool-parts.t
 import { toJsonValue } from "../core/protocol/json.ts";
 
 /**
- * What the model wrote for each call, beside what the tool's schema made of it. The session needs
- * both to know a call again (E6), and the AI SDK gives `execute` only the second.
+ * What the model wrote for each call, beside what the tool's schema made of it. The session needs both to
+ * recognise a repeated call (E6), and the AI SDK gives `execute` only the second.
  */
 export class ToolInputs {
   readonly #raw = new WeakMap<object, unknown>();
@@ -63,7 +63,7 @@ export class ToolInputs {
 
   /**
    * The AI SDK runs an approved call only if parsing it again gives the stored input. A date never equals its
-   * JSON, nor one random default another, so those are judged here (E4).
+   * JSON, nor one random default another, so those are compared here (E4).
    */
   async #approvedInput(part: ToolPart, parsed: unknown, parse: () => unknown): Promise<unknown> {
     const { input } = this.stored(parsed);
@@ -76,7 +76,7 @@ export class ToolInputs {
   }
 }
 
-/** Whether its JSON tells it from other values. That of a set, a map or a class's instance may not. */
+/** Whether a value's JSON identifies it. The JSON of a set, a map or a class instance may not. */
 function survivesJson(value: unknown): boolean {
   if (typeof value !== "object" || value === null) return typeof value !== "function";
   if ("toJSON" in value || value instanceof Uint8Array) return true;

@@ -30,7 +30,9 @@ export async function convertForModel(
   }
 }
 
-/** A client's result is stored with no code at hand, so its tool's `toModelOutput` is applied here. */
+/**
+ * The tool's code is not available when a client's result is stored, so its `toModelOutput` is applied here.
+ */
 export async function convertClientResults(
   prompt: CallPrompt,
   tools: ToolSet,

@@ -48,7 +48,7 @@ export class RecordedTools {
    * Calls that end the run with this step: they wait for a task (W1), or for a person because they may have
    * happened before (E6).
    */
-  readonly held = new Set<string>();
+  readonly waitingCalls = new Set<string>();
   readonly nesting = new CallNesting();
   readonly inputs: ToolInputs;
   readonly #run: RunContext;
@@ -62,17 +62,17 @@ export class RecordedTools {
     this.inputs = new ToolInputs(run.work.messages);
   }
 
-  /** Whether the step that held a call is over, and with it the run. */
+  /** Whether a call is waiting and its step is over, which ends the run. */
   get isEnding(): boolean {
-    return this.held.size > 0 && this.#running.size === 0;
+    return this.waitingCalls.size > 0 && this.#running.size === 0;
   }
 
-  /** Resolves if the reply goes on to call the model though a call is held. */
+  /** Resolves if the reply goes on to call the model though a call is waiting. */
   get ended(): Promise<void> {
     return this.#ending.promise;
   }
 
-  /** An approved call runs before the first step, so no `finish-step` ends the run if it is held. */
+  /** An approved call runs before the first step, so no `finish-step` ends the run if that call has to wait. */
   async endRun(): Promise<never> {
     await this.#run.buffer.pacer.drain();
     this.#ending.resolve();
@@ -120,7 +120,7 @@ export class RecordedTools {
     const byProvider = tool.type === "provider" && tool.isProviderExecuted;
     this.#run.buffer.tools[tool.execute || byProvider ? "announced" : "client"].push(name);
     if (!tool.execute) {
-      this.#noteOutputSchema(name, tool);
+      this.#sendOutputSchema(name, tool);
       return tool;
     }
     const execute = async (input: unknown, options: Options) => {
@@ -145,7 +145,7 @@ export class RecordedTools {
   }
 
   /** A client's result arrives when this code may be long gone, so the session checks it. */
-  #noteOutputSchema(name: string, tool: Tool): void {
+  #sendOutputSchema(name: string, tool: Tool): void {
     const { tools } = this.#run.buffer;
     void outputJsonSchema(tool).then((schema) => {
       if (schema) tools.outputSchemas = { ...tools.outputSchemas, [name]: schema };
@@ -159,7 +159,7 @@ export class RecordedTools {
     { parentToolCallId, ...options }: Options & CallPlace,
   ): Promise<unknown> {
     const { toolCallId } = options;
-    const clearance = await this.#run.buffer.announce({
+    const answer = await this.#run.buffer.announce({
       toolCallId,
       parentToolCallId,
       toolName,
@@ -167,17 +167,17 @@ export class RecordedTools {
       kind,
     });
     const input = this.inputs.toRun(toolCallId, given);
-    const { key } = clearance;
-    if ("approvalId" in clearance) {
-      this.held.add(toolCallId);
+    const { key } = answer;
+    if ("approvalId" in answer) {
+      this.waitingCalls.add(toolCallId);
       throw new Fault("The call waits for an approval.");
     }
 
     const updates: Update[] = [];
     let ending: Ending;
-    if (clearance.verdict === "run")
+    if (answer.verdict === "run")
       ending = await this.#perform([toolName, tool], kind, input, options, key, updates);
-    else if (clearance.verdict === "done") ending = { status: "done", output: clearance.output };
+    else if (answer.verdict === "done") ending = { status: "done", output: answer.output };
     else ending = { status: "unknown" };
 
     const done = ending.status === "done";
@@ -187,23 +187,26 @@ export class RecordedTools {
       ? await convertForModel(tool, { toolCallId, input, output: ending.output })
       : undefined;
     const result = { ...ending, toolCallId, key, output, modelOutput };
-    const instead = await this.#run.buffer.settle(result, done ? updates : [], this.#wordsOf);
-    if (instead.waiting) {
-      this.held.add(toolCallId);
+    const stored = await this.#run.buffer.reportResult(
+      result,
+      done ? updates : [],
+      this.#errorTextOf,
+    );
+    if (stored.waiting) {
+      this.waitingCalls.add(toolCallId);
       throw new Fault("The call waits for its result.");
     }
     this.stored.add(toolCallId);
-    if (instead.errorText !== undefined) throw new Error(instead.errorText);
-    const kept =
-      instead.output === undefined ? { output, modelOutput } : { output: instead.output };
+    if (stored.errorText !== undefined) throw new Error(stored.errorText);
+    const kept = stored.output === undefined ? { output, modelOutput } : { output: stored.output };
     this.#modelOutputs.set(
       parentToolCallId === undefined ? toolCallId : given,
-      instead.note ? withNote(kept, instead.note) : kept.modelOutput,
+      stored.note ? withNote(kept, stored.note) : kept.modelOutput,
     );
     return kept.output;
   }
 
-  readonly #wordsOf = (error: unknown): string => redact(messageOf(error), this.#run.secrets);
+  readonly #errorTextOf = (error: unknown): string => redact(messageOf(error), this.#run.secrets);
 
   async #perform(
     [name, tool]: [string, Tool],
@@ -264,7 +267,7 @@ export class RecordedTools {
       const output = yields
         ? await this.#lastOf(result as AsyncIterable<unknown>, toolCallId, timeout.signal)
         : result;
-      // A generator that heeds its signal simply returns, and what it yielded was only progress (E13).
+      // A generator that obeys its signal simply returns, and what it yielded was only progress (E13).
       if (yields && abortSignal.aborted) return { status: kind === "pure" ? "failed" : "unknown" };
       return { status: "done", output, writes: writes.reported };
     };
@@ -275,7 +278,7 @@ export class RecordedTools {
       return await withTimeLimit(clock, work.toolMs, Promise.race([execute(), deferred]), late);
     } catch (error) {
       const status = this.threw(name, error, kind) ? "unknown" : "failed";
-      return { status, errorText: this.#wordsOf(error) };
+      return { status, errorText: this.#errorTextOf(error) };
     } finally {
       this.#running.delete(toolCallId);
     }

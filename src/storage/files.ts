@@ -1,7 +1,10 @@
 import type { Records } from "../core/session/records.ts";
 import type { Sql } from "./sql.ts";
 
-/** Pieces lie under the id that their file began with, so that settling its id moves none of them. */
+/**
+ * Pieces are stored under the id that their file began with, so giving the file its final id moves none of
+ * them.
+ */
 export function fileStore(sql: Sql): Records["files"] {
   const ids = (query: string, ...values: string[]): string[] =>
     sql.all<{ id: string }>(query, ...values).map(({ id }) => id);

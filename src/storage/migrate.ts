@@ -13,7 +13,7 @@ const STEPS: Record<number, MigrationStep> = { 2: FROM_1, 3: FROM_2 };
 /** A transaction ends after this many rows, or once it has read `pageBytes`. */
 const BATCH_ROWS = 500;
 
-/** How far some passes have come. It is stored in `meta` until they are done. */
+/** How far a list of passes has got. It is stored in `meta` until they are done. */
 interface Progress {
   pass: number;
   after?: string | number;

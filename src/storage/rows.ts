@@ -110,7 +110,7 @@ export class Rows<Body> {
     return `${this.#table}:${key}`;
   }
 
-  #noteFiles(owner: string, json: string): void {
+  #recordFileHolders(owner: string, json: string): void {
     this.#sql.all("DELETE FROM file_holders WHERE holder = ?", owner);
     for (const id of fileIdsInJson(json)) {
       this.#sql.all("INSERT INTO file_holders VALUES (?, ?, NULL)", id, owner);
@@ -119,7 +119,7 @@ export class Rows<Body> {
 
   #spill(key: SqlValue, json: string): string {
     const owner = this.#owner(key);
-    if (HOLD_FILES.has(this.#table)) this.#noteFiles(owner, json);
+    if (HOLD_FILES.has(this.#table)) this.#recordFileHolders(owner, json);
     this.#sql.all("DELETE FROM pieces WHERE owner = ?", owner);
     if (json.length <= STRETCH_CHARS) return json;
     let number = 0;

@@ -15,8 +15,8 @@ export const KEPT = { normally: 0, always: 1, longest: 2 };
 
 const KEYED = "(id TEXT PRIMARY KEY, body TEXT NOT NULL) WITHOUT ROWID";
 
-// Every row and index entry written is billed, so each index here is one that L6 needs.
-// A `body` is JSON, and its overflow lives in `pieces`.
+// Every row and index entry written is billed, so each index here is needed to keep a read's cost from
+// growing with the session (L6). A `body` is JSON, and its overflow lives in `pieces`.
 const SCHEMAS = {
   entries: {
     tables: {

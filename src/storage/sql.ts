@@ -1,8 +1,8 @@
 export type SqlValue = string | number | null | Uint8Array;
 
 /**
- * The little of SQLite that a session needs. A Durable Object has it, and so has `node:sqlite`.
- * Queries write `LIMIT +?`, because SQLite plans a bare `LIMIT ?` anew on every run.
+ * The small part of SQLite that a session needs. A Durable Object has it, and so has `node:sqlite`. Queries
+ * write `LIMIT +?`, because SQLite plans a bare `LIMIT ?` anew on every run.
  */
 export interface Sql {
   all<Row>(query: string, ...values: SqlValue[]): Row[];

@@ -35,7 +35,10 @@ export function stateStore(sql: Sql): Records["states"] {
     return applyEdits(steps.get(copy), edits);
   }
 
-  /** A copy is made anew before its edits outweigh it or become many, so that reading stays quick. */
+  /**
+   * A new whole copy is stored before the edits grow larger than it or become many, so that reading stays
+   * quick.
+   */
   function append(state: unknown, json: string): Steps {
     const [last] = sql.all<Steps & { spent: number }>(
       "SELECT copy, step, spent FROM state_steps ORDER BY step DESC LIMIT 1",
