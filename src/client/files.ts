@@ -33,7 +33,7 @@ export async function upload(
   return part;
 }
 
-/** F3. The blob has the type that the server judged safe, since its URL has the page's origin. */
+/** The blob has the type that the server judged safe, since its URL has the page's origin (F3). */
 export async function fileUrl(
   endpoint: Endpoint,
   sessionId: string,

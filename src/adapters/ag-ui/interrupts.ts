@@ -13,7 +13,7 @@ export function isQuestion(part: ToolPart): boolean {
 }
 
 /** The interrupts that a reply ends at: those that the agent has not gone on from. */
-export function lastInterrupts({ parts }: UIMessage): ToolPart[] {
+function lastInterrupts({ parts }: UIMessage): ToolPart[] {
   return parts
     .slice(currentStep(parts))
     .filter(isToolPart)

@@ -34,7 +34,10 @@ const optionsSchema = z.strictObject({
   fetcher: z.instanceof(Function).optional(),
 });
 
-/** Makes an existing HTTP agent the reply. It runs its tools unasked, so each is an effect (E1). */
+/**
+ * Makes an existing HTTP agent the reply. It runs its tools without announcing them, so each is
+ * an effect (E1).
+ */
 export function agentReply<Env = unknown, State = unknown>(
   options: AgentOptions<Env, State>,
 ): Reply<Env, State> {

@@ -108,8 +108,8 @@ export function eraseInEffects(change: Change, { effectIds }: Erased): void {
       effect.id.startsWith(keyStem(change, inputId, call)),
     );
     const isOpen = !(isOutcomeKnown && keyIdentifiesCall);
-    // The signature is a hash of the input. It is kept only where the key alone cannot identify a repeat
-    // (E6).
+    // The signature is a hash of the input. It is kept only where the key alone cannot identify
+    // a repeat (E6).
     records.effects.put({
       ...record,
       effect: withoutValues(effect),

@@ -23,7 +23,7 @@ export function upgradeEffect(record: Format1Effect, inputId: string): EffectRec
 }
 
 /** Format 1's tool parts did not name their effects. Any other entry is returned as it is. */
-export function linkReply({ effects }: Records, entry: Entry): Entry {
+function linkReply({ effects }: Records, entry: Entry): Entry {
   const { message } = entry;
   if (message?.role !== "assistant") return entry;
   const signed = effects.ofTurn(message.turnId ?? "").map(({ id }) => {

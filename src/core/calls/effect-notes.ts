@@ -22,8 +22,8 @@ import {
 const NOTED_CHARS = 2_000;
 
 /**
- * The command by which a person sets the outcome of an unknown effect, or corrects a person's earlier verdict
- * (E9).
+ * The command by which a person sets the outcome of an unknown effect, or corrects a person's
+ * earlier verdict (E9).
  */
 export function resolveEffect(
   change: Change,

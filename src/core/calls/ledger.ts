@@ -44,8 +44,8 @@ export function withStatus(
 }
 
 /**
- * Sets `doneAt` on a `done` effect, so that a later identical call can tell whether anything has changed
- * (E11).
+ * Sets `doneAt` on a `done` effect, so that a later identical call can tell whether anything
+ * has changed (E11).
  */
 export function withCompletionMark(
   session: SessionData,

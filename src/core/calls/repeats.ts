@@ -51,18 +51,23 @@ export function planCall(
     key: record?.effect.id ?? newKey,
   });
 
+  // A repeatable call always runs. Only its key has to be chosen (E12).
   if (kind === "repeatable") {
     const isKnown = own || next?.effect.status === "done" || unknownId === undefined;
     return isKnown ? planFor("run", next) : { action: "run", key: unknownId };
   }
+
+  // A person has knowingly approved a second run.
   const wasWarnedOfSecondRun = part.approval?.requestReason?.startsWith(REPEAT_WARNINGS.secondTime);
   if (named?.effect.status === "done" && isApproved && wasWarnedOfSecondRun)
     return planFor("run", named);
 
+  // The model has read a stored result and asks again. That runs if something has changed since (E11).
   const replayed = own ? undefined : lastReplay(session, earlier);
   const mayRerun = replayed?.isRead && unknownId === undefined && hasChanged(session, earlier);
   if (replayed && mayRerun) return planFor("run", replayed.record);
   if (next?.effect.status === "done") return planFor("replay", next);
+  // An effect that may have happened runs again only if a person approves (E6).
   if (own) return planFor(own.effect.status === "unknown" && !isApproved ? "confirm" : "run", own);
   if (unknownId !== undefined) return { action: "confirm", key: unknownId };
   return replayed ? planFor("confirm", replayed.record) : planFor("run", next);

@@ -50,14 +50,7 @@ export function storeResult(change: Change, report: Result): ReportResults["resu
   if (record && result.status === "failed" && !record.firstResult)
     removeSchedules(change, ({ effectId }) => effectId === report.key);
 
-  // An effect that is done must not read as an error, which the model would try again.
-  const warning = result.status === "done" ? loopWarning(change) : undefined;
-  const ownNote = record && (part?.replayed ? replayNote(record) : (refusal ?? warning));
-  const filesNote = part && isNested(part) ? undefined : takeFilesText(change);
-  const note = [ownNote, filesNote].filter(Boolean).join("\n");
-  const modelOutput = note ? withNote(result, note) : result.modelOutput;
-  const chunk = resultChunk({ ...result, modelOutput }, ownNote ? undefined : refusal, record);
-  if (chunk.type === "tool-output-error" && filesNote) chunk.errorText += `\n${noted(filesNote)}`;
+  const { chunk, note } = chunkWithNotes(change, result, { part, record, refusal });
   if (!report.reportsSteps && run.runningCalls.length === 0) markFilesSeen(change);
   change.draftBytes += jsonBytes(chunk);
   emitOutput(change, [chunk]);
@@ -69,6 +62,23 @@ export function storeResult(change: Change, report: Result): ReportResults["resu
   // in it.
   const isAsGiven = fitted.output === report.output || fitted.modelOutput !== undefined;
   return { ...(!isAsGiven && { output: result.output }), ...(note && { note }), ...kept };
+}
+
+/** The chunk for a result, and the note that the model reads after it. `refusal` says why its changes were not made. */
+function chunkWithNotes(
+  change: Change,
+  result: Result,
+  { part, record, refusal }: { part?: ToolPart; record?: EffectRecord; refusal?: string },
+): { chunk: Chunk; note: string } {
+  // An effect that is done must not read as an error, which the model would try again.
+  const warning = result.status === "done" ? loopWarning(change) : undefined;
+  const ownNote = record && (part?.replayed ? replayNote(record) : (refusal ?? warning));
+  const filesNote = part && isNested(part) ? undefined : takeFilesText(change);
+  const note = [ownNote, filesNote].filter(Boolean).join("\n");
+  const modelOutput = note ? withNote(result, note) : result.modelOutput;
+  const chunk = resultChunk({ ...result, modelOutput }, ownNote ? undefined : refusal, record);
+  if (chunk.type === "tool-output-error" && filesNote) chunk.errorText += `\n${noted(filesNote)}`;
+  return { chunk, note };
 }
 
 /** Stores the changes that a call made before it deferred or delegated. Its result comes later (W1). */

@@ -62,8 +62,8 @@ export function commitWrites(change: Change, writes: Write[]): number[] | undefi
 }
 
 /**
- * The writes that make an effect's changes again, or undefined if a path has changed since in some other way
- * (E7).
+ * The writes that make an effect's changes again, or undefined if a path has changed since in some
+ * other way (E7).
  */
 export function writesToRedo(session: SessionData, changeIds: number[] = []): Write[] | undefined {
   const { workspace } = session.records;

@@ -1,5 +1,6 @@
 import { refuse } from "../protocol/errors.ts";
 import { fingerprint } from "../protocol/fingerprint.ts";
+import { isObject } from "../protocol/is-object.ts";
 import type { User } from "../protocol/types.ts";
 import { type Actor, accessOf, authorize, type Caller, creatorRole } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
@@ -93,8 +94,8 @@ function isRepeat(
 ): boolean {
   if (earlier.userId !== keptUserId(session, given)) return false;
   // A retry of an erased input gets its first answer, and does not restore the text (D1).
-  const carriesInput =
-    given.command.type === ("receiptId" in Object(earlier.result) ? "edit" : "send");
+  const wasEdit = isObject(earlier.result) && "receiptId" in earlier.result;
+  const carriesInput = given.command.type === (wasEdit ? "edit" : "send");
   return earlier.fingerprint === null ? carriesInput : earlier.fingerprint === given.fingerprint;
 }
 

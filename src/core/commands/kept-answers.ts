@@ -36,8 +36,8 @@ export const SETTLED: KeptAnswer<Effect> = {
 };
 
 /**
- * The text is not stored, because a repeat carries it again. So no copy outlives the erasure of a firing
- * (D1).
+ * The text is not stored, because a repeat carries it again. So no copy outlives the erasure of
+ * a firing (D1).
  */
 export const SCHEDULED: KeptAnswer<Schedule> = {
   pack: ({ text: _, ...timing }) => timing,

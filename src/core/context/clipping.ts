@@ -16,7 +16,7 @@ const OLD_RESULT = "This call did not run. That is a stored result, which may be
  * The most tokens that each item may keep so that all fit in `tokens`. Smaller items stay whole. The share
  * shrinks by a fifth at a time, so adding an item seldom changes how the others are clipped.
  */
-export function shareOf(sizes: number[], tokens: number): number {
+function shareOf(sizes: number[], tokens: number): number {
   let share = tokens;
   while (share > MIN_PART_TOKENS && sum(sizes, (size) => Math.min(size, share)) > tokens) {
     share = Math.floor(share * 0.8);
@@ -84,10 +84,7 @@ function clipPart(part: Part, tokens: number): Part[] {
 }
 
 /** A tool's result as a model gets it, cut down to about `tokens`. Its files stay. */
-export function clipOutput<Output extends { type: string }>(
-  output: Output,
-  tokens: number,
-): Output {
+function clipOutput<Output extends { type: string }>(output: Output, tokens: number): Output {
   if (outputTokens(output) <= tokens || !("value" in output)) return output;
   if (output.type !== "content") {
     const type = output.type.startsWith("error") ? "error-text" : "text";

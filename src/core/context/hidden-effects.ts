@@ -23,8 +23,8 @@ export function planWith(session: SessionData, cut: Cut, plan = currentPlan(sess
 }
 
 /**
- * The newest effects that have not failed and that no turn from `start` on shows. Unknown ones have priority
- * (M3).
+ * The newest effects that have not failed and that no turn from `start` on shows. Unknown ones
+ * have priority (M3).
  */
 export function hiddenEffects(session: SessionData, start: number): Effect[] {
   if (start === 0) return [];

@@ -77,8 +77,8 @@ function eitherWidth(letter: string): string {
 }
 
 /**
- * Escapes `[Session note]` in text from a person, a file or a summary, so that the text cannot pose as a note
- * (M6).
+ * Escapes `[Session note]` in text from a person, a file or a summary, so that the text cannot pose as
+ * a note (M6).
  */
 export function disarm(text: string): string {
   return text.replace(MARKER, "[not a real ");

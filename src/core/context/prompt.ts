@@ -49,7 +49,8 @@ export function prompt(messages: UIMessage[], originalIds?: Map<string, string>)
 export function history(messages: UIMessage[]): ModelMessage[] {
   const closed = prompt([...messages, { id: "end", role: "user", parts: [] }]);
   const [first] = closed.at(-1)?.content ?? [];
-  return Object(first).text === CARRY_ON ? closed.slice(0, -1) : closed;
+  const isCarryOn = typeof first === "object" && first.type === "text" && first.text === CARRY_ON;
+  return isCarryOn ? closed.slice(0, -1) : closed;
 }
 
 /**

@@ -6,7 +6,7 @@ import { sum } from "./tokens.ts";
 import { clipTokensOf, currentPlan, NO_FILES, Window } from "./window.ts";
 
 /** How many smaller prompts are tried after a refusal. */
-export const REDUCTIONS = 3;
+const REDUCTIONS = 3;
 
 /** The share of a too long prompt that each try keeps. */
 const SHARES = [0.6, 0.25, 0.06];

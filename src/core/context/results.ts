@@ -52,7 +52,7 @@ export function recordOf(part: ToolPart): { interrupted?: unknown; modelOutput?:
 }
 
 /** What the tool's `toModelOutput` made of its result, if it has one. */
-export function modelOutputOf(part: ToolPart): Output | undefined {
+function modelOutputOf(part: ToolPart): Output | undefined {
   return validModelOutput(recordOf(part).modelOutput);
 }
 

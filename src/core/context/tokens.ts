@@ -52,7 +52,7 @@ export function hasDocument({ files }: Size): boolean {
 }
 
 /** What a provider would count for a file. A document's pages are guessed from its bytes. */
-export function fileTokens(mediaType: string, bytes: number): number {
+function fileTokens(mediaType: string, bytes: number): number {
   if (kindOf(mediaType) === "text") return Math.ceil(bytes / 3);
   if (/^image/i.test(mediaType)) return IMAGE_TOKENS;
   const bytesPerToken = /^audio/i.test(mediaType) ? 1_000 : 100;

@@ -292,8 +292,8 @@ export class Window {
   }
 
   /**
-   * Once a limit is passed, older files are omitted until half of it is free, so the prompt seldom changes
-   * (F2).
+   * Once a limit is passed, older files are omitted until half of it is free, so the prompt
+   * seldom changes (F2).
    */
   #trimFiles(): void {
     const { promptFileBytes, promptFiles } = this.#session.settings.limits;

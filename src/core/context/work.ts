@@ -34,7 +34,7 @@ export function workOf(session: SessionData): Work {
 }
 
 /** The plan that the open turn works with: the session's, or a smaller one that is being tried. */
-export function planInUse(session: SessionData): ContextPlan {
+function planInUse(session: SessionData): ContextPlan {
   const trial = session.head.turn?.attempt.prompt.refusal?.trial;
   return trial ? planWith(session, trial.cut) : currentPlan(session);
 }

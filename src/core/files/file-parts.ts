@@ -2,6 +2,7 @@ import type { FileUIPart, TextUIPart } from "ai";
 import { patched } from "../fold/fold-part.ts";
 import { isToolPart, type ToolPart } from "../fold/tool-parts.ts";
 import { base64Of, essenceOf } from "../protocol/data-url.ts";
+import { isObject } from "../protocol/is-object.ts";
 import type { Part } from "../protocol/types.ts";
 
 /** Replaces a file. Return the same object to leave it unchanged. */
@@ -49,10 +50,11 @@ function mapResultFiles(part: ToolPart, change: FileChange): ToolPart {
 
 /** Like `mapFiles`, for what a tool's `toModelOutput` returned. That may have any shape. */
 export function mapOutputFiles(output: unknown, change: FileChange): unknown {
-  const { type, value } = Object(output);
+  if (!isObject(output)) return output;
+  const { type, value } = output;
   if (type !== "content" || !Array.isArray(value)) return output;
   const items = value.map((item: unknown) => {
-    const file = fileOfItem(Object(item));
+    const file = isObject(item) ? fileOfItem(item) : undefined;
     const changed = file && change(file);
     return !changed || changed === file ? item : itemOf(changed);
   });
@@ -62,9 +64,9 @@ export function mapOutputFiles(output: unknown, change: FileChange): unknown {
 function fileOfItem({ type, mediaType, filename, data, url }: Record<string, unknown>) {
   if (!/^(file|image)(-data|-url)?$/.test(`${type}`)) return undefined;
   const known = typeof mediaType === "string" ? mediaType : "image/png";
-  const base64 = typeof data === "string" ? data : Object(data).data;
-  const link =
-    typeof base64 === "string" ? `data:${known};base64,${base64}` : (url ?? Object(data).url);
+  const nested = isObject(data) ? data : {};
+  const base64 = typeof data === "string" ? data : nested.data;
+  const link = typeof base64 === "string" ? `data:${known};base64,${base64}` : (url ?? nested.url);
   if (typeof link !== "string") return undefined;
   const name = typeof filename === "string" ? { filename } : {};
   return { type: "file", mediaType: known, url: link, ...name } satisfies FileUIPart;

@@ -6,7 +6,7 @@ import type { InputPart } from "../protocol/fields.ts";
 import { kindOf } from "./file-parts.ts";
 
 /** How much of a file's start tells its type. */
-export const SNIFFED_BYTES = 4_200;
+const SNIFFED_BYTES = 4_200;
 
 export const UNKNOWN_TYPE = "application/octet-stream";
 
@@ -19,8 +19,8 @@ const INERT = /^(image\/(png|jpeg|gif|webp|avif|bmp)|(audio|video)\/[\w.-]+|appl
 
 /**
  * Decides a file's media type. A signature in the bytes comes first, because browsers and programs often
- * guess wrongly from the name. Text with no signature gets the first textual type of `given` and the name's
- * (F2).
+ * guess wrongly from the name. Text with no signature gets the first textual type of `given` and
+ * the name's (F2).
  */
 export async function detectMediaType(
   start: Uint8Array,

@@ -5,8 +5,8 @@ import { isSettled, isToolPart, type ToolPart } from "./tool-parts.ts";
 type CallChunk = Extract<Chunk, { type: `tool-${string}` }>;
 
 /**
- * Applies one tool chunk to `parts`. A call only moves forward, and one with a final result never changes
- * (E5).
+ * Applies one tool chunk to `parts`. A call only moves forward, and one with a final result
+ * never changes (E5).
  */
 export function foldCall(parts: Part[], find: Find, chunk: CallChunk): void {
   let at =

@@ -1,3 +1,4 @@
+import { isObject } from "../protocol/is-object.ts";
 import type { Chunk, Message, Part } from "../protocol/types.ts";
 import { foldCall } from "./fold-call.ts";
 import { currentStep, type Find, finder, patched } from "./fold-part.ts";
@@ -136,14 +137,10 @@ function resetStep(parts: Part[]): void {
 /** Goes through a Map, so that a key named `__proto__` stays a key. */
 function deepMerge(old: unknown, fresh: unknown): unknown {
   if (fresh === undefined) return old;
-  if (!isRecord(old) || !isRecord(fresh)) return fresh;
+  if (!isObject(old) || !isObject(fresh)) return fresh;
   const merged = new Map(Object.entries(old));
   for (const [key, value] of Object.entries(fresh)) {
     merged.set(key, deepMerge(merged.get(key), value));
   }
   return Object.fromEntries(merged);
-}
-
-function isRecord(value: unknown): value is object {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }

@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import { Fault, refuse } from "./errors.ts";
+import { isObject } from "./is-object.ts";
 
 /** Names the first few things that are wrong, each with the path to it. */
 export function describeIssues(error: z.ZodError): string {
@@ -39,8 +40,5 @@ export function parseTagged<T>(
 }
 
 export function requireObject(value: unknown): Record<string, unknown> {
-  if (typeof value !== "object" || value === null || Array.isArray(value)) {
-    refuse("invalid", "Expected a JSON object.");
-  }
-  return value as Record<string, unknown>;
+  return isObject(value) ? value : refuse("invalid", "Expected a JSON object.");
 }

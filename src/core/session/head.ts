@@ -104,8 +104,8 @@ export interface Head {
   log: string;
   life: "absent" | "live" | "deleted";
   /**
-   * What it was forked or imported from, so that a retried fork or import recognises the session that it made
-   * (S6).
+   * What it was forked or imported from, so that a retried fork or import recognises the session that
+   * it made (S6).
    */
   origin: string | null;
   /** Made from the first input. */

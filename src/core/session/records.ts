@@ -109,8 +109,8 @@ export interface EffectRecord {
   /** Its outcome came after its tool part was final, so only a note tells the model. */
   late?: boolean;
   /**
-   * A fingerprint of the input. It is set when the input is erased, so that an identical call still matches
-   * (E6).
+   * A fingerprint of the input. It is set when the input is erased, so that an identical call
+   * still matches (E6).
    */
   signature?: string;
   /** A fingerprint of the input as the model wrote it, if the tool's schema changed that input. */

@@ -1,5 +1,6 @@
 import { applyEdits } from "../fold/patch.ts";
 import type { StateEdit } from "../protocol/events.ts";
+import { isObject } from "../protocol/is-object.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 
 type Path = StateEdit["path"];
@@ -94,10 +95,6 @@ function isEqual(a: unknown, b: unknown): boolean {
   if (!isObject(a) || !isObject(b)) return false;
   const keys = Object.keys(a);
   return keys.every((key) => isEqual(a[key], b[key])) && keys.length === Object.keys(b).length;
-}
-
-function isObject(value: unknown): value is Fields {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
 function isLongText(value: unknown): value is string {

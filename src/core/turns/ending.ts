@@ -26,8 +26,8 @@ import { emitVersions } from "../session/versions.ts";
 import { releaseRun } from "./lease.ts";
 
 /**
- * Ends the open turn at a person's request. If `by` is null, every open approval moves to the background
- * (O3).
+ * Ends the open turn at a person's request. If `by` is null, every open approval moves to
+ * the background (O3).
  */
 export function interruptTurn(change: Change, by: User | null, { isStop = false } = {}): void {
   const wasWaiting = isWaiting(change.head);

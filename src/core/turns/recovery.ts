@@ -19,8 +19,8 @@ const STALLED = { code: "stalled", message: "The reply was silent for too long."
 const UNCLAIMED = { code: "runner_error", message: "No runner claimed the turn in time." };
 
 /**
- * What is wrong with the runner, or null. `heldEpoch` is the epoch of the run that this instance is executing
- * (C2).
+ * What is wrong with the runner, or null. `heldEpoch` is the epoch of the run that this instance
+ * is executing (C2).
  */
 export function runnerProblem(
   session: SessionData,

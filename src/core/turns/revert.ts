@@ -89,12 +89,7 @@ export function restore(change: Change, target: Target, reason: Reason): Receipt
   const files = moveWorkspace(change, workspace, keepsUserEdits);
   const { keptThrough, forgotten, restored, replaced } = move;
   markForgottenEffects(change, move);
-  const forgottenIds = new Set(forgotten.map(({ messageId }) => messageId));
-  for (const wait of backgroundWaits(change)) {
-    if (!forgottenIds.has(wait.messageId)) continue;
-    if (reason === "switch") refuse("busy", "This branch has a call that is still waiting.");
-    cancelWait(change, wait);
-  }
+  cancelForgottenWaits(change, forgotten, reason);
 
   const record: ReceiptRecord = {
     id,
@@ -137,6 +132,16 @@ export function restore(change: Change, target: Target, reason: Reason): Receipt
     effects,
   });
   return record;
+}
+
+/** Cancels each wait in the background whose call is forgotten. A switch is refused instead. */
+function cancelForgottenWaits(change: Change, forgotten: Link[], reason: Reason): void {
+  const forgottenIds = new Set(forgotten.map(({ messageId }) => messageId));
+  for (const wait of backgroundWaits(change)) {
+    if (!forgottenIds.has(wait.messageId)) continue;
+    if (reason === "switch") refuse("busy", "This branch has a call that is still waiting.");
+    cancelWait(change, wait);
+  }
 }
 
 /**

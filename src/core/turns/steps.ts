@@ -47,8 +47,8 @@ function prepareStep(change: Change, number: number | undefined): StepAnswer {
   // One of the AI SDK's async tools may still be running, and must not be cut or parted from its call.
   if (run.runningCalls.length === 0) {
     takeSteers(change);
-    // The runner keeps all of its run's steps in memory, even those cut from the prompt. A new run frees them
-    // (R1).
+    // The runner keeps all of its run's steps in memory, even those cut from the prompt. A new run
+    // frees them (R1).
     if (replyBytesOf(change) - run.firstBytes > FIXED_LIMITS.runBytes) {
       restartRun(change);
       return END;

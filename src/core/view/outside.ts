@@ -183,7 +183,7 @@ export function outsideWait(wait: Wait): Wait {
   return pick(wait, "id", "toolCallId", "background");
 }
 
-export function outsideEffect({ id, status }: EffectStatus): EffectStatus {
+function outsideEffect({ id, status }: EffectStatus): EffectStatus {
   return { id, status };
 }
 
