@@ -31,8 +31,11 @@ function wireOf(format, blocks) {
 /** A turn whose provider reads a response that the test writes. */
 async function replying(format, { joins = true, type } = {}) {
   const called = Promise.withResolvers();
+  let calls = 0;
   vi.stubGlobal("fetch", async () => {
-    const body = new ReadableStream({ type, start: called.resolve });
+    // A call that says nothing is made again.
+    const again = wireOf(format, [{ text: ["Again"] }]).join("");
+    const body = calls++ === 0 ? new ReadableStream({ type, start: called.resolve }) : again;
     return new Response(body, { headers: EVENT_STREAM });
   });
   const parsed = [];

@@ -89,9 +89,6 @@ test("a copy goes on as its source does: the same prompts and receipts", async (
   expect(JSON.stringify(results[2])).toContain("bob");
 });
 
-/** In an export, a turn that was open ends at the time of that export. */
-const endedAnyTime = (turn) => ({ ...turn, endedAt: expect.any(Number) });
-
 test.each(["hang eve", "ask eve"])(
   "a draft (%s) comes back interrupted, and the source goes on",
   async (text) => {
@@ -102,7 +99,8 @@ test.each(["hang eve", "ask eve"])(
     await session.post("/stop");
     const { messages, turns, approvals } = await session.get();
     expect(messages[1].status).toBe("interrupted");
-    const ended = turns.map(endedAnyTime);
+    // The copy's turn never ended, so it has no time for that.
+    const ended = turns.map(({ endedAt: _, ...turn }) => turn);
     expect(await copy.get()).toMatchObject({ status: "idle", messages, turns: ended, approvals });
     expect(await copy.get("/effects")).toEqual(await session.get("/effects"));
     expect(await copy.prompt()).toEqual(await session.prompt());
@@ -131,8 +129,7 @@ test("an export is the session as it was at the start, whatever happens while it
   await session.run("/messages/m0/edit", { text: "note b" });
   await session.say("pay bob");
   const { messages: got, ...rest } = await json(response.body);
-  const turns = expected.turns.with(-1, endedAnyTime(expected.turns.at(-1)));
-  expect(rest).toEqual({ ...expected, turns });
+  expect(rest).toEqual(expected);
   const brief = ({ parts, ...message }) => ({ ...message, chars: textOf({ parts }).length });
   expect(got.map(brief)).toEqual(messages.map(brief));
 });

@@ -57,15 +57,21 @@ test("M4: a screenshot in a result weighs as an image, and not as its base64", a
 });
 
 test("M4: a long turn stays within the budget, and keeps its request", async () => {
-  const read = tool({ inputSchema: nothing, execute: () => prose(900) });
-  const chat = await openChat({ contextTokens: 6_000, limits: { repeats: 15 }, tools: { read } });
+  const read = tool({ inputSchema: z.object({ page: z.int() }), execute: () => prose(900) });
+  const chat = await openChat({ contextTokens: 6_000, tools: { read } });
   await chat.tell(facts(8), 500);
-  provider.on("Read it all", ...Array.from({ length: 15 }, () => [calling("read")]));
-  expect((await chat.ask("Read it all")).outcome).toBe("completed");
+  const reads = Array.from({ length: 15 }, (_, page) => [{ call: "read", input: { page } }]);
+  provider.on("Read it all", ...reads);
+  const { outcome, inputId } = await chat.ask("Read it all");
+  expect(outcome).toBe("completed");
   expect(Math.max(...provider.requests.map(({ text }) => text.length))).toBeLessThan(6_000 * 4.5);
   expect(lastRequest().input).toBe("Read it all");
   expect(lastRequest().items.at(-1)?.text).toBe(prose(900));
-  expect(factsIn(lastRequest().text)[0]).toBe((await chat.context()).firstMessageId);
+  // The older turns have all given way to its steps.
+  expect([factsIn(lastRequest().text), (await chat.context()).firstMessageId]).toEqual([
+    [],
+    inputId,
+  ]);
 });
 
 test("M4: the estimate is corrected by what the provider counts", async () => {
