@@ -11,6 +11,9 @@ import { type EffectRecord, type EffectRow, mustExist } from "../session/records
 import { effectRecord, keyStem, openTurnUse } from "./ledger.ts";
 import { REPEAT_WARNINGS } from "./wording.ts";
 
+// A "repeat" is a call that matches an earlier effect. It is either replayed, which returns the stored
+// result, or rerun, which runs the tool again. A `repeatable` tool is one that is always safe to rerun.
+
 /** What to do with a call, given the ledger. `key` names the effect that it starts or repeats. */
 export interface CallPlan {
   /**

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { resolveEffect } from "../calls/effect-notes.ts";
+import { resolveEffect } from "../calls/resolve-effect.ts";
 import { snapshotOnRequest } from "../memory/snapshots.ts";
 import { referenceSchema, seqSchema, titleSchema } from "../protocol/fields.ts";
 import {

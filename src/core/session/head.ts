@@ -121,6 +121,7 @@ export interface Head {
   parent?: Parent;
   /** What children have used after their turn had ended. `onTurnEnd` is told of it with the next attempt (G5). */
   lateUsage?: Usage;
+  /** Set during a takeover, and while one is asked for. */
   hold: Hold | null;
   /** A customer has written during the takeover, and staff have not replied since. */
   hasUnansweredCustomer?: true;
@@ -169,6 +170,7 @@ export interface Head {
   lease: Lease | null;
   /** The prefix of every runner token. It tells an outdated token from one that was never issued. */
   runnerKey: string;
+  /** Set while recovery is needed: a turn crashed, or an idle resident runner died. */
   crash: Crash | null;
 
   /** The last commit with an input, an effect or a revert, which `ifSeq` is compared with (S4). */
