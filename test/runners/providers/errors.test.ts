@@ -6,6 +6,7 @@ import { streamText } from "ai";
 import { describe, expect, test } from "vitest";
 import { classifyError } from "../../../src/runners/provider-errors.ts";
 import { openSession } from "../../support/agent.ts";
+import { eventually } from "../../support/wait.ts";
 
 const baseURL = "http://127.0.0.1:1/v1";
 const PACKAGES = {
@@ -234,9 +235,12 @@ describe.each([
     const reply = (turn) =>
       streamText({ model: turn.model(model), messages: turn.prompt, onError() {} });
     const { session } = await openSession({ reply, limits: { retryMs: 2_500 } });
-    await session.command({ type: "send", text: "Hi" });
-    await session.advance(3_000);
-    const [turn] = (await session.until(({ status }) => status === "idle")).turns;
+    const { turnId } = await session.command({ type: "send", text: "Hi" });
+    const turn = await eventually(async () => {
+      await session.advance(3_000);
+      const { turn } = await session.query({ type: "turn", turnId });
+      return turn.outcome && turn;
+    });
     expect(turn.error.code).toBe("provider_error");
     expect(calls.count).toBeGreaterThanOrEqual(meaning === "temporary" ? 3 : 1);
     expect(calls.count).toBeGreaterThanOrEqual(bare.calls.count);
