@@ -6,10 +6,13 @@ import { startModel } from "./harness/model.ts";
 import { type Figure, isSound } from "./report/figure.ts";
 import { publish, unplacedTables } from "./report/page.ts";
 import { tablesOf } from "./report/tables.ts";
+import { archive } from "./workloads/archive.ts";
 import { crowd, largeSession, liveSessions } from "./workloads/capacity.ts";
+import { children, waitingParents } from "./workloads/children.ts";
 import { fullPrompts } from "./workloads/full-prompts.ts";
 import { replyLength, sessionLength } from "./workloads/growth.ts";
 import { longSession } from "./workloads/history.ts";
+import { interfaces } from "./workloads/interfaces.ts";
 import { kill } from "./workloads/kill.ts";
 import { interval, lag } from "./workloads/lag.ts";
 import { memory } from "./workloads/memory.ts";
@@ -37,7 +40,7 @@ const STAGES: Record<string, Workload>[] = [
   { "first-token": firstToken },
   { join },
   { "long-session": longSession },
-  { rows, "turn-rows": turnRows, kill },
+  { rows, "turn-rows": turnRows, kill, sleep: waitingParents },
   { size: workerSize, memory },
   { interval },
   { "full-prompts": fullPrompts },
@@ -47,6 +50,9 @@ const STAGES: Record<string, Workload>[] = [
   { photos },
   { crowd },
   { team: teamList },
+  { children },
+  { interfaces },
+  { archive },
 ];
 const NAMES = STAGES.flatMap(Object.keys);
 
@@ -66,9 +72,8 @@ function readArguments() {
       ? JSON.parse(readFileSync(values.from, "utf8"))
       : {};
     const names = positionals.length > 0 ? positionals : NAMES.filter((name) => !saved[name]);
-    const isWhole = NAMES.every((name) => names.includes(name) || saved[name]);
-    if (values.publish && (values.smoke || values.profile || !isWhole))
-      throw new Error("Only a whole, plain run can be published.");
+    if (values.publish && (values.smoke || values.profile))
+      throw new Error("A run with --smoke or --profile cannot be published.");
     return { ...values, names, results: saved };
   } catch (error) {
     console.error(`${(error as Error).message}\n${USAGE}`);
@@ -105,7 +110,8 @@ const figures = NAMES.flatMap((name) => results[name] ?? []);
 // At a smoke test's sizes, only the figures that have a bound mean anything.
 const shown = figures.filter((one) => !mode.smoke || (one.atMost ?? one.atLeast) !== undefined);
 console.log([...tablesOf(shown).values()].join("\n\n"));
-if (mode.publish && failures.length === 0) publish(figures);
+const isWhole = NAMES.every((name) => results[name]);
+if (mode.publish && figures.length > 0) publish(figures, isWhole);
 
 failures.push(...figures.filter((figure) => !isSound(figure)).map(({ label }) => label));
 failures.push(...unplacedTables(figures).map((name) => `the page has no marker for ${name}`));

@@ -117,9 +117,9 @@ export async function eventually(condition: () => unknown): Promise<void> {
 /** The tokens in each reply of a made-up history. An input has a third as many. */
 export const HISTORY_REPLY_TOKENS = 120;
 
-/** Inputs and replies in turn, about 500 bytes each on average, as JSON. */
-export function history(length: number): UIMessage[] {
-  const [input, reply] = [textOf(HISTORY_REPLY_TOKENS / 3), textOf(HISTORY_REPLY_TOKENS)];
+/** Inputs and replies in turn, by default about 500 bytes each on average, as JSON. */
+export function history(length: number, replyTokens = HISTORY_REPLY_TOKENS): UIMessage[] {
+  const [input, reply] = [textOf(replyTokens / 3), textOf(replyTokens)];
   return Array.from({ length }, (_, index) => ({
     id: crypto.randomUUID(),
     role: index % 2 ? "assistant" : "user",

@@ -4,6 +4,8 @@ export interface Reading {
   rowsWritten: number;
   rowsRead: number;
   alarmsRun: number;
+  /** How often the object was constructed, which it is again after each eviction. */
+  wakes: number;
   /** Rows written, by statement or storage method. */
   writers: Record<string, number>;
 }
@@ -25,6 +27,7 @@ export function metered<Base extends new (...args: any[]) => object>(base: Base)
         if (!uses.has(name)) uses.set(name, []);
         uses.get(name)?.push([what, use]);
       };
+      note("wake", { rowsWritten: 0, rowsRead: 0 });
       meterStorage(storage, note);
       super(...args);
       after(this, "alarm", () => note("alarm", { rowsWritten: 0, rowsRead: 0 }));
@@ -43,11 +46,12 @@ export function withReadings<Env>(worker: { fetch(request: Request, env: Env): u
 }
 
 function read(name: string): Reading {
-  const reading: Reading = { rowsWritten: 0, rowsRead: 0, alarmsRun: 0, writers: {} };
+  const reading: Reading = { rowsWritten: 0, rowsRead: 0, alarmsRun: 0, wakes: 0, writers: {} };
   for (const [what, { rowsWritten, rowsRead }] of uses.get(name)?.splice(0) ?? []) {
     reading.rowsWritten += rowsWritten;
     reading.rowsRead += rowsRead;
     if (what === "alarm") reading.alarmsRun++;
+    if (what === "wake") reading.wakes++;
     if (rowsWritten > 0) reading.writers[what] = (reading.writers[what] ?? 0) + rowsWritten;
   }
   return reading;

@@ -20,7 +20,7 @@ async function reply(body: Buffer, response: ServerResponse): Promise<void> {
   response.writeHead(200, { "Content-Type": "text/event-stream" });
 
   const step = calls.get(script.id)?.steps ?? 0;
-  const { steps = 1 } = script;
+  const { steps = 1, calls: toolCalls = 1 } = script;
   // A retry after a crash adds nothing, so what a session then holds is what survived.
   const tokens = step < steps ? script.tokens : 0;
   const first = step * script.tokens;
@@ -42,7 +42,10 @@ async function reply(body: Buffer, response: ServerResponse): Promise<void> {
   }
   if (script.toolInput) sendInput('"}');
   const goesOn = step + 1 < steps;
-  if (goesOn) sendInput(JSON.stringify({ step }), { id: `call-${step}`, type: "function" }, "work");
+  for (let index = 0; goesOn && index < toolCalls; index++) {
+    const start = { index, id: `call-${step}-${index}`, type: "function" };
+    sendInput(JSON.stringify({ step, index }), start, "work");
+  }
   send({}, script.toolInput || goesOn ? "tool_calls" : "stop");
   response.end("data: [DONE]\n\n");
   call.endedAt = now();

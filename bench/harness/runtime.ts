@@ -19,6 +19,8 @@ export interface RuntimeOptions {
   vars: Record<string, string>;
   /** An inspector can slow an isolate, so it is there only when asked for. */
   inspect?: boolean;
+  /** Any free one by default. */
+  port?: number;
 }
 
 const WORKER = "bench";
@@ -95,7 +97,14 @@ export class Runtime {
     this.#pid = pid;
   }
 
-  #configure({ script, flags, objects, vars, inspect }: RuntimeOptions): MiniflareOptions {
+  #configure({
+    script,
+    flags,
+    objects,
+    vars,
+    inspect,
+    port = 0,
+  }: RuntimeOptions): MiniflareOptions {
     const classes = Object.values(objects).map((name) => [
       name,
       { type: "durable-object", storage: "sqlite" },
@@ -107,7 +116,7 @@ export class Runtime {
     const texts = Object.entries(vars).map(([name, value]) => [name, { type: "text", value }]);
     return {
       host: "127.0.0.1",
-      port: 0,
+      port,
       inspectorPort: inspect ? 0 : undefined,
       cf: false,
       enableDevRegistry: false,

@@ -10,10 +10,20 @@ export interface Script {
   toolInput?: boolean;
   /** The model is called this many times, and says `tokens` each time. All but the last also call `work`. */
   steps?: number;
+  /** How many times such a step calls `work`. One by default. */
+  calls?: number;
+  /** In the `tree` Worker, each call of `work` gives this to a child, or waits for a job. */
+  child?: Omit<Script, "id">;
+  job?: boolean;
 }
 
 export function script(fields: Omit<Script, "id">): Script {
   return { id: crypto.randomUUID(), ...fields };
+}
+
+/** What the child of that call is asked. */
+export function childScript({ id, child }: Script, call: number): Script {
+  return { id: `${id}-${call}`, tokens: 0, ...child };
 }
 
 /** What the `work` tool returns on both sides. */

@@ -7,9 +7,19 @@ import type { Viewer } from "./viewer.ts";
 
 export interface Setup {
   /** A file in the side's folder. `worker`, the minimal one, by default. */
-  worker?: "worker" | "agent" | "metered" | "trimmed" | "ready-made" | "team";
+  worker?:
+    | "worker"
+    | "agent"
+    | "metered"
+    | "trimmed"
+    | "ready-made"
+    | "team"
+    | "tree"
+    | "handle"
+    | "remote";
   vars?: Record<string, string>;
   inspect?: boolean;
+  port?: number;
 }
 
 /** Stet or the peer, running, behind the few things that a workload does to either. */
@@ -37,7 +47,7 @@ export abstract class Side<V extends Viewer = Viewer> {
   /** Does what the side's own client does to show a session. `text` is then its newest reply. */
   abstract open(session: string): Promise<V>;
 
-  async start({ worker = "worker", vars, inspect }: Setup = {}): Promise<void> {
+  async start({ worker = "worker", vars, inspect, port }: Setup = {}): Promise<void> {
     this.script = await bundle(`${this.name}/${worker}`);
     await this.runtime.start({
       script: this.script,
@@ -45,6 +55,7 @@ export abstract class Side<V extends Viewer = Viewer> {
       objects: this.objects,
       vars: { MODEL_URL: this.model.url, ...vars },
       inspect,
+      port,
     });
   }
 

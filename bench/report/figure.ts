@@ -11,7 +11,10 @@ export interface Figure {
     | "interval"
     | "price"
     | "bundle"
-    | "profile";
+    | "profile"
+    | "children"
+    | "interfaces"
+    | "archive";
   label: string;
   unit: string;
   samples: number[];
@@ -21,7 +24,7 @@ export interface Figure {
   atLeast?: number;
   atMost?: number;
   charted?: boolean;
-  /** In the `interval` table, where figures with one label share a row. */
+  /** In the tables where figures with one label share a row. */
   column?: string;
 }
 

@@ -12,6 +12,11 @@ const HEADINGS = {
   bundle: ["Part of Stet's minimal Worker", "Minified, before gzip"],
   profile: ["Where the isolate's time goes", "Share"],
   price: ["A million turns", ...SIDES],
+  children: ["Workload", "Measured"],
+  // The figures of these tables name the other columns.
+  interval: ["`commitIntervalMs`"],
+  interfaces: ["Interface"],
+  archive: ["Work"],
 };
 
 /** Each table that has a figure, as Markdown, by name. */
@@ -20,7 +25,7 @@ export function tablesOf(figures: Figure[]): Map<string, string> {
   return new Map(
     tables.map(([name, members]) => [
       name,
-      markdown(name === "interval" ? pivot(members) : listing(HEADINGS[name], members)),
+      markdown((members[0]?.column ? pivot : listing)(HEADINGS[name], members)),
     ]),
   );
 }
@@ -38,13 +43,13 @@ function listing(headings: string[], figures: Figure[]): string[][] {
   return [headings, ...rows];
 }
 
-function pivot(figures: Figure[]): string[][] {
+function pivot(headings: string[], figures: Figure[]): string[][] {
   const columns = new Set(figures.map(({ column }) => column ?? ""));
   const rows = [...Map.groupBy(figures, ({ label }) => label)].map(([label, cells]) => [
     label,
     ...cells.map(({ samples, unit }) => spread(samples, unit)),
   ]);
-  return [["`commitIntervalMs`", ...columns], ...rows];
+  return [[...headings, ...columns], ...rows];
 }
 
 /** The median, then the quartiles if they differ. */
