@@ -3,6 +3,7 @@ import { parseArgs } from "node:util";
 import { startServer } from "../test/support/server.ts";
 import { INTERRUPTIONS } from "./check-model/interruptions.ts";
 import { startLlama } from "./check-model/llama.ts";
+import { LONG_TURNS } from "./check-model/long-turns.ts";
 import { MEMORY } from "./check-model/memory.ts";
 import { startRecorder } from "./check-model/recorder.ts";
 import { Trial } from "./check-model/trial.ts";
@@ -26,7 +27,7 @@ function readArguments() {
       throw new Error("--url is not an HTTP URL.");
     if (url ? !model || !values.window : model)
       throw new Error("--url, --model and --window go together.");
-    const checks = Object.entries({ ...INTERRUPTIONS, ...MEMORY }).filter(([name]) =>
+    const checks = Object.entries({ ...INTERRUPTIONS, ...LONG_TURNS, ...MEMORY }).filter(([name]) =>
       name.includes(only),
     );
     if (checks.length === 0) throw new Error("No check has such a name.");
@@ -61,7 +62,7 @@ try {
     },
   });
   console.log(`${model}, with a window of ${windowTokens} tokens`);
-  await runChecks(checks, new Trial(server, recorder.calls, windowTokens)).finally(() =>
+  await runChecks(checks, new Trial(server, recorder.calls, windowTokens, model)).finally(() =>
     server.stop(),
   );
 } catch (error) {

@@ -11,13 +11,13 @@ import {
 } from "../smoke/conversation.ts";
 import type { Trial } from "./trial.ts";
 
-const STORY = "Write a long story about a lighthouse keeper and her cat.";
-const QUESTION = "What is the capital of France?";
+export const STORY = "Write a long story about a lighthouse keeper and her cat.";
+export const QUESTION = "What is the capital of France?";
 const NOTE = /interrupted/i;
 
 /** The cut must come while the model is still writing, however fast that is. */
-const LONG_REPLIES = { MAX_OUTPUT_TOKENS: "200" };
-const SEEN_CHARS = 30;
+export const LONG_REPLIES = { MAX_OUTPUT_TOKENS: "200" };
+export const SEEN_CHARS = 30;
 
 /** Kills workerd in mid-reply, waits with no client for the crash to be noticed, and reconnects. */
 async function crashed(trial: Trial, vars = {}) {

@@ -4,6 +4,9 @@ import type { AddressInfo } from "node:net";
 import { text } from "node:stream/consumers";
 import type { Json } from "../../test/support/caller.ts";
 
+/** The recorder answers a request for this model itself, as an overloaded provider does. */
+export const OVERLOADED_MODEL = "overloaded";
+
 /** One request to the model's server, and its answer so far. */
 export class ModelCall {
   readonly request: Json;
@@ -12,8 +15,12 @@ export class ModelCall {
   /** Whether the Worker hung up before the answer's end. */
   wasAborted = false;
 
-  constructor(request: Json) {
+  /** Drops the connection to the Worker, as a network can. */
+  readonly drop: () => void;
+
+  constructor(request: Json, drop: () => void) {
     this.request = request;
+    this.drop = drop;
   }
 
   /** The text of each message of the prompt, one to a line. */
@@ -42,8 +49,14 @@ export async function startRecorder(target: string): Promise<{ url: string; call
 
   async function forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const body = await text(request);
-    const call = new ModelCall(JSON.parse(body));
+    const call = new ModelCall(JSON.parse(body), () => response.destroy());
     calls.push(call);
+    if (call.request.model === OVERLOADED_MODEL) {
+      call.status = 503;
+      response.writeHead(call.status, { "content-type": "application/json" });
+      response.end(JSON.stringify({ error: { message: "The model is overloaded." } }));
+      return;
+    }
     const hangUp = new AbortController();
     response.on("close", () => {
       call.wasAborted = !response.writableEnded;

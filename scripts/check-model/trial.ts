@@ -9,6 +9,7 @@ const VARS = {
   RECOVERY: undefined,
   CONTEXT_TOKENS: undefined,
   SUMMARY_MODEL: undefined,
+  FALLBACK_MODEL: undefined,
 };
 
 /** What a check is given: the Worker, and all that it has asked of the model. */
@@ -16,11 +17,14 @@ export class Trial {
   readonly server: Server;
   readonly calls: ModelCall[];
   readonly windowTokens: number;
+  /** The real model's id at its server. */
+  readonly model: string;
 
-  constructor(server: Server, calls: ModelCall[], windowTokens: number) {
+  constructor(server: Server, calls: ModelCall[], windowTokens: number, model: string) {
     this.server = server;
     this.calls = calls;
     this.windowTokens = windowTokens;
+    this.model = model;
   }
 
   get lastCall(): ModelCall {
@@ -30,8 +34,10 @@ export class Trial {
   }
 
   /** A new session, on a Worker with these variables. Earlier calls are forgotten. */
-  async open(vars: { [Name in keyof typeof VARS]?: string } = {}): Promise<Conversation> {
-    await this.server.restart({ vars: { ...VARS, ...vars } });
+  async open(vars: { [Name in keyof typeof VARS | "MODEL"]?: string } = {}): Promise<Conversation> {
+    await this.server.restart({
+      vars: { ...VARS, MODEL: `openai-compatible/${this.model}`, ...vars },
+    });
     this.calls.length = 0;
     return new Conversation(this.server.as("ann")).open();
   }
