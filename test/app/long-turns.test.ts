@@ -1,14 +1,14 @@
 import { HttpAgent } from "@ag-ui/client";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import { fetchAs, openTab } from "../adapters/stage.ts";
-import { startProvider } from "../support/provider.ts";
-import { startServer } from "../support/server.ts";
+import { type Provider, startProvider } from "../support/provider.ts";
+import { type Server, startServer } from "../support/server.ts";
 import { eventually } from "../support/wait.ts";
 import { textOf } from "../support/watcher.ts";
 
-let first;
-let fallback;
-let server;
+let first: Provider;
+let fallback: Provider;
+let server: Server;
 
 const DOWN = { status: 503, message: "Overloaded" };
 const isSummary = ({ body }) => body.model === "summariser";

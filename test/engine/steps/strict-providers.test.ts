@@ -2,13 +2,13 @@ import { streamText, tool } from "ai";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import * as z from "zod";
 import { openSession, scriptedModel } from "../../support/agent.ts";
-import { startProvider } from "../../support/provider.ts";
+import { type Provider, startProvider } from "../../support/provider.ts";
 import { modelOf } from "../../support/provider-models.ts";
 import { FORMATS } from "../../support/strict-prompt.ts";
 
 const STEPS = 7;
 
-let provider;
+let provider: Provider;
 beforeAll(async () => {
   provider = await startProvider();
 });

@@ -2,9 +2,9 @@ import { streamText, tool } from "ai";
 import { afterAll, beforeAll, beforeEach, expect, test } from "vitest";
 import * as z from "zod";
 import { createRunner } from "../../../src/runners/remote/index.ts";
-import { startProvider } from "../../support/provider.ts";
+import { type Provider, startProvider } from "../../support/provider.ts";
 import { modelOf } from "../../support/provider-models.ts";
-import { startServer } from "../../support/server.ts";
+import { type Server, startServer } from "../../support/server.ts";
 import { listen } from "./world.ts";
 
 const secret = "a-secret-for-this-runner";
@@ -13,11 +13,11 @@ const isSummary = ({ body }) => body.model === "summariser";
 const reading = (page) => [{ call: "read", input: { page } }];
 const FILLER = "Nothing of note is said here. ".repeat(60);
 
-let provider;
-let server;
-let dispatches;
-let onRead;
-let runs;
+let provider: Provider;
+let server: Server;
+let dispatches: Awaited<ReturnType<typeof listen>>;
+let onRead: (page: number) => unknown;
+let runs: number;
 
 const read = tool({
   inputSchema: z.object({ page: z.number() }),
