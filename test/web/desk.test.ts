@@ -292,6 +292,11 @@ test("a member leaves, and the session goes from their list", async () => {
   await operator.button("Remove wim").waitFor();
   const member = await app.open("wim", `/s/${team}`);
   await member.row("Ask the warehouse").waitFor();
+  await member.message("Done.").waitFor();
+  await member.ask("It ships today");
+  await customer.message("It ships today").getByText("Guest", { exact: true }).waitFor();
+  expect(await member.transcript.getByText("Staff", { exact: true }).count()).toBe(0);
+  expect(await customer.button("Leave this session").count()).toBe(0);
   await member.button("Leave this session").click();
   await member.button("Leave").click();
   await member.page.getByText("Your sessions will be here.").waitFor();

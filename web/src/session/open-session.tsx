@@ -55,8 +55,10 @@ export function OpenSession({ lead, pending, connection, dev }: Props): ReactNod
   const [showsTools, setShowsTools] = useState(false);
   const isNarrow = useMedia("(max-width: 40rem)");
   const view = useView();
-  // A guest who may write has the customer's role too, but did not write the first message.
-  const isGuest = !view.hasMore && (view.messages[0]?.author ?? userId) !== userId;
+  // A guest who may write has the customer's role too, but their messages are marked, and the first is not theirs.
+  const isGuest =
+    view.messages.some(({ guest, author }) => guest && author === userId) ||
+    (!view.hasMore && (view.messages[0]?.author ?? userId) !== userId);
   const isMember = role === "customer" ? isGuest : !isOwner;
   const tools = (
     <div className="tools">

@@ -75,6 +75,8 @@ export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
   const ownName = author === null ? ROLES[to ? "assistant" : role] : nameOf(author);
   // A child's task is stored in the name of the person whose turn delegated it.
   const isTask = isChild && role === "user" && !message.steer;
+  const isStaff = isCustomer && isFromStaff(message, userId);
+  const standing = message.guest ? author !== userId && "Guest" : isStaff && "Staff";
   const name = isTask ? "Task" : ownName;
   return (
     <article
@@ -90,7 +92,7 @@ export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
     >
       <header>
         <strong className="clip">{name}</strong>
-        {isCustomer && author !== null && author !== userId && <span className="badge">Staff</span>}
+        {standing && <span className="badge">{standing}</span>}
         <Address to={to} />
         <time>{timeOf(createdAt)}</time>
         {turn?.model && <span className="clip model">{turn.model}</span>}
@@ -134,6 +136,11 @@ export const MessageItem = memo(function MessageItem(props: Props): ReactNode {
     </article>
   );
 });
+
+/** A customer's message starts a turn, except during a takeover. What staff write to the customer never does. */
+function isFromStaff({ author, turnId }: Message, userId: string | null): boolean {
+  return author !== null && author !== userId && turnId === null;
+}
 
 function isUnderWay(part: Part): boolean {
   return "toolCallId" in part && part.state === "input-available";
