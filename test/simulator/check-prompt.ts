@@ -65,7 +65,8 @@ function checkInputs(world: World, model: Model, context: Context, said: string[
   const [cut, shown] = splitAt(model, context);
   const { firstMessageId, summary, leftOut } = context;
   const named = [firstMessageId ?? [], leftOut.map(({ messageId }) => messageId)].flat();
-  const isRemembered = (id: string) => model.items.some((item) => item.id === id);
+  const isRemembered = (id: string) =>
+    [...model.items, model.attempt].some((item) => item?.id === id);
   world.check(named.every(isRemembered), "M1: the context names only what is remembered.", context);
   const dropped = leftOut.filter(({ reason }) => reason === "refused").map((one) => one.messageId);
   const isLater = (item: Item) => item.kind === "input" && item.during === model.attempt?.turnId;
@@ -180,8 +181,8 @@ function checkReplies(
   const attempts = shown.filter((item) => item.kind === "attempt");
   const kept = attempts.filter(({ id }) => !model.erased.has(id));
   const expected = kept.map(({ text }) => text).join("") + model.attempt?.text;
-  const words = replied.replaceAll(/\(I said no more[^)]*\)/g, "");
-  if (said.some((text) => text.includes("earlier part of your work"))) {
+  const words = replied.replaceAll(/\((I said no more|My earlier steps)[^)]*\)/g, "");
+  if (/earlier part of your work|My earlier steps/.test(said.join() + replied)) {
     world.count("seen: steps cut from a prompt");
     const kept = expected.replaceAll(/w\d+ /g, (word) => (words.includes(word) ? word : ""));
     world.checkEqual(words, kept, "R2: the steps that are not cut are given as they were.");

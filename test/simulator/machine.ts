@@ -259,9 +259,9 @@ export class Machine {
   }
 }
 
-/** An answer refers to what is stored, so a repeat shows what was erased, pruned or settled since. */
+/** An answer refers to what is stored, so a repeat shows what was erased, pruned, settled or undone since. */
 function withoutReadAfresh(key: string, value: Json): unknown {
   if (key === "discardedInputs" || key === "effects") return value.map(({ id }: Json) => id);
   if (key === "" && value.tool) return value.id;
-  return key === "state" || key === "schedules" ? undefined : value;
+  return ["state", "schedules", "undone"].includes(key) ? undefined : value;
 }

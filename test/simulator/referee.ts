@@ -22,7 +22,7 @@ export class Referee {
   /** The steps that the turn has finished since a person last started or continued it. */
   #steps = 0;
   #actedUnasked = false;
-  /** R9. A schedule or an approval that expired started the turn. */
+  /** R9. A schedule, a result or an approval that expired started the turn. */
   #isUnattended = false;
 
   constructor(world: World, machine: Machine, agent: Agent) {
@@ -64,11 +64,11 @@ export class Referee {
       const fired = events.some(
         (event) => event.type === "message" && event.message.id === inputId,
       );
-      const chunks = events.flatMap((event): Json[] =>
-        event.type === "output" ? event.chunks : [],
-      );
-      const expired = chunks.length > 0 && !JSON.stringify(events).includes('"decidedBy"');
-      this.#isUnattended = (fired && inputId.startsWith("firing-")) || expired;
+      // A turn that begins with output answers a wait: a result, a decision, or an approval that expired.
+      const own = events.slice(events.findIndex(({ type }) => type === "turn-started"));
+      const isAnswer = own.some(({ type }) => type === "output");
+      const isUndecided = isAnswer && !JSON.stringify(own).includes('"decidedBy":"');
+      this.#isUnattended = (fired && inputId.startsWith("firing-")) || isUndecided;
       return;
     }
     if (this.#isUnattended) this.#world.count("seen: unattended turn continued");
