@@ -44,5 +44,9 @@ function erasedWords({ model, moments, view }: Machine["auditor"]): string[] {
   }
   // Each firing of a cron schedule has the same text.
   const standing = JSON.stringify([view?.messages, view?.schedules]);
-  return [...words].filter((word) => !(word.endsWith(ASIDE) && standing.includes(word)));
+  // A regeneration gives a steer again as a new message, which has to be erased by itself.
+  const steers = JSON.stringify(view?.messages.filter(({ steer }) => steer) ?? []);
+  return [...words].filter(
+    (word) => !(word.endsWith(ASIDE) && standing.includes(word)) && !steers.includes(`"${word}"`),
+  );
 }
