@@ -124,16 +124,23 @@ async function audit(stage: Stage, model: Team, findings: Findings): Promise<voi
     }
   }
 
-  // G5. A crash cuts at most one call short, and the usage of that call can only be an estimate.
+  // A crash cuts at most one call short. That call is estimated if any of its output was stored, and
+  // otherwise is not counted (G5, M7).
   const crashes = views
     .flatMap(({ turns }) => turns)
     .reduce((sum, { attempts }) => sum + attempts - 1, 0);
-  const { inputTokens, cacheReadTokens: exact = 0, estimated } = views[0]?.turns[0]?.usage ?? {};
+  const {
+    inputTokens = 0,
+    cacheReadTokens: exact = 0,
+    estimated,
+  } = views[0]?.turns[0]?.usage ?? {};
   const { counted } = model;
   const cut = counted.calls - exact;
   if (cut < 0) doubled.push(`The usage has ${exact} calls, and the provider had ${counted.calls}`);
   if (cut > crashes) lost.push(`The usage lacks ${cut} calls, after ${crashes} crashed attempts`);
-  if (!estimated && inputTokens !== counted.inputTokens)
+  const isExact =
+    cut === 0 ? inputTokens === counted.inputTokens : inputTokens < counted.inputTokens;
+  if (!estimated && !isExact)
     lost.push(
       `The usage is ${inputTokens} tokens and no estimate, but the provider counted ${counted.inputTokens}`,
     );
