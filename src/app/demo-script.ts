@@ -7,6 +7,8 @@ import { longTaskStep } from "./demo-task.ts";
 
 /** How Stet begins what it tells the model in the user's role. */
 const NOTE = "[Session note]";
+/** What Stet puts in the assistant's mouth between a tool's result and a note. */
+const FILLER = "(I said no more in this reply.)";
 const INTERRUPTED = "I see that my last reply was interrupted.";
 const QUOTED_CHARS = 200;
 
@@ -62,7 +64,7 @@ export function chooseScript(prompt: LanguageModelV4Prompt, tools: string[]): Sc
   const told = prompt
     .slice(stepStart + 1)
     .flatMap((message) => (message.role === "assistant" ? message.content : []))
-    .map((part) => (part.type === "text" ? part.text : ""))
+    .map((part) => (part.type === "text" && part.text !== FILLER ? part.text : ""))
     .join("");
   if (told !== "") return { text: restOf(script, told), call: script.call };
   if (!wasInterrupted(prompt)) return script;

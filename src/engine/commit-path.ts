@@ -2,6 +2,7 @@ import { endCommit } from "../core/commands/end-of-commit.ts";
 import { nextAlarm } from "../core/jobs/alarm.ts";
 import { Change, type SessionData } from "../core/session/change.ts";
 import type { Settings } from "../core/session/head.ts";
+import { liveEpoch } from "../core/session/head.ts";
 import type { Records } from "../core/session/records.ts";
 import { CommitLog, type Saved } from "../storage/log.ts";
 import { migrate } from "../storage/migrate.ts";
@@ -113,7 +114,12 @@ export class CommitPath {
     // workerd moves a past time to now, and loses an alarm that is set for the time of the one that is running.
     const at = due === null ? null : Math.max(due, this.#noAlarmBefore, session.now + 1);
     const set = this.#alarmAt;
-    if (at === set || (at !== null && typeof set === "number" && set <= at)) return;
+    if (at === set) return;
+    if (at !== null && typeof set === "number" && set <= at) {
+      // A turn that waits is not woken by the alarm that watched its run (W1).
+      const isWaiting = session.head.turn && liveEpoch(session.head) === null;
+      if (!isWaiting || at - set <= this.#settings.watchIntervalMs) return;
+    }
     this.#platform.setAlarm(at);
     this.#alarmAt = at;
   }

@@ -75,6 +75,11 @@ const JOB_KINDS: { [Kind in Job["kind"]]: JobKind<Kind> } = {
     },
     mayGiveUp: true,
   },
+  progress: {
+    run: (_, { tree }) => tree.report(undefined, { hasProgress: true }),
+    mayGiveUp: false,
+    delayMs: FIXED_LIMITS.progressMs,
+  },
   parent: { run: (_, { tree }) => tree.report(), mayGiveUp: false },
   expiry: {
     run: (_, { engine }) => engine.enterInOrder(async () => engine.path.commit(expireIfIdle)),

@@ -99,10 +99,14 @@ export class Tree {
   }
 
   /** Tells the parent how this child stands, and does what the answer says. */
-  async report(question?: Question): Promise<ParentAnswer> {
+  async report(question?: Question, { hasProgress = false } = {}): Promise<ParentAnswer> {
     const made = this.#path.commit(makeReport);
     if (!made) return { order: "delete" };
-    const answer = await this.#tell(made.parentId, { ...made.report, question });
+    const answer = await this.#tell(made.parentId, {
+      ...made.report,
+      question,
+      progress: hasProgress ? made.report.progress : undefined,
+    });
     this.#path.commit((change) => confirmReport(change, made.report, answer));
     return answer;
   }

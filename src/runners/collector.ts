@@ -33,6 +33,8 @@ export async function sendSpans(
       signal: AbortSignal.timeout(TIMEOUT_MS),
     });
     await response.body?.cancel();
-    if (!response.ok) throw new Fault(`The collector answered ${response.status}.`);
+    // OTLP says that a request which was refused as malformed must not be sent again.
+    if (!response.ok && response.status !== 400)
+      throw new Fault(`The collector answered ${response.status}.`);
   }
 }

@@ -125,3 +125,8 @@ export function runnerFailure(error: unknown, secrets: string[]): Failure {
     error instanceof StetError ? error.message : "The reply failed. The server's log says where.";
   return { code: "runner_error", message, cause: causeOf(error) };
 }
+
+/** For a model call that the session no longer wants. The AI SDK takes it for an abort, and so does not print it. */
+export function runEnded(): Error {
+  return new DOMException("The run is over.", "AbortError");
+}

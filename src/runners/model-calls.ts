@@ -1,10 +1,9 @@
 import { UnsupportedFunctionalityError } from "ai";
 import { promptTokens, valueTokens } from "../core/context/tokens.ts";
-import { Fault } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { Work } from "../core/protocol/reports.ts";
 import { CallFiles } from "./call-files.ts";
-import { callFailure, RunFailure } from "./failures.ts";
+import { callFailure, RunFailure, runEnded } from "./failures.ts";
 import { EMPTY_CALL } from "./first-output.ts";
 import {
   type CallParams,
@@ -101,7 +100,7 @@ export class ModelCalls {
       const { action, given } = await this.#buffer.step({ prompt: kind, ...outcome });
       if (action === "end") {
         memory.replacement = beforeRefusals;
-        throw refusals[0] ?? new Fault("The turn is over.");
+        throw refusals[0] ?? runEnded();
       }
       if (given) await memory.replace(given.messages, whole);
       if (refusals.length === 0) beforeRefusals = memory.replacement;

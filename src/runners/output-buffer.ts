@@ -14,6 +14,7 @@ import type { Chunk, Usage } from "../core/protocol/types.ts";
 import { addUsage, addUsageByModel, type UsageByModel } from "../core/protocol/usage.ts";
 import type { Clock } from "../system/clock.ts";
 import type { Log } from "../system/log.ts";
+import { runEnded } from "./failures.ts";
 import { isProgress, pushChunk } from "./merge.ts";
 import { Pacer } from "./pacer.ts";
 
@@ -117,7 +118,7 @@ export class OutputBuffer {
     const number = ++this.#steps;
     const { epoch } = this;
     const { asked } = await this.#inOrder(async () => {
-      if (this.#closed) throw new Fault("The turn is over.");
+      if (this.#closed) throw runEnded();
       // A smaller prompt is chosen by the size of the instructions and tools, so that goes first.
       if ((refused || failed) && this.#model)
         await this.#port.report({ type: "append", epoch, batch: ++this.#batch, ...this.#take() });

@@ -80,14 +80,15 @@ export function eraseInTurns(change: Change, { message, turnIds }: Erased): void
   }
 }
 
-export function eraseInJobs(change: Change, { turnIds }: Erased): void {
-  for (const id of turnIds) {
+export function eraseInJobs(change: Change, { message, turnIds }: Erased): void {
+  const ownTurn = "role" in message && message.role === "assistant" && message.turnId;
+  for (const id of ownTurn ? [ownTurn] : turnIds) {
     for (let attempt = turnRecord(change, id).turn.attempts; attempt > 0; attempt--) {
       const job = change.records.jobs.get(`turn:${id}:${attempt}`);
       if (job?.kind !== "onTurnEnd") continue;
       const ending = {
         ...job.ending,
-        metadata: undefined,
+        metadata: ownTurn ? job.ending.metadata : undefined,
         turn: withoutErrorText(job.ending.turn),
       };
       change.records.jobs.put({ ...job, ending });
@@ -153,7 +154,7 @@ function eraseTask(change: Change, waitId: string): void {
     deleteChild(change, {
       ...wait,
       saved: undefined,
-      task: { ...wait.task, errorText: undefined },
+      task: { ...wait.task, errorText: undefined, note: undefined },
     }),
   );
 }

@@ -138,8 +138,9 @@ export function recordChangesForParent(change: Change, parent: Parent): void {
       /^turn-(ended|changed)$/.test(event.type) ||
       (event.type === "effect" && event.effect.status !== "running"),
   );
-  const isWaiting = events.some((event) => event.type === "status" && event.status === "waiting");
-  if (hasOutcome || isWaiting || changedWaits.length + cancelledWaitIds.length > 0)
+  if (events.some(({ type }) => type === "status") && change.head.turn)
+    addJob(change, "progress", { kind: "progress" });
+  if (hasOutcome || changedWaits.length + cancelledWaitIds.length > 0)
     addJob(change, REPORT_JOB, { kind: "parent" });
 }
 

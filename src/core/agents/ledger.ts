@@ -86,7 +86,10 @@ export function decideChildCall(change: Change, waitId: string, question: CallQu
     };
     change.head.counts.effects++;
     const record: EffectRecord = {
-      effect: patched(effect, { repeatable: call.kind === "repeatable" || undefined }),
+      effect: patched(effect, {
+        repeatable: call.kind === "repeatable" || undefined,
+        times: earlier?.effect.times,
+      }),
       ...holder,
       waitId,
       runs: [{ epoch: call.epoch, toolCallId: call.toolCallId, runner: sessionId }],

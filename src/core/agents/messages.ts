@@ -43,7 +43,8 @@ export interface ChildReport extends Spending {
   cancelledWaitIds: string[];
   /** The calls that wait for an approval, in it or below it. */
   approvals: ToolPart[];
-  progress: { steps: number; activity: string | null; tool?: string };
+  /** Only the reports of the `progress` job have it, so that the view changes at most once a second (G6). */
+  progress?: { steps: number; activity: string | null; tool?: string };
   result?: TaskResult;
   /** Each parent passes it on with a report of its own, until the root answers it. */
   question?: Question;

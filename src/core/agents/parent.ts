@@ -1,6 +1,10 @@
+import { effectRecord, keyStem, signaturesOfPart } from "../calls/ledger.ts";
 import { putTask } from "../calls/task-records.ts";
 import { deliverResult, fitsReply } from "../calls/task-results.ts";
 import { cancelWait, openWait } from "../calls/waits.ts";
+import { REPEAT_WARNINGS } from "../calls/wording.ts";
+import { patched } from "../fold/fold-part.ts";
+import type { ToolPart } from "../fold/tool-parts.ts";
 import { updateChild } from "../jobs/children.ts";
 import type { Failure } from "../protocol/reports.ts";
 import type { StepAdmission, User } from "../protocol/types.ts";
@@ -16,9 +20,6 @@ import { abandonCutOffEffects, takeEffects } from "./ledger.ts";
 import type { ChildReport, Order, ParentAnswer } from "./messages.ts";
 
 // A session as the parent of others.
-
-/** The view shows a child's progress at most this often (G6). */
-const PROGRESS_MS = 1_000;
 
 const TOO_LARGE = {
   status: "failed",
@@ -148,19 +149,9 @@ function withProgress(
   wait: ChildWait,
   { progress, result }: ChildReport,
 ): ChildWait {
-  const { child } = wait.task;
-  const isDue = change.now >= (child.progressAt ?? 0) + PROGRESS_MS || progress.activity === "wait";
-  if (
-    !isOpen(wait) ||
-    result ||
-    !isDue ||
-    JSON.stringify(progress) === JSON.stringify(wait.task.progress)
-  )
-    return wait;
-  const shown = {
-    ...wait,
-    task: { ...wait.task, progress, child: { ...child, progressAt: change.now } },
-  };
+  const isSame = JSON.stringify(progress) === JSON.stringify(wait.task.progress);
+  if (!progress || isSame || result || !isOpen(wait)) return wait;
+  const shown = { ...wait, task: { ...wait.task, progress } };
   putTask(change, shown);
   return shown;
 }
@@ -176,7 +167,11 @@ function showApprovals(change: Change, parent: ChildWait, { approvals }: ChildRe
   }
   for (const [id, part] of asked) {
     if (change.records.waits.get(id)) continue;
-    const saved = { part, savedAt: change.now, isAnnounced: true };
+    const saved = {
+      part: withReplayWarning(change, parent, part),
+      savedAt: change.now,
+      isAnnounced: true,
+    };
     const wait: Wait = {
       id,
       kind: "approval",
@@ -190,6 +185,27 @@ function showApprovals(change: Change, parent: ChildWait, { approvals }: ChildRe
     openWait(change, wait);
     change.emit({ type: "approval-parked", approval: parkedApprovalOf(change, wait, false) });
   }
+}
+
+/** A child does not know what its siblings have done, so the root says that approving would only replay a result (E11). */
+function withReplayWarning(session: SessionData, { turnId }: ChildWait, part: ToolPart): ToolPart {
+  const { requestReason = "" } = part.approval ?? {};
+  if (session.head.parent || part.effectId) return part;
+  const { inputId } = turnRecord(session, turnId).turn;
+  const call = signaturesOfPart(part);
+  const earlier = session.records.effects.ofCallInInput(
+    inputId,
+    call,
+    keyStem(session, inputId, call),
+  );
+  const isReplayed = earlier.some(
+    ({ id, status }) => status === "done" && !effectRecord(session, id).effect.repeatable,
+  );
+  const approval = {
+    ...part.approval,
+    requestReason: `${REPEAT_WARNINGS.replay} ${requestReason}`.trim(),
+  };
+  return isReplayed ? patched(part, { approval }) : part;
 }
 
 function approvalsOf({ records }: SessionData, { id, messageId }: Wait): Wait[] {

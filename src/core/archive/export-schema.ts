@@ -44,6 +44,7 @@ const effect = z.object({
   output: value,
   settledBy: z.string().max(FIXED_LIMITS.userIdChars).optional(),
   repeatable: z.literal(true).optional(),
+  times: ordinal.optional(),
   sessionId: idSchema.optional(),
 });
 const listedEffects = z.array(effect.extend({ input: z.unknown() }));

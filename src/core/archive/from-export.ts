@@ -172,13 +172,15 @@ export class ExportReader {
       output,
       settledBy,
       repeatable,
+      times,
+      sessionId,
       stateChange,
       ...kept
     } = item;
     const known = status === "running" ? "unknown" : status;
     const effect = patched<Effect>(
       { id, turnId, tool, input, status: known },
-      { output, settledBy, repeatable },
+      { output, settledBy, repeatable, times, sessionId },
     );
     const { uses, messageId, toolCallId } = kept;
     const inputId = this.#outline.inputOf(turnId);

@@ -127,7 +127,7 @@ function startEffect(change: Change, announcement: Announcement, key: string): v
   const record: EffectRecord = {
     effect: patched(
       { id: key, turnId: use.turnId, tool, input, status: "running" },
-      { repeatable },
+      { repeatable, times: earlier?.effect.times },
     ),
     messageId: mustExist(change.draft, "the draft").id,
     toolCallId,

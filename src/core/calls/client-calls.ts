@@ -1,4 +1,6 @@
+import type { JSONValue } from "ai";
 import * as z from "zod";
+import { withNote } from "../context/results.ts";
 import { nestedFiles } from "../files/nested.ts";
 import { acceptFiles } from "../files/store.ts";
 import { isSettled, type ToolPart, toolCallOf } from "../fold/tool-parts.ts";
@@ -82,10 +84,17 @@ export function requireOutput(jsonSchema: object | undefined, output: unknown): 
 }
 
 /** In the output a stored file is only a URL, so the model is given the file beside it (F2). */
-export function resultChunkOf(toolCallId: string, output: unknown): Chunk {
+export function resultChunkOf(toolCallId: string, output: unknown, note?: string): Chunk {
   const files = nestedFiles(output).map((file) => ({ ...file, type: "file-url" }));
-  if (files.length === 0) return { type: "tool-output-available", toolCallId, output };
   const value = [{ type: "text", text: JSON.stringify(output) }, ...files];
-  const providerMetadata = { stet: { modelOutput: { type: "content", value } } };
-  return { type: "tool-output-available", toolCallId, output, providerMetadata };
+  const withFiles = files.length > 0 ? { type: "content", value } : undefined;
+  const modelOutput = (note ? withNote({ output, modelOutput: withFiles }, note) : withFiles) as
+    | JSONValue
+    | undefined;
+  return {
+    type: "tool-output-available",
+    toolCallId,
+    output,
+    ...(modelOutput && { providerMetadata: { stet: { modelOutput } } }),
+  };
 }

@@ -7,6 +7,7 @@ import type { Change, SessionData } from "../session/change.ts";
 import { openTurn, turnRecord } from "../session/open-turn.ts";
 import { type EffectRecord, type EffectUse, mustExist } from "../session/records.ts";
 import { isChild } from "../session/waits.ts";
+import { SAME_RESULT } from "./wording.ts";
 
 export function effectRecord({ records }: SessionData, id: string): EffectRecord {
   return mustExist(records.effects.get(id), "an effect");
@@ -34,11 +35,14 @@ export function withStatus(
   const { output: _output, settledBy: _by, ...rest } = record.effect;
   const { firstResult } = record;
   // A failed rerun does not undo the first run's success.
-  if (status === "failed" && firstResult) return withStatus(record, "done", firstResult.output);
+  if (status === "failed" && firstResult)
+    return withStatus({ ...record, firstResult: undefined }, "done", firstResult.output);
+  const isDoneAgain = status === "done" && firstResult !== undefined && !rest.repeatable;
+  const times = isDoneAgain ? (rest.times ?? 1) + 1 : rest.times;
   const settledBy = status === "failed" ? record.failedBy : undefined;
   return {
     ...record,
-    effect: patched<Effect>({ ...rest, status }, { output, settledBy }),
+    effect: patched<Effect>({ ...rest, status }, { output, settledBy, times }),
     firstResult: status === "done" ? undefined : firstResult,
   };
 }
@@ -108,4 +112,14 @@ export function effectsOfReply({ records }: SessionData, reply: Message): string
     .map(({ id }) => id)
     .filter((id) => waitIds.has(records.effects.get(id)?.waitId ?? ""));
   return [...new Set([...effectIdsOf([reply]), ...ofChildren])];
+}
+
+/** What the model reads after a second run whose service may have recognised the key and done nothing (E11). */
+export function sameResultNote(
+  { effect, firstResult }: EffectRecord,
+  output: unknown,
+): string | undefined {
+  const isSame =
+    firstResult && fingerprint(firstResult.output ?? null) === fingerprint(output ?? null);
+  return isSame && !effect.repeatable ? SAME_RESULT : undefined;
 }

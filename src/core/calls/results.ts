@@ -16,7 +16,7 @@ import { emitOutput, findCall, openTurn } from "../session/open-turn.ts";
 import type { EffectRecord } from "../session/records.ts";
 import { stateChangeOf } from "../session/state-change.ts";
 import { storeLateOutcome } from "./effect-notes.ts";
-import { putEffect, withCompletionMark, withStatus } from "./ledger.ts";
+import { putEffect, sameResultNote, withCompletionMark, withStatus } from "./ledger.ts";
 import { loopWarning } from "./loops.ts";
 import { replayNote } from "./replays.ts";
 import { replyHasRoom, storeReplyFiles } from "./reply-chunks.ts";
@@ -71,7 +71,10 @@ function chunkWithNotes(
   { part, record, refusal }: { part?: ToolPart; record?: EffectRecord; refusal?: string },
 ): { chunk: Chunk; note: string } {
   // An effect that is done must not read as an error, which the model would try again.
-  const warning = result.status === "done" ? loopWarning(change) : undefined;
+  const warning =
+    result.status === "done" && record
+      ? (sameResultNote(record, result.output) ?? loopWarning(change))
+      : undefined;
   const ownNote = record && (part?.replayed ? replayNote(record) : (refusal ?? warning));
   const filesNote = part && isNested(part) ? undefined : takeFilesText(change);
   const note = [ownNote, filesNote].filter(Boolean).join("\n");
@@ -83,12 +86,22 @@ function chunkWithNotes(
 
 /** Stores the changes that a call made before it deferred or delegated. Its result comes later (W1). */
 function storeDeferral(change: Change, report: Result): ReportResults["result"] {
-  const { writes, refusal } = planWrites(change, report);
-  const isRefused = (refusal ?? refusalOfState(change, report)) !== undefined;
-  if (!isRefused) commitWrites(change, writes);
-  if (!isRefused && report.state !== undefined) setState(change, report.state);
-  const kept = isRefused && { state: currentState(change) };
-  const wait = blockingTaskOf(change, report.toolCallId);
+  const { writes, refusal: filesRefusal } = planWrites(change, report);
+  const note = refusalOfState(change, report) ?? filesRefusal;
+  const record = change.records.effects.get(findCall(change, report.toolCallId)?.effectId ?? "");
+  const { state } = report;
+  if (note === undefined) {
+    const stateChange =
+      state === undefined ? record?.stateChange : stateChangeOf(currentState(change), state);
+    const fileChanges = commitWrites(change, writes) ?? record?.fileChanges;
+    // A call that is later given this effect's stored result gets these changes with it (E7).
+    if (record) change.records.effects.put({ ...record, stateChange, fileChanges });
+    if (state !== undefined) setState(change, state);
+  }
+  const kept = note !== undefined && { state: currentState(change) };
+  const found = blockingTaskOf(change, report.toolCallId);
+  const wait = found && { ...found, task: { ...found.task, note } };
+  if (wait && note) change.records.waits.put(wait);
   if (!wait?.task.isBackground) return { waiting: true, ...kept };
   moveTaskToBackground(change, wait);
   return { output: RUNNING, ...kept };

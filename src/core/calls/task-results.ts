@@ -1,3 +1,4 @@
+import { noted } from "../context/notes.ts";
 import { acceptFiles } from "../files/store.ts";
 import { patched } from "../fold/fold-part.ts";
 import { toolCallOf } from "../fold/tool-parts.ts";
@@ -8,7 +9,7 @@ import { FIXED_LIMITS } from "../protocol/limits.ts";
 import { redact } from "../protocol/redact.ts";
 import type { Chunk, Effect } from "../protocol/types.ts";
 import type { Actor } from "../session/access.ts";
-import type { Change, SessionData } from "../session/change.ts";
+import type { Change } from "../session/change.ts";
 import { emitOutput, findCall } from "../session/open-turn.ts";
 import { mustExist } from "../session/records.ts";
 import { isOpen, RESUMED_CALL_PREFIX, type TaskWait } from "../session/waits.ts";
@@ -19,6 +20,7 @@ import {
   effectRecord,
   openTurnUse,
   putEffect,
+  sameResultNote,
   withCompletionMark,
   withStatus,
   withUse,
@@ -28,6 +30,7 @@ import { putTask } from "./task-records.ts";
 import { requireTask } from "./tasks.ts";
 import { answerWait } from "./waits.ts";
 import { TIMED_OUT, unknownOutcomeText } from "./wording.ts";
+import { takeFilesText } from "./workspace-calls.ts";
 
 export interface TaskReport {
   waitId: string;
@@ -104,8 +107,9 @@ export function expireTask(change: Change, wait: TaskWait): void {
 }
 
 function endTask(change: Change, open: TaskWait, { status, output, errorText }: TaskResult): void {
-  const wait = { ...open, task: { ...open.task, errorText } };
-  const record = effectRecord(change, wait.task.effectId);
+  const record = effectRecord(change, open.task.effectId);
+  const note = open.task.note ?? (status === "done" ? sameResultNote(record, output) : undefined);
+  const wait = { ...open, task: { ...open.task, errorText, note } };
   // If a crash left the effect unknown, a person may have resolved it since, or another call may have rerun
   // it.
   const isOwn =
@@ -118,18 +122,23 @@ function endTask(change: Change, open: TaskWait, { status, output, errorText }: 
     );
     putEffect(change, withCompletionMark(change, ended, currentState(change)));
   }
-  if (wait.status === "blocking") emitResult(change, resultOf(change, wait));
+  if (wait.status === "blocking") emitResult(change, wait);
   else if (status === "done") recordLateCompletion(change, record.effect.id);
   answerWait(change, wait);
 }
 
-function resultOf(session: SessionData, { toolCallId, task }: TaskWait): Chunk {
+/** Gives the draft's call its result. People may have changed files while it waited, and the model reads that next (V4). */
+function emitResult(change: Change, { toolCallId, task }: TaskWait): void {
   const { errorText, effectId } = task;
-  if (errorText !== undefined) return { type: "tool-output-error", toolCallId, errorText };
-  return resultChunkOf(toolCallId, effectRecord(session, effectId).effect.output ?? null);
-}
-
-function emitResult(change: Change, chunk: Chunk): void {
+  const note = [task.note, takeFilesText(change)].filter(Boolean).join("\n");
+  const chunk: Chunk =
+    errorText === undefined
+      ? resultChunkOf(toolCallId, effectRecord(change, effectId).effect.output ?? null, note)
+      : {
+          type: "tool-output-error",
+          toolCallId,
+          errorText: note ? `${errorText}\n${noted(note)}` : errorText,
+        };
   change.draftBytes += jsonBytes(chunk);
   emitOutput(change, [chunk]);
 }
@@ -161,6 +170,6 @@ export function resumeTasks(change: Change, waits: TaskWait[]): void {
     );
     const wait = { ...saved, toolCallId, task: { ...saved.task, wasCutOff: undefined } };
     if (isOpen(wait)) putTask(change, { ...wait, status: "blocking", saved: undefined });
-    else emitResult(change, resultOf(change, wait));
+    else emitResult(change, wait);
   }
 }

@@ -64,3 +64,6 @@ export const UNDER_WAY = {
   message:
     "This call did not run, because the same call is already under way. Do not make it again, and do not say that it is done.",
 };
+
+export const SAME_RESULT =
+  "This call ran again, under the same idempotency key, and gave the same result as before. Its service may have recognised the key and returned the earlier result.";

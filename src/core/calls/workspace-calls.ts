@@ -96,6 +96,7 @@ export function answerWorkspace(
   { read, stat, list, search }: Report<"workspace">,
 ): WorkspaceAnswer {
   try {
+    if (session.head.parent) refuse("failed_precondition", "A sub-agent has no workspace.");
     if (search) return searchFiles(session, search);
     if (stat) {
       const file = fileOf(session.records.workspace.current(normalizePath(stat.path)));

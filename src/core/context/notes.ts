@@ -158,9 +158,9 @@ function repeatAdvice(effects: Effect[]): string {
   return "Those marked as repeatable are safe to repeat. Repeat any other only if asked to.";
 }
 
-function effectLine({ tool, input, status, output, repeatable }: Effect): string {
+function effectLine({ tool, input, status, output, repeatable, times }: Effect): string {
   const result = output === undefined ? "" : `, output: ${quote(output)}`;
-  return `- tool: ${quote(tool)}, input: ${quote(input)}, status: ${quote(status)}${result}${repeatable ? ", repeatable" : ""}`;
+  return `- tool: ${quote(tool)}, input: ${quote(input)}, status: ${quote(status)}${result}${times ? `, done ${times} times` : ""}${repeatable ? ", repeatable" : ""}`;
 }
 
 /** The text that replaces a file which the model does not get. */

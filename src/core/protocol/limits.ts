@@ -111,6 +111,8 @@ export const FIXED_LIMITS = {
   /** The waits for jobs and children that one session has open, and the progress that each shows. */
   openTasks: 200,
   progressBytes: 4 * KB,
+  /** How long a child gathers changes of what it is doing, before it tells its parent. */
+  progressMs: 1_000,
   /** The longest that a call can be deferred. */
   deferMs: 365 * 24 * 3_600_000,
   /** How long the trace of a crashed turn waits for the turn to be continued, before it is sent as it is. */

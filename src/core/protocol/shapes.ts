@@ -182,6 +182,7 @@ export const effectShape = shapeOf<Effect>({
   input: json,
   output: json.optional(),
   repeatable: z.literal(true).optional(),
+  times: number.optional(),
   sessionId: text.optional(),
 });
 

@@ -174,6 +174,8 @@ export interface Effect {
   settledBy?: string;
   /** Its tool is safe to run again under the same key. */
   repeatable?: true;
+  /** How often it has been done under this key, if more than once. `output` is the newest (E11). */
+  times?: number;
   /** The child session that made the call (G3). */
   sessionId?: string;
 }

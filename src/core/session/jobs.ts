@@ -24,6 +24,7 @@ export type JobContent =
   | { kind: "child"; childId: string; waitId: string }
   | { kind: "delete-child"; childId: string }
   | { kind: "parent" }
+  | { kind: "progress" }
   | { kind: "trace"; turnId: string }
   | { kind: "expiry" }
   | { kind: "sweep-files" }

@@ -21,6 +21,8 @@ export interface Task {
   hasResult?: true;
   /** What the model is to read in place of an output. The output itself is the effect's. */
   errorText?: string;
+  /** What the model is to read after the result, such as why the call's own changes were not made. */
+  note?: string;
   child?: Child;
 }
 
@@ -35,7 +37,6 @@ export interface Child {
   isDeleted?: true;
   /** What has been added to the parent's turn so far, and the number and the epoch of the report that said so. */
   counted: Spending & { number: number; epoch: number };
-  progressAt?: number;
 }
 
 export interface ChildInput {

@@ -266,3 +266,30 @@ test.for(["delete", "erase"])(
     if (type === "erase") expect(JSON.stringify(await agent.effects())).not.toContain("secret");
   },
 );
+
+test("G6: the root shows what a child is doing within a second, however soon after its last report that began", async () => {
+  const agent = await team();
+  await agent.start(ask("a buy:ink hang:on"));
+  await agent.session.advance(1_500);
+  expect((await agent.view()).waits[0].progress).toEqual({
+    steps: 1,
+    activity: "tool",
+    tool: "hang",
+  });
+});
+
+test("G4, E11: a child's approval says so if approving would only replay what another child did", async () => {
+  const agent = await team();
+  const { messageId } = await agent.start(ask("first approve:car"));
+  const asked = async () =>
+    (await agent.until(({ approvals }) => approvals.length > 0)).approvals[0];
+  const first = await asked();
+  await agent.session.command({ type: "approve", approvalId: first.id, approved: true });
+  await agent.idle();
+  agent.steps.push([ask("second approve:car")]);
+  await agent.session.command({ type: "regenerate", messageId });
+  expect([first.parked.requestReason, (await asked()).parked.requestReason]).toEqual([
+    undefined,
+    expect.stringContaining("does not run it again"),
+  ]);
+});

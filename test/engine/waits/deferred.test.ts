@@ -260,3 +260,50 @@ test("W5: ask goes on through a wait for a job", async () => {
   await agent.session.command({ type: "report-wait", waitId: agent.jobs[0].id, ...DONE });
   expect((await asked).turn.outcome).toBe("completed");
 });
+
+/** An agent whose tool `publish` writes a file, counts in the state, and then defers. */
+async function publisher() {
+  const ids = [];
+  const execute = async (turn, options) => {
+    const call = turn.call(options);
+    await call.workspace.write("log.txt", "Published");
+    call.update(({ count = 0 }) => ({ count: count + 1 }));
+    return call.defer({ timeoutMs: HOUR, start: ({ id }) => ids.push(id) });
+  };
+  const tools = (turn) => ({
+    publish: tool({ inputSchema: z.object({}), execute: (_, options) => execute(turn, options) }),
+  });
+  const agent = await openAgent({ tools });
+  const finish = () => agent.give({ type: "report-wait", waitId: ids.at(-1), output: "Live" });
+  const write = (path) => agent.session.command({ type: "write-file", path, text: "Mine" });
+  const paths = async () =>
+    (await agent.session.query({ type: "workspace" })).files.map(({ path }) => path);
+  return { ...agent, finish, write, paths };
+}
+
+test("E7, E11: a stored deferred result brings its call's changes, and a rerun is counted and marked", async () => {
+  const agent = await publisher();
+  const { messageId } = await agent.say("Publish", [["publish"]]);
+  await agent.finish();
+  agent.steps.push([["publish"]], [["publish"]]);
+  await agent.give({ type: "regenerate", messageId });
+  expect([(await agent.view()).state, await agent.paths()]).toEqual([{ count: 1 }, ["log.txt"]]);
+
+  await agent.give({
+    type: "approve",
+    approvalId: (await agent.view()).approvals[0].id,
+    approved: true,
+  });
+  await agent.finish();
+  expect(agent.results().at(-1).text).toMatch(/^Live.*may have recognised the key/s);
+  expect(await agent.effects()).toMatchObject([{ status: "done", times: 2 }]);
+});
+
+test("V2, V4: after a deferred result, the model reads of its call's refused write and of what people changed", async () => {
+  const agent = await publisher();
+  await agent.say("Publish", async () => (await agent.write("log.txt")) && [["publish"]]);
+  await agent.write("other.txt");
+  await agent.finish();
+  expect(agent.results()[0].text).toMatch(/^Live.*none of its changes.*other\.txt/s);
+  expect(agent.prompts[1].slice(0, 1)).toEqual(agent.prompts[0]);
+});
