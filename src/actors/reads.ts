@@ -22,7 +22,7 @@ export async function answerRead(engine: Engine, caller: Caller, query: unknown)
   if (typeof first === "string") return first;
 
   const { platform } = engine;
-  const release = await platform.heavyWork.claimAnswer(platform, first);
+  const release = await platform.heavyWork.reserveAnswer(platform, first);
   const { waitMs: _waited, ...again } = query as Record<string, unknown>;
   try {
     return streamWhileRead(new TextEncoder().encode(await read(again)), platform, release);

@@ -89,6 +89,8 @@ export function agentTools(
     remember: "pure",
     forget_notes: "pure",
     ...(hasTeams && { ask_for_human: "pure" }),
+    // As an effect, a delegation that a crash cut short could be made again only with a person's approval.
+    ...(hasSubagents && { delegate: "pure" }),
   });
 }
 

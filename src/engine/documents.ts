@@ -40,7 +40,7 @@ export async function readDocuments(
   const maxChars = Math.floor(TEXT_CHARS / documents.length);
   const read = new Map<unknown, FileUIPart>();
   const waitMs = FIXED_LIMITS.requestWaitMs;
-  const release = await platform.heavyWork.claim(platform, READER_BYTES, { waitMs });
+  const release = await platform.heavyWork.reserve(platform, READER_BYTES, { waitMs });
   try {
     for (const part of documents) {
       const file = openDocument(engine, caller, part);

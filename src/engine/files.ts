@@ -47,7 +47,7 @@ export async function upload(
     requireFileSize(path.session, details.bytes);
     await admit(details.bytes);
   }
-  const release = await platform.heavyWork.claimUpload(platform);
+  const release = await platform.heavyWork.reserveUpload(platform);
   const partial = platform.newId();
   const digest = new FileDigest();
   let mediaType = "";

@@ -5,10 +5,10 @@ import { type Clock, sleep } from "../system/clock.ts";
 const POLL_MS = 50;
 const RENEW_MS = 2_000;
 
-/** A claim that has not been renewed for this long may belong to an object or a request that died. */
+/** A reservation that has not been renewed for this long may belong to an object or a request that died. */
 const LAPSE_MS = 8_000;
 
-interface Claim {
+interface Reservation {
   bytes: number;
   lapsesAt: number;
   /** It has missed a renewal. A busy isolate runs every timer late, so it gets one more chance. */
@@ -22,14 +22,14 @@ interface Claim {
  * order of arrival, and work that is larger than the whole budget runs alone. Small work may overtake large
  * work that waits, using the part of the budget that the largest work can never need (F4).
  *
- * An object that is reset runs no `finally`, so a claim lasts only while its owner's timer renews it. Each
+ * An object that is reset runs no `finally`, so a reservation lasts only while its owner's timer renews it. Each
  * waiter polls on its own timer, because workerd ties a promise to the request that made it.
  */
 export class HeavyWork {
   readonly #limitBytes: number;
   readonly #passingBytes: number;
   /** In the order that they came. */
-  readonly #claims = new Set<Claim>();
+  readonly #reservations = new Set<Reservation>();
 
   #uploads: HeavyWork | undefined;
   #answers: HeavyWork | undefined;
@@ -47,30 +47,30 @@ export class HeavyWork {
    * Waits until `bytes` are free, and returns the function that gives them back. Aborting `signal`
    * gives them back too. Throws `busy` after `waitMs`. Light work is let in at once, and not counted.
    */
-  async claim(
+  async reserve(
     clock: Clock,
     bytes: number,
     { waitMs, signal, onWait }: { waitMs: number; signal?: AbortSignal; onWait?: () => void },
   ): Promise<() => void> {
     if (bytes <= FIXED_LIMITS.lightBytes) return () => {};
     signal?.throwIfAborted();
-    const claim: Claim = { bytes, lapsesAt: 0, status: "waiting" };
+    const reservation: Reservation = { bytes, lapsesAt: 0, status: "waiting" };
     let cancelRenewal = (): void => {};
     const renew = (): void => {
-      claim.lapsesAt = clock.now() + LAPSE_MS;
-      claim.isOverdue = false;
-      this.#claims.add(claim);
+      reservation.lapsesAt = clock.now() + LAPSE_MS;
+      reservation.isOverdue = false;
+      this.#reservations.add(reservation);
       cancelRenewal = clock.setTimer(RENEW_MS, renew);
     };
     const release = (): void => {
       cancelRenewal();
-      this.#claims.delete(claim);
+      this.#reservations.delete(reservation);
       signal?.removeEventListener("abort", release);
     };
     renew();
     signal?.addEventListener("abort", release);
     let polls = 0;
-    for (const until = clock.now() + waitMs; !this.#admit(claim, clock.now()); ) {
+    for (const until = clock.now() + waitMs; !this.#admit(reservation, clock.now()); ) {
       if (clock.now() >= until) {
         release();
         throw new RaisedError("busy", "The server is busy with other large work. Try again.");
@@ -83,44 +83,44 @@ export class HeavyWork {
   }
 
   /** Uploads use little memory for a long time, so they have a separate queue. */
-  claimUpload(clock: Clock): Promise<() => void> {
+  reserveUpload(clock: Clock): Promise<() => void> {
     const { uploads, lightBytes, requestWaitMs } = FIXED_LIMITS;
     this.#uploads ??= new HeavyWork(uploads * (lightBytes + 1), Number.POSITIVE_INFINITY);
-    return this.#uploads.claim(clock, lightBytes + 1, { waitMs: requestWaitMs });
+    return this.#uploads.reserve(clock, lightBytes + 1, { waitMs: requestWaitMs });
   }
 
   /** Large answers have a separate budget, so that they never wait for the end of a reply. */
-  claimAnswer(clock: Clock, bytes: number): Promise<() => void> {
+  reserveAnswer(clock: Clock, bytes: number): Promise<() => void> {
     this.#answers ??= new HeavyWork(FIXED_LIMITS.answerBytes);
-    return this.#answers.claim(clock, bytes, { waitMs: FIXED_LIMITS.requestWaitMs });
+    return this.#answers.reserve(clock, bytes, { waitMs: FIXED_LIMITS.requestWaitMs });
   }
 
   /** Runs that are inside a tool have a budget of their own too. It gives null at once if that is full. */
-  claimIdle(clock: Clock, bytes: number, signal: AbortSignal): Promise<(() => void) | null> {
+  reserveIdle(clock: Clock, bytes: number, signal: AbortSignal): Promise<(() => void) | null> {
     this.#idleRuns ??= new HeavyWork(FIXED_LIMITS.idleRunBytes);
-    return this.#idleRuns.claim(clock, bytes, { waitMs: 0, signal }).catch(() => null);
+    return this.#idleRuns.reserve(clock, bytes, { waitMs: 0, signal }).catch(() => null);
   }
 
   #dropLapsed(now: number): void {
-    for (const claim of this.#claims) {
-      if (claim.lapsesAt > now) continue;
-      if (claim.isOverdue) this.#claims.delete(claim);
-      claim.isOverdue = true;
-      claim.lapsesAt = now + RENEW_MS;
+    for (const reservation of this.#reservations) {
+      if (reservation.lapsesAt > now) continue;
+      if (reservation.isOverdue) this.#reservations.delete(reservation);
+      reservation.isOverdue = true;
+      reservation.lapsesAt = now + RENEW_MS;
     }
   }
 
-  #admit(own: Claim, now: number): boolean {
+  #admit(own: Reservation, now: number): boolean {
     this.#dropLapsed(now);
     let [held, passed, ahead, isAhead, followsSmall] = [0, 0, 0, true, false];
-    for (const claim of this.#claims) {
-      if (claim === own) isAhead = false;
-      else if (claim.status !== "waiting") {
-        held += claim.bytes;
-        if (claim.status === "passed") passed += claim.bytes;
+    for (const reservation of this.#reservations) {
+      if (reservation === own) isAhead = false;
+      else if (reservation.status !== "waiting") {
+        held += reservation.bytes;
+        if (reservation.status === "passed") passed += reservation.bytes;
       } else if (isAhead) {
-        ahead += claim.bytes;
-        followsSmall ||= claim.bytes <= this.#passingBytes;
+        ahead += reservation.bytes;
+        followsSmall ||= reservation.bytes <= this.#passingBytes;
       }
     }
     const fits = (others: number): boolean => others + own.bytes <= this.#limitBytes;

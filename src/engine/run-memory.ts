@@ -24,13 +24,13 @@ export class RunMemory {
     this.#signal = signal;
   }
 
-  claimFirst(bytes: number): Promise<void> {
+  reserveFirst(bytes: number): Promise<void> {
     this.#firstBytes = bytes;
-    return this.claimForCall();
+    return this.reserveForCall();
   }
 
   /** Waits until there is room for a call with all that the run has added. */
-  async claimForCall(): Promise<void> {
+  async reserveForCall(): Promise<void> {
     const { session } = this.#path;
     const added = replyBytesOf(session) - openTurn(session).run.firstBytes;
     const bytes = Math.min(
@@ -41,7 +41,7 @@ export class RunMemory {
     if (bytes <= (old.isIdle ? 0 : old.bytes) + FIXED_LIMITS.lightBytes) return;
     // Two runs that each kept a share while they waited for a larger one could wait for ever.
     if (!old.isIdle) old.release();
-    const release = await this.#platform.heavyWork.claim(this.#platform, bytes, {
+    const release = await this.#platform.heavyWork.reserve(this.#platform, bytes, {
       waitMs: FIXED_LIMITS.heavyWaitMs,
       signal: this.#signal,
       onWait: () => this.#setPhase("loading"),
@@ -60,7 +60,7 @@ export class RunMemory {
     const held = this.#held;
     if (held.isIdle || held.bytes === 0) return;
     const bytes = held.bytes / PROMPT_COPIES;
-    const release = await this.#platform.heavyWork.claimIdle(this.#platform, bytes, this.#signal);
+    const release = await this.#platform.heavyWork.reserveIdle(this.#platform, bytes, this.#signal);
     if (!release) return;
     held.release();
     this.#held = { bytes, isIdle: true, release };

@@ -97,7 +97,7 @@ export class Runs {
       if (given.type === "call") void memory.shrinkForTool();
       if (given.type !== "step") return answerWith(answer);
       return this.#steps.complete(epoch, answer as StepAnswer).then(async (step) => {
-        if (step.action === "go" && given.prompt !== "aside") await memory.claimForCall();
+        if (step.action === "go" && given.prompt !== "aside") await memory.reserveForCall();
         return answerWith(step);
       });
     };
@@ -133,7 +133,7 @@ export class Runs {
     let work: Work | undefined = workOf(path.session);
     const bytes = heldBytesOf(path.session, work);
     if (bytes > FIXED_LIMITS.lightBytes) work = undefined;
-    await memory.claimFirst(bytes);
+    await memory.reserveFirst(bytes);
     signal.throwIfAborted();
     return withFiles(path.session, work ?? workOf(path.session), base64Of);
   }

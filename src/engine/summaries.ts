@@ -39,7 +39,9 @@ export async function runSummary(job: Job<"summary">, context: SummaryContext): 
   try {
     if (job.tries > MAX_TRIES) throw new Fault("The summary could not be begun.");
     const bytes = PROMPT_COPIES * MAX_CHARS_PER_TOKEN * roomOf(path.session) + SUMMARY_CALL_BYTES;
-    release = await platform.heavyWork.claim(platform, bytes, { waitMs: FIXED_LIMITS.heavyWaitMs });
+    release = await platform.heavyWork.reserve(platform, bytes, {
+      waitMs: FIXED_LIMITS.heavyWaitMs,
+    });
     let trial: SummaryTrial | null = {};
     while (trial && isSummaryWanted(path.session, job))
       trial = await trySummary(job, trial, context, stop.signal);

@@ -59,7 +59,7 @@ export class RequestBody {
       if (!this.#release && bytes * JSON_COPIES > lightBytes) {
         const held = Math.min(this.length ?? Number.POSITIVE_INFINITY, heldBytes(start));
         const share = Math.min(held * JSON_COPIES, heavyRunBytes);
-        this.#release = await isolateWork.claim(systemClock, share, { waitMs: requestWaitMs });
+        this.#release = await isolateWork.reserve(systemClock, share, { waitMs: requestWaitMs });
         dueAt = systemClock.now() + bodyStallMs;
       }
       dueAt += chunk.length / bodyBytesPerMs;

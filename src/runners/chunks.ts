@@ -48,6 +48,7 @@ function chunksOf(output: ReplyOutput, context: Context): AsyncIterable<Chunk> {
 /** What is read of a `streamText` result. It has an `outputSpecification` if it was given an `output`. */
 interface ModelResult {
   stream: AsyncIterable<TextStreamPart<ToolSet>>;
+  baseStream?: ReadableStream;
   outputSpecification?: unknown;
   output?: PromiseLike<unknown>;
 }
@@ -56,13 +57,24 @@ const TOOL_GONE = "This tool is no longer available, so the call did not run.";
 
 const INVALID_OUTPUT = { code: "invalid_output", message: "The reply does not match its schema." };
 
+/**
+ * `streamText` keeps every part for later readers, in a second branch that is its private `baseStream`.
+ * workerd never frees that queue once it holds an error, because the error's stack leads back to the
+ * stream. Each run that ended early would leak its whole prompt, so the branch is cancelled (R1).
+ */
+function onlyStreamOf(result: ModelResult): ModelResult["stream"] {
+  const { stream } = result;
+  void result.baseStream?.cancel().catch(() => {});
+  return stream;
+}
+
 async function* fromModel(
   result: ModelResult,
   { buffer, secrets, tools, calls }: Context,
 ): AsyncGenerator<Chunk> {
   let finished: string | undefined;
   let failure: RunFailure | undefined;
-  for await (const part of result.stream) {
+  for await (const part of onlyStreamOf(result)) {
     // The AI SDK gives no result at all to an approved call whose tool has since been removed.
     if (part.type === "error" && MissingToolResultsError.isInstance(part.error)) {
       for (const toolCallId of part.error.toolCallIds)

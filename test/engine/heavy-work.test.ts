@@ -10,7 +10,7 @@ function pool(largestBytes = 10 * MB) {
   const work = new HeavyWork(10 * MB, largestBytes);
   const admitted: string[] = [];
   const claim = (name: string, megabytes: number, options = {}, own = clock) =>
-    work.claim(own, megabytes * MB, { waitMs: 60_000, ...options }).then(
+    work.reserve(own, megabytes * MB, { waitMs: 60_000, ...options }).then(
       (release) => admitted.push(name) && release,
       (error) => error.code,
     );

@@ -98,10 +98,14 @@ function effectsBefore(session: SessionData, position: number, turnIds: string[]
     const { role, turnId, parent } = records.entries.link(at);
     if (turnId !== null && !turnIds.includes(turnId)) break;
     const reply = role === "assistant" ? records.entries.get(at).message : undefined;
-    if (reply) ids.push(...effectsOfReply(session, reply));
+    for (const id of reply ? effectsOfReply(session, reply) : []) {
+      const record = records.effects.get(id);
+      // If another turn has run it again since, this reply does not know how it ended.
+      if (record && turnsUsingEffect(record).includes(turnId ?? "")) ids.push(id);
+    }
     at = turnIds.length > 0 ? parent : 0;
   }
-  return ids.filter((id) => records.effects.get(id));
+  return ids;
 }
 
 /** The effects in the `late-result` notes among these entries. */

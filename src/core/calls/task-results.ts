@@ -121,6 +121,10 @@ function endTask(change: Change, open: TaskWait, { status, output, errorText }: 
       output,
     );
     putEffect(change, withCompletionMark(change, ended, currentState(change)));
+  } else if (status === "done" && record.effect.status === "running") {
+    // The rerun is still at work, so this is the effect's first result. An erased call keeps no output (D1).
+    const kept = record.signature === undefined ? output : undefined;
+    change.records.effects.put({ ...record, firstResult: { output: kept, isInState: false } });
   }
   if (wait.status === "blocking") emitResult(change, wait);
   else if (status === "done") recordLateCompletion(change, record.effect.id);
@@ -131,9 +135,10 @@ function endTask(change: Change, open: TaskWait, { status, output, errorText }: 
 function emitResult(change: Change, { toolCallId, task }: TaskWait): void {
   const { errorText, effectId } = task;
   const note = [task.note, takeFilesText(change)].filter(Boolean).join("\n");
+  const { effect, firstResult } = effectRecord(change, effectId);
   const chunk: Chunk =
     errorText === undefined
-      ? resultChunkOf(toolCallId, effectRecord(change, effectId).effect.output ?? null, note)
+      ? resultChunkOf(toolCallId, effect.output ?? firstResult?.output ?? null, note)
       : {
           type: "tool-output-error",
           toolCallId,

@@ -36,3 +36,24 @@ test("D1: a message that is erased during a turn is in none of its later prompts
   expect(agent.given()).toContain("Bought.");
   expect(agent.given()).not.toContain("4242");
 });
+
+test("E10: an effect that a forgotten turn ran again stays forgotten when the first turn is continued and reverted", async () => {
+  let runs = 0;
+  const execute = () => (runs++ === 0 ? never() : "Synced.");
+  const sync = tool({ inputSchema: z.object({}), execute });
+  const agent = await openAgent({ tools: () => ({ sync }) });
+  const { session } = agent;
+  agent.steps.push([["sync"]]);
+  await session.command({ type: "send", text: "Sync" });
+  await session.until(() => runs === 1);
+  await agent.give({ type: "stop" });
+  const { baseSnapshotId: snapshotId } = await agent.view();
+  await agent.say("Again", [["sync"]]);
+  const [{ id: approvalId }] = (await agent.view()).approvals;
+  await agent.give({ type: "approve", approvalId, approved: true });
+  const done = [{ tool: "sync", status: "done" }];
+  expect((await agent.give({ type: "revert", snapshotId })).effects).toMatchObject(done);
+
+  await agent.give({ type: "continue" });
+  expect((await agent.give({ type: "revert", snapshotId })).effects).toMatchObject(done);
+});
