@@ -16,6 +16,8 @@ export async function openStage(resultOf: (order: string) => string, delayMs: nu
   const server = await startServer({
     entry: "scripts/chaos/agents-worker.ts",
     objects: { SESSIONS: "Session" },
+    // A message between objects that a kill has lost would otherwise be sent again only after 30 s.
+    fixedLimits: { jobCheckMs: 2_000 },
     vars: { MODEL_URL: provider.url, RECEIVER_URL: receiver.url },
   });
   return {
