@@ -65,7 +65,7 @@ function lead(turn: ReplyTurn, { model, apiUrl, startExport }: Services) {
     model: turn.model(model),
     instructions: "Split the question among researchers. Then write a short report, and export it.",
     messages: turn.prompt,
-    tools: turn.tools({ research, exportReport }),
+    tools: turn.tools({ research, exportReport }, { research: "pure" }),
     stopWhen: isStepCount(20),
     abortSignal: turn.signal,
   });

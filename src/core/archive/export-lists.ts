@@ -43,9 +43,7 @@ export function* exportTurns({ records, head, open }: ExportSource): Generator<o
     const record = id === open.turn?.turn.id ? open.turn : records.turns.get(id);
     if (!record || record.turn.number > head.counts.turns) continue;
     const given = record.given && { ...record.given, instructionsId: undefined };
-    // The open turn is written as if it were stopped, but it has not ended.
-    const endedAt = record === open.turn ? undefined : record.turn.endedAt;
-    yield { ...record.turn, endedAt, before: record.before, steers: record.steers, given };
+    yield { ...record.turn, before: record.before, steers: record.steers, given };
   }
 }
 

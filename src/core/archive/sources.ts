@@ -80,8 +80,10 @@ export function exportSourceOf(change: Change): ExportSource {
   const { head, records } = change;
   const turnId = unfinishedTurnId(head);
   const position = head.counts.positions;
+  const isRunning = Boolean(head.turn);
   change.dryRun = true;
-  if (head.turn) endAttempt(change, "stopped");
+  if (isRunning) endAttempt(change, "stopped");
+  const record = turnId === undefined ? undefined : turnRecord(change, turnId);
   const added = Array.from({ length: head.counts.positions - position }, (_, index) =>
     records.entries.get(position + index + 1),
   );
@@ -95,7 +97,9 @@ export function exportSourceOf(change: Change): ExportSource {
     position,
     open: {
       entries: added,
-      turn: turnId === undefined ? undefined : turnRecord(change, turnId),
+      // A running turn is written as if it were stopped, but it has not ended.
+      turn:
+        record && isRunning ? { ...record, turn: { ...record.turn, endedAt: undefined } } : record,
       effects: new Map(effects.map(({ id }) => [id, effectRecord(change, id)])),
     },
     forgotten: records.entries.forgotten(),

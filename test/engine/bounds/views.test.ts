@@ -124,7 +124,7 @@ test("F5: a page holds one huge message at most, and the page before follows on"
   expect(older.messages.map(({ id }) => id)).toEqual(["input"]);
 });
 
-test("F5: 1,000 turns of text are stored in four times what was said", async () => {
+test("F5: 1,000 turns of text are stored in four times what was said, and their timelines", async () => {
   const words = "Some words of an answer. ";
   const session = await openSession({
     async *reply() {
@@ -133,9 +133,9 @@ test("F5: 1,000 turns of text are stored in four times what was said", async () 
   });
   const question = "A question of some length. ".repeat(12);
   for (let n = 0; n < 1_000; n++) await session.say(question);
-  expect(await session.storedBytes()).toBeLessThan(
-    4 * 1_000 * (question.length + 40 * words.length),
-  );
+  const said = question.length + 40 * words.length;
+  const timelineBytes = 200;
+  expect(await session.storedBytes()).toBeLessThan(1_000 * (4 * said + timelineBytes));
 });
 
 test("F5: feedback counts towards the size of a page", async () => {
