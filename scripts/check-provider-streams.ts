@@ -93,8 +93,11 @@ function readResponses(path: string): Json[][] {
 
 async function firstTurn(server: Server, answers: Answer[]) {
   const chat = await openChat(server);
-  // A stream that ends in a call is followed by one more step, which says nothing however often it is tried.
-  provider.on(chat.id, ...answers, [], [], []);
+  // The AI SDK retries some errors, and gets the same one again. A stream that ends in a call is followed
+  // by one more step, which says nothing however often it is tried.
+  const last = answers.at(-1);
+  const next = last && !last.holdAfter && hasError(last.events) ? last : [];
+  provider.on(chat.id, ...answers, next, next, next);
   return { chat, ...(await chat.ask(chat.id)) };
 }
 
@@ -122,7 +125,7 @@ async function replay(servers: Servers, answers: Answer[]): Promise<void> {
   const text = sent.map(textIn).join("");
   assert.equal(textOf(reply), text);
   if (!answers.at(-1)?.holdAfter) {
-    const fails = sent.some(({ type }) => type === "error");
+    const fails = hasError(sent);
     const outcome = turn.error?.code === "empty_reply" ? "completed" : turn.outcome;
     assert.equal(outcome, fails ? "failed" : "completed", JSON.stringify(turn.error));
   }
@@ -153,4 +156,8 @@ async function replay(servers: Servers, answers: Answer[]): Promise<void> {
 function textIn(event: Json): string {
   if (event.type === "response.output_text.delta") return event.delta;
   return event.delta?.text ?? event.choices?.[0]?.delta.content ?? "";
+}
+
+function hasError(events: Json[] = []): boolean {
+  return events.some(({ type }) => type === "error");
 }
