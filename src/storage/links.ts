@@ -18,14 +18,35 @@ export function toLink(row: LinkRow): Link {
 
 /** A prompt seldom has more messages than this. */
 const KEPT_LINKS = 4_096;
+/** About 3 MB. The objects of an isolate share its memory, so they share this bound (F4). */
+const ISOLATE_LINKS = 16_384;
+
+type Kept = Map<number, Link>;
+
+/** How many links each session of this isolate keeps. The one that has gone longest without adding any is first. */
+const keptSizes = new Map<Kept, number>();
+let keptInIsolate = 0;
+
+/** Counts a session's links again, and drops those of other sessions until all fit. */
+function boundKeptLinks(own: Kept): void {
+  keptInIsolate += own.size - (keptSizes.get(own) ?? 0);
+  keptSizes.delete(own);
+  if (own.size > 0) keptSizes.set(own, own.size);
+  for (const [kept, size] of keptSizes) {
+    if (keptInIsolate <= ISOLATE_LINKS) return;
+    kept.clear();
+    keptSizes.delete(kept);
+    keptInIsolate -= size;
+  }
+}
 
 /**
  * Reads chains of links. Each turn walks the same stretch of memory several times, and rows that are
- * read are billed. So the links of the last long walk are kept for as long as the object is awake.
+ * read are billed. So the links of the last long walk are kept in memory.
  */
 export class Chains {
   readonly #sql: Sql;
-  #kept = new Map<number, Link>();
+  readonly #kept: Kept = new Map();
   /** An erasure has changed these, and its transaction may yet be rolled back. */
   readonly #rewritten = new Set<number>();
 
@@ -57,9 +78,10 @@ export class Chains {
   #select(position: number, from: number, limit: number): Link[] {
     const query = `${CHAIN} SELECT ${LINK} FROM chain CROSS JOIN entries ON position = at`;
     const links = this.#sql.all<LinkRow>(query, position, from, limit).map(toLink);
-    if (this.#kept.size + links.length > KEPT_LINKS) this.#kept = new Map();
+    if (this.#kept.size + links.length > KEPT_LINKS) this.#kept.clear();
     for (const link of links)
       if (!this.#rewritten.has(link.position)) this.#kept.set(link.position, link);
+    boundKeptLinks(this.#kept);
     return links;
   }
 
