@@ -1,7 +1,7 @@
-import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
-import { jsonSchema, streamText, tool } from "ai";
+import { jsonSchema, tool } from "ai";
 import { defineSession } from "stet";
 import { WORK_RESULT } from "../harness/script.ts";
+import { answer } from "./answer.ts";
 import type { Env } from "./worker.ts";
 
 export { default } from "./worker.ts";
@@ -11,18 +11,5 @@ const work = tool({ inputSchema: jsonSchema({ type: "object" }), execute: () => 
 /** The minimal Worker with one tool, which is an effect. It goes on for as long as the model calls it. */
 export class Chat extends defineSession<Env & { OPTIONS?: string }>((env) => ({
   ...JSON.parse(env.OPTIONS ?? "{}"),
-  reply(turn) {
-    const provider = createOpenAICompatible({
-      name: "bench",
-      baseURL: env.MODEL_URL,
-      fetch: turn.fetch,
-    });
-    return streamText({
-      model: turn.model(provider("bench")),
-      messages: turn.prompt,
-      tools: turn.tools({ work }),
-      stopWhen: () => false,
-      abortSignal: turn.signal,
-    });
-  },
+  reply: (turn) => answer(turn, { work }),
 })) {}

@@ -1,7 +1,7 @@
-import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
-import { jsonSchema, streamText, tool } from "ai";
+import { jsonSchema, tool } from "ai";
 import { defineSession } from "stet";
 import { metered, withReadings } from "../harness/meter.ts";
+import { answer } from "./answer.ts";
 import routes, { type Env } from "./worker.ts";
 
 const save = tool({ inputSchema: jsonSchema({ type: "object" }), execute: () => "saved" });
@@ -10,19 +10,7 @@ const save = tool({ inputSchema: jsonSchema({ type: "object" }), execute: () => 
 export class Chat extends metered(
   defineSession<Env & { OPTIONS?: string }>((env) => ({
     ...JSON.parse(env.OPTIONS ?? "{}"),
-    reply(turn) {
-      const provider = createOpenAICompatible({
-        name: "bench",
-        baseURL: env.MODEL_URL,
-        fetch: turn.fetch,
-      });
-      return streamText({
-        model: turn.model(provider("bench")),
-        messages: turn.prompt,
-        tools: turn.tools({ save }),
-        abortSignal: turn.signal,
-      });
-    },
+    reply: (turn) => answer(turn, { save }, { isOneStep: true }),
   })),
 ) {}
 

@@ -1,24 +1,9 @@
-import { createOpenAICompatible } from "@ai-sdk/openai-compatible";
-import { jsonSchema, streamText, type ToolSet, tool } from "ai";
+import { jsonSchema, tool } from "ai";
 import { defineSession, type ReplyTurn } from "stet";
 import { metered, withReadings } from "../harness/meter.ts";
 import { childScript, type Script, WORK_RESULT } from "../harness/script.ts";
+import { answer } from "./answer.ts";
 import routes, { type Env } from "./worker.ts";
-
-function answer(turn: ReplyTurn<Env>, tools: ToolSet = {}) {
-  const provider = createOpenAICompatible({
-    name: "bench",
-    baseURL: turn.env.MODEL_URL,
-    fetch: turn.fetch,
-  });
-  return streamText({
-    model: turn.model(provider("bench")),
-    messages: turn.prompt,
-    tools: turn.tools(tools),
-    stopWhen: () => false,
-    abortSignal: turn.signal,
-  });
-}
 
 function scriptOf({ messages }: ReplyTurn<Env>): Script {
   const [part] = messages.findLast(({ role }) => role === "user")?.parts ?? [];
