@@ -1,4 +1,3 @@
-import jsonPatch from "fast-json-patch";
 import { currentStep } from "../../core/fold/fold-part.ts";
 import {
   awaitsAnswer,
@@ -10,6 +9,7 @@ import {
 import type { Message, Part, Turn } from "../../core/protocol/types.ts";
 import type { Ending, Progress } from "../conversation/follow.ts";
 import { type AguiMessage, activityOf, aguiIds, resultContent } from "./messages.ts";
+import { patchOf } from "./state-patch.ts";
 
 export type AguiEvent = { type: string; [field: string]: unknown };
 
@@ -212,8 +212,8 @@ export function isJson(text = ""): boolean {
 }
 
 /** A delta where that is shorter. The stock client refuses a path through a prototype's name (F5). */
-function stateEvent({ state, before }: Progress & { type: "state" }): AguiEvent {
-  const delta = typeof before === "object" && before && jsonPatch.compare(before, state as object);
+function stateEvent({ state, change }: Progress & { type: "state" }): AguiEvent {
+  const delta = change && [...patchOf(change.before, change.edits)];
   const isUsable =
     delta &&
     !delta.some(({ path }) => /\/(__proto__|prototype)(\/|$)/.test(path)) &&

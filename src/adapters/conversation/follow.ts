@@ -3,7 +3,7 @@ import { foldChunks } from "../../core/fold/fold.ts";
 import { applyEdits } from "../../core/fold/patch.ts";
 import { draftOf, isWorking, reduce } from "../../core/fold/reduce.ts";
 import { type ErrorBody, refuse, toError } from "../../core/protocol/errors.ts";
-import type { Commit } from "../../core/protocol/events.ts";
+import type { Commit, StateEdit } from "../../core/protocol/events.ts";
 import type { Chunk, Message, Turn, View } from "../../core/protocol/types.ts";
 import { errorBodyOf } from "../../engine/faults.ts";
 import { readUntil } from "../../routes/event-stream.ts";
@@ -25,8 +25,8 @@ interface Lead {
 export type Progress =
   /** A reply as it now stands, and the chunk that made it so, if it was seen live. */
   | { type: "reply"; message: Message; chunk?: Chunk; withheld?: ReadonlySet<string> }
-  /** `before` is given for a large state that has changed in part. */
-  | { type: "state"; state: unknown; before?: unknown }
+  /** `change` is given for a large state that has changed in part. */
+  | { type: "state"; state: unknown; change?: { before: unknown; edits: StateEdit[] } }
   | Ending;
 
 export type Ending =
@@ -117,10 +117,13 @@ class Follower {
     const inputId = this.#view.queue.find(({ turnId }) => turnId === this.#turnId)?.id;
     this.#view = this.#slim(reduce(this.#view, commit) ?? refuse("unavailable", LOST));
     for (const event of commit.events) {
-      if (event.type === "state" || event.type === "state-edited") {
-        const before = state;
-        state = event.type === "state" ? event.state : applyEdits(before, event.edits);
-        yield { type: "state", state, ...(event.type === "state-edited" && { before }) };
+      if (event.type === "state") {
+        state = event.state;
+        yield { type: "state", state };
+      } else if (event.type === "state-edited") {
+        const change = { before: state, edits: event.edits };
+        state = applyEdits(state, event.edits);
+        yield { type: "state", state, change };
       }
       // A queued input that was taken as a steer is answered by the rest of the open turn (R8).
       if (event.type === "message" && event.message.id === inputId && event.message.steer) {
