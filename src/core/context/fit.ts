@@ -13,6 +13,7 @@ import {
   KEPT_SHARE,
   postponeSummaries,
   recordGivenPrompt,
+  uncoverRequest,
 } from "./summaries.ts";
 import { clipTokensOf, currentPlan, draftSizeOf, roomOf, Window } from "./window.ts";
 
@@ -27,7 +28,8 @@ const KEPT_BY_STEP_CUT = 0.9;
 /** Fits memory for a run that is starting, unless the run is to wait for a summary first (M3). */
 export function planRun(change: Change): void {
   const { head, settings, now } = change;
-  const window = windowOf(change);
+  let window = windowOf(change);
+  if (uncoverRequest(change, window.request)) window = windowOf(change);
   const room = roomOf(change);
   const needsCut = window.tokens > room || hasGap(change, window);
   if (needsCut && (isSummaryAllowed(change) || head.prompting.summarizing === SUMMARIZING_STEPS))

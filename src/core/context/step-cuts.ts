@@ -7,7 +7,7 @@ import { listedEffects } from "./hidden-effects.ts";
 import { replySizeOf, splitSteps, usableFilesOf } from "./own-steps.ts";
 import { setPlan } from "./plan.ts";
 import { partTokens, sum } from "./tokens.ts";
-import { currentPlan, replyLimitsOf, startsTurn, Window } from "./window.ts";
+import { currentPlan, replyLimitsOf, startsTurn, Window, withInputsInsideTurns } from "./window.ts";
 
 // Cutting a turn's own older steps out of the prompt (R2).
 
@@ -48,7 +48,7 @@ export function* stepsOf(
       ? []
       : records.entries.links(head.memory.position, first, Number.MAX_SAFE_INTEGER);
   const limits = { clipTokens: replyLimitsOf(session).clipTokens };
-  for (const link of [...links, null]) {
+  for (const link of [...withInputsInsideTurns(links, head.turn?.id), null]) {
     if (link && link.position > from && startsTurn(link)) return;
     if (link && link.role !== "assistant") continue;
     const reply = link ? mustExist(records.entries.get(link.position).message, "a reply") : draft;

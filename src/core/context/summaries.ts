@@ -9,6 +9,7 @@ import {
   type ReplyLimits,
   SUMMARIZING_STEPS,
   type Summary,
+  WHOLE,
 } from "../session/context.ts";
 import type { Job } from "../session/jobs.ts";
 import { openTurn } from "../session/open-turn.ts";
@@ -184,6 +185,24 @@ export function failSummary(change: Change, job: Job): void {
 export function moveContext(change: Change): void {
   cancelSummary(change);
   findContext(change);
+}
+
+/**
+ * A turn that is continued may have been cut or summarised since it ended. The session then goes back to the
+ * newest plan that gives its request word for word (R2). Returns whether the plan changed.
+ */
+export function uncoverRequest(change: Change, request: number): boolean {
+  if (request === 0) return false;
+  const { contexts, entries } = change.records;
+  const hides = (plan: ContextPlan): boolean => plan.start > request || covers(plan, request);
+  if ((change.head.prompting.summarizing ?? 0) >= request) cancelSummary(change);
+  if (!hides(currentPlan(change))) return false;
+  const forgotten = entries.forgotten();
+  let earlier = { ...WHOLE, at: 0 };
+  for (const record of contexts.from(0))
+    if (record.at >= earlier.at && !forgotten.has(record.at) && !hides(record)) earlier = record;
+  setPlan(change, earlier);
+  return true;
 }
 
 /**

@@ -49,6 +49,27 @@ export function startsTurn({ role, size }: Link): boolean {
 }
 
 /**
+ * Marks as a steer each input that was stored between two attempts at one turn. It starts no turn, so memory
+ * must not be cut there.
+ */
+export function withInputsInsideTurns(links: Link[], openTurnId: string | undefined): Link[] {
+  const isStored = (link: Link): boolean => link.turnId === null && startsTurn(link);
+  if (!links.some(isStored)) return links;
+  const marked = [...links];
+  let [turnId, from]: [string | null, number] = [null, 0];
+  for (let at = 0; at <= links.length; at++) {
+    const next = at < links.length ? links[at]?.turnId : openTurnId;
+    if (!next) continue;
+    for (; next === turnId && from < at; from++) {
+      const link = links[from] as Link;
+      if (isStored(link)) marked[from] = { ...link, size: { ...link.size, steer: true } };
+    }
+    [turnId, from] = [next, at];
+  }
+  return marked;
+}
+
+/**
  * The limits on the open reply's own steps: those of the budget, or the lower ones learnt from a refused
  * prompt.
  */
@@ -112,6 +133,8 @@ export function beforeNotes(links: Link[], input: number): number {
 export class Window {
   /** Oldest first. */
   links: Link[];
+  /** The position of what the open turn answers, or 0 between turns. */
+  readonly request: number;
   #omissions: Map<number, Omission[]>;
   #clipTokens: number;
   #limits: ReplyLimits;
@@ -133,7 +156,8 @@ export class Window {
     const links = [...records.entries.links(own, Math.min(plan.start, own), most), ...later].filter(
       ({ size }) => !head.turn || size.during !== head.turn.id,
     );
-    this.links = withoutCutSteps(session, links, plan.steps);
+    this.links = withoutCutSteps(session, withInputsInsideTurns(links, head.turn?.id), plan.steps);
+    this.request = request || 0;
     this.#steps = plan.steps;
     this.#session = session;
     this.#limits = replyLimitsOf(session);
