@@ -78,6 +78,8 @@ export class Model {
   readonly doubtsAtStart = new Map<string, string[]>();
   /** Effects that were unknown and are no longer, each with the turn that was running then. */
   readonly lateResults = new Map<string, string | undefined>();
+  /** W3. For each wait that was answered in the background, its effect, until the model is given the result. */
+  readonly owedResults = new Map<string, string>();
   /** What each receipt must list. */
   readonly receipts = new Map<string, Discarded>();
   /** `<turn>:<attempt>` of every ending. */
@@ -103,6 +105,7 @@ export class Model {
   #redone: Item | undefined;
   /** Set between the end of a reply that a steer splits and the start of the next. */
   #splitReply = false;
+  readonly #backgroundWaits = new Set<string>();
   #queue: string[] = [];
   /** What memory was before each revert. */
   readonly #left: Memory[] = [];
@@ -156,8 +159,9 @@ export class Model {
       else if (event.type === "turn-started")
         this.#started(event, events.slice(index + 1), command);
       // The call that a decision's turn begins with names an effect, and has yet to get its result.
-      else if (event.type === "effect" && isDecided(events, index)) continue;
+      else if (event.type === "effect" && isDecided(events, index)) this.#given(event.effect.id);
       else if (event.type === "effect" && isAskedAbout(events, index)) continue;
+      else if (event.type === "effect") this.#effect(event, events[index + 1]);
       else this.#event(event, command);
     }
     for (const id of queued.filter((id) => !this.#queue.includes(id))) {
@@ -214,8 +218,9 @@ export class Model {
       case "turn-ended":
         this.#ended(event);
         break;
-      case "effect":
-        this.#effect(event);
+      case "wait":
+        if (event.wait?.background) this.#backgroundWaits.add(event.waitId);
+        else this.#backgroundWaits.delete(event.waitId);
         break;
       case "effect-dropped":
         this.effects.delete(event.effectId);
@@ -250,7 +255,15 @@ export class Model {
     }
   }
 
-  #effect({ effect, partIndex }: Event<"effect">): void {
+  #given(effectId: string): void {
+    for (const [waitId, id] of this.owedResults) {
+      if (id !== effectId) continue;
+      this.owedResults.delete(waitId);
+      this.#world.count("seen: result from the background given");
+    }
+  }
+
+  #effect({ effect, partIndex }: Event<"effect">, next: SessionEvent | undefined): void {
     const { id, status, turnId } = effect;
     const before = this.effects.get(id);
     const isLate = before?.status === "unknown" || before?.settledBy !== undefined;
@@ -265,7 +278,9 @@ export class Model {
         doubts.map((old) => old.id),
       );
     }
+    const closes = next?.type === "wait" && !next.wait && this.#backgroundWaits.has(next.waitId);
     if (status === "running") this.lateResults.delete(id);
+    else if (closes && status === "done") this.owedResults.set(next.waitId, id);
     else if (isLate && partIndex === undefined) this.lateResults.set(id, this.attempt?.turnId);
     const isGiven = status === "done" && partIndex !== undefined;
     if (before?.turnId !== turnId) this.knowers.set(id, new Set());
@@ -426,6 +441,8 @@ export class Model {
     const kept = new Set(target.items);
     const forgotten = this.items.filter((item) => !kept.has(item));
     const effects = this.forgottenBy(target.items).map(({ id }) => id);
+    for (const [waitId, id] of this.owedResults)
+      if (effects.includes(id)) this.owedResults.delete(waitId);
     const inputs = forgotten.filter(({ kind }) => kind === "input").map(({ id }) => id);
     this.receipts.set(receipt.id, { inputs: [...inputs, ...queued], effects });
     for (const id of queued) this.#leave(id, "discarded");

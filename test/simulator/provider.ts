@@ -58,7 +58,8 @@ export class Provider {
   #busy(attemptKey: string): object {
     const { random, clock } = this.#world;
     const seconds = random.pick([0, 0, 0, 2, 11]);
-    this.#steps.tallyOf(attemptKey).notBefore = clock.now() + seconds * 1_000;
+    const [wall, elapsed] = [clock.now(), clock.elapsed].map((now) => now + seconds * 1_000);
+    this.#steps.tallyOf(attemptKey).notBefore = { wall, elapsed };
     const responseHeaders: Json = seconds > 0 ? { "retry-after": `${seconds}` } : {};
     const statusCode = random.pick([429, 503]);
     const request = { url: "", requestBodyValues: {} };

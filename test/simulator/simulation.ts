@@ -95,6 +95,8 @@ export class Simulation {
         ({ status }) => status === "running" && !machine.auditor.deleted,
       );
       world.checkEqual(running, [], "E2: no effect is left running.");
+      const owed = machine.auditor.deleted ? [] : [...machine.auditor.model.owedResults];
+      world.checkEqual(owed, [], "W3: the model gets each result from the background.");
     }
   }
 

@@ -11,8 +11,8 @@ interface Tally {
   /** How many more model calls `admitStep` has allowed. */
   admitted: number;
   isRefused: boolean;
-  /** The provider has asked not to be called before this time. */
-  notBefore: number;
+  /** The provider has asked not to be called before this time, by the wall clock and in real time. */
+  notBefore?: { wall: number; elapsed: number };
 }
 
 /** The application's cap on steps, and the rules that hold whenever the model is called. */
@@ -40,7 +40,7 @@ export class Steps {
   };
 
   tallyOf(attemptKey = ""): Tally {
-    const tally = this.#tallies.get(attemptKey) ?? { admitted: 0, isRefused: false, notBefore: 0 };
+    const tally = this.#tallies.get(attemptKey) ?? { admitted: 0, isRefused: false };
     this.#tallies.set(attemptKey, tally);
     return tally;
   }
@@ -59,11 +59,18 @@ export class Steps {
     }
     const { model, view } = this.#auditorOf(turn.sessionId);
     if (model.attempt?.key !== key || turn.signal.aborted || !view) return;
-    world.check(clock.latest >= tally.notBefore, "R4: Retry-After was not honoured.", key);
-    if (tally.notBefore > 0) world.count("seen: step retried");
-    tally.notBefore = 0;
+    // A session has only the wall clock, which may stand still or go back before it hears of the failure.
+    const { wall = 0, elapsed = 0 } = tally.notBefore ?? {};
+    const hasWaited = clock.latest >= wall || clock.elapsed >= elapsed;
+    world.check(hasWaited, "R4: Retry-After was not honoured.", key);
+    if (tally.notBefore) world.count("seen: step retried");
+    tally.notBefore = undefined;
 
-    const overdue = due.filter((id) => model.pendingSteers.includes(id));
+    // No steer may come between an approved call and its result.
+    const hasCallToRun = view.messages
+      .at(-1)
+      ?.parts.some((part: Json) => part.state === "approval-responded" && part.approval.approved);
+    const overdue = hasCallToRun ? [] : due.filter((id) => model.pendingSteers.includes(id));
     world.checkEqual(overdue, [], "R8: a steer is taken before the next model call.");
     const known = new Set(model.items.map(({ text }) => text));
     const kept = new Set(model.items.flatMap(({ id, text }) => (erased.has(id) ? [] : text)));
