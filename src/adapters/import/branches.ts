@@ -115,6 +115,11 @@ export function serviceCall(id: string, name: string, input: unknown, output: un
   return { ...call, state: "output-available", input, output };
 }
 
+/** An input of files alone keeps their names, so that its reply still answers something. */
+export function partsOrNames(parts: unknown[], names: unknown[]): unknown[] {
+  return parts.length > 0 ? parts : textParts(names.map((name) => `[${name || "file"}]`).join(" "));
+}
+
 export function textParts(text: string | null | undefined, type = "text"): object[] {
   return text?.trim() ? [{ type, text }] : [];
 }

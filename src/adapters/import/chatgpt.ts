@@ -1,8 +1,25 @@
 import * as z from "zod";
 import { parseAt } from "../../core/archive/reading.ts";
-import { type Conversation, serviceCall, type TreeNode, textParts } from "./branches.ts";
+import { isObject } from "../../core/protocol/is-object.ts";
+import {
+  type Conversation,
+  partsOrNames,
+  serviceCall,
+  type TreeNode,
+  textParts,
+} from "./branches.ts";
+import { reference, withoutMarkers } from "./chatgpt-markers.ts";
 import type { LeftOut } from "./left-out.ts";
-import { anything, ifValid, inputOf, label, maybeText, roleSchema, text } from "./said.ts";
+import {
+  anything,
+  ifValid,
+  inputOf,
+  label,
+  maybeText,
+  roleSchema,
+  sourceOf,
+  text,
+} from "./said.ts";
 
 const content = z.object({
   content_type: label.default("text"),
@@ -23,7 +40,11 @@ const message = z.object({
       model_slug: maybeText,
       finish_details: ifValid(z.object({ type: text })),
       attachments: ifValid(z.array(z.unknown())),
-      content_references: ifValid(z.array(z.object({ matched_text: maybeText, alt: maybeText }))),
+      content_references: ifValid(z.array(reference)),
+      citations: ifValid(
+        z.array(z.object({ metadata: ifValid(z.object({ url: text, title: maybeText })) })),
+      ),
+      chatgpt_sdk: ifValid(z.object({ widget_state: anything })),
     })
     .nullish(),
 });
@@ -31,9 +52,6 @@ type Message = z.infer<typeof message>;
 
 const node = z.object({ parent: maybeText, message: message.nullish() });
 const conversation = z.object({ mapping: z.record(text, z.unknown()), current_node: maybeText });
-
-/** A citation or a widget, which ChatGPT's page draws. It is written with private-use characters. */
-const MARKER = /\ue200[^\ue200\ue201]*\ue201|【\d+(?::\d+)?†[^【】]*】|[\ue203\ue204\ue206]/g;
 
 /** One conversation of ChatGPT's `conversations.json`. */
 export function readChatGpt(file: Record<string, unknown>, leftOut: LeftOut): Conversation {
@@ -60,6 +78,11 @@ export function readChatGpt(file: Record<string, unknown>, leftOut: LeftOut): Co
 
 function partsOf(id: string, path: string, message: Message, leftOut: LeftOut): unknown[] {
   const { author, content, recipient, metadata } = message;
+  leftOut.compare(
+    `${path}.metadata.chatgpt_sdk.widget_state`,
+    metadata?.chatgpt_sdk?.widget_state,
+    undefined,
+  );
   // A recap says only how long the model thought.
   if (!content || content.content_type === "reasoning_recap") return [];
   if (content.thoughts) {
@@ -80,12 +103,19 @@ function partsOf(id: string, path: string, message: Message, leftOut: LeftOut): 
   const hasFile = Boolean(metadata?.attachments?.length);
   if (hasFile) leftOut.add(`${path}.metadata.attachments`, "a file that the JSON does not hold");
   if (author.role !== "assistant") {
-    const names = metadata?.attachments?.map((each) => `[${Object(each).name ?? "file"}]`);
-    // An input of files alone keeps their names, so that its reply still answers something.
-    return textParts(words.trim() ? words : names?.join(" "));
+    // A picture is not always listed among the attachments.
+    const files = hasFile ? metadata?.attachments : content.parts?.filter(isObject);
+    return partsOrNames(textParts(words), files?.map((each) => Object(each).name) ?? []);
   }
-  const links = new Map(metadata?.content_references?.map((each) => [each.matched_text, each.alt]));
-  return textParts(words.replace(MARKER, (marker) => links.get(marker) ?? ""));
+  const { content_references: references = [], citations = [] } = metadata ?? {};
+  // Older exports list what a reply cites, and do not say which marker stands for which.
+  const cited = references.length > 0 ? [] : citations.flatMap(({ metadata }) => metadata ?? []);
+  const onLoss = (): void => {
+    if (cited.length === 0)
+      leftOut.add(`${path}.content`, "a citation or widget with no link or text");
+  };
+  const sources = new Map(cited.map((each) => [each.url, sourceOf(each)]));
+  return [...textParts(withoutMarkers(words, references, onLoss)), ...sources.values()];
 }
 
 function wordsOf(path: string, given: z.infer<typeof content>, leftOut: LeftOut): string {

@@ -1,6 +1,12 @@
 import * as z from "zod";
 import { parseAt, parseList } from "../../core/archive/reading.ts";
-import { type Conversation, serviceCall, type TreeNode, textParts } from "./branches.ts";
+import {
+  type Conversation,
+  partsOrNames,
+  serviceCall,
+  type TreeNode,
+  textParts,
+} from "./branches.ts";
 import { addFile, base64Of } from "./files.ts";
 import type { LeftOut } from "./left-out.ts";
 import {
@@ -14,6 +20,7 @@ import {
   sourceOf,
   text,
 } from "./said.ts";
+import { givenTime } from "./times.ts";
 
 const block = z.object({
   type: label,
@@ -43,13 +50,16 @@ const message = z.object({
 /** One conversation of Claude's `conversations.json`. Older exports name no parents, and are a list. */
 export function readClaude(given: Record<string, unknown>, leftOut: LeftOut): Conversation {
   let previousId: string | undefined;
-  const nodes = parseList("chat_messages", message, given.chat_messages).map((each, index) => {
+  const messages = parseList("chat_messages", message, given.chat_messages);
+  const nodes = inOrder(messages).map(([index, each]) => {
     const path = `chat_messages.${index}`;
     const place = { path, into: emptyContent(), findings: { leftOut } };
     const { parts } = place.into;
     // `text` repeats the blocks, with a notice in place of each that is not text.
-    if (each.content?.length) addBlocks(each.content, place);
-    else parts.push(...textParts(each.text));
+    const blocks = each.content ?? [];
+    addBlocks(blocks, place);
+    if (blocks.every(({ type, text }) => type === "text" && !text))
+      parts.push(...textParts(each.text));
     const files = [...(each.attachments ?? []), ...(each.files ?? [])];
     const read = new Set(files.flatMap((each) => (each.extracted_content ? [each.file_name] : [])));
     for (const { file_name: filename, extracted_content: content } of files) {
@@ -57,14 +67,14 @@ export function readClaude(given: Record<string, unknown>, leftOut: LeftOut): Co
       if (source || !read.has(filename))
         addFile(place, { source, filename, mediaType: "text/plain" });
     }
-    // An input of files alone keeps their names, so that its reply still answers something.
-    const names = files.map(({ file_name }) => `[${file_name || "file"}]`).join(" ");
+    const pictures = blocks.filter(({ type }) => type === "image");
+    const names = [...files.map(({ file_name }) => file_name), ...pictures.map(({ type }) => type)];
     const node: TreeNode = {
       id: each.uuid || `message-${index}`,
       parentId: each.parent_message_uuid ?? previousId,
       path,
       role: each.sender === "tool" ? "system" : each.sender,
-      parts: parts.length > 0 ? parts : textParts(names),
+      parts: partsOrNames(parts, names),
       time: [`${path}.created_at`, each.created_at],
     };
     previousId = node.id;
@@ -76,6 +86,21 @@ export function readClaude(given: Record<string, unknown>, leftOut: LeftOut): Co
     given.current_leaf_message_uuid,
   );
   return { title: given.name, time: ["created_at", given.created_at], nodes, currentId };
+}
+
+/** Claude's list is not always in order of time. An input and its reply can have the same time. */
+function inOrder(messages: z.infer<typeof message>[]) {
+  const times = messages.map(
+    ({ created_at }) => givenTime.safeParse(created_at).data ?? Number.NaN,
+  );
+  const gap = (a: number, b: number): number => Number(times[a]) - Number(times[b]);
+  const entries = [...messages.entries()];
+  if (times.some(Number.isNaN) || !times.some((_, index) => gap(index, index - 1) < 0))
+    return entries;
+  return entries.sort(
+    ([a, first], [b, second]) =>
+      gap(a, b) || Number(second.sender === "user") - Number(first.sender === "user"),
+  );
 }
 
 function addBlocks(blocks: z.infer<typeof block>[], { path, into, findings }: Place): void {

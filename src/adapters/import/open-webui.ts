@@ -1,6 +1,13 @@
 import * as z from "zod";
 import { parseAt } from "../../core/archive/reading.ts";
-import { type Conversation, serviceCall, type TreeNode, textParts } from "./branches.ts";
+import { jsonIn } from "../json-in.ts";
+import {
+  type Conversation,
+  partsOrNames,
+  serviceCall,
+  type TreeNode,
+  textParts,
+} from "./branches.ts";
 import { addFile, base64Of } from "./files.ts";
 import type { LeftOut } from "./left-out.ts";
 import { anything, emptyContent, ifValid, inputOf, maybeText, roleSchema, text } from "./said.ts";
@@ -20,18 +27,23 @@ const outputItem = z.object({
   call_id: maybeText,
   name: maybeText,
   arguments: anything,
-  output: texts,
+  code: maybeText,
+  output: anything,
 });
 
 const message = z.object({
   parentId: maybeText,
-  role: roleSchema,
+  childrenIds: ifValid(z.array(z.unknown())),
+  role: roleSchema.nullish(),
   content: maybeText,
   output: z.array(outputItem).nullish(),
   files: z.array(file).nullish(),
   timestamp: anything,
   model: maybeText,
   done: anything,
+  sources: anything,
+  merged: anything,
+  error: anything,
 });
 
 const chat = z.object({
@@ -41,17 +53,27 @@ const chat = z.object({
 });
 
 /** Open WebUI writes reasoning and calls into a reply's text, as HTML. One may be left unclosed. */
-const DETAILS = /<details type="(reasoning|tool_calls)"([^<>]*)>([\s\S]*?)(?:<\/details>|$)/g;
+const DETAILS =
+  /<details type="(reasoning|tool_calls|code_interpreter)"([^<>]*)>([\s\S]*?)(?:<\/details>|$)/g;
 const ENTITIES = { quot: '"', "#34": '"', "#x27": "'", "#39": "'", lt: "<", gt: ">", amp: "&" };
 
 /** One chat of Open WebUI's export. Its older form has no `chat` around the history. */
 export function readOpenWebUi(given: Record<string, unknown>, leftOut: LeftOut): Conversation {
   const { title, timestamp, history } = parseAt("chat", chat, given.chat ?? given);
-  const nodes = Object.entries(history.messages).map(([id, raw], index): TreeNode => {
-    const each = parseAt(`history.messages.${id.slice(0, 50)}`, message, raw);
+  const messages = Object.entries(history.messages).map(([id, raw]) => ({
+    id,
+    ...parseAt(`history.messages.${id.slice(0, 50)}`, message, raw),
+  }));
+  // Open WebUI sometimes saves a reply with no role or parent. Its input still names it.
+  const parents = new Map(
+    messages.flatMap(({ id, childrenIds = [] }) => childrenIds.map((child) => [child, id])),
+  );
+  const nodes = messages.map(({ id, ...each }, index): TreeNode => {
     const path = `history.messages.${index}`;
+    const parentId = each.parentId ?? parents.get(id);
+    const role = each.role ?? (parentId ? "assistant" : "system");
     const into = emptyContent();
-    if (each.role !== "assistant") into.parts = textParts(each.content);
+    if (role !== "assistant") into.parts = textParts(each.content);
     else if (each.output?.length) into.parts = outputParts(`${path}.output`, each.output, leftOut);
     else into.parts = contentParts(id, each.content ?? "");
     for (const { url, name: filename, ...held } of each.files ?? []) {
@@ -62,15 +84,14 @@ export function readOpenWebUi(given: Record<string, unknown>, leftOut: LeftOut):
       const extracted = content && { source: base64Of(content), mediaType: "text/plain" };
       addFile(place, { source, filename, ...extracted });
     }
-    // An input of files alone keeps their names, so that its reply still answers something.
-    const names = each.files?.map(({ name }) => `[${name || "file"}]`).join(" ");
-    leftOut.compare(`${path}.sources`, Object(raw).sources, undefined);
+    const { sources, merged, error } = each;
+    leftOut.compare(path, { sources, merged, error }, {});
     return {
       id,
-      parentId: each.parentId,
+      parentId,
       path,
-      role: each.role === "tool" ? "system" : each.role,
-      parts: into.parts.length > 0 ? into.parts : textParts(names),
+      role: role === "tool" ? "system" : role,
+      parts: partsOrNames(into.parts, each.files?.map(({ name }) => name) ?? []),
       time: [`${path}.timestamp`, each.timestamp],
       model: each.model,
       isCutOff: each.done === false,
@@ -89,8 +110,18 @@ function outputParts(path: string, items: z.infer<typeof outputItem>[], leftOut:
     if (type === "message") return textParts(join(content));
     if (type === "reasoning") return textParts(join(content) || join(summary), type);
     if (type === "function_call") {
-      const output = join(results.get(call_id)?.output);
+      const output = join(texts.parse(results.get(call_id)?.output));
       return [serviceCall(call_id || `${index}`, name || "tool", inputOf(item.arguments), output)];
+    }
+    if (type === "open_webui:code_interpreter") {
+      return [
+        serviceCall(
+          `${path}.${index}`,
+          "code_interpreter",
+          { code: item.code ?? "" },
+          item.output ?? null,
+        ),
+      ];
     }
     if (type === "function_call_output") return [];
     leftOut.add(`${path}.${index}`, `an item of type ${JSON.stringify(type.slice(0, 50))}`);
@@ -108,13 +139,22 @@ function contentParts(id: string, content: string): object[] {
     start = index + whole.length;
     const body = unescaped(inner.replace(/^\s*<summary>[^<]*<\/summary>/, "")).trim();
     const field = (name: string): string =>
-      unescaped(new RegExp(` ${name}="([^"]*)"`).exec(attributes)?.[1] ?? "");
+      unquoted(unescaped(new RegExp(` ${name}="([^"]*)"`).exec(attributes)?.[1] ?? ""));
     const [callId, name] = [field("id") || `${id}-${index}`, field("name") || "tool"];
     if (type === "reasoning") parts.push(...textParts(body.replace(/^> ?/gm, ""), type));
-    else
+    else if (type === "code_interpreter") {
+      const code = body.replace(/^```.*\n|\n```$/g, "");
+      parts.push(serviceCall(callId, type, { code }, field("output")));
+    } else
       parts.push(serviceCall(callId, name, inputOf(field("arguments")), field("result") || body));
   }
   return [...parts, ...textParts(start > 0 ? content.slice(start).trim() : content)];
+}
+
+/** Open WebUI encodes a call's arguments and result as JSON, even when they are JSON text already. */
+function unquoted(json: string): string {
+  const value = jsonIn(json);
+  return typeof value === "string" ? value : json;
 }
 
 /** Undoes Python's `html.escape`. */

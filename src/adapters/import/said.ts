@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { countRoundedIntegers } from "../../core/protocol/json.ts";
+import { jsonIn } from "../json-in.ts";
 import type { LeftOut } from "./left-out.ts";
 
 export const FORMATS = [
@@ -151,13 +152,9 @@ export function addCall(into: Content, call: Call): void {
 /** Arguments that are not JSON, or that parsing would round, are kept as they stand. */
 export function inputOf(given: unknown): unknown {
   if (typeof given !== "string") return given ?? {};
-  try {
-    const input: unknown = JSON.parse(given.trim() || "{}");
-    const isExact = typeof input === "object" && countRoundedIntegers(given) === 0;
-    return isExact ? input : { arguments: given };
-  } catch {
-    return { arguments: given };
-  }
+  const input = jsonIn(given.trim() || "{}");
+  const isExact = typeof input === "object" && countRoundedIntegers(given) === 0;
+  return isExact ? input : { arguments: given };
 }
 
 /** Only Anthropic's reasoning comes with a bare signature, or redacted. */

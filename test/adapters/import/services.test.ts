@@ -161,3 +161,137 @@ test.each([
     });
   },
 );
+
+describe("ChatGPT's markers", () => {
+  const marker = (...fields) => `\ue200${fields.join("\ue202")}\ue201`;
+  const replyOf = (words, metadata = {}) =>
+    read(gptChain(["user", "Hi"], ["assistant", words, { metadata }]));
+
+  test.each([
+    [`Ask ${marker("entity", '["people","Ada Byron","writer"]')}.`, "Ask Ada Byron."],
+    [marker("product_entity", '["turn0product1","Kettle"]'), "Kettle"],
+    [
+      marker("url", "Tides [1]", "https://example.com/a"),
+      "[Tides \\[1\\]](<https://example.com/a>)",
+    ],
+    [marker("url", "Tides", "turn0search1"), "Tides"],
+    [marker("url", "Tides", "javascript:alert(1)"), "Tides"],
+    [marker("genui", '{"math_block_widget":{"content":"a^2"}}'), "\\[a^2\\]"],
+    ["\ue203Six.\ue204", "Six."],
+  ])("words inside one are kept: %j", (words, expected) => {
+    expect(replyOf(words)).toMatchObject({ parts: [[text("Hi")], [text(expected)]], leftOut: [] });
+  });
+
+  test("a citation that has an address and no Markdown becomes a link", () => {
+    const content_references = [
+      { matched_text: "【3†L1-L4】", alt: null, url: "https://example.com/t" },
+    ];
+    expect(replyOf("Six【3†L1-L4】.", { content_references }).parts[1]).toEqual([
+      text("Six ([example.com](<https://example.com/t>))."),
+    ]);
+  });
+
+  test("an older export's citations become sources, each once", () => {
+    const citation = { metadata: { url: "https://example.com/t", title: "Tides" } };
+    const { parts, leftOut } = replyOf("Six【3†source】【4†source】.", {
+      citations: [citation, citation, { invalid_reason: "gone" }],
+    });
+    expect(parts[1]).toMatchObject([text("Six."), { type: "source-url", ...citation.metadata }]);
+    expect(leftOut).toEqual([]);
+  });
+
+  test("one that holds no words, and an app's widget, are named as left out", () => {
+    const { parts, leftOut } = replyOf(`See${marker("image_group", '{"query":["sea"]}')}`, {
+      chatgpt_sdk: { widget_state: '{"status":"completed"}' },
+    });
+    expect(parts[1]).toEqual([text("See")]);
+    expect(leftOut.join()).toMatch(/widget_state.*a citation or widget/);
+  });
+});
+
+test("a picture that no attachment names still keeps two replies apart", () => {
+  const picture = { parts: [{ content_type: "image_asset_pointer" }] };
+  const fromGpt = gptChain(["assistant", "Send it"], ["user", picture], ["assistant", "A cat"]);
+  const chat_messages = [
+    { sender: "assistant", text: "Send it" },
+    { sender: "human", content: [{ type: "image" }] },
+    { sender: "assistant", text: "A cat", content: [text("")] },
+  ];
+  expect(read(fromGpt).parts).toEqual([[text("Send it")], [text("[file]")], [text("A cat")]]);
+  expect(read({ chat_messages }).parts).toEqual([
+    [text("Send it")],
+    [text("[image]")],
+    [text("A cat")],
+  ]);
+});
+
+test("Claude: a list that is out of order is read in order of time, with inputs before replies", () => {
+  const said = (sender, text, minute) => ({
+    sender,
+    text,
+    created_at: `2025-01-01T10:0${minute}:00Z`,
+  });
+  const [a, b] = [said("human", "a", 1), said("assistant", "b", 1)];
+  const [c, d] = [said("human", "c", 2), said("assistant", "d", 2)];
+  const textsOf = (chat_messages) =>
+    read({ chat_messages })
+      .parts.map(([{ text }]) => text)
+      .join("");
+  expect(textsOf([c, a, b, d])).toBe("abcd");
+  expect(textsOf([d, b, c, a])).toBe("abcd");
+  expect(textsOf([a, b, c, d].map((each) => ({ ...each, created_at: a.created_at })))).toBe("abcd");
+});
+
+describe("Open WebUI", () => {
+  const chatOf = (reply, more = {}) => ({
+    history: {
+      currentId: "a",
+      messages: { u: { role: "user", content: "Add", childrenIds: ["a"] }, a: reply, ...more },
+    },
+  });
+  const replyOf = (fields) => read(chatOf({ parentId: "u", role: "assistant", ...fields }));
+  const attribute = (value) => JSON.stringify(value).replaceAll('"', "&quot;");
+
+  test("arguments and results that were encoded twice are decoded", () => {
+    const content = `<details type="tool_calls" id="c" name="add" arguments="${attribute('{"a": 1}')}" result="${attribute("é\n2")}"></details>`;
+    expect(replyOf({ content }).parts[1]).toMatchObject([call("add", { a: 1 }, "é\n2")]);
+  });
+
+  test.each([
+    [
+      {
+        content: `<details type="code_interpreter" done="true" output="${attribute("2")}">\n<summary>Analyzed</summary>\n\`\`\`python\nprint(2)\n\`\`\`\n</details>`,
+      },
+      "2",
+    ],
+    [
+      {
+        output: [
+          { type: "open_webui:code_interpreter", code: "print(2)", output: { stdout: "2" } },
+        ],
+      },
+      { stdout: "2" },
+    ],
+  ])("a run of the code interpreter is a call: %#", (reply, output) => {
+    expect(replyOf(reply).parts[1]).toMatchObject([
+      call("code_interpreter", { code: "print(2)" }, output),
+    ]);
+  });
+
+  test("a reply that was saved with no role or parent follows the input that names it", () => {
+    const { messages } = read(chatOf({ content: "Two" }, { stray: { followUps: ["More?"] } }));
+    expect(messages).toMatchObject([
+      { id: "u", remembered: true },
+      { id: "a", role: "assistant", remembered: true, turnId: messages[0].turnId },
+    ]);
+  });
+
+  test("a merged answer and an error are named as left out", () => {
+    const { leftOut } = replyOf({
+      content: "Two",
+      merged: { content: "2" },
+      error: { content: "No" },
+    });
+    expect(leftOut).toEqual(["history.messages.1.merged", "history.messages.1.error"]);
+  });
+});
