@@ -138,7 +138,9 @@ export class Engine implements EngineAccess {
     };
   }
 
-  #answer(request: CommandRequest, applied: Applied): unknown {
+  /** The command is stored, and readers have it. Only its answer waits for the children that it has stopped. */
+  async #answer(request: CommandRequest, applied: Applied): Promise<unknown> {
+    await this.#tree.untilChildrenStop();
     const row = commandRow(request.command.type);
     if (!("answeredBy" in row)) return applied.answer;
     return row.answeredBy === "view"

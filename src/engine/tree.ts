@@ -8,6 +8,7 @@ import type {
   Question,
 } from "../core/agents/messages.ts";
 import { childStepOf, failChild, orderFor, takeReport } from "../core/agents/parent.ts";
+import { stoppingMs } from "../core/jobs/children.ts";
 import { Fault, StetError } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { OtlpSpan } from "../core/protocol/otlp.ts";
@@ -53,6 +54,7 @@ export class Tree {
     }
     if (message.type !== "report") {
       path.commit((change) => takeOrder(change, message));
+      await this.untilChildrenStop();
       return {};
     }
     const { waitId, question } = message;
@@ -72,6 +74,13 @@ export class Tree {
     return "refusal" in next
       ? next
       : { refusal: await refusalOfStep(this.#hooks, this.#platform, next) };
+  }
+
+  /** Resolves once no child that this session has stopped or deleted can start an effect, and nor can theirs (G3). */
+  async untilChildrenStop(): Promise<void> {
+    const path = this.#path;
+    const waitMs = stoppingMs(path.session);
+    if (waitMs > 0) await path.until(() => stoppingMs(path.session) === 0, waitMs);
   }
 
   /** The spans of a turn's children, and of theirs (X2). */
@@ -115,7 +124,12 @@ export class Tree {
   async ask(epoch: number, question: Question): Promise<ParentAnswer> {
     for (let tries = 1; ; tries++) {
       try {
-        return await this.report(question);
+        const askedAt = this.#platform.now();
+        const answer = await this.report(question);
+        // A stop waits only this long for a child that it cannot reach, so an older clearance may no longer hold.
+        if (answer.clearance && this.#platform.now() - askedAt >= FIXED_LIMITS.clearanceMs)
+          throw new Fault("The root's answer came too late.");
+        return answer;
       } catch (error) {
         if (tries === QUESTION_TRIES) throw error;
       }

@@ -198,5 +198,9 @@ function jobStore(sql: Sql): Records["jobs"] {
     due: (now, limit) => select("due_at <= ? ORDER BY due_at LIMIT +?", now, limit),
     nextDueAt: () =>
       sql.all<{ at: number | null }>("SELECT min(due_at) AS at FROM jobs")[0]?.at ?? null,
+    childrenMayActUntil: () =>
+      sql.all<{ at: number | null }>(
+        "SELECT max(body ->> 'mayActUntil') AS at FROM jobs WHERE key GLOB 'child:*'",
+      )[0]?.at ?? 0,
   };
 }

@@ -20,12 +20,16 @@ export function closeTask(change: Change, wait: TaskWait): void {
   const closed = { ...wait, task: { ...task, child: child && { ...child, input: undefined } } };
   records.waits.put(closed);
   change.emit({ type: "wait", waitId: wait.id, wait: null });
-  for (const { id, status } of records.effects.ofTurn(wait.turnId)) {
-    const record = status === "running" ? effectRecord(change, id) : undefined;
-    if (record?.waitId === wait.id)
-      putEffect(change, withStatus({ ...record, toolCallId: "" }, "unknown"));
+  const running = records.effects
+    .ofTurn(wait.turnId)
+    .flatMap(({ id, status }) => (status === "running" ? effectRecord(change, id) : []))
+    .filter(({ waitId }) => waitId === wait.id);
+  for (const record of running) {
+    // A delegation that is safe to repeat leaves no doubt, because each effect of the child has its own record.
+    const isHarmless = child && record.effect.id === task.effectId && record.effect.repeatable;
+    putEffect(change, withStatus({ ...record, toolCallId: "" }, isHarmless ? "failed" : "unknown"));
   }
-  if (task.hasResult) return;
-  change.cancelledWaitIds.push(wait.id);
-  updateChild(change, closed);
+  if (!task.hasResult) change.cancelledWaitIds.push(wait.id);
+  const hasFinished = task.hasResult && task.errorText === undefined && running.length === 0;
+  if (!hasFinished) updateChild(change, closed, { isStop: true });
 }

@@ -26,25 +26,30 @@ export function tellOutcome(
   const note: Note =
     effectId === undefined
       ? { kind: "approval", tool, outcome }
-      : taskNote(change, tool, effectId, outcome);
+      : taskNote(change, { approvalId, tool, effectId }, outcome);
   addNote(change, note, null, during);
 }
 
 /**
  * A withdrawn task may already have ended, for example before a revert. The note then gives the model its
- * result.
+ * result or its error.
  */
 function taskNote(
   { records }: Change,
-  tool: string,
-  effectId: string,
+  { approvalId, tool, effectId }: Required<PendingCall>,
   outcome: "decided" | "withdrawn",
 ): Note {
   if (outcome === "decided") return { kind: "task", tool, outcome: "resumed" };
   const effect = records.effects.get(effectId)?.effect;
-  const hasEnded = effect?.status === "done" || effect?.status === "failed";
-  return hasEnded
-    ? { kind: "late-result", effect: abridge(effect) }
+  const errorText = records.waits.get(approvalId)?.task?.errorText;
+  return effect && (effect.status === "done" || effect.status === "failed" || errorText)
+    ? {
+        kind: "late-result",
+        effect: abridge({
+          ...effect,
+          output: effect.status === "done" ? effect.output : errorText,
+        }),
+      }
     : { kind: "task", tool, outcome: "cancelled" };
 }
 

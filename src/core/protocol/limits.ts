@@ -119,6 +119,8 @@ export const FIXED_LIMITS = {
   crashedTraceMs: 5 * 60_000,
   /** How long one session of a tree waits for another's answer. */
   treeMs: 60_000,
+  /** How long after asking the root a child may still start the effect. A stop waits this long for a silent child. */
+  clearanceMs: 10_000,
   /** The calls of all parked approvals together. */
   parkedBytes: 2 * MB,
   /** A larger state is sent and stored as edits, unless a change takes more of them than this. */

@@ -21,8 +21,9 @@ export type JobContent =
   | { kind: "schedule"; scheduleId: string }
   | { kind: "wait-deadline"; waitId: string }
   | { kind: "result"; waitId: string }
-  | { kind: "child"; childId: string; waitId: string }
-  | { kind: "delete-child"; childId: string }
+  /** Until `mayActUntil`, a child that has not had this order could start an effect that is no longer wanted (G3). */
+  | { kind: "child"; childId: string; waitId: string; mayActUntil?: number }
+  | { kind: "delete-child"; childId: string; mayActUntil: number }
   | { kind: "parent" }
   | { kind: "progress" }
   | { kind: "trace"; turnId: string }

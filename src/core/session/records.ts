@@ -400,6 +400,8 @@ export interface RecordStores {
     delete(key: string): void;
     due(now: number, limit: number): Job[];
     nextDueAt(): number | null;
+    /** The latest `mayActUntil` of any job, or 0. */
+    childrenMayActUntil(): number;
   };
 }
 

@@ -186,12 +186,22 @@ test("G3, G5: a stop ends the whole tree, and what it had used stays counted", a
   await agent.session.advance(1_000);
   expect((await agent.view(grandchild)).turns[0].outcome).toBe("stopped");
   const { waits, turns } = await agent.view();
-  expect([waits, turns[0].usage.inputTokens]).toEqual([[], 3]);
+  // Three calls had finished, and the grandchild's second was cut off.
+  expect([waits, turns[0].usage]).toMatchObject([[], { outputTokens: 3, estimated: true }]);
+  expect(turns[0].usage.inputTokens).toBeGreaterThan(3);
   expect((await agent.effects()).map(({ status }) => status)).toEqual([
     "unknown",
     "unknown",
     "done",
   ]);
+});
+
+test("G2, D2: a stopped delegation by a pure tool leaves nothing for a person to settle", async () => {
+  const agent = await team({ kinds: { ask: "pure" } });
+  await agent.start(ask("a gate"));
+  await agent.until(() => agent.gates.length === 1);
+  await agent.session.command({ type: "stop" });
+  expect((await agent.effects()).map(({ status }) => status)).toEqual(["failed"]);
 });
 
 test("G6: a child takes only reads, steers and stops, from those who have the root's full view", async () => {
@@ -259,7 +269,11 @@ test.for(["delete", "erase"])(
     await agent.world
       .objectOf("test")
       .enter((engine) => Object.assign(engine.platform, { tell: never }) && null);
-    await agent.session.command(type === "erase" ? { type, messageId: messages[1].id } : { type });
+    const answer = agent.session.command(
+      type === "erase" ? { type, messageId: messages[1].id } : { type },
+    );
+    await agent.session.advance(10_000);
+    await answer;
     await agent.session.crash();
     await agent.session.advance(60_000);
     expect(stored()).toEqual([]);

@@ -196,6 +196,14 @@ test.for([
   },
 );
 
+test("W3: a job's error that may start no turn reaches the model in the next one", async () => {
+  const agent = await builder({ background: true, limits: { unattendedFirings: 0 } });
+  await agent.say("Build it", [build()]);
+  await agent.report({ errorText: "The disk is full." });
+  await agent.say("Well?");
+  expect(agent.given()).toContain("The disk is full.");
+});
+
 test("W4: a stop cancels a wait, a late result settles it and starts no turn, and a repeat needs approval", async () => {
   const agent = await builder();
   const { messageId } = await agent.say("Build it", [build()]);

@@ -19,6 +19,9 @@ export class FlakyTree {
   /** While true, nothing new is dropped, repeated or delayed. */
   isHealed = false;
   hasBackground = false;
+  /** How long a call from one object to another, or its answer, is on its way. */
+  travelMs = (_to: string, _answer?: Json): number =>
+    !this.isHealed && this.random.chance(0.2) ? this.random.between(50, 1_500) : 2;
   readonly #world: Json;
 
   constructor(seed: number) {
@@ -68,17 +71,16 @@ export class FlakyTree {
   async #carry(id: string, task: Json): Promise<unknown> {
     const { random } = this;
     const happens = (probability: number) => !this.isHealed && random.chance(probability);
-    const travel = () => this.#sleep(happens(0.2) ? random.between(50, 1_500) : 2);
     const deliver = () => this.objectOf(id).enter(task);
     // The copy may arrive long after later messages.
     if (happens(0.15))
       this.#sleep(random.between(0, 6_000))
         .then(deliver)
         .catch(() => {});
-    await travel();
+    await this.#sleep(this.travelMs(id));
     if (happens(0.08)) throw new Error("The call was lost.");
     const answer = await deliver();
-    await travel();
+    await this.#sleep(this.travelMs(id, answer));
     if (happens(0.08)) throw new Error("The answer was lost.");
     return answer;
   }

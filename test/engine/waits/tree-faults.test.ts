@@ -44,29 +44,19 @@ async function expectRest(tree) {
 }
 
 test.for(["stop", "revert", "delete"])(
-  "G3, G7: after a %s at any moment, the root clears no effect, and no child is left at work",
+  "G3, G7: once a %s is answered, no effect starts, and no child is left at work",
   async (type) => {
     let interrupted = 0;
     for (const seed of SEEDS) {
       const { tree, baseSnapshotId } = await working(seed, { hasBackground: type !== "stop" });
       const { waits } = await tree.query("root", { type: "view" });
       if (waits.length > 0) interrupted++;
-      const before = await effectsOf(tree);
       const snapshot = type === "revert" ? { snapshotId: baseSnapshotId } : {};
       const answer = await tree.command({ type, ...snapshot });
-      const recorded = type === "delete" ? before : await effectsOf(tree);
       const startedBefore = tree.started.length;
       await heal(tree);
 
-      // A clearance that was already on its way may still arrive. Its effect is then on record as unknown.
-      const mayStart = recorded.filter(
-        ({ status }) => status === (type === "delete" ? "running" : "unknown"),
-      );
-      const late = tree.started.slice(startedBefore);
-      expect(
-        mayStart.map(({ id }) => id),
-        `seed ${seed}`,
-      ).toEqual(expect.arrayContaining(late));
+      expect(tree.started.slice(startedBefore), `seed ${seed}`).toEqual([]);
       if (type === "revert") {
         const listed = answer.effects.map(({ id }) => id);
         expect(listed, `seed ${seed}`).toEqual(expect.arrayContaining(tree.started));
@@ -94,4 +84,60 @@ test("G1, G2: left alone, the tree finishes through the same faults, and each ch
     }
     expect(tree.started.length).toBeGreaterThan(0);
   }
+});
+
+/** A tree with no faults, in which the root has just cleared effects. Each clearance takes `ms` to reach its child. */
+async function withClearancesOnTheirWay(ms, isDelayed = (_to) => true) {
+  const tree = Object.assign(new FlakyTree(1), { isHealed: true });
+  let delayed = 0;
+  tree.travelMs = (to, answer) => (answer?.clearance && isDelayed(to) && ++delayed ? ms : 2);
+  await tree.command({ type: "create" });
+  await tree.command({ type: "send", text: "t" });
+  while (delayed === 0) await tree.run(10);
+  return tree;
+}
+
+test.for([
+  ["child", () => true],
+  ["grandchild", (to) => to !== "root"],
+])(
+  "G3: a stop is answered as soon as a %s with a clearance on its way has stopped",
+  async ([, isDelayed]) => {
+    const tree = await withClearancesOnTheirWay(500, isDelayed);
+    tree.travelMs = () => 2_000;
+    const before = tree.clock.elapsed;
+    await tree.command({ type: "stop" });
+    const [startedBefore, tookMs] = [tree.started.length, tree.clock.elapsed - before];
+    await tree.run(DAY_MS);
+    expect(tree.started.slice(startedBefore)).toEqual([]);
+    expect(tookMs).toBeLessThan(9_000);
+  },
+);
+
+test("G3: a stop is answered though a child cannot be reached, and that child's late clearance starts nothing", async () => {
+  const tree = await withClearancesOnTheirWay(15_000);
+  tree.travelMs = (to) => (to === "root" ? 2 : 50_000);
+  const before = tree.clock.elapsed;
+  const stop = { type: "stop", id: "stop-1" };
+  const first = tree
+    .objectOf("root")
+    .enter((engine) => engine.command("root", { user: { id: "ann" } }, stop));
+  await tree.run(100);
+  expect((await tree.query("root", { type: "view" })).status).toBe("idle");
+  tree.objectOf("root").crash();
+  await expect(first).rejects.toMatchObject({ code: "unavailable" });
+  await tree.command(stop);
+  expect((tree.clock.elapsed - before) / 1_000).toBeCloseTo(10, 0);
+  tree.travelMs = () => 2;
+  await tree.run(DAY_MS);
+  expect(tree.started).toEqual([]);
+  await expectRest(tree);
+});
+
+test("G3: a child whose clearance came too late asks again, and runs the effect once", async () => {
+  const tree = await withClearancesOnTheirWay(15_000);
+  tree.travelMs = () => 2;
+  await heal(tree);
+  await expectRest(tree);
+  expect(tree.started).toHaveLength(15);
 });
