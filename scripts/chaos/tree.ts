@@ -124,8 +124,7 @@ async function audit(stage: Stage, model: Team, findings: Findings): Promise<voi
     }
   }
 
-  // A crash cuts at most one call short. That call is estimated if any of its output was stored, and
-  // otherwise is not counted (G5, M7).
+  // A crash cuts at most one call short, and that call is estimated (G5, M7).
   const crashes = views
     .flatMap(({ turns }) => turns)
     .reduce((sum, { attempts }) => sum + attempts - 1, 0);
@@ -138,9 +137,7 @@ async function audit(stage: Stage, model: Team, findings: Findings): Promise<voi
   const cut = counted.calls - exact;
   if (cut < 0) doubled.push(`The usage has ${exact} calls, and the provider had ${counted.calls}`);
   if (cut > crashes) lost.push(`The usage lacks ${cut} calls, after ${crashes} crashed attempts`);
-  const isExact =
-    cut === 0 ? inputTokens === counted.inputTokens : inputTokens < counted.inputTokens;
-  if (!estimated && !isExact)
+  if (!estimated && inputTokens !== counted.inputTokens)
     lost.push(
       `The usage is ${inputTokens} tokens and no estimate, but the provider counted ${counted.inputTokens}`,
     );

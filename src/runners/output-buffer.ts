@@ -122,8 +122,10 @@ export class OutputBuffer {
       // A smaller prompt is chosen by the size of the instructions and tools, so that goes first.
       if ((refused || failed) && this.#model)
         await this.#port.report({ type: "append", epoch, batch: ++this.#batch, ...this.#take() });
+      const { id, overheadTokens } = this.#model ?? {};
+      const question = { number, prompt, refused, failed, model: { id, overheadTokens } };
       // The answer may be held back for long, and a stop must not wait behind it.
-      return { asked: this.#port.report({ type: "step", epoch, number, prompt, refused, failed }) };
+      return { asked: this.#port.report({ type: "step", epoch, ...question }) };
     });
     const answer = await Promise.resolve(asked).catch((error: unknown) =>
       this.#inOrder(() => Promise.reject(error)),

@@ -1,8 +1,9 @@
 import { hasOutput } from "../fold/fold.ts";
 import { currentStep } from "../fold/fold-part.ts";
+import { isToolPart } from "../fold/tool-parts.ts";
 import { fingerprint } from "../protocol/fingerprint.ts";
 import type { ModelUse } from "../protocol/reports.ts";
-import type { Usage } from "../protocol/types.ts";
+import type { Outcome, Usage } from "../protocol/types.ts";
 import { addUsage, addUsageByModel } from "../protocol/usage.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { openTurn, turnRecord } from "../session/open-turn.ts";
@@ -49,18 +50,19 @@ export function recordModelUse(change: Change, use: ModelUse): void {
 }
 
 /** Adds what no provider reported to an attempt that is ending: a cut step, and summaries (M7). */
-export function completeUsage(change: Change, isCut: boolean): void {
+export function completeUsage(change: Change, outcome: Outcome): void {
   const { attempt } = openTurn(change);
   const { prompting } = change.head;
   attempt.usage = addUsage(attempt.usage, prompting.uncounted);
   prompting.uncounted = {};
-  if (isCut) countCutStep(change);
+  // A call that failed with no output was turned down. One that was cut off has been read, and is billed.
+  if (outcome !== "completed") countCutStep(change, outcome !== "failed" && awaitsModel(change));
 }
 
 /** Adds an estimate for a step that ended before its provider reported anything. */
-export function countCutStep(change: Change): void {
+export function countCutStep(change: Change, isCallUnderWay = false): void {
   const { attempt } = openTurn(change);
-  const usage = cutStepUsage(change);
+  const usage = cutStepUsage(change, isCallUnderWay);
   const { model } = attempt.prompt;
   attempt.usage = addUsage(attempt.usage, usage);
   if (model && usage.estimated)
@@ -74,14 +76,24 @@ export function usageSoFar(session: SessionData): Usage {
   return addUsage(earlier, attempt.usage);
 }
 
-function cutStepUsage(change: Change): Usage {
+/** Whether the run has most likely called the model, and had no usage for that call. Storing this would cost a row a step. */
+function awaitsModel(session: SessionData): boolean {
+  const { activity, run } = openTurn(session);
+  const parts = session.draft?.parts ?? [];
+  const step = parts.slice(Math.max(currentStep(parts), run.firstPart));
+  const hasAnswered = run.stepUsage !== undefined || (hasOutput(step) && !step.some(isToolPart));
+  return session.head.prompting.model !== undefined && activity?.kind === "model" && !hasAnswered;
+}
+
+function cutStepUsage(change: Change, isCallUnderWay: boolean): Usage {
   const parts = change.draft?.parts ?? [];
   const start = currentStep(parts);
   const step = parts.slice(start);
   // A reply that marks no steps may not come from a model at all.
-  if (start <= openTurn(change).attempt.countedParts || !hasOutput(step)) return {};
+  const hasUncounted = start > openTurn(change).attempt.countedParts && hasOutput(step);
+  if (!hasUncounted && !isCallUnderWay) return {};
   const { ratio, overhead } = change.head.prompting;
-  const output = sum(step, partTokens);
+  const output = hasUncounted ? sum(step, partTokens) : 0;
   const input = new Window(change, currentPlan(change)).tokens + overhead - output;
   return {
     inputTokens: Math.ceil(Math.max(0, input) * ratio),

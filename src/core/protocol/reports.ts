@@ -111,6 +111,8 @@ export const REPORTS = {
       failed: failure.optional(),
       /** `count` is how many prompts the provider has refused in a row. */
       refused: z.strictObject({ about: refusal, count: z.int().min(1) }).optional(),
+      /** The model that is about to be called. With it, a call that is cut before any output is estimated (M7). */
+      model: modelUse.pick({ id: true, overheadTokens: true }).optional(),
     }),
   },
   call: {

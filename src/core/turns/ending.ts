@@ -54,7 +54,7 @@ export function endTurn(
 export function endAttempt(change: Change, outcome: Outcome, failure?: Failure): void {
   const { head } = change;
   const open = openTurn(change);
-  completeUsage(change, outcome !== "completed");
+  completeUsage(change, outcome);
   const messageId = storeDraft(change, outcome);
   const timelines = withTimeline(change, outcome, messageId !== null);
   const position = messageId === null ? null : head.memory.position;

@@ -1,5 +1,5 @@
 import { fitStep } from "../context/fit.ts";
-import { usageSoFar } from "../context/model-use.ts";
+import { recordModelUse, usageSoFar } from "../context/model-use.ts";
 import { tryAfterRefusal } from "../context/refusals.ts";
 import { givenPrompt } from "../context/work.ts";
 import { hasOutput } from "../fold/fold.ts";
@@ -24,9 +24,11 @@ const END = { action: "end" } as const;
  * may start, and what its prompt holds. The report is safe to repeat.
  */
 export function answerStep(change: Change, report: Report<"step">): StepAnswer {
-  const { prompt = "memory", refused, failed } = report;
+  const { prompt = "memory", refused, failed, model } = report;
   const turn = openTurn(change);
   if (prompt === "aside") return GO;
+  // Later changes of model come with the call's output, so that asking for a step writes nothing.
+  if (model?.id && change.head.prompting.model === undefined) recordModelUse(change, model);
   if (refused) {
     if (!tryAfterRefusal(change, refused.about, refused.count)) return END;
     return turn.attempt.prompt.refusal?.trial ? { ...GO, given: givenPrompt(change) } : GO;
