@@ -92,7 +92,7 @@ export class ModelCalls {
     const kind = start >= 0 ? "memory" : isAside ? "aside" : "own";
     if (kind !== "aside") this.#describe(models[0] as ProviderModel, params);
     this.#hasGivenMemory ||= start >= 0;
-    const whole = await convertClientResults(params.prompt, this.#tools.clientTools);
+    const whole = params.prompt;
     const refusals: unknown[] = [];
     let outcome: StepQuestion = {};
     let beforeRefusals = memory.replacement;
@@ -104,7 +104,8 @@ export class ModelCalls {
       }
       if (given) await memory.replace(given.messages, whole);
       if (refusals.length === 0) beforeRefusals = memory.replacement;
-      const prompt = start < 0 ? whole : memory.apply(whole, start);
+      const newest = start < 0 ? whole : memory.apply(whole, start);
+      const prompt = await convertClientResults(newest, this.#tools.clientTools);
       const mayBeEmpty = empties >= EMPTY_RETRIES;
       try {
         return await this.#tryEach(models, {
