@@ -188,4 +188,20 @@ export const MUTANTS: Mutant[] = [
     to: "",
     test: "test/engine/support/team-list.test.ts",
   },
+
+  // A stop reaches the whole tree.
+  {
+    name: "answer a stop before the grandchildren have stopped",
+    file: "src/engine/tree.ts",
+    from: "await this.untilChildrenStop();",
+    to: "",
+    test: "test/engine/waits/tree-faults.test.ts",
+  },
+  {
+    name: "start an effect on an old clearance",
+    file: "src/engine/tree.ts",
+    from: "askedAt >= FIXED_LIMITS.clearanceMs",
+    to: "askedAt >= Infinity",
+    test: "test/engine/waits/tree-faults.test.ts",
+  },
 ];
