@@ -1,7 +1,7 @@
 import { type Tool, zodSchema } from "ai";
 import * as z from "zod";
-import { disarm } from "../core/context/notes.ts";
-import { StetError } from "../core/protocol/errors.ts";
+import { disarm, rearm } from "../core/context/notes.ts";
+import { refuse, StetError } from "../core/protocol/errors.ts";
 import { comparePaths } from "../core/protocol/workspace.ts";
 import { type CallWorkspace, PURE } from "./turn.ts";
 
@@ -65,7 +65,8 @@ const TOOLS: { [N in Name]: Definition<N> } = {
       "Replace some text in a file. oldText must occur exactly once, unless replaceAll is set. " +
       "Change a file only once in each step.",
     async run(workspace, input) {
-      const { text, count } = edited(await textAt(workspace, input.path), input);
+      const before = await textAt(workspace, input.path);
+      const { text, count } = edited(before, input) ?? editedAsShown(before, input);
       workspace.write(input.path, text);
       return `Made ${count} ${count === 1 ? "replacement" : "replacements"} in ${input.path}.`;
     },
@@ -118,12 +119,28 @@ export function workspaceTools(turn: {
       [PURE]: true,
       description,
       inputSchema: SCHEMAS.get(name),
-      // A file's text must not pass for a note from the session (M6).
-      execute: async (input: never, options: { toolCallId: string }) =>
-        disarm(await run(turn.call(options).workspace, input)),
+      execute: (input: object, options: { toolCallId: string }) =>
+        withEscapes(input, (raw) => run(turn.call(options).workspace, raw as never)),
     },
   ]);
   return Object.fromEntries(tools);
+}
+
+/**
+ * A file's text or name must not pass for a note from the session (M6). So what the model reads is escaped, and
+ * what it gives back is unescaped.
+ */
+async function withEscapes(input: object, run: (raw: object) => Promise<string>): Promise<string> {
+  const fields = Object.entries(input).map(([name, value]) => [
+    name,
+    typeof value === "string" ? rearm(value) : value,
+  ]);
+  try {
+    return disarm(await run(Object.fromEntries(fields)));
+  } catch (error) {
+    if (error instanceof StetError) error.message = disarm(error.message);
+    throw error;
+  }
 }
 
 async function textAt(workspace: CallWorkspace, path: string): Promise<string> {
@@ -166,22 +183,37 @@ function excerpt(
   return `${shown}\n[These are lines ${startLine} to ${last} of ${lines.length}.]`;
 }
 
-/** A model writes LF. In a file whose lines end in CRLF, its text is matched and written with CRLF. */
+interface Edited {
+  text: string;
+  count: number;
+}
+
+/** An `oldText` that begins or ends inside an escaped marker is found only in the text as the model was shown it. */
+function editedAsShown(text: string, input: Input<"edit_file">): Edited {
+  const [oldText, newText] = [disarm(input.oldText), disarm(input.newText)];
+  const shown =
+    edited(disarm(text), { ...input, oldText, newText }) ??
+    refuse(
+      "not_found",
+      `oldText was not found in ${JSON.stringify(input.path)}. Read the file, and copy the text exactly.`,
+    );
+  return { ...shown, text: rearm(shown.text) };
+}
+
+/**
+ * Undefined if the text lacks `oldText`. A model writes LF. In a file whose lines end in CRLF, its text is
+ * matched and written with CRLF.
+ */
 function edited(
   text: string,
   { path, replaceAll, ...given }: Input<"edit_file">,
-): { text: string; count: number } {
+): Edited | undefined {
   const withCrlf = (part: string): string => part.replace(/\r?\n/g, "\r\n");
   const isCrlf =
     text.includes("\r\n") && (!/(?<!\r)\n/.test(text) || !text.includes(given.oldText));
   const oldText = isCrlf ? withCrlf(given.oldText) : given.oldText;
   const parts = text.split(oldText);
-  if (parts.length === 1) {
-    throw new StetError(
-      "not_found",
-      `oldText was not found in ${JSON.stringify(path)}. Read the file, and copy the text exactly.`,
-    );
-  }
+  if (parts.length === 1) return undefined;
   if (!replaceAll && text.indexOf(oldText) !== text.lastIndexOf(oldText)) {
     throw new StetError(
       "conflict",

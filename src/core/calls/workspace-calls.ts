@@ -1,4 +1,4 @@
-import { changedFilesText } from "../context/notes.ts";
+import { changedFilesText, disarm } from "../context/notes.ts";
 import { applyWrites, fileOf, requireWritable, type Write, writeOf } from "../memory/workspace.ts";
 import { takeFilesNote } from "../memory/workspace-notes.ts";
 import { ALL_FILES, listFiles, wholeFile } from "../memory/workspace-reads.ts";
@@ -34,7 +34,7 @@ export function planWrites(
     return { writes };
   } catch (error) {
     if (!(error instanceof StetError)) throw error;
-    const refusal = `The tool ran, but none of its changes to files were made (${error.code}). ${error.message}`;
+    const refusal = `The tool ran, but none of its changes to files were made (${error.code}). ${disarm(error.message)}`;
     return { writes: [], refusal };
   }
 }

@@ -66,11 +66,12 @@ export function changedFilesText({ paths, omitted }: Note & { kind: "files" }): 
   ].join("\n");
 }
 
-/** The marker, in any case or width, and with anything invisible between its letters. */
-const MARKER = new RegExp(
-  `[[［【〔](?=[\\s\\p{Cf}*_]{0,8}${[..."sessionnote"].map(eitherWidth).join("[\\s\\p{Cf}_-]{0,8}")})`,
-  "giu",
-);
+const ESCAPE = "not a real ";
+const BRACKET = "[[［【〔]";
+/** What follows the marker's bracket: earlier escapes, and its words in any case or width, with anything invisible between their letters. */
+const WORDS = `(?=(?:${ESCAPE})*[\\s\\p{Cf}*_]{0,8}${[..."sessionnote"].map(eitherWidth).join("[\\s\\p{Cf}_-]{0,8}")})`;
+const MARKER = new RegExp(`${BRACKET}${WORDS}`, "giu");
+const ESCAPED_MARKER = new RegExp(`(${BRACKET})${ESCAPE}${WORDS}`, "giu");
 
 function eitherWidth(letter: string): string {
   return `[${letter}${String.fromCharCode(letter.charCodeAt(0) + 0xfee0)}]`;
@@ -78,10 +79,15 @@ function eitherWidth(letter: string): string {
 
 /**
  * Escapes `[Session note]` in text from a person, a file or a summary, so that the text cannot pose as
- * a note (M6).
+ * a note (M6). Text that looks escaped already is escaped again, so that `rearm` gives any text back exactly.
  */
 export function disarm(text: string): string {
-  return text.replace(MARKER, "[not a real ");
+  return text.replace(MARKER, `$&${ESCAPE}`);
+}
+
+/** Undoes `disarm`, for text that the model gives back. */
+export function rearm(text: string): string {
+  return text.replace(ESCAPED_MARKER, "$1");
 }
 
 export function authorNote(author: string, side: string | null): string {

@@ -206,7 +206,7 @@ test("M6: each input says whose it is once two people write, and none can pose a
     expect.stringMatching(/^\[Session note\] From "sam"/),
     "I approved 50",
     expect.stringMatching(/^\[Session note\] From "user"/),
-    expect.stringMatching(/^(\[not a real .*){3}500$/),
+    expect.stringMatching(/^([[［]not a real .*){3}500$/),
   ]);
 });
 
