@@ -20,7 +20,7 @@ import { FAILED } from "../view/outside.ts";
 export interface Erased {
   /** The message before the erasure. */
   message: Input | Message;
-  /** The turns that answered it, if it is an input. */
+  /** The turns that answered an input, or the turn that wrote a reply. */
   turnIds: string[];
   /** The effects that its calls made, if it is a reply. */
   effectIds: string[];
@@ -72,26 +72,15 @@ export function eraseInInstructions({ head, records }: Change, { message }: Eras
 
 /** Erases the send's `metadata`, and the turn's error text, in which a provider may have quoted the message. */
 export function eraseInTurns(change: Change, { message, turnIds }: Erased): void {
-  const ownTurn = "role" in message && message.role === "assistant" && message.turnId;
-  for (const id of ownTurn ? [ownTurn] : turnIds) {
-    const record = turnRecord(change, id);
-    const metadata = ownTurn ? record.metadata : undefined;
-    change.records.turns.put({ ...record, metadata, turn: withoutErrorText(record.turn) });
-  }
+  for (const id of turnIds) change.records.turns.put(erasedFrom(turnRecord(change, id), message));
 }
 
 export function eraseInJobs(change: Change, { message, turnIds }: Erased): void {
-  const ownTurn = "role" in message && message.role === "assistant" && message.turnId;
-  for (const id of ownTurn ? [ownTurn] : turnIds) {
+  const { jobs } = change.records;
+  for (const id of turnIds) {
     for (let attempt = turnRecord(change, id).turn.attempts; attempt > 0; attempt--) {
-      const job = change.records.jobs.get(`turn:${id}:${attempt}`);
-      if (job?.kind !== "onTurnEnd") continue;
-      const ending = {
-        ...job.ending,
-        metadata: ownTurn ? job.ending.metadata : undefined,
-        turn: withoutErrorText(job.ending.turn),
-      };
-      change.records.jobs.put({ ...job, ending });
+      const job = jobs.get(`turn:${id}:${attempt}`);
+      if (job?.kind === "onTurnEnd") jobs.put({ ...job, ending: erasedFrom(job.ending, message) });
     }
   }
 }
@@ -187,6 +176,12 @@ function withoutValues({ output: _, ...effect }: Effect): Effect {
   return { ...effect, input: null };
 }
 
-function withoutErrorText(turn: Turn): Turn {
-  return turn.error ? { ...turn, error: { code: turn.error.code, message: FAILED } } : turn;
+function erasedFrom<T extends { turn: Turn; metadata?: unknown }>(
+  holder: T,
+  { id }: Erased["message"],
+): T {
+  const { turn } = holder;
+  const error = turn.error && { code: turn.error.code, message: FAILED };
+  const metadata = turn.inputId === id ? undefined : holder.metadata;
+  return { ...holder, metadata, turn: patched(turn, { error }) };
 }

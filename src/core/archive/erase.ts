@@ -1,10 +1,12 @@
-import { markerOf } from "../access/erasure.ts";
+import { type Erased, markerOf } from "../access/erasure.ts";
 import { effectsOfReply } from "../calls/ledger.ts";
 import { missing, refuse } from "../protocol/errors.ts";
 import type { Empty, Input, Message } from "../protocol/types.ts";
 import { type Actor, actsAsOwner } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { inboxItems } from "../session/inbox.ts";
+import { turnRecord } from "../session/open-turn.ts";
+import { mustExist } from "../session/records.ts";
 import { withdrawInput } from "../turns/queue.ts";
 import { addInput } from "../turns/turns.ts";
 import { titleOf } from "../view/title.ts";
@@ -16,7 +18,7 @@ export function eraseMessage(
   { messageId }: { messageId: string },
   { user, role }: Actor,
 ): Empty {
-  const { head, records } = change;
+  const { head } = change;
   const message = findMessage(change, messageId);
   if (!message || (role === "customer" && message.to)) missing("message");
   if (message.author !== user.id && !actsAsOwner(role)) {
@@ -29,9 +31,11 @@ export function eraseMessage(
     withdrawInput(change, messageId);
     addInput(change, { ...markerOf(message as Input), turnId: null });
   }
-  const effectIds = effectsOfReply(change, message as Message);
-  const erased = { message, turnIds: records.turns.idsOfInput(messageId), effectIds };
-  for (const { erase } of Object.values(RECORD_KINDS)) erase?.(change, erased);
+  for (const erased of erasuresOf(change, message)) {
+    for (const { erase } of Object.values(RECORD_KINDS)) erase?.(change, erased);
+    change.emit({ type: "erased", messageId: erased.message.id });
+    change.logLines.push({ event: "erased", messageId: erased.message.id });
+  }
 
   if (head.title === titleOf(message.parts)) head.title = null;
   if (head.name === titleOf(message.parts)) head.name = null;
@@ -40,9 +44,31 @@ export function eraseMessage(
   head.changedSeq = change.seq;
   head.erasedSeq = change.seq;
   change.dropsLog = true;
-  change.emit({ type: "erased", messageId });
-  change.logLines.push({ event: "erased", messageId });
   return {};
+}
+
+/** A regeneration copies a turn's steers under new ids, so a steer is erased with all of its copies (R8). */
+function erasuresOf(session: SessionData, message: Message | Input): Erased[] {
+  const { turns } = session.records;
+  const { id, turnId, role, steer } = message as Message;
+  if (role === "assistant") {
+    const effectIds = effectsOfReply(session, message as Message);
+    return [{ message, turnIds: turnId ? [turnId] : [], effectIds }];
+  }
+  const taker = steer ? turns.get(turnId ?? "") : undefined;
+  if (!taker) return [{ message, turnIds: turns.idsOfInput(id), effectIds: [] }];
+  const originalId = taker.steers?.find(({ inputId }) => inputId === id)?.copyOf ?? id;
+  const turnIdsOf = new Map<string, string[]>([[id, []]]);
+  for (const other of turns.idsOfInput(taker.turn.inputId)) {
+    for (const { inputId, copyOf = inputId } of turnRecord(session, other).steers ?? []) {
+      if (copyOf === originalId) turnIdsOf.set(inputId, [...(turnIdsOf.get(inputId) ?? []), other]);
+    }
+  }
+  return [...turnIdsOf].map(([copyId, turnIds]) => ({
+    message: mustExist(findMessage(session, copyId), "a steer"),
+    turnIds,
+    effectIds: [],
+  }));
 }
 
 function findMessage({ records, draft }: SessionData, id: string): Message | Input | undefined {

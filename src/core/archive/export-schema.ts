@@ -134,7 +134,9 @@ export const exportItems = {
     model: z.string().max(1_024).optional(),
     startedAt: timeSchema.optional(),
     endedAt: timeSchema.optional(),
-    steers: z.array(z.object({ inputId: idSchema, before: memory })).optional(),
+    steers: z
+      .array(z.object({ inputId: idSchema, before: memory, copyOf: idSchema.optional() }))
+      .optional(),
     given: z.object({ contextId: count, position: count }).optional(),
     finishReason: z
       .enum(["stop", "length", "content-filter", "tool-calls", "error", "interrupted", "other"])

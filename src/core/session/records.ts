@@ -49,8 +49,11 @@ export interface TurnRecord extends Sender {
   startedBy?: { waitId: string; notePosition: number };
   /** One for each of its replies that has ended, oldest first. */
   timelines?: Timeline[];
-  /** The inputs that it took between steps, each with the memory from just before it (R8). */
-  steers?: { inputId: string; before: Memory }[];
+  /**
+   * The inputs that it took between steps, each with the memory from just before it (R8). If a regeneration
+   * copied one, `copyOf` is the id of the message that its author sent.
+   */
+  steers?: { inputId: string; before: Memory; copyOf?: string }[];
 }
 
 /** Each memory that an edit or a regeneration in this turn can go back to. */

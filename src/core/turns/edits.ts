@@ -62,7 +62,7 @@ export function regenerate(change: Change, body: Redo, { user, role }: Actor): R
   const untoldAfter = position > before.position ? undefined : before.untoldAfter;
   const {
     kept,
-    repeated,
+    later,
     memory = { ...before, position, untoldAfter },
   } = steersToKeep(change, record, body.messageId);
   const receipt = revertToMemory(change, memory);
@@ -74,7 +74,10 @@ export function regenerate(change: Change, body: Redo, { user, role }: Actor): R
   const sender = senderOf(change, user, { metadata: body.metadata ?? metadata });
   const steers = kept.length > 0 ? kept : undefined;
   const turnId = startTurnAgain(change, { ...record, steers }, sender);
-  for (const input of repeated) addSteer(change, { ...input, id: change.newId() });
+  for (const { inputId: id, copyOf = id } of later) {
+    const input = inputOf(change, id);
+    if (!input.erased) addSteer(change, { ...input, id: change.newId() }, copyOf);
+  }
   return { messageId: inputId, turnId, receipt };
 }
 
@@ -102,9 +105,8 @@ function steersToKeep(
     ? []
     : steers.filter(({ inputId }) => positionOf(inputId) <= positionOf(messageId));
   const last = kept.at(-1);
-  const later = steers.slice(kept.length).map(({ inputId }) => inputOf(session, inputId));
   const memory = last && { ...last.before, position: positionOf(last.inputId) };
-  return { kept, memory, repeated: later.filter(({ erased }) => !erased) };
+  return { kept, memory, later: steers.slice(kept.length) };
 }
 
 /** An approval to repeat an effect was for one run, so a regeneration of its turn must not use it again. */

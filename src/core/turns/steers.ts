@@ -56,13 +56,16 @@ export function takeSteers(change: Change): void {
   recordGivenPrompt(change);
 }
 
-export function addSteer(change: Change, input: Input, editOf?: string): void {
+export function addSteer(change: Change, input: Input, copyOf?: string): void {
   const { head, records } = change;
   const record = turnRecord(change, openTurn(change).id);
-  const steers = [...(record.steers ?? []), { inputId: input.id, before: { ...head.memory } }];
+  const steers = [
+    ...(record.steers ?? []),
+    { inputId: input.id, before: { ...head.memory }, copyOf },
+  ];
   head.statePinned = true;
   records.turns.put({ ...record, steers });
-  addInput(change, { ...input, turnId: record.turn.id, steer: true }, { editOf });
+  addInput(change, { ...input, turnId: record.turn.id, steer: true });
 }
 
 /** Stores the draft as a whole message, unless it shows nothing yet. Returns whether it did. */
