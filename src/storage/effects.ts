@@ -104,21 +104,17 @@ export function effectStore(sql: Sql): Records["effects"] {
     unknown: (call) => selectOf(call, "status = 'unknown'"),
     running: () => select("status = 'running'"),
     ofCall: (ids, call) => lists(ids).flatMap((list) => selectOf(call, `id IN ${LIST}`, list)),
-    mark(turnIds, remembered) {
-      const query = `UPDATE effects SET remembered = ? WHERE ${usedBy(`turn_id IN ${LIST} AND knows`)}`;
-      for (const list of lists(turnIds)) sql.all(query, Number(remembered), list);
-    },
-    turnsSharingEffects: (turnIds) =>
+    knownTo: (turnIds) =>
       lists(turnIds).flatMap((list) =>
-        sql
-          .all<{ turnId: string }>(
-            `SELECT DISTINCT other.turn_id AS turnId FROM effect_uses AS own
-             JOIN effect_uses AS other USING (input_id, effect_id)
-             WHERE own.turn_id IN ${LIST} AND other.turn_id != own.turn_id AND other.knows`,
-            list,
-          )
-          .map(({ turnId }) => turnId),
+        sql.all(
+          `SELECT effect_id AS id, turn_id AS turnId FROM effect_uses WHERE turn_id IN ${LIST} AND knows`,
+          list,
+        ),
       ),
+    mark(ids, remembered) {
+      const query = `UPDATE effects SET remembered = ? WHERE id IN ${LIST}`;
+      for (const list of lists(ids)) sql.all(query, Number(remembered), list);
+    },
     forgotten: () => select("NOT remembered AND status != 'failed'"),
     all: () => select("TRUE"),
     before: (id, limit) =>

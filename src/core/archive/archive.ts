@@ -1,3 +1,4 @@
+import { effectsKnownTo } from "../calls/known-effects.ts";
 import { findContext, fitContext } from "../context/plan.ts";
 import { fileIdsIn } from "../files/reference.ts";
 import { sweepFiles } from "../files/store.ts";
@@ -57,7 +58,8 @@ export function finishArchive(
     untoldResults = [],
     forkedFrom,
     customerId,
-    remembered,
+    corrections,
+    marksEffects,
     linksEffects,
     updatedAt = change.now,
   }: ArchiveEnd,
@@ -68,11 +70,14 @@ export function finishArchive(
   countUpTo(totals, "states", memory.stateId);
   countUpTo(totals, "jobs", head.counts.jobs);
   removeJob(change, ABANDONED_JOB);
-  for (const { position, remembered: isHeld } of remembered?.corrections ?? []) {
-    records.entries.mark(position, isHeld ? null : "revert");
+  for (const { position, remembered } of corrections ?? []) {
+    records.entries.mark(position, remembered ? null : "revert");
   }
-  records.effects.mark(remembered?.turnIds ?? [], true);
   if (linksEffects) linkReplies(records);
+  if (marksEffects) {
+    const links = records.entries.links(memory.position, 0, Infinity);
+    records.effects.mark(effectsKnownTo(change, links), true);
+  }
   groupAllVersions(records);
   Object.assign(head, {
     ...totals,

@@ -3,7 +3,7 @@ import type { Limits } from "../protocol/limits.ts";
 import type { Entry } from "../session/entries.ts";
 import { memoriesOf } from "../session/records.ts";
 import type { ExportItem } from "./export-schema.ts";
-import type { Remembered } from "./items.ts";
+import type { Correction } from "./items.ts";
 import { Tree, type TreeLink } from "./tree.ts";
 
 /** About what it takes to hold one record's outline, besides its ids. */
@@ -101,6 +101,10 @@ export class ExportOutline {
     this.#fileChanges.add(id);
   }
 
+  get hasEffects(): boolean {
+    return this.#effects.size > 0;
+  }
+
   hasEffect(id: string): boolean {
     return this.#effects.has(id);
   }
@@ -109,8 +113,8 @@ export class ExportOutline {
     return this.#turns.get(turnId)?.inputId;
   }
 
-  /** Checks every link, and works out what the memory that ends at `end` remembers. */
-  check(end: number): Remembered {
+  /** Checks every link, and finds the messages whose `remembered` is wrong for the memory that ends at `end`. */
+  check(end: number): Correction[] {
     const entries = [...this.#entries.values()].sort((a, b) => a.position - b.position);
     const tree = new Tree(entries);
     tree.requireMemory("memory.position", end);
@@ -121,14 +125,9 @@ export class ExportOutline {
       if (id && !this.#fileChanges.has(id))
         refuse("invalid", `workspace: change ${id} is missing.`);
     }
-    const turnIds = new Set<string>();
-    const corrections: Remembered["corrections"] = [];
-    for (const { position, turnId, isInput, remembered } of entries) {
-      const isHeld = tree.holds(end, position);
-      if (remembered === !isHeld) corrections.push({ position, remembered: isHeld });
-      if (isHeld && !isInput && turnId !== null) turnIds.add(turnId);
-    }
-    return { corrections, turnIds: this.#effects.size > 0 ? [...turnIds] : [] };
+    return entries.flatMap(({ position, remembered }) =>
+      remembered === !tree.holds(end, position) ? { position, remembered: !remembered } : [],
+    );
   }
 
   #requireNew<Key>(what: string, known: { has(key: Key): boolean }, key: Key): void {

@@ -1,8 +1,7 @@
 import { lateResultsIn } from "../calls/effect-notes.ts";
+import { effectsKnownTo } from "../calls/known-effects.ts";
 import { withStatus } from "../calls/ledger.ts";
-import { answeredTurns } from "../memory/move.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
-import { turnsUsingEffect } from "../session/records.ts";
 import type { ArchiveValues } from "./items.ts";
 import type { ForkSource } from "./sources.ts";
 
@@ -14,7 +13,7 @@ export function* forkEffects({
 }: ForkSource): Generator<ArchiveValues["effects"]> {
   const { records } = session;
   const inputIds = links.flatMap(({ role, messageId }) => (role === "user" && messageId) || []);
-  const answered = new Set(answeredTurns(links));
+  const known = new Set(effectsKnownTo(session, links));
   const told = new Map(lateResultsIn(session, links).map(({ id, status }) => [id, status]));
   const rows = [
     ...records.effects.ofInputs(inputIds),
@@ -26,7 +25,7 @@ export function* forkEffects({
     const found = records.effects.get(id);
     if (!found) continue;
     const record = found.effect.status === "running" ? withStatus(found, "unknown") : found;
-    const remembered = turnsUsingEffect(record).some((turnId) => answered.has(turnId));
+    const remembered = known.has(id);
     const needsNote = record.late && told.get(id) !== record.effect.status;
     if (remembered && needsNote) untold.push(id);
     end.effectsUntold ||= !remembered || needsNote;

@@ -75,7 +75,7 @@ export class ExportReader {
     this.#losses.compare("", file, kept);
     const { version, title, state, memory, baseSnapshotId, effectsUntold, untoldResults } = head;
     yield this.#state({ id: memory.stateId, state });
-    const remembered = this.#outline.check(memory.position);
+    const corrections = this.#outline.check(memory.position);
     for (const effect of this.#waiting) {
       yield this.#effect(effect) ??
         refuse("invalid", `effects: there is no turn ${effect.turnId}.`);
@@ -87,7 +87,8 @@ export class ExportReader {
       baseSnapshotId,
       effectsUntold,
       untoldResults: untoldResults.filter((id) => this.#outline.hasEffect(id)),
-      remembered,
+      corrections,
+      marksEffects: this.#outline.hasEffects,
       linksEffects: version === 1,
     };
   }

@@ -45,7 +45,10 @@ export interface ArchiveEnd {
   customerId?: string;
   effectsUntold?: boolean;
   untoldResults?: string[];
-  remembered?: Remembered;
+  /** The messages of which an imported file was wrong about `remembered`. */
+  corrections?: Correction[];
+  /** Its effects were stored as forgotten, because its memory was not known yet. */
+  marksEffects?: boolean;
   /** Its replies are of format 1, and do not name their effects. */
   linksEffects?: boolean;
   /** When an imported conversation was last active, which is its place in the list. */
@@ -54,12 +57,9 @@ export interface ArchiveEnd {
   digest?: string;
 }
 
-/** What an export's memory holds, which is known only once all of its records have been stored. */
-export interface Remembered {
-  /** The messages that the file was wrong about. */
-  corrections: { position: number; remembered: boolean }[];
-  /** The turns whose effects are remembered. */
-  turnIds: string[];
+export interface Correction {
+  position: number;
+  remembered: boolean;
 }
 
 /** More of an import whose length was not stated, for `admit` to be asked about. */

@@ -1,14 +1,14 @@
 import { currentPlan, Window } from "../context/window.ts";
 import { addNote } from "../memory/entries.ts";
-import { answeredTurns, type MemoryMove } from "../memory/move.ts";
+import type { MemoryMove } from "../memory/move.ts";
 import { currentState } from "../memory/state.ts";
 import { fingerprint } from "../protocol/fingerprint.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Effect } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
-import { turnRecord } from "../session/open-turn.ts";
-import { type EffectRecord, type Link, turnsUsingEffect } from "../session/records.ts";
-import { effectRecord, effectsOfReply, putEffect, withCompletionMark } from "./ledger.ts";
+import type { EffectRecord, Link } from "../session/records.ts";
+import { markKnownEffects } from "./known-effects.ts";
+import { effectRecord, putEffect, withCompletionMark } from "./ledger.ts";
 
 /** Values in a note are cut to this, since the note is copied into memory. */
 const NOTED_CHARS = 2_000;
@@ -43,69 +43,16 @@ export function recordLateCompletion({ head }: Change, id: string): void {
 }
 
 /** After memory has moved, marks which effects the agent remembers, and what it must be told again (E3). */
-export function markForgottenEffects(
-  change: Change,
-  { forgotten, restored, keptThrough }: MemoryMove,
-): void {
-  const { head, records } = change;
-  const forgottenTurns = answeredTurns(forgotten);
-  records.effects.mark(forgottenTurns, false);
-  // A forgotten turn may share an effect with an earlier turn that is still remembered.
-  const stillRemembered = records.effects.turnsSharingEffects(forgottenTurns).filter((turnId) => {
-    const position = records.entries.replyOf(turnId);
-    return position !== undefined && records.entries.get(position).message?.remembered;
-  });
-  records.effects.mark(stillRemembered, true);
-  markRestoredEffects(change, restored);
-  // An edit of a steer forgets only the end of its turn.
-  for (const id of effectsBefore(change, keptThrough, forgottenTurns))
-    records.effects.put(effectRecord(change, id), true);
+export function markForgottenEffects(change: Change, move: MemoryMove): void {
+  const { head } = change;
+  markKnownEffects(change, move);
 
   // A note of a late result is forgotten like any entry, but what it said is still true.
   const idsIn = (links: Link[]): string[] => lateResultsIn(change, links).map(({ id }) => id);
-  const told = new Set(idsIn(restored));
-  const untold = new Set([...head.untoldResults, ...idsIn(forgotten)]);
+  const told = new Set(idsIn(move.restored));
+  const untold = new Set([...head.untoldResults, ...idsIn(move.forgotten)]);
   head.untoldResults = [...untold].filter((id) => !told.has(id)).slice(-FIXED_LIMITS.toldEffects);
   head.needsEffectsNote = true;
-}
-
-/**
- * Marks restored effects as remembered. A steered or continued turn has several replies, and only the effects
- * of the restored ones count.
- */
-function markRestoredEffects(change: Change, restored: Link[]): void {
-  const { records } = change;
-  const wholeTurns = new Set<string>();
-  for (const { role, turnId, position } of restored) {
-    if (role !== "assistant" || turnId === null) continue;
-    const { turn, steers } = turnRecord(change, turnId);
-    const reply = turn.attempts > 1 || steers ? records.entries.get(position).message : undefined;
-    // An erased reply no longer names its effects.
-    if (!reply || reply.erased) wholeTurns.add(turnId);
-    for (const id of reply ? effectsOfReply(change, reply) : []) {
-      const record = records.effects.get(id);
-      if (record && turnsUsingEffect(record).includes(turnId)) records.effects.put(record, true);
-    }
-  }
-  records.effects.mark([...wholeTurns], true);
-}
-
-/** The effects that the replies up to `position` show, of a turn whose later replies are forgotten. */
-function effectsBefore(session: SessionData, position: number, turnIds: string[]): string[] {
-  const { records } = session;
-  const ids: string[] = [];
-  for (let at = position; at > 0; ) {
-    const { role, turnId, parent } = records.entries.link(at);
-    if (turnId !== null && !turnIds.includes(turnId)) break;
-    const reply = role === "assistant" ? records.entries.get(at).message : undefined;
-    for (const id of reply ? effectsOfReply(session, reply) : []) {
-      const record = records.effects.get(id);
-      // If another turn has run it again since, this reply does not know how it ended.
-      if (record && turnsUsingEffect(record).includes(turnId ?? "")) ids.push(id);
-    }
-    at = turnIds.length > 0 ? parent : 0;
-  }
-  return ids;
 }
 
 /** The effects in the `late-result` notes among these entries. */

@@ -327,10 +327,9 @@ export interface RecordStores {
     running(): EffectRow[];
     /** Those of these effects that this call would repeat. */
     ofCall(ids: string[], call: Signatures): EffectRow[];
-    /** Marks the effects whose latest run these turns know of. */
-    mark(turnIds: string[], remembered: boolean): void;
-    /** The other turns that answered the same inputs, and know of one of these turns' effects. */
-    turnsSharingEffects(turnIds: string[]): string[];
+    /** The effects whose latest run these turns know of, once for each such turn. */
+    knownTo(turnIds: string[]): { id: string; turnId: string }[];
+    mark(ids: string[], remembered: boolean): void;
     /** Those that have not failed and that the agent does not remember. */
     forgotten(): EffectRow[];
     all(): EffectRow[];
