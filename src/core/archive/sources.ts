@@ -8,7 +8,6 @@ import type { Change, SessionData } from "../session/change.ts";
 import type { Entry } from "../session/entries.ts";
 import { type Head, unfinishedTurnId } from "../session/head.ts";
 import { inboxItems } from "../session/inbox.ts";
-import { turnRecord } from "../session/open-turn.ts";
 import type { EffectRecord, EffectRow, Link, Records, TurnRecord } from "../session/records.ts";
 import { endAttempt } from "../turns/ending.ts";
 import { schedulesOf } from "../view/read.ts";
@@ -78,16 +77,14 @@ export function forkSourceOf(session: SessionData, snapshotId: string): ForkSour
  */
 export function exportSourceOf(change: Change): ExportSource {
   const { head, records } = change;
-  const turnId = unfinishedTurnId(head);
+  const turnId = unfinishedTurnId(head) ?? "";
   const position = head.counts.positions;
-  const isRunning = Boolean(head.turn);
   change.dryRun = true;
-  if (isRunning) endAttempt(change, "stopped");
-  const record = turnId === undefined ? undefined : turnRecord(change, turnId);
+  if (head.turn) endAttempt(change, "stopped");
   const added = Array.from({ length: head.counts.positions - position }, (_, index) =>
     records.entries.get(position + index + 1),
   );
-  const effects = records.effects.ofTurn(turnId ?? "");
+  const effects = records.effects.ofTurn(turnId);
   return {
     records,
     head,
@@ -97,9 +94,7 @@ export function exportSourceOf(change: Change): ExportSource {
     position,
     open: {
       entries: added,
-      // A running turn is written as if it were stopped, but it has not ended.
-      turn:
-        record && isRunning ? { ...record, turn: { ...record.turn, endedAt: undefined } } : record,
+      turn: records.turns.get(turnId),
       effects: new Map(effects.map(({ id }) => [id, effectRecord(change, id)])),
     },
     forgotten: records.entries.forgotten(),

@@ -62,12 +62,9 @@ export function endAttempt(change: Change, outcome: Outcome, failure?: Failure):
   const record = turnRecord(change, open.id);
   const { given, instructionsId } = open.attempt.prompt;
   const changedFiles = (head.workspace && filesOfTurn(change, open.id).length) || undefined;
-  const turn = endedTurn(
-    patched(record.turn, { endedAt: change.now, changedFiles }),
-    open,
-    outcome,
-    failure,
-  );
+  // An export stops the turn in a dry run. With no time, two exports of an unchanged session are equal.
+  const endedAt = change.dryRun ? undefined : change.now;
+  const turn = endedTurn(patched(record.turn, { endedAt, changedFiles }), open, outcome, failure);
   change.records.turns.put({
     ...record,
     turn,
