@@ -79,7 +79,7 @@ export function applyWrites(change: Change, writes: Write[], author: Author): nu
 
 /**
  * Takes the files from the workspace `fromId` to the one that memory now names, and returns what
- * changed. With `keepsPeople`, a path whose last change was a person's stays as they left it (V5).
+ * changed. With `keepsPeople`, a path that a person has changed since gets the last version that they gave it (V5).
  */
 export function moveWorkspace(
   change: Change,
@@ -90,9 +90,12 @@ export function moveWorkspace(
   const pairs = pairsBetween(records.workspace, fromId, head.memory.workspace);
   for (const pair of pairs) setCurrent(change, pair);
   const moved = pairs.map((pair) => {
-    const { path, from } = pair;
-    if (!keepsPeople || !from?.by || !pair.leavesChange) return pair;
-    const kept = addChange(change, { path, version: from.version }, { by: from.by });
+    const { path, from, personal } = pair;
+    if (!keepsPeople || !personal?.by) return pair;
+    // If their version was pruned, the present one is all that is left of their work.
+    const isPruned = personal.version !== null && !records.workspace.holds(personal.version);
+    const version = (isPruned ? from : personal)?.version ?? null;
+    const kept = addChange(change, { path, version }, { by: personal.by });
     return kept ? { ...pair, to: kept.to } : pair;
   });
   if (moved.length > 0) publish(change, moved);

@@ -64,8 +64,8 @@ export interface PathPair {
   path: string;
   from: WorkspaceChange | undefined;
   to: WorkspaceChange | undefined;
-  /** `from` is no part of the other workspace's history. */
-  leavesChange?: boolean;
+  /** The last change by a person that is in the history of `from`, and not in that of `to`. */
+  personal?: WorkspaceChange;
 }
 
 export function totalsOf(head: { workspace?: WorkspaceTotals }): WorkspaceTotals {
@@ -86,7 +86,7 @@ export function* chainOf(store: WorkspaceStore, id = 0, stop = 0): Generator<Wor
 
 /** The paths whose last change differs between two workspaces, in order. It reads only the changes between them. */
 export function pairsBetween(store: WorkspaceStore, fromId = 0, toId = 0): PathPair[] {
-  const pairs = new Map<string, { from?: WorkspaceChange; to?: WorkspaceChange; shared: number }>();
+  const pairs = new Map<string, Partial<PathPair> & { shared: number }>();
   const ids = { from: fromId, to: toId };
   while (ids.from !== ids.to) {
     const side = ids.from > ids.to ? "from" : "to";
@@ -94,14 +94,15 @@ export function pairsBetween(store: WorkspaceStore, fromId = 0, toId = 0): PathP
     ids[side] = change?.parent ?? 0;
     if (!change?.path) continue;
     const pair = pairs.get(change.path);
-    pairs.set(change.path, { [side]: change, ...pair, shared: change.previous });
+    const personal = pair?.personal ?? (side === "from" && change.by !== null ? change : undefined);
+    pairs.set(change.path, { [side]: change, ...pair, personal, shared: change.previous });
   }
   return [...pairs]
-    .map(([path, { from, to, shared }]) => ({
+    .map(([path, { from, to, personal, shared }]) => ({
       path,
       from: from ?? store.get(shared),
       to: to ?? store.get(shared),
-      leavesChange: from !== undefined,
+      personal,
     }))
     .sort((a, b) => comparePaths(a.path, b.path));
 }

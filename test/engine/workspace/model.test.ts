@@ -5,8 +5,14 @@ import type { Json } from "../../support/json.ts";
 import { filesOf, openWorkspace } from "./agent.ts";
 import { exportOf, importAs } from "./copies.ts";
 
-/** By path. A removal has no text. Each write is a new object, so identity says whether a history holds it. */
-type Files = Map<string, { text: string | null; byPerson: boolean; earlier: Set<object> }>;
+/** A removal has no text. Each write is a new object, so identity says whether a history holds it. */
+interface Version {
+  text: string | null;
+  byPerson: boolean;
+  earlier: Set<Version>;
+}
+
+type Files = Map<string, Version>;
 
 interface Point {
   files: Files;
@@ -47,16 +53,22 @@ async function play(
   let left: Point[] = [];
   const points = () => [now, ...snapshots.values(), ...starts.values(), ...left];
 
+  /** The contents that were stored when the session last went back. */
+  let kept: string[] = [];
+
   const count = (what: string) => Object.assign(counts, { [what]: (counts[what] ?? 0) + 1 });
   const give = (command: Json) => agent.give(command, session);
   /** Null if what the command goes back to was pruned. */
-  const goBack = (command: Json) =>
-    give(command).catch((error) => {
+  function goBack(command: Json) {
+    const stored = world.objectOf(id).sql.all("SELECT bytes FROM file_pieces");
+    kept = stored.map(({ bytes }: Json) => Buffer.from(bytes).toString());
+    return give(command).catch((error) => {
       expect([error.code, limits]).toEqual(["failed_precondition", SMALL]);
       count("pruned");
       steps.length = 0;
       return null;
     });
+  }
 
   function set([path, text]: [string, string | null], byPerson: boolean): void {
     const old = now.files.get(path);
@@ -80,8 +92,10 @@ async function play(
     now = to;
     for (const [path, file] of keepsPeople ? from.files : []) {
       const there = to.files.get(path);
-      if (file.byPerson && there !== file && !there?.earlier.has(file)) {
-        set([path, file.text], true);
+      const last = [...file.earlier, file].findLast(({ byPerson }) => byPerson);
+      if (last && there !== last && !there?.earlier.has(last)) {
+        const isPruned = last.text !== null && !kept.includes(last.text);
+        set([path, (isPruned ? file : last).text], true);
         count("kept");
       }
     }
@@ -136,7 +150,7 @@ async function play(
       await session.until(() => steps.length === 0);
       await session.crash();
       await put(change);
-      if (pick % 3 === 0) move(base, await give({ type: "revert" }), true);
+      if (pick % 3 === 0) move(base, await goBack({ type: "revert" }), true);
       else await give({ type: pick % 3 === 1 ? "keep" : "continue" });
     } else if (type === "revert") {
       const receipt = await goBack({ type, snapshotId });

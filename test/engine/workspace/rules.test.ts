@@ -291,6 +291,44 @@ describe("V5 going back", () => {
     },
   );
 
+  test.each(["edit", "regenerate", "revert"])(
+    "%s keeps a person's last version of a file that the agent changed after them",
+    async (type) => {
+      const { crashAfter, put, give, files, say, given, session } = await openWorkspace();
+      await say("start", [...write("changed", "0"), ...write("removed", "0")]);
+      const meanwhile = async () => {
+        for (const path of ["changed", "new"]) for (const text of ["1", "2"]) await put(path, text);
+        await session.command({ type: "remove-file", path: "removed" });
+        return [["list_files"]];
+      };
+      const overwrite = ["changed", "new", "removed"].flatMap((path) => write(path, "agent's"));
+      const { messageId } = await crashAfter("go", meanwhile, overwrite, write("new", "again"));
+      const answer = await give({
+        type,
+        ...(type !== "revert" && { messageId }),
+        ...(type === "edit" && { text: "other" }),
+      });
+      expect(await files()).toEqual({ changed: "2", new: "2" });
+      expect((answer.receipt ?? answer).files).toEqual([
+        { path: "changed", change: "changed" },
+        { path: "new", change: "changed" },
+        { path: "removed", change: "removed" },
+      ]);
+      await say("next");
+      expect(given()).toMatch(/People have changed[^\]]*changed[^\]]*new[^\]]*removed/);
+    },
+  );
+
+  test("a file stays as it is if the person's last version of it was pruned", async () => {
+    const { crashAfter, put, give, files } = await openWorkspace({
+      limits: { workspaceHistoryBytes: 2 },
+    });
+    await put("f", "mine");
+    await crashAfter("go", write("f", "mine, and more"));
+    await give({ type: "revert" });
+    expect(await files()).toEqual({ f: "mine, and more" });
+  });
+
   test("editing a steer takes the files back to just before it", async () => {
     const { say, session, give, files } = await openWorkspace();
     const steered = async () => {
@@ -378,6 +416,16 @@ describe("V6", () => {
     expect(await files()).toEqual({ other: "x" });
     await importAs(world, "copy", await exportOf(world, "test"));
     expect(await filesOf(session.other("copy"))).toEqual({ other: "x" });
+  });
+
+  test("an erased reply's files stay, and erasing the paths that its turn lists removes them", async () => {
+    const { say, give, view, session, files, dump } = await openWorkspace();
+    const { turnId } = await say("go", write("f", "secret one"), write("f", "secret two"));
+    await give({ type: "erase", messageId: (await view()).messages.at(-1).id });
+    expect(await files()).toEqual({ f: "secret two" });
+    for (const { path } of (await session.query({ type: "turn-files", turnId })).files)
+      await give({ type: "remove-file", path, erase: true });
+    expect(dump()).not.toContain("secret");
   });
 
   test("a tool that read a file before it was erased does not bring it back", async () => {
