@@ -59,7 +59,7 @@ export function send(
   const turnId = change.newId();
   const queued = { input: { ...input, turnId }, ...senderOf(change, user, body) };
   if (head.crash) {
-    // A customer cannot revert or continue after a crash, so their send keepsMemory memory as it is (O2).
+    // A customer cannot revert or continue after a crash, so their send keeps memory as it is (O2).
     const keepsMemory = body.whenCrashed === "keep" || role === "customer";
     if (!keepsMemory) refuse("recovery_needed", "Revert, continue or keep first.");
     keep(change);

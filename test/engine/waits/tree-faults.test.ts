@@ -97,14 +97,14 @@ async function withClearancesOnTheirWay(ms, isDelayed = (_to) => true) {
   return tree;
 }
 
-test.for([
-  ["child", () => true],
-  ["grandchild", (to) => to !== "root"],
-])(
+test.for(["child", "grandchild"])(
   "G3: a stop is answered as soon as a %s with a clearance on its way has stopped",
-  async ([, isDelayed]) => {
-    const tree = await withClearancesOnTheirWay(500, isDelayed);
-    tree.travelMs = () => 2_000;
+  async (holder) => {
+    const tree = await withClearancesOnTheirWay(1_000, (to) => holder === "child" || to !== "root");
+    const { waits } = await tree.query("root", { type: "view" });
+    const isQuick = (to) => holder === "grandchild" && waits.some((wait) => wait.sessionId === to);
+    // The order reaches the holder after its clearance does, and nothing else tells it to stop.
+    tree.travelMs = (to, answer) => (isQuick(to) && !answer?.order ? 2 : 2_000);
     const before = tree.clock.elapsed;
     await tree.command({ type: "stop" });
     const [startedBefore, tookMs] = [tree.started.length, tree.clock.elapsed - before];
@@ -116,7 +116,7 @@ test.for([
 
 test("G3: a stop is answered though a child cannot be reached, and that child's late clearance starts nothing", async () => {
   const tree = await withClearancesOnTheirWay(15_000);
-  tree.travelMs = (to) => (to === "root" ? 2 : 50_000);
+  tree.travelMs = () => 50_000;
   const before = tree.clock.elapsed;
   const stop = { type: "stop", id: "stop-1" };
   const first = tree
