@@ -20,7 +20,7 @@ export const officeReader: DocumentReader = {
   async read(file, maxChars) {
     const out = new TextWriter(maxChars);
     const format = FORMATS.find(({ type }) => type.test(file.mediaType));
-    await format?.write(await Package.open(file), out);
+    await format?.write(await Package.open(file), out, file.mediaType);
     return out.toString();
   },
 };

@@ -6,6 +6,8 @@ import type { DocumentFile } from "../core/files/documents.ts";
 const MAX_ENTRIES = 10_000;
 const MAX_DIRECTORY_BYTES = 4 * 2 ** 20;
 const MAX_XML_BYTES = 32 * 2 ** 20;
+/** Opening a part counts as this much, since many links can lead to one that is empty. */
+const PART_BYTES = 1_024;
 const MAX_TOKEN_CHARS = 2 * 2 ** 20;
 const MAX_DEPTH = 256;
 
@@ -66,11 +68,16 @@ export class Package {
     const entry = this.#entries.get(name);
     if (!entry) throw new Error("The file lacks one of its parts.");
     const decoder = new TextDecoder();
+    this.#count(PART_BYTES);
     for await (const bytes of chunksOfEntry(entry)) {
-      this.#bytes += bytes.length;
-      if (this.#bytes > MAX_XML_BYTES) throw new Error("The file unpacks to too much.");
+      this.#count(bytes.length);
       yield decoder.decode(bytes, { stream: true });
     }
+  }
+
+  #count(bytes: number): void {
+    this.#bytes += bytes;
+    if (this.#bytes > MAX_XML_BYTES) throw new Error("The file unpacks to too much.");
   }
 
   parse(name: string, handlers: XmlHandlers): Promise<void> {

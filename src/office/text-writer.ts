@@ -27,6 +27,12 @@ export class TextWriter {
     [this.#gap, this.#label] = ["", ""];
   }
 
+  /** Writes straight after the last text, and forgets any separator that waits. */
+  append(text: string): void {
+    this.#gap = "";
+    this.write(text);
+  }
+
   since(mark: number): string {
     return this.#pieces.slice(mark).join("");
   }

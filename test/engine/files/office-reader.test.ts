@@ -71,6 +71,67 @@ test("OpenDocument: repeated cells and rows are written out, unless they are emp
   expect(await read("ods", file)).toBe("# Stock\n\t\t7\t7\n\t\t7\t7");
 });
 
+test("Excel: a row or cell with no address follows the one before it", async () => {
+  const rows =
+    '<row><c><v>1</v></c><c/><c><v>2</v></c></row><row r="3"><c r="Z3"/><c><v>3</v></c></row>';
+  expect(await read("xlsx", await xlsx(rows))).toBe(`# Sales\n1\t\t2\n${"\t".repeat(26)}3`);
+});
+
+test.each([
+  ["dd&quot;-&quot;mm&quot;-&quot;yyyy", 46082, "2026-03-01"],
+  ["yyyymmdd\\ hhmm", 46082.5, "2026-03-01 12:00:00"],
+  ["[$-409]d\\ mmm;@", 46082, "2026-03-01"],
+  ["[h]:mm", 1.5, "36:00:00"],
+  ["0&quot; days&quot;;[Red]\\-0\\d", 46082, "46082"],
+  ["#,##0.00_ [$USD]", 46082, "46082"],
+  ["General", 46082, "46082"],
+])("Excel: with the format %s, %d reads as %s", async (code, value, expected) => {
+  const styles = `<styleSheet><numFmts><numFmt numFmtId="59" formatCode="${code}"/></numFmts><cellXfs><xf numFmtId="0"/><xf numFmtId="59"/></cellXfs></styleSheet>`;
+  const file = await xlsx(`<row r="1"><c r="A1" s="1"><v>${value}</v></c></row>`, {
+    "xl/styles.xml": styles,
+  });
+  expect(await read("xlsx", file)).toBe(`# Sales\n${expected}`);
+});
+
+test("comments, text boxes and SmartArt are read, and a slide's number is not", async () => {
+  const comment = (text) => `<comment><text><t>${text}</t></text></comment>`;
+  const workbook = await xlsx('<row r="1"><c r="A1"><v>1</v></c></row>', {
+    "xl/comments1.xml": comment("Check") + comment("Done"),
+    "xl/drawings/drawing1.xml": paragraph("Boxed"),
+  });
+  expect(await read("xlsx", workbook)).toBe("# Sales\n1\n[comments] Check\nDone\n[drawing] Boxed");
+  const boxed = `<w:p><w:t>Before</w:t><w:txbxContent>${paragraph("Boxed")}</w:txbxContent></w:p>`;
+  const document = await docx(boxed, { "word/diagrams/data1.xml": paragraph("Plan") });
+  expect(await read("docx", document)).toBe("Before\nBoxed\n[diagram] Plan");
+  const slides = await zipOf({
+    "ppt/presentation.xml": '<p:sldId r:id="r0"/>',
+    "ppt/_rels/presentation.xml.rels": links("slide", "slides/slide1.xml"),
+    "ppt/slides/slide1.xml": '<a:p><a:fld type="slidenum"><a:t>1</a:t></a:fld></a:p>',
+    "ppt/slides/_rels/slide1.xml.rels": links(
+      "any",
+      "../diagrams/data1.xml",
+      "../comments/comment1.xml",
+    ),
+    "ppt/diagrams/data1.xml": paragraph("Plan"),
+    "ppt/comments/comment1.xml": "<p:cm><p:text>Why?</p:text></p:cm>",
+  });
+  expect(await read("pptx", slides)).toBe("# Slide 1\n[diagram] Plan\n[comments] Why?");
+});
+
+test("OpenDocument: a footnote's mark and a comment's author do not run into the sentence", async () => {
+  const note =
+    "<text:note><text:note-citation>1</text:note-citation><text:p>With tax</text:p></text:note>";
+  const comment =
+    "<office:annotation><dc:creator>Ann</dc:creator><text:p>Sure?</text:p></office:annotation>";
+  const file = await zipOf({
+    "content.xml": `<text:p>Pay 100${note} by May${comment}.</text:p>`,
+    "styles.xml": "<style:header><text:p>Draft</text:p></style:header>",
+  });
+  expect(await read("odt", file)).toBe(
+    "Pay 100 [note: With tax] by May [comment: Sure?].\n[headers and footers] Draft",
+  );
+});
+
 test("a long document is cut, and says so", async () => {
   const text = await read("docx", await docx(paragraph("word").repeat(100_000)), 12);
   expect(text).toBe("word\nword\nwo\n[The rest of the file is left out, because it is too long.]");

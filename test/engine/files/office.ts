@@ -6,6 +6,7 @@ export const TYPES = {
   docx: `${OFFICE}.wordprocessingml.document`,
   xlsx: `${OFFICE}.spreadsheetml.sheet`,
   pptx: `${OFFICE}.presentationml.presentation`,
+  odt: "application/vnd.oasis.opendocument.text",
   ods: "application/vnd.oasis.opendocument.spreadsheet",
 };
 
@@ -21,7 +22,7 @@ export function links(kind, ...targets) {
 }
 
 /** Style 1 is a date. */
-export const xlsx = (rows) =>
+export const xlsx = (rows, more = {}) =>
   zipOf({
     "xl/workbook.xml":
       '<workbook><sheets><sheet name="Sales" sheetId="1" r:id="r0"/></sheets></workbook>',
@@ -32,6 +33,7 @@ export const xlsx = (rows) =>
     "xl/styles.xml":
       '<styleSheet><cellXfs><xf numFmtId="0"/><xf numFmtId="14"/></cellXfs></styleSheet>',
     "xl/worksheets/sheet1.xml": `<worksheet><sheetData>${rows}</sheetData></worksheet>`,
+    ...more,
   });
 
 export async function dataUrlOf(file: Blob): Promise<string> {
