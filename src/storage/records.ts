@@ -38,10 +38,7 @@ export function sqlRecords(sql: Sql): Records {
       get: (id) => schedules.get(id),
       put: (record) => schedules.put(record.schedule.id, json(record)),
       delete: (id) => schedules.delete(id),
-      all: () =>
-        sql
-          .all<{ id: string; body: string }>("SELECT id, body FROM schedules")
-          .map(({ id, body }) => schedules.parse(id, body)),
+      all: () => schedules.where("TRUE"),
     },
     entries: entryStore(sql),
     contexts: contextStore(sql),
@@ -104,13 +101,13 @@ function turnStore(sql: Sql): Records["turns"] {
         )
         .flatMap(({ id, body }) => (rows.parse(id, body).turn.inputId === inputId ? id : [])),
     of: (messages) =>
-      sql
-        .all<{ id: string; body: string }>(
-          `SELECT id, body FROM turns WHERE id IN ${LIST} OR id IN (${newestAfter("turns", "id")})`,
+      rows
+        .where(
+          `id IN ${LIST} OR id IN (${newestAfter("turns", "id")})`,
           json(messages.flatMap(({ turnId }) => turnId ?? [])),
           json(messages.map(({ id }) => id)),
         )
-        .map(({ id, body }) => rows.parse(id, body).turn)
+        .map(({ turn }) => turn)
         .sort((a, b) => a.number - b.number),
   };
 }
@@ -181,12 +178,9 @@ function snapshotStore(sql: Sql): Records["snapshots"] {
 
 /** A job outlives the history, `pieces` included, so it is kept whole in its row. */
 function jobStore(sql: Sql): Records["jobs"] {
-  const select = (where: string, ...values: SqlValue[]): Job[] =>
-    sql
-      .all<{ body: string }>(`SELECT body FROM jobs WHERE ${where}`, ...values)
-      .map(({ body }) => JSON.parse(body));
+  const rows = new Rows<Job>(sql, "jobs", "key");
   return {
-    get: (key) => select("key = ?", key)[0],
+    get: (key) => rows.get(key),
     put(job) {
       sql.all("INSERT OR REPLACE INTO jobs VALUES (?, ?, ?)", job.key, job.dueAt, json(job));
     },
@@ -194,8 +188,8 @@ function jobStore(sql: Sql): Records["jobs"] {
       sql.all("DELETE FROM jobs WHERE key = ?", key);
     },
     keysExcept: (kinds) =>
-      select(`body ->> 'kind' NOT IN ${LIST}`, json(kinds)).map(({ key }) => key),
-    due: (now, limit) => select("due_at <= ? ORDER BY due_at LIMIT +?", now, limit),
+      rows.where(`body ->> 'kind' NOT IN ${LIST}`, json(kinds)).map(({ key }) => key),
+    due: (now, limit) => rows.where("due_at <= ? ORDER BY due_at LIMIT +?", now, limit),
     nextDueAt: () =>
       sql.all<{ at: number | null }>("SELECT min(due_at) AS at FROM jobs")[0]?.at ?? null,
     childrenMayActUntil: () =>

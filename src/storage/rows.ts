@@ -38,6 +38,14 @@ export class Rows<Body> {
     return row && this.parse(key, row.body);
   }
 
+  /** The bodies of the rows that meet a condition, which may end in an `ORDER BY`. */
+  where(condition: string, ...values: SqlValue[]): Body[] {
+    const query = `SELECT ${this.#key} AS key, body FROM ${this.#table} WHERE ${condition}`;
+    return this.#sql
+      .all<{ key: SqlValue; body: string }>(query, ...values)
+      .map(({ key, body }) => this.parse(key, body));
+  }
+
   /** For a body that another query selected. */
   parse(key: SqlValue, body: string): Body {
     return JSON.parse(this.text(key, body)) as Body;

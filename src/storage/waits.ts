@@ -9,12 +9,7 @@ const IS_OPEN = "status IN ('blocking', 'background')";
 export function waitStore(sql: Sql): Records["waits"] {
   const rows = new Rows<Wait>(sql, "waits", "id");
   const select = (where: string, ...values: string[]): Wait[] =>
-    sql
-      .all<{ id: string; body: string }>(
-        `SELECT id, body FROM waits WHERE ${where} ORDER BY +number`,
-        ...values,
-      )
-      .map(({ id, body }) => rows.parse(id, body));
+    rows.where(`${where} ORDER BY +number`, ...values);
   return {
     get: (id) => rows.get(id),
     put(wait) {

@@ -26,6 +26,17 @@ export interface Erased {
   effectIds: string[];
 }
 
+/** Ends any erasure. The log is dropped, each reader gets a whole view, and a copy that is under way fails. */
+export function finishErasure(change: Change, messageId?: string): void {
+  const { head, seq } = change;
+  // An import's origin is a hash of its file.
+  head.origin = null;
+  head.changedSeq = seq;
+  head.erasedSeq = seq;
+  change.dropsLog = true;
+  change.emit({ type: "erased", messageId });
+}
+
 /** The marker that replaces an erased message. */
 export function markerOf<T extends Input | Message>(message: T): T {
   return patched(message, { parts: [], metadata: undefined, erased: true });

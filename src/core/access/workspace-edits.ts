@@ -16,6 +16,7 @@ import type { Actor } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
 import { totalsOf } from "../session/workspace.ts";
 import { fileItem, receiptId } from "../view/receipts.ts";
+import { finishErasure } from "./erasure.ts";
 
 // What people do to the workspace. None of it starts a turn, or waits for one (V4).
 
@@ -117,11 +118,6 @@ function erasePath(change: Change, path: string): void {
 
   totalsOf(head).revision++;
   totalsOf(head).hasUnseenErasure = true;
-  // An import's origin is a hash of its file.
-  head.origin = null;
-  head.changedSeq = change.seq;
-  head.erasedSeq = change.seq;
-  change.dropsLog = true;
-  change.emit({ type: "erased" });
+  finishErasure(change);
   change.logLines.push({ event: "erased", versions: erased.length });
 }

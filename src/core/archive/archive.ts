@@ -14,7 +14,7 @@ import { linkReplies } from "./format-1.ts";
 import { type ArchiveEnd, type ArchiveItem, type ArchiveTotals, countUpTo } from "./items.ts";
 import { initializeSession } from "./lifecycle.ts";
 import { RECORD_KINDS } from "./record-kinds.ts";
-import { forkSourceOf } from "./sources.ts";
+import { forkSourceOf, linkPages } from "./sources.ts";
 import { finishWorkspace } from "./workspace-copy.ts";
 
 const ABANDONED_JOB = "abandoned-archive";
@@ -74,8 +74,7 @@ export function finishArchive(
     records.entries.mark(position, remembered ? null : "revert");
   }
   if (linksEffects) linkReplies(records);
-  if (marksEffects) {
-    const links = records.entries.links(memory.position, 0, Infinity);
+  for (const links of marksEffects ? linkPages(records, memory.position) : []) {
     records.effects.mark(effectsKnownTo(change, links), true);
   }
   groupAllVersions(records);

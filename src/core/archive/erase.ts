@@ -1,4 +1,4 @@
-import { type Erased, markerOf } from "../access/erasure.ts";
+import { type Erased, finishErasure, markerOf } from "../access/erasure.ts";
 import { effectsOfReply } from "../calls/ledger.ts";
 import { missing, refuse } from "../protocol/errors.ts";
 import type { Empty, Input, Message } from "../protocol/types.ts";
@@ -33,17 +33,12 @@ export function eraseMessage(
   }
   for (const erased of erasuresOf(change, message)) {
     for (const { erase } of Object.values(RECORD_KINDS)) erase?.(change, erased);
-    change.emit({ type: "erased", messageId: erased.message.id });
+    finishErasure(change, erased.message.id);
     change.logLines.push({ event: "erased", messageId: erased.message.id });
   }
 
   if (head.title === titleOf(message.parts)) head.title = null;
   if (head.name === titleOf(message.parts)) head.name = null;
-  // An import's origin is a hash of its file.
-  head.origin = null;
-  head.changedSeq = change.seq;
-  head.erasedSeq = change.seq;
-  change.dropsLog = true;
   return {};
 }
 

@@ -51,15 +51,20 @@ export interface ExportSource {
   fileIds: Set<string>;
 }
 
+/** The chain that ends at `position`, in pages. The newest page comes first. */
+export function* linkPages({ entries }: Records, position: number): Generator<Link[]> {
+  for (let at = position; at > 0; ) {
+    const page = entries.links(at, 0, FIXED_LIMITS.maxPageMessages);
+    yield page;
+    at = page[0]?.parent ?? 0;
+  }
+}
+
 export function forkSourceOf(session: SessionData, snapshotId: string): ForkSource {
   const { memory } = readySnapshot(session, snapshotId);
   const { head } = session;
   const customerId = isCustomerSession(head) ? creatorOf(head) : head.team?.customerId;
-  const links: Link[] = [];
-  for (let at = memory.position; at > 0; at = links.at(-1)?.parent ?? 0) {
-    links.push(...session.records.entries.links(at, 0, FIXED_LIMITS.maxPageMessages).reverse());
-  }
-  links.reverse();
+  const links = [...linkPages(session.records, memory.position)].reverse().flat();
   const turnIds = [...new Set(links.flatMap(({ turnId }) => turnId ?? []))];
   return {
     session,

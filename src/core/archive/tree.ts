@@ -24,7 +24,7 @@ export class Tree {
   /** Takes entries in order of position. */
   constructor(entries: TreeLink[]) {
     const families = entries.map(({ position, isAside, ...entry }) => {
-      const parent = this.#memory(`The parent of position ${position}`, entry.parent);
+      const parent = this.requireMemory(`The parent of position ${position}`, entry.parent);
       const child = { isAside, first: 0, size: 1 };
       this.#nodes.set(position, child);
       return { parent, child };
@@ -36,18 +36,14 @@ export class Tree {
     for (const { parent, child } of families) child.first += parent.first;
   }
 
-  /** Refuses a position at which no memory can end. */
-  requireMemory(what: string, position: number): void {
-    this.#memory(what, position);
-  }
-
   /** Whether the memory that ends at `end` holds that position. */
   holds(end: number, position: number): boolean {
     const [last, held] = [this.#nodes.get(end), this.#nodes.get(position)];
     return !!last && !!held && held.first <= last.first && last.first < held.first + held.size;
   }
 
-  #memory(what: string, position: number): Node {
+  /** Refuses a position at which no memory can end. */
+  requireMemory(what: string, position: number): Node {
     const node = this.#nodes.get(position);
     if (!node) refuse("invalid", `${what} is ${position}, which is no earlier message or note.`);
     if (node.isAside) {
