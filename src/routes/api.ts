@@ -150,6 +150,11 @@ export function jsonText(c: Context, text: string | ReadableStream): Response {
   return c.body(text, 200, { "Content-Type": "application/json", "Cache-Control": "no-store" });
 }
 
+/** A parameter with no value is one that was not given. */
+export function givenQuery(c: Context): object {
+  return Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ""));
+}
+
 /** Hono's own auth middleware, called from `authenticate`, refuses by throwing these. */
 function fromMiddleware(thrown: unknown): StetError | undefined {
   if (!(thrown instanceof HTTPException)) return undefined;

@@ -4,7 +4,7 @@ import { COMMAND_ROUTES, QUERY_ROUTES } from "../core/commands/routes.ts";
 import { type CommandType, commandRow, type QueryType, queryRow } from "../core/commands/table.ts";
 import { WAIT_TOKEN_PREFIX } from "../core/protocol/events.ts";
 import { idSchema } from "../core/protocol/fields.ts";
-import { type Api, jsonText, KEY_HEADER } from "./api.ts";
+import { type Api, givenQuery, jsonText, KEY_HEADER } from "./api.ts";
 import { bearerToken } from "./auth.ts";
 
 /** These routes only translate. The session validates and judges, as it does for a socket. */
@@ -30,9 +30,8 @@ export function addCommandRoutes(api: Api): void {
     api.add({ route, name: `get-${type}`, summary, takes: body, gives: answer }, async (c) => {
       const session = api.session(c, await api.caller(c));
       // Other parameters, such as those that defeat a cache, are none of the session's business.
-      const given = Object.entries(c.req.query()).filter(
-        ([name, value]) => Object.hasOwn((body as z.ZodObject).shape, name) && value !== "",
-      );
+      const { shape } = body as z.ZodObject;
+      const given = Object.entries(givenQuery(c)).filter(([name]) => Object.hasOwn(shape, name));
       return jsonText(
         c,
         await session.read({ ...Object.fromEntries(given), ...pathFields(c), type }),

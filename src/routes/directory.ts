@@ -14,7 +14,7 @@ import type { User } from "../core/protocol/types.ts";
 import type { ListOwner } from "../core/session/jobs.ts";
 import { placeBy } from "../engine/configuration.ts";
 import { type DirectoryPage, nameTest } from "../storage/directory-table.ts";
-import { type Api, jsonText } from "./api.ts";
+import { type Api, givenQuery, jsonText } from "./api.ts";
 import { ticketOf, ticketShape, upgrade } from "./sockets.ts";
 
 const flag = z.stringbool({ truthy: ["true", "1"], falsy: ["false", "0"] }).optional();
@@ -133,11 +133,6 @@ function addList(
     const filter = JSON.stringify(parse(watchSchema, givenQuery(c)));
     return upgrade(c, () => openSocket(all(c).get(id), opener, filter));
   });
-}
-
-/** A parameter with no value is one that was not given. */
-function givenQuery(c: Context): object {
-  return Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ""));
 }
 
 type PageOf = (after: string | undefined, size: number, named?: string) => Promise<DirectoryPage>;

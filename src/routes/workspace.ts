@@ -2,8 +2,7 @@ import { toBase64 } from "@exodus/bytes/base64.js";
 import type { Context } from "hono";
 import * as z from "zod";
 import type { SessionCaller } from "../actors/handle.ts";
-import { bytesOfFile } from "../core/files/reference.ts";
-import { refuse, unwrap } from "../core/protocol/errors.ts";
+import { unwrap } from "../core/protocol/errors.ts";
 import { referenceSchema } from "../core/protocol/fields.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import { parse } from "../core/protocol/parse.ts";
@@ -11,9 +10,9 @@ import { emptyShape } from "../core/protocol/shapes.ts";
 import { normalizePath } from "../core/protocol/workspace-path.ts";
 import { chunksOf, streamOf } from "../engine/byte-streams.ts";
 import { systemClock } from "../system/clock.ts";
-import { type Api, jsonText, KEY_HEADER } from "./api.ts";
+import { type Api, givenQuery, jsonText, KEY_HEADER } from "./api.ts";
 import type { RequestBody } from "./body.ts";
-import { NEVER_A_PAGE } from "./files.ts";
+import { fileResponse, uploadedType } from "./files.ts";
 
 const FILE = "/sessions/:id/workspace/files/:path{.+}";
 
@@ -101,9 +100,7 @@ async function contentOf(
   body: RequestBody,
   name: string,
 ): Promise<{ base64: string } | { url: string }> {
-  const mediaType = c.req.header("Content-Type") ?? "";
-  if (/^multipart\/form-data/i.test(mediaType))
-    refuse("invalid", "Send the file's own bytes as the body, and not a form.");
+  const mediaType = uploadedType(c);
   const { length: bytes } = body;
   if (bytes === undefined || bytes > FIXED_LIMITS.inlineFileBytes) {
     return { url: (await session.upload({ name, mediaType, bytes }, body.stream())).part.url };
@@ -120,25 +117,13 @@ async function download(
   path?: string,
 ): Promise<Response> {
   const session = api.session(c, await api.caller(c));
-  const given = Object.entries(c.req.query()).filter(([, value]) => value !== "");
-  const request = { ...parse(query, Object.fromEntries(given)), path };
+  const request = { ...parse(query, givenQuery(c)), path };
   const { mediaType, version, nextPiece } = await session.ask((stub) =>
     stub.stetDownload(session.caller, request),
   );
   const named: Record<string, string> = version
     ? { ETag: `"${version}"` }
     : { "Content-Disposition": `attachment; filename="${session.sessionId}.zip"` };
-  const headers = {
-    ...NEVER_A_PAGE,
-    ...named,
-    "Content-Type": mediaType,
-    "Cache-Control": "no-store",
-  };
-  if (c.req.raw.method === "HEAD") return c.body(null, 200, headers);
-  const body = streamOf(async () => unwrap(await nextPiece()));
-  return c.body(
-    version ? body.pipeThrough(new FixedLengthStream(bytesOfFile(version))) : body,
-    200,
-    headers,
-  );
+  const open = () => streamOf(async () => unwrap(await nextPiece()));
+  return fileResponse(c, open, version, { ...named, "Content-Type": mediaType });
 }

@@ -2,6 +2,7 @@ import type { FileUIPart, UIMessage } from "ai";
 import * as z from "zod";
 import { resultOf } from "../../core/context/results.ts";
 import { type ToolPart, toolCallOf } from "../../core/fold/tool-parts.ts";
+import { base64Of } from "../../core/protocol/data-url.ts";
 import type { Part } from "../../core/protocol/types.ts";
 
 export interface AguiCall {
@@ -83,10 +84,11 @@ export function asMetadata(value: unknown): Record<string, unknown> {
 
 function media({ url, mediaType, filename }: FileUIPart): { type: string } {
   const type = /^(image|audio|video)(\/|$)/.exec(mediaType)?.[1] ?? "document";
-  const prefix = /^data:[^,]*;base64,/.exec(url)?.[0];
-  const value = url.slice(prefix?.length);
-  const mimeType = prefix || /\/[^*]/.test(mediaType) ? mediaType : undefined;
-  const source = { type: prefix ? "data" : "url", value, mimeType };
+  const base64 = base64Of(url);
+  const source =
+    base64 === undefined
+      ? { type: "url", value: url, mimeType: /\/[^*]/.test(mediaType) ? mediaType : undefined }
+      : { type: "data", value: base64, mimeType: mediaType };
   return { type, source, ...(filename && { metadata: { filename } }) } as { type: string };
 }
 

@@ -3,6 +3,7 @@ import { isSettled, isToolPart } from "../../core/fold/tool-parts.ts";
 import type { Chunk } from "../../core/protocol/types.ts";
 import { reportedFailure } from "../../runners/failures.ts";
 import type { ReplyTurn } from "../../runners/turn.ts";
+import { jsonIn } from "../json-in.ts";
 import { AgentFields } from "./agent-fields.ts";
 import type { AgentEvent, SnapshotMessage } from "./event-schema.ts";
 import { INTERRUPT_TOOL, resumed, threadSuffix } from "./interrupts.ts";
@@ -257,11 +258,8 @@ function withoutChat(state: unknown, { messages }: ReplyTurn): unknown {
 
 /** Arguments that are not JSON stay text: the agent may act on them all the same. */
 function inputOf(args: string): unknown {
-  try {
-    return JSON.parse(args || "{}");
-  } catch {
-    return args;
-  }
+  const input = jsonIn(args || "{}");
+  return input === undefined ? args : input;
 }
 
 /** A patch that does not apply is dropped whole, as `HttpAgent` drops it. */

@@ -8,6 +8,7 @@ import {
 } from "../../core/fold/tool-parts.ts";
 import type { Message, Part, Turn } from "../../core/protocol/types.ts";
 import type { Ending, Progress } from "../conversation/follow.ts";
+import { jsonIn } from "../json-in.ts";
 import { type AguiMessage, activityOf, aguiIds, resultContent } from "./messages.ts";
 import { patchOf } from "./state-patch.ts";
 
@@ -202,13 +203,8 @@ function custom({ type, data }: { type: string; data: unknown }): AguiEvent {
   return { type: "CUSTOM", name: type.slice("data-".length), value: data ?? null };
 }
 
-export function isJson(text = ""): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
+export function isJson(text: string | undefined): boolean {
+  return jsonIn(text) !== undefined;
 }
 
 /** A delta where that is shorter. The stock client refuses a path through a prototype's name (F5). */

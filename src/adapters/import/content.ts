@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { parseAt, parseList } from "../../core/archive/reading.ts";
+import { base64Of } from "../../core/protocol/data-url.ts";
 import { refuse } from "../../core/protocol/errors.ts";
 import { ANTHROPIC_BLOCKS } from "./anthropic.ts";
 import { LANGCHAIN_BLOCKS } from "./langchain-blocks.ts";
@@ -118,7 +119,7 @@ type ResultItem =
 function resultItem(part: Record<string, string>): ResultItem {
   const { type, url = "", mediaType, filename } = part;
   if (type !== "file") return { type: "text", text: part.text ?? JSON.stringify(part) };
-  const start = /^data:[^,]*;base64,/i.exec(url)?.[0].length;
-  const data = start ? { type: "data", data: url.slice(start) } : { type: "url", url };
+  const base64 = base64Of(url);
+  const data = base64 === undefined ? { type: "url", url } : { type: "data", data: base64 };
   return { type, mediaType, data, ...(filename && { filename }) };
 }

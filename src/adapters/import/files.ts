@@ -1,3 +1,4 @@
+import { toBase64 } from "@exodus/bytes/base64.js";
 import mime from "mime/lite";
 import type { Place } from "./said.ts";
 
@@ -39,12 +40,7 @@ export function addFile({ path, into, findings }: Place, file: GivenFile): void 
 
 /** A text file's content, as a `source`. */
 export function base64Of(content: string | Uint8Array): string {
-  const bytes = typeof content === "string" ? new TextEncoder().encode(content) : content;
-  let binary = "";
-  for (let start = 0; start < bytes.length; start += 8192) {
-    binary += String.fromCharCode(...bytes.subarray(start, start + 8192));
-  }
-  return btoa(binary);
+  return toBase64(typeof content === "string" ? new TextEncoder().encode(content) : content);
 }
 
 /** Python's `encodebytes` wraps lines, and some encoders use the alphabet for URLs. */
