@@ -1,3 +1,4 @@
+import type { ProviderMetadata } from "ai";
 import { updateChild } from "../jobs/children.ts";
 import type { Change } from "../session/change.ts";
 import type { TaskWait } from "../session/waits.ts";
@@ -8,6 +9,11 @@ import { effectRecord, putEffect, withStatus } from "./ledger.ts";
 export function putTask(change: Change, wait: TaskWait): void {
   change.records.waits.put(wait);
   change.emit({ type: "wait", waitId: wait.id, wait: shownWait(wait) });
+}
+
+/** For a result that is not a child's answer. It names the child, so that a reader can still open it (G6). */
+export function childMetadata({ task }: TaskWait): { providerMetadata?: ProviderMetadata } {
+  return task.child ? { providerMetadata: { stet: { sessionId: task.child.sessionId } } } : {};
 }
 
 /**

@@ -26,7 +26,7 @@ import {
   withUse,
 } from "./ledger.ts";
 import { replyHasRoom } from "./reply-chunks.ts";
-import { putTask } from "./task-records.ts";
+import { childMetadata, putTask } from "./task-records.ts";
 import { requireTask } from "./tasks.ts";
 import { answerWait } from "./waits.ts";
 import { TIMED_OUT, unknownOutcomeText } from "./wording.ts";
@@ -132,7 +132,8 @@ function endTask(change: Change, open: TaskWait, { status, output, errorText }: 
 }
 
 /** Gives the draft's call its result. People may have changed files while it waited, and the model reads that next (V4). */
-function emitResult(change: Change, { toolCallId, task }: TaskWait): void {
+function emitResult(change: Change, wait: TaskWait): void {
+  const { toolCallId, task } = wait;
   const { errorText, effectId } = task;
   const note = [task.note, takeFilesText(change)].filter(Boolean).join("\n");
   const { effect, firstResult } = effectRecord(change, effectId);
@@ -143,6 +144,7 @@ function emitResult(change: Change, { toolCallId, task }: TaskWait): void {
           type: "tool-output-error",
           toolCallId,
           errorText: note ? `${errorText}\n${noted(note)}` : errorText,
+          ...childMetadata(wait),
         };
   change.draftBytes += jsonBytes(chunk);
   emitOutput(change, [chunk]);

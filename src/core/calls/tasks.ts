@@ -6,7 +6,7 @@ import type { Change, SessionData } from "../session/change.ts";
 import { emitOutput, openTurn } from "../session/open-turn.ts";
 import { isOpen, isTask, type TaskWait } from "../session/waits.ts";
 import { effectRecord } from "./ledger.ts";
-import { putTask } from "./task-records.ts";
+import { childMetadata, putTask } from "./task-records.ts";
 import { rememberPending, tellOutcome } from "./wait-notes.ts";
 import { cancelWait, partOfWait } from "./waits.ts";
 import { CANCELLED, interruptedText, RUNNING } from "./wording.ts";
@@ -28,7 +28,12 @@ export function blockingTaskOf(session: SessionData, toolCallId: string): TaskWa
 export function moveTaskToBackground(
   change: Change,
   wait: TaskWait,
-  chunk: Chunk = { type: "tool-output-available", toolCallId: wait.toolCallId, output: RUNNING },
+  chunk: Chunk = {
+    type: "tool-output-available",
+    toolCallId: wait.toolCallId,
+    output: RUNNING,
+    ...childMetadata(wait),
+  },
 ): void {
   const part = partOfWait(change, wait);
   const record = effectRecord(change, wait.task.effectId);
@@ -102,7 +107,9 @@ export function cancelTask(change: Change, wait: TaskWait): void {
   const { toolName: tool } = toolCallOf(partOfWait(change, wait));
   cancelWait(change, wait);
   if (wait.status === "blocking")
-    emitOutput(change, [{ type: "tool-output-error", toolCallId, errorText: CANCELLED }]);
+    emitOutput(change, [
+      { type: "tool-output-error", toolCallId, errorText: CANCELLED, ...childMetadata(wait) },
+    ]);
   else
     tellOutcome(
       change,

@@ -13,7 +13,7 @@ const LEAK = /.{0,120}(SECRET|child-[0-9a-f]{8}).{0,40}/;
 const input = z.object({ what: z.string(), background: z.boolean().optional() });
 
 /** A customer's session, whose agent defers and delegates. Every value that is not for the customer is marked. */
-async function openTicket() {
+async function openTicket(expose = []) {
   const jobs = [];
   const tools = (turn) => ({
     build: tool({
@@ -50,6 +50,7 @@ async function openTicket() {
     agents: { worker: { reply } },
     teams: ({ id }) => ({ team: "shop", operator: id === OPERATOR.id }),
     start: { user: CUSTOMER },
+    expose,
   });
   const staff = agent.session.as(OPERATOR);
   const share = await staff.command({ type: "share" });
@@ -188,6 +189,33 @@ test("O1, G6: a customer and a share see that work is under way, and nothing of 
   expect(childIds.length).toBeGreaterThanOrEqual(4);
   expect(text).toContain('"background":true');
 });
+
+test.each([
+  ["cancelled", [STEPS.childBuys, STEPS.cancel]],
+  ["in the background", [STEPS.childBuysInBackground]],
+])(
+  "G6: the call of a child that is %s names it, but not to the outside, even if it is exposed",
+  async (_, steps) => {
+    const ticket = await openTicket(["tool-ask", "errors", "effects"]);
+    let view = ticket.inside.first;
+    const childIds = [];
+    for (const step of steps) {
+      await step(ticket, view);
+      await ticket.agent.session.advance(1_500);
+      view = await ticket.inside.query({ type: "view" });
+      childIds.push(...view.waits.map(({ sessionId }) => sessionId));
+    }
+    const call = view.messages
+      .flatMap(({ parts }) => parts)
+      .find(({ type }) => type === "tool-ask");
+    expect([call.resultProviderMetadata.stet.sessionId]).toEqual(childIds);
+    for (const { query, frames } of ticket.outside) {
+      const text = JSON.stringify([await query({ type: "view" }), frames]);
+      expect(text).toContain("SECRET-buy");
+      expect(text).not.toContain(childIds[0]);
+    }
+  },
+);
 
 test("O1: nor in any order of events", async () => {
   const steps = fc.array(fc.constantFrom(...ALL), { minLength: 6, maxLength: 10 });
