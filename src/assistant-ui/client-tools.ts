@@ -4,6 +4,7 @@ import type { Tool } from "@assistant-ui/react";
 import { useEffect, useMemo, useState } from "react";
 import type { View } from "../client/index.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
+import { type CallContext, CallReaders } from "./call-readers.ts";
 import { isToolPart, type ToolPart, toolNameOf } from "./parts.ts";
 import type { StetSession } from "./session.ts";
 
@@ -47,7 +48,6 @@ function openCalls(view: View | null): ToolPart[] {
     .filter(isToolPart)
     .filter(({ providerExecuted }) => !providerExecuted)
     .filter(({ toolCallId }) => !view?.waits.some((wait) => wait.toolCallId === toolCallId))
-    .filter(({ toolCallId }) => !view?.waits.some((wait) => wait.toolCallId === toolCallId))
     .filter(
       ({ state, approval }) =>
         state === "input-available" || (state === "approval-responded" && approval.approved),
@@ -58,8 +58,9 @@ class Runner {
   readonly #runs = new Map<string, AbortController>();
   readonly #asked = new Map<string, { question: unknown; resolve(answer: unknown): void }>();
   readonly #show: (questions: ClientTools["questions"]) => void;
-  /** The session whose view the previous `sync` had. */
-  #watchedId: string | null = null;
+  readonly #readers = new CallReaders((id, signal) => this.#contextOf(id, signal));
+  /** The view that the previous `sync` had, and its session. */
+  #seen: { id: string; view: View } | null = null;
 
   constructor(show: (questions: ClientTools["questions"]) => void) {
     this.#show = show;
@@ -67,9 +68,11 @@ class Runner {
 
   sync(session: StetSession, tools: Record<string, Tool> = {}): void {
     const { view } = session;
-    const isFirstView = this.#watchedId !== session.id;
+    const seen = this.#seen?.id === session.id ? this.#seen.view : null;
+    const isFirstView = seen === null;
     if (isFirstView) this.abortAll();
-    this.#watchedId = view ? session.id : null;
+    this.#seen = view && { id: session.id, view };
+    if (view) this.#readers.sync(view, seen ?? view, tools);
     const calls = view?.role === "viewer" ? [] : openCalls(view);
     for (const id of this.#runs.keys()) {
       if (!calls.some(({ toolCallId }) => toolCallId === id)) this.#abort(id);
@@ -93,12 +96,26 @@ class Runner {
 
   abortAll(): void {
     for (const id of this.#runs.keys()) this.#abort(id);
+    this.#readers.abortAll();
   }
 
   #abort(toolCallId: string): void {
     this.#runs.get(toolCallId)?.abort();
     this.#runs.delete(toolCallId);
-    if (this.#asked.delete(toolCallId)) this.#publish();
+  }
+
+  #contextOf(toolCallId: string, abortSignal: AbortSignal): CallContext {
+    const human = (question: unknown): Promise<unknown> =>
+      new Promise((resolve, reject) => {
+        abortSignal.throwIfAborted();
+        abortSignal.addEventListener("abort", () => {
+          reject(abortSignal.reason);
+          if (this.#asked.delete(toolCallId)) this.#publish();
+        });
+        this.#asked.set(toolCallId, { question, resolve });
+        this.#publish();
+      });
+    return { toolCallId, abortSignal, human };
   }
 
   async #run(
@@ -107,15 +124,9 @@ class Runner {
     execute: NonNullable<Tool["execute"]>,
     abortSignal: AbortSignal,
   ): Promise<void> {
-    const human = (question: unknown): Promise<unknown> =>
-      new Promise((resolve, reject) => {
-        abortSignal.addEventListener("abort", () => reject(abortSignal.reason));
-        this.#asked.set(toolCallId, { question, resolve });
-        this.#publish();
-      });
     let outcome: { result: unknown; isError?: boolean };
     try {
-      const result = await execute(input as never, { toolCallId, abortSignal, human });
+      const result = await execute(input as never, this.#contextOf(toolCallId, abortSignal));
       const isResponse = typeof result === "object" && result !== null && TOOL_RESPONSE in result;
       outcome = isResponse ? (result as unknown as typeof outcome) : { result };
     } catch (error) {

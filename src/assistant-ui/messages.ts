@@ -7,6 +7,7 @@ import {
   type ThreadMessageLike,
 } from "@assistant-ui/react";
 import type { Message, Part, PendingSend, Turn, View } from "../client/index.ts";
+import { inReadingOrder } from "../client/reading-order.ts";
 import { isWorking } from "../core/fold/reduce.ts";
 import { type CallExtras, extrasOfOpenCalls } from "./open-calls.ts";
 import { isPicture, isToolPart, type PictureUrls, textOf, toContent, toFile } from "./parts.ts";
@@ -72,7 +73,7 @@ export function toRepository(source: ThreadSource): ExportedMessageRepository {
   if (view) {
     const convert = converterFor(view, source);
     const unanswered = turnsWithNoReply(view);
-    for (const message of shownMessages(view)) {
+    for (const message of inReadingOrder(shownMessages(view))) {
       append(convert(message), message.versions);
       const turn = unanswered.get(message.id);
       if (turn) append(notice(`${turn.id}:end`, endingOf(turn), { turn }), repliesTo(view, turn));

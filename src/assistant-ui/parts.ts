@@ -8,6 +8,7 @@ import type {
   ToolCallMessagePart,
 } from "@assistant-ui/react";
 import type { FileUIPart } from "ai";
+import { parsePartialJsonObject } from "assistant-stream/utils";
 import type { Part, SendInput } from "../client/index.ts";
 
 export type ToolPart = Extract<Part, { toolCallId: string }>;
@@ -68,14 +69,22 @@ export function toFile(
   return { type: "image", image, filename, providerMetadata: { stet: { url, mediaType } } };
 }
 
+/** While the model writes a call, its arguments are what can be read of them so far. */
+export function argsOf(part: ToolPart): ToolCallMessagePart["args"] {
+  const args =
+    part.state === "input-streaming" ? parsePartialJsonObject(part.rawInput ?? "") : part.input;
+  return (args ?? {}) as ToolCallMessagePart["args"];
+}
+
 function toToolCall(part: ToolPart): ToolCallMessagePart {
-  const { toolCallId, input = {}, approval } = part;
+  const { toolCallId, approval } = part;
+  const args = argsOf(part);
   return {
     type: "tool-call",
     toolCallId,
     toolName: toolNameOf(part),
-    args: input as ToolCallMessagePart["args"],
-    argsText: JSON.stringify(input),
+    args,
+    argsText: part.state === "input-streaming" ? (part.rawInput ?? "") : JSON.stringify(args),
     ...resultOf(part),
     ...(approval && {
       approval: {
@@ -89,7 +98,7 @@ function toToolCall(part: ToolPart): ToolCallMessagePart {
   };
 }
 
-function resultOf(part: ToolPart): Partial<ToolCallMessagePart> {
+export function resultOf(part: ToolPart): Partial<ToolCallMessagePart> {
   switch (part.state) {
     case "output-available":
       // assistant-ui takes a call with no result to be still running.

@@ -51,6 +51,7 @@ export type {
   SessionValue,
 } from "./live-session.ts";
 export type { PendingSend, SendInput } from "./pending.ts";
+export { inReadingOrder } from "./reading-order.ts";
 export type { SendStorage } from "./send-storage.ts";
 export type { ListOptions, LiveSessionList, SessionListValue } from "./session-list.ts";
 export type { LiveWorkspace, WorkspaceActions, WorkspaceValue } from "./workspace.ts";

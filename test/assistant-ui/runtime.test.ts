@@ -71,17 +71,18 @@ test("a message steers only when that is asked for, as it is sent or from the qu
   await soon(steers).toEqual([true, true]);
 });
 
-test("a stopped reply can be resumed, and a note that came during it is no failed turn", async () => {
+test("a stopped reply can be resumed, and a note that came during it follows it", async () => {
   const page = await open();
   page.send("hang");
   await page.shows("running", "hang", "Re: hang");
   page.thread.append({ content: [{ type: "text", text: "note" }], startRun: false });
-  await page.shows("running", "hang", "note", "Re: hang");
+  // assistant-ui adds an empty reply while a thread that ends in a person's message is running.
+  await page.shows("running", "hang", "Re: hang", "note", "");
   page.thread.cancelRun();
-  await page.shows("idle", "hang", "note", "Re: hang");
+  await page.shows("idle", "hang", "Re: hang", "note");
   expect(page.state().canResume).toBe(true);
   page.thread.resumeRun({ parentId: page.at(2).getState().id });
-  await page.shows("idle", "hang", "note", "Re: hang", "Re: hang");
+  await page.shows("idle", "hang", "Re: hang", "note", "Re: hang");
   expect(page.state().canResume).toBe(false);
 });
 
@@ -183,6 +184,74 @@ test("a client tool's open call runs on a page that is opened later, and its err
   });
   await page.shows("idle", "locate", "Done.");
   expect(callOf(page)).toMatchObject({ result: "No signal", isError: true });
+});
+
+/** A tool whose `streamCall` notes all that it reads. */
+function drawer() {
+  const calls = [];
+  async function streamCall({ args, response }, { abortSignal }) {
+    const call = { title: undefined, pieces: [], result: undefined, abortSignal };
+    calls.push(call);
+    call.title = await args.get("title");
+    for await (const piece of args.streamText("words")) call.pieces.push(piece);
+    call.result = (await response.get()).result;
+  }
+  return { calls, tools: { draw: { streamCall } } };
+}
+
+const draw = (page, custom) =>
+  page.thread.append({ content: [{ type: "text", text: "draw" }], runConfig: { custom } });
+
+test.each([
+  ["as the model wrote them", { title: "Sun", words: "A bright day" }],
+  ["in another order", { size: 1, words: "A bright day", title: "Sun" }],
+])(
+  "`streamCall` reads a call in each tab as it is written, with its fields %s",
+  async (_, input) => {
+    const [first, second, late] = [drawer(), drawer(), drawer()];
+    const page = await open({ tools: first.tools });
+    draw(page, input);
+    await soon(() => callOf(page)?.args).toMatchObject({ title: "Sun", words: "A bri" });
+    await page.reopen({ tools: second.tools });
+    for (const { calls } of [first, second]) {
+      await soon(() => calls).toMatchObject([
+        { title: "Sun", pieces: ["A bri"], result: undefined },
+      ]);
+    }
+    await world.server.as(page.user).post(`/release/${page.id()}`, {});
+    await page.shows("idle", "draw", "");
+    for (const { calls } of [first, second]) {
+      await soon(() => calls).toMatchObject([{ pieces: ["A bri", "ght day"], result: "drawn" }]);
+    }
+    await (await page.reopen({ tools: late.tools })).shows("idle", "draw", "");
+    expect(late.calls).toEqual([]);
+  },
+);
+
+test("`streamCall` is ended by a stop, and by a move to another thread", async () => {
+  const { calls, tools } = drawer();
+  const page = await open({ tools });
+  for (const [index, end] of [
+    () => page.thread.cancelRun(),
+    () => page.threads.switchToNewThread(),
+  ].entries()) {
+    draw(page, {});
+    await soon(() => calls[index]?.pieces).toEqual(["A bri"]);
+    await end();
+    await soon(() => calls[index].result).toBeTypeOf("string");
+    expect(calls[index].abortSignal.aborted).toBe(true);
+  }
+});
+
+test("a move within the queue is reported, and changes nothing", async () => {
+  const page = await open();
+  for (const text of ["hang", "two", "three"]) page.send(text);
+  await page.shows("running", "hang", "Re: hang");
+  await soon(() => page.session().view.queue.length).toBe(2);
+  const { queue } = page.thread.composer.getState();
+  page.thread.composer.moveQueueItem(queue[1].id, { insertBefore: queue[0].id });
+  expect(page.errors).toMatchObject([{ message: expect.stringContaining("keep their order") }]);
+  expect(page.thread.composer.getState().queue).toEqual(queue);
 });
 
 test("a person can give a client tool's result", async () => {

@@ -30,6 +30,19 @@ function modelThatCalls(toolName) {
   });
 }
 
+/** It starts to write a call of `draw`, and finishes once `/release` has been called. */
+let release = () => {};
+async function* drawing(input) {
+  const call = { toolCallId: crypto.randomUUID(), toolName: "draw" };
+  yield { type: "tool-input-start", ...call };
+  yield { type: "tool-input-delta", ...call, inputTextDelta: '{ "title": "Sun", "words": "A bri' };
+  await new Promise((resolve) => {
+    release = resolve;
+  });
+  yield { type: "tool-input-available", ...call, input };
+  yield { type: "tool-output-available", ...call, output: "drawn" };
+}
+
 const toolsOf = (turn) => ({
   pay: tool({ inputSchema, execute: () => "paid" }),
   ship: tool({ inputSchema, execute: never }),
@@ -60,6 +73,7 @@ function reply(turn) {
   const { text } = turn.prompt
     .flatMap(({ role, content }) => (role === "user" ? content : []))
     .findLast((part) => part.type === "text" && !part.text.startsWith("[Session note]"));
+  if (text === "draw") return drawing(turn.metadata);
   if (!tools[text]) return say(text, turn);
   return streamText({
     model: turn.model(modelThatCalls(text)),
@@ -79,6 +93,10 @@ export class Session extends defineSession({
   crash() {
     this.ctx.abort();
   }
+
+  release() {
+    release();
+  }
 }
 
 const api = sessionRoutes({
@@ -90,6 +108,10 @@ api.post("/crash/:id", async (c) => {
   await c.env.SESSIONS.getByName(c.req.param("id"))
     .crash()
     .catch(() => {});
+  return c.json({});
+});
+api.post("/release/:id", async (c) => {
+  await c.env.SESSIONS.getByName(c.req.param("id")).release();
   return c.json({});
 });
 

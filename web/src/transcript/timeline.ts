@@ -1,4 +1,11 @@
-import type { Message, Receipt, Snapshot, Turn, View } from "stet/client";
+import {
+  inReadingOrder,
+  type Message,
+  type Receipt,
+  type Snapshot,
+  type Turn,
+  type View,
+} from "stet/client";
 
 export type Entry = { key: string } & (
   | { kind: "message"; message: Message; isAfterCrash: boolean; turn?: Turn }
@@ -28,12 +35,11 @@ export function timelineOf(view: View, receipts: Receipt[]): Entry[] {
   const afterCrash = forgottenAfterCrash(view, new Set(cards.keys()));
 
   const entries = hasMore ? [] : dividersOf(dividers.get(null), false);
-  for (const message of messages) {
-    const { id, role, turnId, status, remembered } = message;
+  for (const [index, message] of inReadingOrder(messages).entries()) {
+    const { id, role, turnId, status } = message;
     if (id === context.firstMessageId) {
       entries.push({ kind: "cut", key: "cut", summary: context.summary });
     }
-    const cameDuring = takeThoseDuring(message, entries);
     const isAfterCrash = afterCrash.has(id);
     const turn = lastReplies.get(turnId) === id ? turnsById.get(turnId) : undefined;
     entries.push({ kind: "message", key: `message ${id}`, message, isAfterCrash, turn });
@@ -57,9 +63,11 @@ export function timelineOf(view: View, receipts: Receipt[]): Entry[] {
         tries: isRepeat ? last.tries + 1 : 1,
       });
     }
-    entries.push(...cameDuring, ...dividersOf(dividers.get(id), !remembered));
-    for (const receipt of cards.get(id) ?? []) {
-      const isSuperseded = receipt !== cards.get(id)?.at(-1);
+    // A snapshot or a receipt follows all that was stored before it, so it keeps its stored place.
+    const stored = messages[index] ?? message;
+    entries.push(...dividersOf(dividers.get(stored.id), !stored.remembered));
+    for (const receipt of cards.get(stored.id) ?? []) {
+      const isSuperseded = receipt !== cards.get(stored.id)?.at(-1);
       entries.push({ kind: "receipt", key: receipt.id, receipt, isSuperseded });
     }
   }
@@ -89,20 +97,6 @@ function belongsTo(stretch: Entry[], entry: Entry): boolean {
   if (entry.kind !== "ending") return entry.kind === "continued";
   // A regeneration that has said nothing ends after the reply that it replaced, and must be seen.
   return stretch.some((one) => one.kind === "message" && one.message.turnId === entry.turn.id);
-}
-
-/**
- * A reply is stored when it ends, so after whatever people wrote while it streamed. It began before
- * those messages, and is drawn before them. This takes them off the end of `entries`.
- */
-function takeThoseDuring({ role, turnId, createdAt }: Message, entries: Entry[]): Entry[] {
-  if (role !== "assistant" || turnId === null) return [];
-  const cameDuring = (entry: Entry): boolean =>
-    entry.kind === "message" &&
-    entry.message.turnId === null &&
-    entry.message.author !== null &&
-    entry.message.createdAt > createdAt;
-  return entries.splice(entries.findLastIndex((entry) => !cameDuring(entry)) + 1);
 }
 
 /** The ids of the messages that the recovery from a crash forgot. `revertEnds` are those that a receipt follows. */
