@@ -108,11 +108,12 @@ function isConversation(fields: string[]): boolean {
 async function* textsOf(source: Source, onRead?: (bytes: number) => void): AsyncGenerator<string> {
   const reader = source.stream().getReader();
   const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: false });
+  // A runtime may give a whole file as one chunk, and progress would then jump.
+  const step = Math.min(2 ** 16, Math.ceil(source.size / 100) || 1);
   try {
     for (let { value } = await reader.read(); value; { value } = await reader.read()) {
-      // A runtime may give a whole file as one chunk, and progress would then jump.
-      for (let start = 0; start < value.length; start += 2 ** 16) {
-        const bytes = value.subarray(start, start + 2 ** 16);
+      for (let start = 0; start < value.length; start += step) {
+        const bytes = value.subarray(start, start + step);
         onRead?.(bytes.length);
         yield decoder.decode(bytes, { stream: true });
       }
