@@ -1,11 +1,11 @@
 import "./tool-card.css";
 import { ShieldQuestion, Wrench } from "lucide-react";
 import type { ReactNode } from "react";
-import type { View } from "stet/client";
+import type { EffectStatus, View } from "stet/client";
 import { type ToolPart, toolNameOf } from "../desk/approval-requests.ts";
 import { EFFECT_LABELS, Verdict } from "../details/verdict.tsx";
 import { useControls, useNameOf, useView } from "../session/context.ts";
-import { AnsweredChild, WaitDetails } from "../waits/wait.tsx";
+import { childOf, EndedChild, WaitDetails } from "../waits/wait.tsx";
 import { ApproveOrDeny } from "./approve-or-deny.tsx";
 import { Fold } from "./fold.tsx";
 import { Json } from "./json.tsx";
@@ -31,10 +31,11 @@ export function ToolCard({ part }: { part: ToolPart }): ReactNode {
   const named = view.effects.find(({ id }) => id === part.effectId);
   // A call that awaits or lacks an approval names only the earlier effect that it would repeat.
   const effect = isParked(part) || (part.approval && !part.approval.approved) ? undefined : named;
-  const [label, tone] =
-    effect && !part.replayed ? EFFECT_LABELS[effect.status] : stateOf(part, view);
+  const [label, tone] = effect && !part.replayed ? outcomeOf(part, effect) : stateOf(part, view);
   // An error is what the agent was told then. The effect may have been settled since.
   const isOutdated = effect !== undefined && (effect.status !== "failed" || effect.settledBy);
+  // A child's error is worded for the agent. Its transcript tells a person what happened.
+  const isFolded = isOutdated || childOf(part) !== undefined;
   const isDeniedRepeat = part.state === "output-denied" && named !== undefined;
   const hasInput = part.input !== undefined && JSON.stringify(part.input) !== "{}";
   return (
@@ -63,17 +64,26 @@ export function ToolCard({ part }: { part: ToolPart }): ReactNode {
       {isDeniedRepeat && (
         <p className="muted">The same call was made before, and that is not undone.</p>
       )}
-      {part.errorText && !isOutdated && <p className="plain muted">{part.errorText}</p>}
-      {part.errorText && isOutdated && (
+      {part.errorText && !isFolded && <p className="plain muted">{part.errorText}</p>}
+      {part.errorText && isFolded && (
         <Fold label="What the agent was told">
           <p className="plain muted">{part.errorText}</p>
         </Fold>
       )}
-      {wait ? <WaitDetails wait={wait} /> : <AnsweredChild part={part} />}
+      {wait ? <WaitDetails wait={wait} /> : <EndedChild part={part} />}
       {effect && <Verdict effect={effect} />}
       {part.approval && <Decision approval={part.approval} />}
     </fieldset>
   );
+}
+
+/** A child that failed or was cancelled did run, and may have done part of its task. */
+function outcomeOf(
+  part: ToolPart,
+  { status, settledBy }: EffectStatus,
+): [label: string, tone: string] {
+  const isUnfinished = status === "failed" && !settledBy && childOf(part);
+  return isUnfinished ? ["Did not finish", "bad"] : EFFECT_LABELS[status];
 }
 
 /** The first text in a call's input, such as a path or a query, tells it from the other calls of its tool. */

@@ -42,10 +42,11 @@ function Cost({ turnId }: { turnId: string }): ReactNode {
     model,
   } = useView().turns.find(({ id }) => id === turnId) ?? {};
   const counts = COUNTS.filter(([field]) => usage[field]);
+  const hasSeveral = Object.keys(usageByModel).length > 1;
   return (
     <section className="stack tight" aria-label="Cost">
       <dl className="figures">
-        {model && (
+        {model && !hasSeveral && (
           <div>
             <dt>Model</dt>
             <dd>{model}</dd>
@@ -58,8 +59,8 @@ function Cost({ turnId }: { turnId: string }): ReactNode {
           </div>
         ))}
       </dl>
-      {Object.keys(usageByModel).length > 1 && (
-        <ul className="rows" aria-label="Models">
+      {hasSeveral && (
+        <ul className="rows models" aria-label="Models">
           {Object.entries(usageByModel).map(([id, { inputTokens = 0, outputTokens = 0 }]) => (
             <li key={id} className="row">
               <span className="grow">{id}</span>

@@ -1,6 +1,6 @@
 import "./waits.css";
 import { ArrowLeft } from "lucide-react";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useRef, useState } from "react";
 import { useSession } from "stet/react";
 import { useControls } from "../session/context.ts";
 import { SessionProvider } from "../session/session-provider.tsx";
@@ -20,19 +20,25 @@ export function ChildPanel({
 }): ReactNode {
   const [descendants, setDescendants] = useState<string[]>([]);
   const id = descendants.at(-1) ?? sessionId;
+  const frame = useRef<HTMLDivElement>(null);
+  function show(path: string[]): void {
+    // The button that was pressed is about to go, and the focus would go with it.
+    frame.current?.focus();
+    setDescendants(path);
+  }
   return (
     <SidePanel title="Sub-agent" size="wide" onClose={onClose}>
-      <div className="child">
+      <div ref={frame} className="child" tabIndex={-1}>
         {descendants.length > 0 && (
           <button
             type="button"
             className="button quiet"
-            onClick={() => setDescendants(descendants.slice(0, -1))}
+            onClick={() => show(descendants.slice(0, -1))}
           >
             <ArrowLeft /> Back to its parent
           </button>
         )}
-        <OpenChildContext value={(next) => setDescendants([...descendants, next])}>
+        <OpenChildContext value={(next) => show([...descendants, next])}>
           <Child key={id} id={id} />
         </OpenChildContext>
       </div>

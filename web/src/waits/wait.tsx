@@ -36,12 +36,18 @@ export function WaitDetails({ wait }: { wait: Wait }): ReactNode {
   );
 }
 
-/** For a call whose child has answered. */
-export function AnsweredChild({ part }: { part: ToolPart }): ReactNode {
-  const { sessionId } = (part.output ?? {}) as { sessionId?: unknown };
+/** The child of a call that has a result. An answer names it, and so does any other result. */
+export function childOf(part: ToolPart): string | undefined {
+  const metadata = "resultProviderMetadata" in part ? part.resultProviderMetadata : undefined;
+  const id = metadata?.stet?.sessionId ?? Object(part.output).sessionId;
+  return typeof id === "string" && id.startsWith(CHILD_PREFIX) ? id : undefined;
+}
+
+/** For a call whose child has answered, failed or been cancelled. */
+export function EndedChild({ part }: { part: ToolPart }): ReactNode {
+  const sessionId = childOf(part);
   const { isOutside } = useControls();
-  if (isOutside || typeof sessionId !== "string" || !sessionId.startsWith(CHILD_PREFIX))
-    return null;
+  if (isOutside || !sessionId) return null;
   return (
     <footer className="wait">
       <OpenChildButton sessionId={sessionId} />
