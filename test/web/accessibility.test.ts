@@ -77,7 +77,12 @@ describe.each(Object.keys(DEVICES) as Device[])("on a %s", (device) => {
   test("approving, recovering, sharing and the list can all be reached and read", async () => {
     const tour = await start();
     const { tab } = tour;
-    app.provider.on("Tell the team", [{ call: "notify", input: { text: "We shipped" } }]);
+    // If the notification times out first, the held reply leaves a turn for the crash to cut.
+    app.provider.on(
+      "Tell the team",
+      [{ call: "notify", input: { text: "We shipped" } }],
+      held("No answer"),
+    );
     await tour.send("Tell the team");
     await tab.button("Approve").waitFor();
     await tour.inspect("approval");

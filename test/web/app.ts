@@ -7,8 +7,9 @@ import {
 } from "playwright-core";
 import { afterAll, afterEach, beforeAll, expect, onTestFinished } from "vitest";
 import { FaultyProxy } from "../client/proxy.ts";
+import { bundleWorker } from "../support/bundle.ts";
 import { type Provider, startProvider } from "../support/provider.ts";
-import { type Server, type ServerOptions, startServer } from "../support/server.ts";
+import { Server, type ServerOptions } from "../support/server.ts";
 import type { Identity } from "../support/tokens.ts";
 import { WAIT_MS } from "../support/wait.ts";
 import { Tab } from "./tab.ts";
@@ -25,20 +26,45 @@ export const PIXEL = Buffer.from(
 
 export const dataUrl = (png: Buffer) => `data:image/png;base64,${png.toString("base64")}`;
 
+const DISABLED_FEATURES = [
+  // Each context would start two more processes, for the address bar's popups and as a spare.
+  ...["WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "WebUIOmniboxFullPopup"],
+  ...["PreloadTopChromeWebUI", "SpareRendererForSitePerProcess"],
+  // This list replaces Playwright's, which has these.
+  ...["AvoidCorsURLLoaderRestartOnRedirect", "AvoidUnnecessaryBeforeUnloadCheckSync"],
+  ...["DestroyProfileOnBrowserClose", "HttpsUpgrades", "PaintHolding", "MediaRouter"],
+  ...[
+    "AimEnabled",
+    "LensOverlay",
+    "NetworkTimeServiceQuerying",
+    "OptimizationHints",
+    "PreconnectToSearch",
+  ],
+];
+
 const FLAGS = [
   "--disable-background-networking",
   "--disable-component-update",
   "--disable-sync",
   "--disable-quic",
   "--no-first-run",
+  `--disable-features=${DISABLED_FEATURES}`,
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ];
 
+/** It serves every file, and ends with this process. */
+let launched: Promise<Browser> | undefined;
+/** Each Worker's code, by its entry. */
+const bundles: Record<string, string> = {};
+
 /**
- * The ready-made Worker, a loopback model and one Chromium, for the tests of one file. A test fails
+ * The ready-made Worker and a loopback model, for the tests of one file. A test fails
  * if one of its pages throws or runs into the Content-Security-Policy. `entry` names another Worker.
  */
-export function setUpApp(vars: () => ServerOptions["vars"] = () => ({}), entry?: string) {
+export function setUpApp(
+  vars: () => ServerOptions["vars"] = () => ({}),
+  entry = "src/app/index.ts",
+) {
   const contexts: BrowserContext[] = [];
   const problems: string[] = [];
   let browser: Browser;
@@ -50,7 +76,8 @@ export function setUpApp(vars: () => ServerOptions["vars"] = () => ({}), entry?:
 
     /** A browser of its own for one person, who is signed in unless `user` is null. */
     async open(user: Identity, address: string, options: BrowserContextOptions = {}) {
-      const context = await browser.newContext(options);
+      // An animation is drawn in software, on the cores that the Worker needs.
+      const context = await browser.newContext({ reducedMotion: "reduce", ...options });
       contexts.push(context);
       context.setDefaultTimeout(WAIT_MS);
       if (user === null) return openIn(context, address);
@@ -103,21 +130,21 @@ export function setUpApp(vars: () => ServerOptions["vars"] = () => ({}), entry?:
     const executablePath = process.env.CHROMIUM_PATH;
     if (!executablePath) throw new Error("Run these with `npm run test:browser`.");
     app.provider = await startProvider();
-    app.server = await startServer({
-      entry,
-      assets: "web/dist",
-      vars: { ...app.provider.vars("anthropic"), TURNS_PER_MINUTE: "0", ...vars() },
-    });
-    browser = await chromium.launch({ executablePath, args: FLAGS });
+    bundles[entry] ??= await bundleWorker(entry);
+    const allVars = { ...app.provider.vars("anthropic"), TURNS_PER_MINUTE: "0", ...vars() };
+    app.server = new Server({ assets: "web/dist", vars: allVars }, bundles[entry]);
+    await app.server.restart();
+    launched ??= chromium.launch({ executablePath, args: FLAGS });
+    browser = await launched;
   });
 
   afterEach(async () => {
     await Promise.all(contexts.splice(0).map((context) => context.close()));
+    app.provider.script = () => "Done.";
     expect([...problems.splice(0), ...app.provider.problems]).toEqual([]);
   });
 
   afterAll(async () => {
-    await browser?.close();
     await app.server?.stop();
     await app.provider?.stop();
   });

@@ -16,7 +16,7 @@ test("T3: a stopped reply stays, is the same after a reload, and reaches the fol
   await tab.page.reload();
   await soon(() => tab.transcript.innerText()).toBe(before);
   await tab.ask("Go on");
-  expect(await tab.lines()).toEqual(["Count", "One, two [Interrupted]", "Go on", "Done."]);
+  await soon(tab.lines).toEqual(["Count", "One, two [Interrupted]", "Go on", "Done."]);
   expect((await app.provider.request("Go on")).text).toMatch(/One, two.*interrupted/s);
 });
 
@@ -59,7 +59,7 @@ test("L3: a send made offline shows as pending, and runs once when the network i
     "In the tunnel",
     "Done.",
   ]);
-  expect(await tab.connection()).toBe("Live");
+  await soon(tab.connection).toBe("Live");
   expect(app.provider.requests.filter(({ input }) => input === "In the tunnel")).toHaveLength(1);
 });
 
@@ -91,12 +91,12 @@ test("switching sessions in mid-stream mixes nothing, and the reply is unread un
   await soon(tab.lines).toEqual(["Quick topic", "Done."]);
   (await app.provider.request("Slow topic")).release();
   await tab.row("Slow topic").getByRole("img", { name: "Unread" }).waitFor();
-  expect(await tab.lines()).toEqual(["Quick topic", "Done."]);
+  await soon(tab.lines).toEqual(["Quick topic", "Done."]);
   expect(await tab.composer.inputValue()).toBe("");
 
   await tab.row("Slow topic").getByRole("link").click();
   await soon(tab.lines).toEqual(["Slow topic", "Thinking it over and the rest"]);
-  expect(await tab.composer.inputValue()).toBe("Half a thought");
+  await soon(() => tab.composer.inputValue()).toBe("Half a thought");
   await soon(
     async () => (await app.server.as("switcher").get("/sessions")).body.sessions,
   ).toMatchObject([{ unread: false }, { unread: false }]);
@@ -113,7 +113,7 @@ test("T1: a queued message can be withdrawn, and Escape stops a turn that has sa
   await soon(() => tab.composer.inputValue()).toBe("Second thoughts");
   await tab.composer.press("Escape");
   await tab.transcript.getByText("Stopped before any reply.").waitFor();
-  expect(await tab.lines()).toEqual(["Silence"]);
+  await soon(tab.lines).toEqual(["Silence"]);
 });
 
 test("T6: a failure shows its cause and can be tried again, and a long reply is cut short", async () => {
@@ -126,7 +126,7 @@ test("T6: a failure shows its cause and can be tried again, and a long reply is 
   await tab.transcript.getByText("Cut short").waitFor();
   await tab.page.reload();
   await tab.transcript.getByText("Cut short").waitFor();
-  expect(await tab.lines()).toEqual(["Fragile", "It goes on and"]);
+  await soon(tab.lines).toEqual(["Fragile", "It goes on and"]);
 });
 
 test("S5: a regeneration and an edit keep what they replace on screen", async () => {
@@ -247,7 +247,7 @@ test("a model that hangs is said to, and failed tries share one box", async () =
     await tab.button("Try again").click();
     await tab.transcript.getByText(`Tried ${tries} times`).waitFor();
   }
-  expect(await tab.transcript.getByText("The reply failed").count()).toBe(1);
+  await soon(() => tab.transcript.getByText("The reply failed").count()).toBe(1);
   await tab.button("Try again").click();
   await tab.transcript.getByRole("img", { name: "Replying" }).waitFor();
   await tab.page.clock.setFixedTime(Date.now() + 60_000);

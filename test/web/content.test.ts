@@ -10,7 +10,7 @@ test("Markdown is drawn as it streams, with code highlighted and reasoning folde
   const rest = " bold**\n\n```js\nconst answer = 42;\n```\n\n| A |\n| - |\n| cell |";
   const { blocks, holdAfter } = held("Some **very", rest);
   app.provider.on("Format", { blocks: [{ reasoning: "A private thought" }, ...blocks], holdAfter });
-  const tab = await app.open("ann", "/");
+  const tab = await app.open("ann", "/", { reducedMotion: "no-preference" });
   await tab.send("Format");
   await soon(() => tab.page.locator(".markdown strong").allInnerTexts()).toEqual(["very"]);
   (await app.provider.request("Format")).release();
@@ -27,14 +27,14 @@ test("a long reply looks the same while it streams as when it is whole", async (
   const list = "1. An item\n\n   with more to say\n\n".repeat(100);
   const text = `${[code, list, code, list].join("\n\nA paragraph.\n\n")}\n\nThe end`;
   app.provider.on("At length", { blocks: [{ text }], holdAfter: "The end" });
-  const tab = await app.open("ann", "/");
+  const tab = await app.open("ann", "/", { reducedMotion: "no-preference" });
   await tab.send("At length");
   await tab.page.getByText("The end").waitFor();
   const markup = async () => (await tab.page.locator(".markdown").innerHTML()).replaceAll("\n", "");
   const streaming = await markup();
   (await app.provider.request("At length")).release();
   await tab.button("Regenerate").waitFor();
-  expect(await markup()).toBe(streaming);
+  await soon(markup).toBe(streaming);
 });
 
 test("maths is typeset in every notation, prices and code are left alone, and KaTeX loads only for it", async () => {
@@ -47,7 +47,7 @@ test("maths is typeset in every notation, prices and code are left alone, and Ka
   const fetched: string[] = [];
   tab.page.on("request", (request) => fetched.push(request.url()));
   await tab.ask("Prices", "It costs $5 or $10, see [1] and $a$.");
-  expect(await tab.page.locator("pre").innerText()).toBe("echo $x$");
+  await soon(() => tab.page.locator("pre").innerText()).toBe("echo $x$");
   expect(`${fetched}`).not.toMatch(/typeset|katex/i);
 
   await tab.ask("Sums", "\\nope{");
@@ -65,11 +65,14 @@ test("a batch of text plays out over several frames", async () => {
   const batch = " word".repeat(60);
   app.provider.on("Smooth", { blocks: [{ text: ["Start", batch, "."] }], holdAfter: "Start" });
   const proxy = await app.network();
-  const tab = await app.open("ann", proxy.url);
+  const tab = await app.open("ann", proxy.url, { reducedMotion: "no-preference" });
   await tab.send("Smooth");
   await tab.message("Start").waitFor();
-  await tab.page.clock.install();
-  await tab.page.clock.pauseAt(Date.now() + 1000);
+  // A clock cannot be paused in its past, so it is held at this time until it has been paused.
+  const now = Date.now();
+  await tab.page.clock.setFixedTime(now);
+  await tab.page.clock.pauseAt(now);
+  await tab.page.clock.setSystemTime(now);
   const isText = ({ type }) => type === "output";
   let isDelivered = false;
   proxy.down = (frame) => {
@@ -131,7 +134,7 @@ test("a reply nested too deeply to parse is shown as plain text", async () => {
   app.provider.on("Nest", `${">".repeat(50_000)} The bottom`);
   const tab = await app.open("ann", "/");
   await tab.ask("Nest", "The bottom");
-  expect(await tab.message("The bottom").innerText()).toContain(">>>");
+  await soon(() => tab.message("The bottom").innerText()).toContain(">>>");
 });
 
 test("on a phone, wide maths scrolls by itself, line breaks stay, and Arabic runs from the right", async () => {
@@ -147,7 +150,7 @@ test("on a phone, wide maths scrolls by itself, line breaks stay, and Arabic run
   const tab = await app.open("ann", "/", PHONE);
   await tab.ask("Mixed", "Violets");
   await soon(() => tab.transcript.locator(".katex").count()).toBe(4);
-  expect(await tab.transcript.getByText("Roses").innerText()).toBe(
+  await soon(() => tab.transcript.getByText("Roses").innerText()).toBe(
     "Roses are red\nViolets are blue",
   );
   const directionOf = (text: string) =>

@@ -1,17 +1,25 @@
-import { expect, test } from "vitest";
+import { afterEach, expect, test } from "vitest";
 import { DEV, PHONE, setUpApp } from "./app.ts";
 import { inspect } from "./inspect.ts";
 import { soon } from "./tab.ts";
 
-const app = setUpApp(() => ({ ...DEV, MODEL: "demo", WORKSPACE: "on", SUBAGENTS: "on" }));
+const app = setUpApp(
+  () => ({ ...DEV, MODEL: "demo", WORKSPACE: "on", SUBAGENTS: "on" }),
+  "test/web/demo-worker.ts",
+);
+const allowWords = (count: number) => app.server.as(null).post(`/words/${count}`);
+afterEach(() => allowWords(Infinity));
 
 test("a crash in the story, then Continue, tells it once", async () => {
   const tab = await app.open(null, "/");
   const story = async () =>
     (await tab.page.locator(".body > .markdown").allTextContents()).join(" ");
+  await allowWords(80);
   await tab.page.getByRole("button", { name: "Tell me a long story" }).click();
   await tab.message("The print shop closed").waitFor();
   await tab.button("Simulate a crash").click();
+  await tab.banner.waitFor();
+  await allowWords(Infinity);
   await tab.button("Continue").click();
   await tab.button("Regenerate").waitFor();
   for (const words of ["The night proof", "The print shop closed", "the work was good"]) {
@@ -26,13 +34,17 @@ test("the demo's long task follows a steer, its other suggestions write a file a
     return tab;
   }
   const [file, team] = [await suggest("Write a plan"), await suggest("Research")];
+  await file.button("1 file changed").waitFor();
+  await team.message("This is what came back").waitFor();
+  await soon(() => team.button("Transcript").count()).toBe(3);
+  // Enough for the first step, and not for the second.
+  await allowWords(100);
   const task = await suggest("Plan a week");
   await task.card("Tool remember").first().waitFor();
   await task.send("No museums");
   await task.button("Send now").click();
-  await file.button("1 file changed").waitFor();
-  await team.message("This is what came back").waitFor();
-  expect(await team.button("Transcript").count()).toBe(3);
+  await task.page.getByText("Next step", { exact: true }).waitFor();
+  await allowWords(Infinity);
   await task.message("The days that are left will follow that.").waitFor();
   await file.send("Forget my notes");
   await file.button("Deny").click();
@@ -64,7 +76,7 @@ test("on a phone, the suggestions lead through the demo, and nothing is wider th
 test("on a phone, Enter is a new line, buttons fit a finger, and the menu shows what is unread", async () => {
   const tab = await app.open(null, "/", PHONE);
   await tab.composer.pressSequentially("Remember\nthis");
-  expect(await tab.composer.inputValue()).toBe("Remember\nthis");
+  await soon(() => tab.composer.inputValue()).toBe("Remember\nthis");
   await tab.button("Send").tap();
   await tab.button("Regenerate").waitFor();
   await tab.button("More").tap();
@@ -80,6 +92,7 @@ test("on a phone, Enter is a new line, buttons fit a finger, and the menu shows 
 
 test("older sessions stay listed through a drop of the network", async () => {
   for (let count = 0; count < 70; count++) await app.session(null);
+  await soon(() => app.server.as(null).get("/sessions")).toMatchObject({ body: { hasMore: true } });
   const proxy = await app.network();
   const tab = await app.open(null, proxy.url);
   await tab.button("Show older sessions").click();

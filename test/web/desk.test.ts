@@ -39,7 +39,7 @@ test("O1, O2: a customer sees no workings, and no control that they may not use"
   app.provider.on("Where is it?", [{ reasoning: "Looks risky" }, remember]);
   await customer.ask("Where is it?");
   await operator.card("Tool remember").waitFor();
-  expect(await operator.page.content()).toMatch(/Looks risky[\s\S]*fraud score/);
+  await soon(() => operator.page.content()).toMatch(/Looks risky[\s\S]*fraud score/);
   expect(await customer.page.content()).not.toMatch(/Looks risky|fraud score|Tool remember|claude/);
   expect((await labelsOf(customer)).sort()).toEqual(
     [
@@ -48,7 +48,7 @@ test("O1, O2: a customer sees no workings, and no control that they may not use"
     ].sort(),
   );
   expect(await customer.page.getByRole("radio").count()).toBe(0);
-  expect(await customer.button("Erase").count()).toBe(1);
+  await soon(() => customer.button("Erase").count()).toBe(1);
   await inspect(customer, "customer");
 });
 
@@ -97,7 +97,7 @@ test("O4: a reply starts no turn, an instruction does, and a note's draft never 
   await operator.message("Hello from staff").waitFor();
   expect(await operator.composer.inputValue()).toBe("");
   await choose(operator, "Note");
-  expect(await operator.composer.inputValue()).toBe("Half a secret");
+  await soon(() => operator.composer.inputValue()).toBe("Half a secret");
   await choose(operator, "Instruct");
   await operator.ask("Offer a voucher");
   await soon(customer.lines).toEqual(["Hello from staff", "Done."]);
@@ -144,7 +144,7 @@ test("O3: parked approvals of one tool are shown together with what was said sin
     await customer.page.getByText("waiting for a member").count(),
     await panel.count(),
   ]).toEqual([0, 0]);
-  expect(await operator.card("Tool notify").locator(".badge").allInnerTexts()).toEqual([
+  await soon(() => operator.card("Tool notify").locator(".badge").allInnerTexts()).toEqual([
     ...["Denied later", "Approved later"],
     ...["Denied", "Done"],
   ]);
@@ -208,7 +208,7 @@ test("O1: a shared page shows a crash and what was forgotten, and nothing meant 
     ]);
     await guest.page.getByText("The session crashed here.").waitFor();
     expect(await textOf(guest)).not.toContain("Between us");
-    expect(await labelsOf(guest)).toEqual(["Search this session", "Copy message"]);
+    await soon(() => labelsOf(guest)).toEqual(["Search this session", "Copy message"]);
     await guest.page.reload();
   }
 });
@@ -276,7 +276,7 @@ test("O6: the inbox is filtered and searched, and a find opens at a message that
   expect((await found.boundingBox()).y).toBeLessThan(400);
   await inspect(operator, "matches");
   await operator.page.getByRole("searchbox", { name: "Search this session" }).press("Escape");
-  expect(await operator.page.locator(":focus").getAttribute("aria-label")).toBe(
+  await soon(() => operator.page.locator(":focus").getAttribute("aria-label")).toBe(
     "Search this session",
   );
 });
@@ -313,7 +313,7 @@ test("on a phone, an operator has room for the transcript beside an approval and
   await customer.send("Hurry, please");
   await operator.region("Open approvals").getByText("Hurry, please").waitFor();
   for (const tab of [customer, operator]) {
-    expect(await tab.page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
+    await soon(() => tab.page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);
     expect((await tab.transcript.boundingBox()).height).toBeGreaterThan(200);
     await inspect(tab, tab === customer ? "customer-hurried" : "hurried");
   }

@@ -1,7 +1,8 @@
 import { readFile } from "node:fs/promises";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { PIXEL, setUpApp } from "./app.ts";
 import { soon, type Tab } from "./tab.ts";
+import { DEVICES, type Device, Tour } from "./tour.ts";
 
 const app = setUpApp();
 const MB = 2 ** 20;
@@ -144,6 +145,7 @@ test("a file sent offline outlives its page, and goes while another session is o
   await tab.button("Remove big.pdf").waitFor();
   await tab.send("From a tunnel");
   await tab.page.getByText("Sending…").waitFor();
+  await tab.draftsStored();
   await tab.page.goto("about:blank");
   proxy.online();
 
@@ -168,7 +170,7 @@ test("an upload that is cancelled or refused comes back, and one that breaks off
   await soon(() => answers.length).toBe(2);
   await tab.button("Cancel").click();
   await tab.button("Remove notes.pdf").waitFor();
-  expect(await tab.composer.inputValue()).toBe("Try this");
+  await soon(() => tab.composer.inputValue()).toBe("Try this");
 
   await tab.button("Send").click();
   await tab.page.getByRole("alert").getByText(error.message).waitFor();
@@ -187,4 +189,56 @@ test("the composer says first if the model will not get every file, and names th
   await warning.getByText("Send report.pdf (10 MB) in a message of its own").waitFor();
   await tab.button("Remove annex.pdf").click();
   await warning.waitFor({ state: "detached" });
+});
+
+describe.each(Object.keys(DEVICES) as Device[])("on a %s", (device) => {
+  test("an import of many conversations is stopped, and the same file then makes only the rest", async () => {
+    const user = `importer-${device}`;
+    const tour = new Tour(await app.open(user, "/", DEVICES[device]), device);
+    const { tab } = tour;
+    const chats = [1, 2, 3, 4, 5].map((number) =>
+      JSON.stringify({ messages: [{ role: "user", content: `Chat ${number}` }] }),
+    );
+    const file = {
+      name: "chats.jsonl",
+      mimeType: "text/plain",
+      buffer: Buffer.from(chats.join("\n")),
+    };
+    const listed = async () => (await app.server.as(user).get("/sessions")).body.sessions.length;
+    let allowed = 0;
+    // A request past those allowed gets no answer.
+    await tab.page.route("**/import", (route) => allowed-- > 0 && route.continue());
+    async function start(requests: number) {
+      allowed = requests;
+      const chosen = tab.page.waitForEvent("filechooser");
+      await tour.press("Import a session");
+      await (await chosen).setFiles(file);
+    }
+
+    await tour.showList();
+    await start(0);
+    await soon(() => allowed).toBe(-1);
+    await tour.press("Stop");
+    await tab.button("Stop").waitFor({ state: "detached" });
+    expect(await tab.page.getByRole("alert").count()).toBe(0);
+
+    await start(2);
+    await tab.dialog.getByText("2 sessions so far").waitFor();
+    await soon(() => allowed).toBe(-1);
+    const share = () => tab.dialog.getByRole("progressbar").evaluate(({ position }) => position);
+    await soon(share).toBeCloseTo(2 / 5, 1);
+    await tour.inspect("importing");
+    await tour.press("Stop");
+    await tab.dialog.getByRole("heading", { name: "Imported 2 sessions" }).waitFor();
+    await tab.dialog.getByText("You stopped it.").waitFor();
+    await tour.inspect("import-stopped");
+    await soon(listed).toBe(2);
+    await tour.press("Open the first");
+    await soon(tab.lines).toEqual(["Chat 1"]);
+
+    await tour.showList();
+    await start(5);
+    await tab.dialog.getByRole("heading", { name: "Imported 5 sessions" }).waitFor();
+    await soon(listed).toBe(5);
+  });
 });

@@ -1,4 +1,4 @@
-import { describe, expect, test } from "vitest";
+import { describe, test } from "vitest";
 import { held, setUpApp } from "./app.ts";
 import { soon } from "./tab.ts";
 import { DEVICES, type Device, Tour } from "./tour.ts";
@@ -28,9 +28,9 @@ describe.each(Object.keys(DEVICES) as Device[])("on a %s", (device) => {
 
     await tab.button("Continue").waitFor();
     await tour.inspect("step-limit");
-    expect(await tab.card("Tool remember").count()).toBe(1);
+    await soon(() => tab.card("Tool remember").count()).toBe(1);
     await tour.press("5 tool calls: remember");
-    expect(await tab.card("Tool remember").count()).toBe(6);
+    await soon(() => tab.card("Tool remember").count()).toBe(6);
     await tour.press("Continue");
     await tab.message("claude-sonnet-4-5").getByText("Done.").waitFor();
   });
@@ -39,14 +39,14 @@ describe.each(Object.keys(DEVICES) as Device[])("on a %s", (device) => {
 test("R4, X1: a retry counts down, a stop ends it, and Continue goes on", async () => {
   app.provider.script = () => ({ status: 429, message: "Slow down." });
   const tab = await app.open("ann", "/");
-  // With the page's clock a minute behind, the short back-off reads as a long one.
-  await tab.page.clock.setFixedTime(Date.now() - 60_000);
   await tab.send("Busy");
-  const secondsLeft = async () =>
-    Number(/in (\d+) s/.exec(await tab.transcript.getByText("Trying again").innerText())?.[1]);
-  await soon(secondsLeft).toBeGreaterThan(55);
-  await tab.page.clock.setFixedTime(Date.now() - 20_000);
-  await soon(secondsLeft).toBeLessThan(40);
+  /** With the page's clock behind, the short back-off reads as a long one. */
+  const wordsWhenBehind = (minutes: number) => async () => {
+    await tab.page.clock.setFixedTime(Date.now() - minutes * 60_000);
+    return tab.transcript.getByText("Trying again").innerText();
+  };
+  await soon(wordsWhenBehind(30)).toContain("in 30 min");
+  await soon(wordsWhenBehind(10)).toContain("in 10 min");
   await tab.button("Stop").click();
   await tab.button("Try again").waitFor();
   app.provider.script = () => "Done.";

@@ -52,7 +52,7 @@ test("M4: the context says how full it is, and a message that cannot fit says so
     await tab.button("What the model gets").click();
     const meter = tab.dialog.getByRole("progressbar", { name: "Context used" });
     const share = await meter.evaluate(({ position }) => position);
-    expect(await tab.dialog.innerText()).toContain(`${Math.ceil(share * 100)}% full`);
+    await soon(() => tab.dialog.innerText()).toContain(`${Math.ceil(share * 100)}% full`);
     await tab.page.keyboard.press("Escape");
     return share;
   };
@@ -82,7 +82,7 @@ test("M7, M8: any reply shows what its model was given and what it cost, but not
   ]);
   await tab.dialog.getByText("Instructions").click();
   const [{ text: instructions }] = (await app.provider.request("<b>First</b>")).body.system;
-  expect(await tab.dialog.innerText()).toContain(instructions);
+  await soon(() => tab.dialog.innerText()).toContain(instructions);
 
   const { token } = (await app.server.as("ann").post(`${path}/shares`)).body;
   const shared = await app.open(null, `/shared/${id}#${token}`);

@@ -37,15 +37,15 @@ test("C3, S4: a crash shows on every page, and a revert frees them and labels wh
 
   for (const { banner, transcript } of [tab, other, shared]) {
     await banner.getByRole("alert").getByText("This session crashed").waitFor();
-    expect(await transcript.innerText()).toMatch(/Half a reply.*The session crashed here/s);
+    await soon(() => transcript.innerText()).toMatch(/Half a reply.*The session crashed here/s);
   }
-  expect(await other.composer.isDisabled()).toBe(true);
-  expect(await other.banner.getByRole("button").allInnerTexts()).toEqual([
+  await soon(() => other.composer.isDisabled()).toBe(true);
+  await soon(() => other.banner.getByRole("button").allInnerTexts()).toEqual([
     "Revert",
     "Continue",
     "Keep",
   ]);
-  expect(await other.banner.innerText()).toContain("fork");
+  await soon(() => other.banner.innerText()).toContain("fork");
   expect(await shared.banner.getByRole("button").count()).toBe(0);
   expect(await shared.banner.innerText()).not.toContain("fork");
 
@@ -65,7 +65,7 @@ test("C3, S4: a crash shows on every page, and a revert frees them and labels wh
     await soon(lines).toEqual(reverted);
     expect(await banner.count()).toBe(0);
   }
-  expect(await other.composer.isEnabled()).toBe(true);
+  await soon(() => other.composer.isEnabled()).toBe(true);
   const live = tab.page.locator("[aria-live], [role=status], [role=alert], [role=log]");
   expect(await live.getByText("Not remembered").count()).toBe(0);
   const opacity = (text: string) =>
@@ -73,7 +73,7 @@ test("C3, S4: a crash shows on every page, and a revert frees them and labels wh
       .message(text)
       .locator(".body")
       .evaluate((body) => Number(getComputedStyle(body).opacity));
-  expect(await opacity("Doomed")).toBeLessThan(await opacity("Safe"));
+  await soon(() => opacity("Doomed")).toBeLessThan(await opacity("Safe"));
   expect(await shared.button("Send again").count()).toBe(0);
 
   await tab.page.reload();
@@ -89,7 +89,7 @@ test("C4: Continue adds a reply after the partial one, and no fork is offered wi
   expect(await tab.button("Fork").count()).toBe(0);
   await tab.button("Continue").click();
   await soon(tab.lines).toEqual(["To be continued", "Half a reply [Interrupted]", "Done."]);
-  expect(await tab.transcript.innerText()).toMatch(/Half a reply.*broke off here.*Done/s);
+  await soon(() => tab.transcript.innerText()).toMatch(/Half a reply.*broke off here.*Done/s);
   expect(await tab.banner.count()).toBe(0);
 });
 
@@ -114,7 +114,7 @@ test("E2: the revert lists an effect of unknown outcome, which a person resolves
   await tab.button("Simulate a crash").click();
   const card = tab.card("Tool notify");
   await card.getByText("Outcome unknown", { exact: true }).waitFor();
-  expect(await tab.banner.innerText()).toMatch(/notify may have happened.*We shipped/s);
+  await soon(() => tab.banner.innerText()).toMatch(/notify may have happened.*We shipped/s);
   await tab.button("It did not", card).click();
   await card.getByText("You said that it did not happen.").waitFor();
   expect(await tab.banner.innerText()).not.toContain("notify");
@@ -170,7 +170,7 @@ test("S4: every receipt stays in place, so a queued input that a revert took can
   await tab.message("Second try.").waitFor();
 
   const inOrder = /Slow.*Only ever queued.*Later.*Second try/s;
-  expect(await tab.transcript.innerText()).toMatch(inOrder);
+  await soon(() => tab.transcript.innerText()).toMatch(inOrder);
   await tab.page.reload();
   await soon(() => tab.transcript.innerText()).toMatch(inOrder);
   await tab.button("Send again", tab.card("Receipt")).click();
@@ -309,8 +309,8 @@ test("C4: a reply that crashed inside a code block, and then inside a table, sho
   }
   const texts = (selector: string) => tab.transcript.locator(selector).allInnerTexts();
   await soon(() => texts("td")).toEqual(["one", "two", "three", "four"]);
-  expect(await texts("pre")).toEqual(["let a = 1;\nlet b = 2;"]);
-  expect(await texts("table")).toHaveLength(1);
+  await soon(() => texts("pre")).toEqual(["let a = 1;\nlet b = 2;"]);
+  await soon(() => texts("table")).toHaveLength(1);
 });
 
 test("on a small phone, the crash banner has the buttons that settle an effect", async () => {

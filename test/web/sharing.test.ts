@@ -39,7 +39,7 @@ test("E4: one click answers several approvals", async () => {
   await tab.page.getByText("2 calls need approval").waitFor();
   await tab.button("Approve all").click();
   await tab.message("Done.").waitFor();
-  expect(await tab.page.getByText(/You \w+ this/).allInnerTexts()).toEqual([
+  await soon(() => tab.page.getByText(/You \w+ this/).allInnerTexts()).toEqual([
     "You denied this.",
     "You approved this.",
     "You approved this.",
@@ -101,7 +101,7 @@ test("a page that was refused opens once its user is added, and an open Share di
   await late.ask("Here now");
   const side = async (tab) => (await tab.message("Here now").locator(".body").boundingBox()).x;
   await owner.message("Here now").waitFor();
-  expect(await side(owner)).toBeLessThan((await side(late)) - 300);
+  await soon(() => side(owner)).toBeLessThan((await side(late)) - 300);
   await app.server.as("ann").delete(`${path}/members/late`);
   await owner.button("Remove late").waitFor({ state: "detached" });
 });
@@ -114,7 +114,7 @@ test("another person's message is named, and on the other side from one's own", 
   const tab = await app.open("ann", page);
   const left = async (name: string) =>
     (await tab.transcript.getByRole("article", { name }).locator(".body").boundingBox()).x;
-  expect(await left("You")).toBeGreaterThan((await left("bob")) + 200);
+  await soon(() => left("You")).toBeGreaterThan((await left("bob")) + 200);
 });
 
 test("A8: the owner is told which schedules a member would lose, before demoting them", async () => {

@@ -51,7 +51,7 @@ test("a session is renamed and deleted by keyboard, and another tab follows", as
   await tab.page.getByRole("heading", { name: "New session" }).waitFor();
   await other.page.getByText("This session is not available").waitFor();
   await soon(() => other.row("Budget").count()).toBe(0);
-  expect(await other.page.title()).toBe("Stet");
+  await soon(() => other.page.title()).toBe("Stet");
 });
 
 test("a blank or long name, and a delete while offline, are refused in plain words", async () => {
@@ -127,9 +127,9 @@ test("the theme follows the system until one is chosen", async () => {
   const tab = await app.open("ann", "/", { colorScheme: "dark" });
   const background = () => tab.page.evaluate(() => getComputedStyle(document.body).backgroundColor);
   await tab.composer.waitFor();
-  expect(await background()).toBe("rgb(23, 24, 27)");
+  await soon(background).toBe("rgb(23, 24, 27)");
   await tab.button("Theme: system").click();
   await tab.page.reload();
   await tab.button("Theme: light").waitFor();
-  expect(await background()).toBe("rgb(255, 255, 255)");
+  await soon(background).toBe("rgb(255, 255, 255)");
 });

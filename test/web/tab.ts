@@ -72,6 +72,20 @@ export class Tab {
     await this.composer.press("Control+Enter");
   }
 
+  /** Waits until the browser has stored the drafts so far. A large one takes a while to reach the disk. */
+  async draftsStored(): Promise<void> {
+    await this.page.evaluate(async () => {
+      const resultOf = (request) =>
+        new Promise((resolve) =>
+          request.addEventListener("success", () => resolve(request.result)),
+        );
+      const database = await resultOf(indexedDB.open("stet"));
+      // A read waits for the writes that began before it.
+      await resultOf(database.transaction("drafts").objectStore("drafts").count());
+      database.close();
+    });
+  }
+
   /** Sends, and waits for the whole of a reply that holds `reply`. */
   async ask(text: string, reply = "Done."): Promise<void> {
     const replies = this.message(reply).and(

@@ -1,7 +1,8 @@
 import type { Locator } from "playwright-core";
+import { eventually } from "../support/wait.ts";
 import { PHONE } from "./app.ts";
 import { inspect } from "./inspect.ts";
-import { soon, type Tab } from "./tab.ts";
+import type { Tab } from "./tab.ts";
 
 export const DEVICES = {
   desktop: { viewport: { width: 1280, height: 860 } },
@@ -27,7 +28,7 @@ export class Tour {
     const control = typeof target === "string" ? this.tab.button(target).last() : target;
     if (this.isPhone) return control.tap();
     await this.#reach(control);
-    await this.tab.page.keyboard.press("Enter");
+    await control.press("Enter");
   }
 
   /** A button of the header, which a phone keeps behind another. */
@@ -44,7 +45,7 @@ export class Tour {
 
   async send(text: string): Promise<void> {
     await this.type(this.tab.composer, text);
-    await (this.isPhone ? this.press("Send") : this.tab.page.keyboard.press("Enter"));
+    await (this.isPhone ? this.press("Send") : this.tab.composer.press("Enter"));
   }
 
   async close(): Promise<void> {
@@ -76,27 +77,32 @@ export class Tour {
     return inspect(this.tab, scene);
   }
 
-  /** Once it has the focus, a control must be plain to see. */
+  /** Once it has the focus, a control must be plain to see. The page may take the focus away as it loads. */
   async #reach(control: Locator): Promise<void> {
-    await this.#tabTo(control);
-    const isShown = () => control.evaluate((one) => one.checkVisibility({ opacityProperty: true }));
-    await soon(isShown).toBe(true);
+    await eventually(async () => {
+      await this.#tabTo(control);
+      return control.evaluate((one) => one.checkVisibility({ opacityProperty: true }));
+    });
   }
 
   async #tabTo(control: Locator): Promise<void> {
     const { keyboard } = this.tab.page;
-    await control.and(this.tab.page.locator(":not(:disabled)")).waitFor();
-    for (let tabs = 0; ; tabs++) {
-      const key = await control.evaluate((element) => {
+    const enabled = control.and(this.tab.page.locator(":not(:disabled)"));
+    await enabled.waitFor();
+    // Looking the control up again at each key would take most of a tour's time.
+    const element = await enabled.elementHandle();
+    for (let tabs = 0; tabs < MOST_TABS; tabs++) {
+      const next = await element.evaluate((one) => {
+        if (!one.isConnected) return "replaced";
         const focused = document.activeElement;
-        if (element === focused) return null;
-        const isBefore =
-          element.compareDocumentPosition(focused) & Node.DOCUMENT_POSITION_FOLLOWING;
+        if (one === focused) return "reached";
+        const isBefore = one.compareDocumentPosition(focused) & Node.DOCUMENT_POSITION_FOLLOWING;
         return isBefore ? "Shift+Tab" : "Tab";
       });
-      if (key === null) break;
-      if (tabs === MOST_TABS) throw new Error(`The keyboard cannot reach ${control}.`);
-      await keyboard.press(key);
+      if (next === "replaced") return this.#tabTo(control);
+      if (next === "reached") return;
+      await keyboard.press(next);
     }
+    throw new Error(`The keyboard cannot reach ${control}.`);
   }
 }

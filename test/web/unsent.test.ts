@@ -37,10 +37,11 @@ test("a long draft, its image and an open edit outlast a visit elsewhere and a r
 
   await tab.page.getByRole("link", { name: "New session" }).click();
   await soon(() => tab.composer.inputValue()).toBe("");
+  await tab.draftsStored();
   for (const comeBack of [() => tab.page.goBack(), () => tab.page.reload()]) {
     await comeBack();
     await soon(() => editor(tab).inputValue()).toBe("Better words");
-    expect(await tab.composer.inputValue()).toBe(long);
+    await soon(() => tab.composer.inputValue()).toBe(long);
     await tab.button("Remove dot.png").waitFor();
   }
   await tab.ask("Short after all");
@@ -71,7 +72,7 @@ test("when a token expires, unsent work waits for its own user and shows to no o
   await tab.signIn(app.server.as("ann").token);
   await tab.row("Bob was here").getByRole("link").click();
   await soon(tab.lines).toEqual(["Bob was here", "Done.", "Ann's unsent message", "Done."]);
-  expect(await tab.composer.inputValue()).toBe("Ann's draft");
+  await soon(() => tab.composer.inputValue()).toBe("Ann's draft");
 });
 
 test("signing out reaches every tab, and leaves no unsent work behind", async () => {
@@ -129,7 +130,7 @@ test("keys typed while a first message creates its session are kept, with the ca
   release(null);
   await tab.message("Done.").waitFor();
   await tab.page.keyboard.type("e");
-  expect(await tab.composer.inputValue()).toBe("and then");
+  await soon(() => tab.composer.inputValue()).toBe("and then");
 });
 
 test("a first message that is cancelled offline is back on the start page after a reload", async () => {
@@ -141,10 +142,11 @@ test("a first message that is cancelled offline is back on the start page after 
   await tab.send("Not yet");
   await tab.button("Cancel").click();
   await tab.button("Remove dot.png").waitFor();
+  await tab.draftsStored();
   proxy.online();
   await tab.page.reload();
   await tab.button("Remove dot.png").waitFor();
-  expect(await tab.composer.inputValue()).toBe("Not yet");
+  await soon(() => tab.composer.inputValue()).toBe("Not yet");
 });
 
 test("when a token stops working, each tab's dialog keeps its fields, and works after the sign-in", async () => {

@@ -61,6 +61,76 @@ describe.each(Object.keys(DEVICES) as Device[])("on a %s", (device) => {
     );
     await tour.inspect("timeline");
   });
+
+  test("G5, G6: a child's own child is watched live, and the turn's tokens are listed by model", async () => {
+    const [ask, lead, dig] = ["Plan", "Lead the search", "Dig"].map(
+      (one) => `${one} on a ${device}`,
+    );
+    app.provider.on(ask, [delegate(lead)], "The plan is made.");
+    app.provider.on(lead, [{ text: "I will hand this on." }, delegate(dig)], "The search is over.");
+    app.provider.on(dig, held("Digging", " found gold."));
+    const tour = new Tour(await app.open("ann", "/", DEVICES[device]), device);
+    const { tab } = tour;
+    const child = tab.region("Sub-agent’s transcript");
+    await tour.send(ask);
+    await app.provider.request(dig);
+    await tour.press("Transcript");
+    await child.getByText("I will hand this on.").waitFor();
+    await tour.inspect("child-with-child");
+    await tour.press(tab.button("Transcript", child));
+    await child.getByText("Digging").waitFor();
+    await soon(() => tab.page.locator(":focus").getAttribute("class")).toBe("child");
+    await tour.inspect("grandchild");
+    (await app.provider.request(dig)).release();
+    await child.getByText("Digging found gold.").waitFor();
+    await tour.press("Back to its parent");
+    await child.getByText("The search is over.").waitFor();
+    await tour.press(tab.button("Transcript", child));
+    await child.getByText("Digging found gold.").waitFor();
+    await tour.press("Close");
+
+    await tab.button("Regenerate").waitFor();
+    await tour.press("What the model was given");
+    await tab.region("Prompt").waitFor();
+    await tour.inspect("models");
+    const models = tab.page.getByRole("list", { name: "Models" }).getByRole("listitem");
+    await soon(() => models.allTextContents()).toEqual([
+      "claude-sonnet-4-520 in, 10 out",
+      "claude-haiku-4-5-2025100130 in, 15 out",
+    ]);
+  });
+
+  test("G2, G6: the transcript of a child that failed or was cancelled opens, after a reload too", async () => {
+    const [ask, fail, slow] = ["Try", "Trip", "Linger"].map((one) => `${one} on a ${device}`);
+    app.provider.on(ask, [delegate(fail), delegate(slow)], "Neither came back.");
+    app.provider.on(fail, { status: 401, message: "No such key." });
+    app.provider.on(slow, held("Lingering"));
+    const tour = new Tour(await app.open("ann", "/", DEVICES[device]), device);
+    const { tab } = tour;
+    const cardOf = (task: string) => tab.card("Tool delegate").filter({ hasText: task });
+    const child = tab.region("Sub-agent’s transcript");
+    await tour.send(ask);
+    await cardOf(fail).getByText("Did not finish").waitFor();
+    await tour.press(tab.button("Transcript", cardOf(slow)));
+    await child.getByText("Lingering").waitFor();
+    await tour.press("Close");
+    await tour.press(tab.button("Cancel", cardOf(slow)));
+    await tab.button("Regenerate").waitFor();
+    await tab.page.reload();
+    await tab.message("Neither came back.").waitFor();
+    await soon(() => tab.card("Tool delegate").locator(".badge").allInnerTexts()).toEqual([
+      "Did not finish",
+      "Did not finish",
+    ]);
+    await tour.inspect("children-ended");
+    await tour.press(tab.button("Transcript", cardOf(fail)));
+    await child.getByText("No such key.").waitFor();
+    await tour.inspect("child-failed");
+    await tour.press("Close");
+    await tour.press(tab.button("Transcript", cardOf(slow)));
+    await child.getByText("Interrupted").waitFor();
+    await tour.inspect("child-cancelled");
+  });
 });
 
 test("W2, W3: a job shows its progress, goes to the background when a person writes, and reports later", async () => {
