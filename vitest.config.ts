@@ -1,9 +1,12 @@
 import { resolve } from "node:path";
 import { cloudflareTest } from "@cloudflare/vitest-plugin";
-import { defineConfig } from "vitest/config";
+import { normalizePath } from "vite";
+import { configDefaults, defineConfig } from "vitest/config";
 
 // Tests wait on conditions, so a timeout is only reached by a failure, however busy the machine.
 const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
+
+const SOURCES = new RegExp(`^${RegExp.escape(normalizePath(resolve("src")))}/.*\\.ts$`);
 
 // The tooling around workerd would otherwise fetch metadata and send usage reports.
 process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
@@ -14,6 +17,8 @@ export default defineConfig({
   test: {
     // Many tests wait for an alarm, a lease or a token to run out, and use no CPU meanwhile.
     maxWorkers: 5,
+    // Vite does not load `src`, so in watch mode it cannot tell which tests a change there affects.
+    forceRerunTriggers: [...configDefaults.forceRerunTriggers, "**/src/**"],
     projects: [
       {
         // The examples import Stet by its name, as an application does.
@@ -26,8 +31,21 @@ export default defineConfig({
         test: {
           ...timeouts,
           name: "node",
+          isolate: false,
+          // Node runs `src` itself, as it does for the simulator. That is quicker than Vite's copy of it.
+          server: { deps: { external: [SOURCES] } },
+          globalSetup: "test/support/each-run.ts",
+          setupFiles: "test/support/each-file.ts",
           include: ["{test,examples}/**/*.test.{ts,tsx}"],
-          exclude: ["test/web/**", "test/actors/**"],
+          exclude: ["test/web/**", "test/actors/**", "test/assistant-ui/**"],
+        },
+      },
+      // These load JSX, which Node cannot, and set a global `window`, which no other test may find.
+      {
+        test: {
+          ...timeouts,
+          name: "assistant-ui",
+          include: ["test/assistant-ui/**/*.test.{ts,tsx}"],
         },
       },
       {

@@ -1,9 +1,10 @@
+import { setImmediate } from "node:timers/promises";
 import { useChat } from "@ai-sdk/react";
 import { DefaultChatTransport } from "ai";
 import { JSDOM } from "jsdom";
 import { createElement } from "react";
-import { createRoot } from "react-dom/client";
-import { afterAll, beforeAll } from "vitest";
+import { createRoot, type Root } from "react-dom/client";
+import { afterAll, beforeAll, vi } from "vitest";
 import type { Caller, Json } from "../support/caller.ts";
 import { type Server, type ServerOptions, startServer } from "../support/server.ts";
 import { eventually } from "../support/wait.ts";
@@ -46,16 +47,25 @@ function Chat({ tab, options }: Json) {
   return null;
 }
 
+const roots: Root[] = [];
+
+// React needs `window` until its last task has run, and the global goes when the file ends.
+afterAll(async () => {
+  for (const root of roots) root.unmount();
+  await setImmediate();
+});
+
 /** Mounts the real `useChat` in a page of its own. `now` is what it last rendered. */
 export async function openTab(caller: Caller, id: string, options: Json = {}) {
   // Only the page comes from jsdom. Its whole environment would replace globals that workerd's tools need.
   const { window } = new JSDOM();
-  Object.assign(globalThis, { window, document: window.document });
+  vi.stubGlobal("window", window).stubGlobal("document", window.document);
   const transport = new DefaultChatTransport({
     api: `${caller.apiUrl}/chat`,
     fetch: fetchAs(caller),
   });
   const root = createRoot(window.document.body.appendChild(window.document.createElement("div")));
+  roots.push(root);
   const tab = {
     now: undefined as Json,
     texts: (): string[] => tab.now.messages.map(textOf),

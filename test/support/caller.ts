@@ -56,6 +56,8 @@ export class Caller {
     if (this.token && !headers.has("authorization")) {
       headers.set("authorization", `Bearer ${this.token}`);
     }
+    // Miniflare would compress each answer, which takes longer than the Worker took to make it.
+    if (!headers.has("accept-encoding")) headers.set("accept-encoding", "identity");
     // A pooled connection may belong to a runtime that has since been killed.
     headers.set("connection", "close");
     return fetch(this.apiUrl + path, { ...init, headers });

@@ -50,7 +50,11 @@ export class Watcher {
     this.#view = from;
     const protocols = token && browser ? [SUBPROTOCOL, `bearer.${token}`] : [SUBPROTOCOL];
     const authorization = token && !browser ? { authorization: `Bearer ${token}` } : {};
-    const socket = new WebSocket(url, protocols, { headers: { ...authorization, ...headers } });
+    const socket = new WebSocket(url, protocols, {
+      headers: { ...authorization, ...headers },
+      // Compression costs more than the rest of a large frame. The client's own tests have it on.
+      perMessageDeflate: false,
+    });
     this.socket = socket;
     this.opened = new Promise((resolve, reject) => {
       socket.on("open", resolve).on("error", reject);

@@ -9,6 +9,13 @@ import { textOf } from "../../support/watcher.ts";
 
 import { ann, call, ended, LARGEST, LONG, MB, parked, send, sockets, wide } from "./capped.ts";
 
+/** Compressing 120 MB would take longer than all the rest of the test. */
+class PlainSocket extends WebSocket {
+  constructor(url, protocols) {
+    super(url, protocols, { perMessageDeflate: false });
+  }
+}
+
 test(
   "F5: while 120 MB goes by, readers that have stopped are dropped, and the client keeps up",
   LONG,
@@ -16,7 +23,11 @@ test(
     const streams = await Promise.all([1, 2, 3].map(() => ann.fetch("/sessions/s/events")));
     const stopped = await ann.watch("s");
     stopped.socket.pause();
-    const client = createClient({ url: ann.apiUrl, token: ann.token, WebSocket }).session("s");
+    const client = createClient({
+      url: ann.apiUrl,
+      token: ann.token,
+      WebSocket: PlainSocket,
+    }).session("s");
     await eventually(() => client.current.connection === "live");
     const connections = new Set();
     client.subscribe(({ connection }) => connections.add(connection));
