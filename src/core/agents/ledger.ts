@@ -52,7 +52,11 @@ export function questionAbout(change: Change, call: Report<"call">): CallQuestio
 
 /** In the root: decides on a child's call by the rules for its own, and records the effect before it runs. */
 export function decideChildCall(change: Change, waitId: string, question: CallQuestion): Clearance {
-  const { call, part, messageId, earlierMessageIds, parts, sessionId } = question;
+  const { call, messageId, earlierMessageIds, parts, sessionId } = question;
+  // A question can arrive twice, so its effect keeps the call's id. Some providers reuse ids, so those are counted.
+  const sameId = parts.filter((other) => isToolPart(other) && other.toolCallId === call.toolCallId);
+  const toolCallId = `${call.toolCallId}#${sameId.length}`;
+  const part = { ...question.part, toolCallId };
   const wait = change.records.waits.get(waitId) as ChildWait;
   // The rules read the open turn and its draft. Here those are the root's turn, and the child's reply.
   const turn = { id: wait.turnId, attempt: { earlierMessageIds } } as OpenTurn;
@@ -71,9 +75,13 @@ export function decideChildCall(change: Change, waitId: string, question: CallQu
     call.kind,
   );
   const earlier = change.records.effects.get(plan.key);
-  const holder = { messageId, toolCallId: call.toolCallId, uses: usesWith(change, wait, earlier) };
+  const isAskedAgain = earlier?.messageId === messageId && earlier.toolCallId === toolCallId;
+  // The call has ended since, so nobody waits for this answer.
+  if (isAskedAgain && plan.action === "run" && earlier.effect.status !== "running")
+    return { action: "skip", key: plan.key };
+  const holder = { messageId, toolCallId, uses: usesWith(change, wait, earlier) };
   if (plan.action === "replay" && earlier)
-    putEffect(change, { ...earlier, ...holder, toolCallId: "" }, undefined, { remembered: true });
+    putEffect(change, { ...earlier, ...holder }, undefined, { remembered: true });
   if (plan.action === "run") {
     const status = earlier?.effect.status;
     const effect: Effect = {
@@ -162,7 +170,7 @@ function storeOutcomeInRoot(
   // Once the reply that made the call is erased, only the status may be stored (D1).
   const output = record.signature === undefined ? reported.output : undefined;
   if (isRunning && status !== "running") {
-    const ended = withStatus({ ...record, toolCallId: "" }, status, output);
+    const ended = withStatus(record, status, output);
     putEffect(change, withCompletionMark(change, ended, currentState(change)));
   } else if (isUnproven && status === "done") {
     storeLateOutcome(change, withStatus(record, status, output), false);

@@ -1,6 +1,7 @@
 import { effectRecord, keyStem, signaturesOfPart } from "../calls/ledger.ts";
 import { putTask } from "../calls/task-records.ts";
 import { deliverResult, fitsReply } from "../calls/task-results.ts";
+import { requireTask } from "../calls/tasks.ts";
 import { cancelWait, openWait } from "../calls/waits.ts";
 import { REPEAT_WARNINGS } from "../calls/wording.ts";
 import { patched } from "../fold/fold-part.ts";
@@ -89,20 +90,22 @@ export function takeReport(change: Change, report: ChildReport): ParentAnswer {
     change.records.waits.put(wait);
     takeEffects(change, wait, report);
     if (report.epoch > found.task.child.counted.epoch) abandonCutOffEffects(change, wait, report);
-    change.cancelledWaitIds.push(...report.cancelledWaitIds);
+    const known = found.task.child.cancelledWaitIds ?? [];
+    change.cancelledWaitIds.push(...report.cancelledWaitIds.filter((id) => !known.includes(id)));
     if (isOpen(wait)) showApprovals(change, wait, report);
     const { result } = report;
     if (result && !wait.task.hasResult)
       deliverResult(change, wait, fitsReply(change, wait, result) ? result : TOO_LARGE);
   }
-  return isOpen(found) && !report.result ? {} : { order: "stop" };
+  // A result in a report that a newer one has overtaken was not taken, and does not end the work.
+  return isOpen(requireTask(change, found.id)) ? {} : { order: "stop" };
 }
 
 /** Adds what the child has used since its last report to the turn that started it, even if that has ended (G5). */
 function countSpending(change: Change, wait: ChildWait, report: ChildReport): ChildWait {
   const { head, records } = change;
   const { child } = wait.task;
-  const { usage, usageByModel, steps, number, epoch } = report;
+  const { usage, usageByModel, steps, number, epoch, cancelledWaitIds } = report;
   const added = difference(report, child.counted);
   if (head.parent) head.parent.steps += added.steps;
   if (head.turn?.id === wait.turnId) {
@@ -126,7 +129,7 @@ function countSpending(change: Change, wait: ChildWait, report: ChildReport): Ch
     ...wait,
     task: {
       ...wait.task,
-      child: { ...child, counted: { usage, usageByModel, steps, number, epoch } },
+      child: { ...child, cancelledWaitIds, counted: { usage, usageByModel, steps, number, epoch } },
     },
   };
 }

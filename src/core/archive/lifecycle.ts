@@ -1,7 +1,7 @@
 import { waitsForPerson } from "../calls/waits.ts";
 import { deleteChild } from "../jobs/children.ts";
 import { removeFromDirectory } from "../jobs/directory.ts";
-import { addEventJob } from "../jobs/hook-events.ts";
+import { addCancellationJobs, addEventJob } from "../jobs/hook-events.ts";
 import { addJob, removeJob } from "../jobs/jobs.ts";
 import { readySnapshot, takeSnapshot } from "../memory/snapshots.ts";
 import { setState } from "../memory/state.ts";
@@ -63,8 +63,7 @@ export function deleteSession(change: Change): Empty {
     ...change.cancelledWaitIds,
     ...openTasks(change.records.waits).map(({ id }) => id),
   ];
-  for (const [index, waitId] of cancelled.entries())
-    addEventJob(change, { type: "wait.cancelled", data: { waitId } }, index + 1);
+  addCancellationJobs(change, cancelled);
   change.records.drop();
   const { id, runnerKey, counts, jobsDueAt } = head;
   change.head = { ...emptyHead(), life: "deleted", id, runnerKey, counts, jobsDueAt };

@@ -147,6 +147,8 @@ function moveCallOutOfDraft(change: Change, wait: Wait, crashedTurnId?: string):
     return;
   }
   const moved: Wait = { ...wait, status: "background", saved };
+  // Rows keep their order, and readers list this approval after a child's that was parked before it.
+  change.records.waits.delete(wait.id);
   change.records.waits.put(moved);
   change.emit({ type: "approval-parked", approval: parkedApprovalOf(change, moved, false) });
 }

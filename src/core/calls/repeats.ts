@@ -20,7 +20,7 @@ export interface CallPlan {
    * - `run`: run the tool.
    * - `replay`: return the effect's stored result.
    * - `confirm`: run it again only if a person approves.
-   * - `skip`: tell the model that the same call is still running as a task.
+   * - `skip`: tell the model that the same call is still running elsewhere.
    */
   action: "run" | "replay" | "confirm" | "skip";
   key: string;
@@ -37,7 +37,7 @@ export function planCall(
   kind: Report<"call">["kind"],
 ): CallPlan {
   const { newKey, earlier } = earlierCalls(session, call);
-  const underWay = taskEffectsOf(session, call, earlier).find(
+  const underWay = runningEffectsOf(session, call, earlier).find(
     ({ messageId, toolCallId }) => messageId !== session.draft?.id || toolCallId === "",
   );
   if (underWay) return { action: "skip", key: underWay.effect.id };
@@ -96,8 +96,8 @@ function earlierCalls(
   return { newKey: `${stem}-${rows.length + 1}`, earlier };
 }
 
-/** The effects of this call that a deferred job or a child is running now (W3, G3). */
-function taskEffectsOf(
+/** The effects of this call that are running now, in a deferred job or anywhere in the tree (W3, G3). */
+function runningEffectsOf(
   session: SessionData,
   call: Signatures,
   earlier: EffectRecord[],
@@ -107,9 +107,7 @@ function taskEffectsOf(
   const pending = session.records.effects
     .ofCall(ids, call)
     .map(({ id }) => effectRecord(session, id));
-  return [...earlier, ...pending].filter(
-    ({ effect, waitId }) => effect.status === "running" && waitId !== undefined,
-  );
+  return [...earlier, ...pending].filter(({ effect }) => effect.status === "running");
 }
 
 /**

@@ -12,16 +12,31 @@ export function addEventJobs(change: Change, approvals: Wait[]): void {
   const contents = [
     ...change.events.flatMap((event) => hookEventsOf(change, event)),
     ...approvals.map(hookEventOfApproval),
-    ...change.cancelledWaitIds.map(
-      (waitId) => ({ type: "wait.cancelled", data: { waitId } }) as const,
-    ),
   ];
   for (const [index, content] of contents.entries()) addEventJob(change, content, index);
+  addCancellationJobs(change, change.cancelledWaitIds);
 }
 
-export function addEventJob(change: Change, { type, data }: EventContent, index = 0): void {
+/** A child's report can bring these in a commit that takes no `seq`, so each event's id names its wait. */
+export function addCancellationJobs(change: Change, waitIds: string[]): void {
+  for (const waitId of waitIds)
+    addEventJob(change, { type: "wait.cancelled", data: { waitId } }, waitId);
+}
+
+export function addEventJob(
+  change: Change,
+  { type, data }: EventContent,
+  suffix: number | string = 0,
+): void {
   const { head, seq, now, settings } = change;
-  const event = { id: `${head.log}_${seq}_${index}`, type, sessionId: head.id, seq, at: now, data };
+  const event = {
+    id: `${head.log}_${seq}_${suffix}`,
+    type,
+    sessionId: head.id,
+    seq,
+    at: now,
+    data,
+  };
   if (settings.hasEventHook) addJob(change, `event:${event.id}`, { kind: "onEvent", event });
 }
 

@@ -37,6 +37,8 @@ export interface Child {
   isDeleted?: true;
   /** What has been added to the parent's turn so far, and the number and the epoch of the report that said so. */
   counted: Spending & { number: number; epoch: number };
+  /** The cancelled waits in that report. A child repeats them until it has an answer. */
+  cancelledWaitIds?: string[];
 }
 
 export interface ChildInput {
