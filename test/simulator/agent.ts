@@ -4,9 +4,11 @@ import { RunFailure } from "../../src/runners/failures.ts";
 import type { ReplyTurn } from "../../src/runners/turn.ts";
 import type { Json } from "../support/caller.ts";
 import { ASIDE } from "./check-secrets.ts";
-import type { Life, Machine } from "./machine.ts";
+import type { TreeChecks } from "./check-trees.ts";
+import { AGENT, type Life, type Machine } from "./machine.ts";
 import { Provider } from "./provider.ts";
 import { Steps } from "./steps.ts";
+import type { Trees } from "./trees.ts";
 import { INJECTED, type World } from "./world.ts";
 
 type Turn = ReplyTurn<Life, Json>;
@@ -23,6 +25,8 @@ const DROPPED = {
 } as const;
 const SIGNED = { anthropic: { signature: "signed" } };
 
+const attemptOf = ({ id, attempt }: Turn) => `${id}:${attempt}`;
+
 /** A scripted agent that behaves as `streamText` does, and the outside world that it acts on. */
 export class Agent {
   /** All the text that was produced for each attempt. */
@@ -37,22 +41,31 @@ export class Agent {
   readonly steps: Steps;
   readonly #world: World;
   readonly #machineOf: (sessionId: string) => Machine;
+  readonly #trees: Trees;
+  readonly #treeChecks: TreeChecks;
   /** A model tends to ask again, whether in this turn, a later one or a fork. */
   #lastCalls: Call[] = [];
   /** For each request's action: how often it happened, and how often each attempt asked for it. */
   readonly #inputIds = new Map<string, string>();
   readonly #actions = new Map<string, { keys: Set<string>; asked: Record<string, number> }>();
 
-  constructor(world: World, machineOf: (sessionId: string) => Machine) {
+  constructor(
+    world: World,
+    machineOf: (sessionId: string) => Machine,
+    trees: Trees,
+    treeChecks: TreeChecks,
+  ) {
     this.#world = world;
+    this.#trees = trees;
+    this.#treeChecks = treeChecks;
     this.#machineOf = machineOf;
-    this.steps = new Steps(world, (sessionId) => machineOf(sessionId).auditor);
+    this.steps = new Steps(world, machineOf, trees);
     this.provider = new Provider(world, this.steps);
   }
 
   async *reply(turn: Turn): AsyncGenerator<Chunk> {
     const { random, setup } = this.#world;
-    const tools = turn.tools(this.#tools(turn) as Json, KINDS);
+    const tools = turn.tools(this.#tools(turn) as Json, { ...KINDS, delegate: setup.delegateKind });
     const draft = turn.messages.find(({ id }) => id === turn.messageId);
     const approved = (draft?.parts ?? [])
       .filter((part: Json) => part.state === "approval-responded")
@@ -60,15 +73,17 @@ export class Agent {
     // W3. The turn of a result begins with its call, so the same call after that is a second one.
     for (const { toolCallId, input } of (draft?.parts ?? []) as Json[]) {
       if (toolCallId?.startsWith("call_w"))
-        this.#action(turn, "build", input).asked[turn.messageId] ??= 1;
+        this.#action(turn, "build", input).asked[attemptOf(turn)] ??= 1;
     }
     const ask = () => this.provider.ask(turn, this.#machineOf(turn.sessionId));
     if (!setup.hasSteps) await ask();
     yield { type: "start" };
     yield* await this.#runAll(turn, tools, approved);
 
-    for (let callsTools = true; callsTools; ) {
-      callsTools = random.chance(setup.toolRate * (turn.attempt > 1 ? 0.7 : 0.6));
+    for (let callsTools = true, step = 0; callsTools; step++) {
+      // A tree must be at work early, if a short run is to disturb it.
+      const isEager = setup.delegateWeight > 0 && step === 0 && !this.#world.healed;
+      callsTools = random.chance(isEager ? 0.95 : setup.toolRate * (turn.attempt > 1 ? 0.7 : 0.6));
       if (setup.hasSteps) await ask();
       yield { type: "start-step" };
       yield* this.#speak(turn);
@@ -107,8 +122,8 @@ export class Agent {
     yield { type: "text-start", id: "t" };
     // A long reply outlasts the ring.
     for (let words = random.chance(0.03) ? 24 : random.between(1, 3); words > 0; words--) {
-      const delta = `${newId("w")} `;
-      const key = `${turn.id}:${turn.attempt}`;
+      const delta = `${newId("w")}${this.#machineOf(turn.sessionId).parent ? ASIDE : ""} `;
+      const key = attemptOf(turn);
       this.written.set(key, (this.written.get(key) ?? "") + delta);
       yield { type: "text-delta", id: "t", delta };
       await this.#pause(turn, random.between(0, 160));
@@ -121,22 +136,24 @@ export class Agent {
     const { random, newId } = this.#world;
     // Some providers number their calls afresh in each step.
     const reusesIds = random.chance(0.3);
-    const wire = this.#world.setup.hasTeams ? 15 : 3;
+    const { hasTeams, deferWeight, delegateWeight } = this.#world.setup;
+    const isChild = this.#machineOf(turn.sessionId).parent !== undefined;
     const calls = Array.from({ length: random.pick([1, 1, 2, 3]) }, (_, index) => ({
       toolCallId: reusesIds ? `call${index}` : newId("call"),
       toolName: random.weighted({
         charge: 5,
         note: 3,
         sync: 1,
-        wire,
-        ask: 2,
+        wire: hasTeams && !isChild ? 15 : 3,
+        ask: isChild ? 0.3 : 2,
         outside: 0.7,
-        build: this.#world.setup.deferWeight,
+        build: isChild ? deferWeight / 4 : deferWeight,
+        delegate: this.#world.healed ? 0 : delegateWeight / (isChild ? 8 : 1),
       }),
       input: { order: `${turn.id}-${random.pick([1, 1, 2])}` },
     }));
     const again = this.#lastCalls;
-    if (random.chance(0.7)) {
+    if (random.chance(isChild ? 0.4 : 0.7)) {
       for (const [index, { toolName, input }] of again.slice(0, calls.length).entries()) {
         Object.assign(calls[index], { toolName, input });
       }
@@ -161,7 +178,7 @@ export class Agent {
   #runAll(turn: Turn, tools: Json, calls: Call[]): Promise<Chunk[]> {
     const run = async ({ toolCallId, toolName, input }: Call): Promise<Chunk> => {
       const { asked } = this.#action(turn, toolName, input);
-      asked[turn.messageId] = (asked[turn.messageId] ?? 0) + 1;
+      asked[attemptOf(turn)] = (asked[attemptOf(turn)] ?? 0) + 1;
       try {
         const options = { toolCallId, abortSignal: turn.signal };
         const output = await (tools[toolName]?.execute(input, options) ?? this.#pause(turn, 80));
@@ -173,7 +190,7 @@ export class Agent {
     return Promise.all(calls.map(run));
   }
 
-  /** `wire` needs approval, `build` is deferred, `ask` is answered by a client, and `outside` is not announced. */
+  /** `wire` needs approval, `build` is deferred, `delegate` starts a child, `ask` is answered by a client, and `outside` is not announced. */
   #tools(turn: Turn) {
     const { random, newId } = this.#world;
     const acting = (name: string) => ({
@@ -195,17 +212,26 @@ export class Agent {
       const [timeoutMs, background] = [random.pick([1_500, 20_000]), random.chance(0.2)];
       return turn.call(options).defer({ timeoutMs, background, start });
     };
-    return { charge, wire, sync, build: { execute: build }, note: { execute: note }, ask: {} };
+    const delegate = (_: unknown, options: Json) => {
+      const text = `say-${newId("t")}${ASIDE}`;
+      return turn.call(options).delegate(AGENT, { text, background: random.chance(0.2) });
+    };
+    const others = {
+      build: { execute: build },
+      delegate: { execute: delegate },
+      note: { execute: note },
+    };
+    return { charge, wire, sync, ...others, ask: {} };
   }
 
   async #act(turn: Turn, name: string, input: Json, options: Json): Promise<unknown> {
     const world = this.#world;
     if (turn.env.over) await this.#pause(turn, 0);
-    const doubts = this.#machineOf(turn.sessionId).auditor.model.doubtsAtStart;
     const key = turn.call(options).idempotencyKey;
     const machine = this.#machineOf(turn.sessionId);
-    const { model } = machine.auditor;
-    world.check(model.effects.has(key), "E1: a tool ran before its call was stored.", key);
+    const { effects, doubtsAtStart: doubts } = machine.root.auditor.model;
+    world.check(effects.has(key), "E1, G3: a tool ran before the root had stored its call.", key);
+    this.#treeChecks.checkEffect(turn.id, key);
     if (name === "wire") this.#checkApproved(turn, options.toolCallId);
     if (name !== "sync" && world.random.chance(0.1)) {
       throw new StetError("failed_precondition", "The card was declined.");
@@ -264,9 +290,12 @@ export class Agent {
     world.check(isWanted, "E7: an action ran more often than any attempt asked.", [...keys]);
   }
 
-  #action({ sessionId, id }: Turn, name: string, { order }: Json) {
+  /** G3. What a child does counts for the root's input. */
+  #action(own: Turn, name: string, { order }: Json) {
+    const { id: sessionId, auditor } = this.#machineOf(own.sessionId).root;
+    const id = this.#trees.chainOf(own.id).at(-1)?.turnId ?? own.id;
     // A session that is deleted has no view, and a call that it had cleared may still start.
-    const turn = this.#machineOf(sessionId).auditor.view?.turns.find((turn) => turn.id === id);
+    const turn = auditor.view?.turns.find((turn) => turn.id === id);
     if (turn) this.#inputIds.set(id, turn.inputId);
     const inputId = this.#inputIds.get(id);
     const label = `${sessionId} ${inputId} ${name} ${order}`;

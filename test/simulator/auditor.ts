@@ -21,11 +21,14 @@ const COMMITS_BETWEEN_RELOADS = 16;
 export const FOR_THE_OWNER =
   /edit|regenerate|switch|fork|delete|rename|member|share|takeover|handback/;
 const FOR_A_CUSTOMER = /^(send|steer|stop|continue|regenerate|withdraw-approval)$/;
+const FOR_A_CHILD = /^(send|stop|read|report-wait|cancel-wait)$/;
 
 export interface Given {
   command: Json;
   userId: string | undefined;
   stored: boolean;
+  /** The session's `seq` once the command was stored. */
+  seq?: number;
   answer?: unknown;
 }
 
@@ -48,8 +51,8 @@ export class Auditor {
   #startedSeq = 0;
   #newReceipts: string[] = [];
 
-  constructor(world: World, database: Database, settings: Settings) {
-    this.model = new Model(world);
+  constructor(world: World, database: Database, settings: Settings, ofParent?: Model) {
+    this.model = new Model(world, ofParent);
     this.#world = world;
     this.#database = database;
     this.#settings = settings;
@@ -77,6 +80,7 @@ export class Auditor {
       world.check(this.#isAllowed(given), "A1: a role allowed too much.", given);
       world.count(`command: ${given.command.type}`);
       given.stored = true;
+      given.seq = this.seq + (frame === undefined ? 0 : 1);
       this.deleted ||= given.command.type === "delete";
     }
     if (frame === undefined) return;
@@ -94,6 +98,9 @@ export class Auditor {
   #isAllowed({ command, userId = "" }: Given): boolean {
     const { type } = command;
     const role = this.model.roles.get(userId);
+    // A child hears of a change of members a moment later, so that is checked once all is at rest.
+    if (this.model.isChild)
+      return FOR_A_CHILD.test(type) && !(this.model.isCustomers && role !== "operator");
     if (type === "remove-member" && command.userId === userId) return userId !== CUSTOMER;
     if (role === "customer") return FOR_A_CUSTOMER.test(type) && !command.to;
     if (role === "operator") return true;

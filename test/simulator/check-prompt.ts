@@ -23,6 +23,7 @@ export function checkPrompt(
   world.checkEqual(problemsOf(prompt), [], "P3: the prompt is valid.");
 
   checkStoredResults(world, { prompt, messages });
+  checkAnswers(world, prompt);
 
   // A smaller prompt that is being tried is checked if it is answered.
   if (attempt.wasRefused || !view) return;
@@ -54,6 +55,15 @@ function checkStoredResults(
   world.count("seen: stored result marked");
 }
 
+/** G1, G2. No two results in a prompt pass one child's answer off as new. */
+function checkAnswers(world: World, prompt: Json[]): void {
+  const answers = prompt
+    .flatMap(({ role, content }) => (role === "tool" ? content : []))
+    .flatMap(({ toolName, output }) => (toolName === "delegate" && output?.value?.text) || []);
+  world.checkEqual(answers, [...new Set(answers)], "G2: the model gets each child's answer once.");
+  if (answers.length > 0) world.count("seen: child's answer in a prompt");
+}
+
 /** The remembered items before the context's first message, and those from it on. */
 function splitAt(model: Model, { firstMessageId }: Context): [Item[], Item[]] {
   const at = firstMessageId === null ? 0 : model.items.findIndex(({ id }) => id === firstMessageId);
@@ -75,7 +85,7 @@ function checkInputs(world: World, model: Model, context: Context, said: string[
   );
   world.checkEqual(
     said.flatMap((text) =>
-      text.startsWith("say-") ? text : text.includes("is left out") ? "gap" : [],
+      text.startsWith("say-") ? text : text.includes("A message is left out") ? "gap" : [],
     ),
     inputs.map(({ id, text }) => (dropped.includes(id) ? "gap" : text)),
     "M1: the prompt holds exactly the inputs that the context says, and tells of each gap.",
@@ -181,10 +191,12 @@ function checkReplies(
   const attempts = shown.filter((item) => item.kind === "attempt");
   const kept = attempts.filter(({ id }) => !model.erased.has(id));
   const expected = kept.map(({ text }) => text).join("") + model.attempt?.text;
-  const words = replied.replaceAll(/\((I said no more|My earlier steps)[^)]*\)/g, "");
-  if (/earlier part of your work|My earlier steps/.test(said.join() + replied)) {
+  const words = replied
+    .replaceAll(/\((I said no more|My earlier steps)[^)]*\)/g, "")
+    .replaceAll(/\w* \[\.\.\. too long[^\]]*\] \w* ?/g, "");
+  if (/earlier part of your work|My earlier steps|\[\.\.\. too long/.test(said.join() + replied)) {
     world.count("seen: steps cut from a prompt");
-    const kept = expected.replaceAll(/w\d+ /g, (word) => (words.includes(word) ? word : ""));
+    const kept = expected.replaceAll(/w\w+ /g, (word) => (words.includes(word) ? word : ""));
     world.checkEqual(words, kept, "R2: the steps that are not cut are given as they were.");
     return;
   }
@@ -197,7 +209,9 @@ function checkReplies(
 }
 
 function checkForgottenEffects(world: World, model: Model, notes: string): void {
-  const forgotten = model.forgottenBy(model.items, model.attempt?.id);
+  const forgotten = model
+    .forgottenBy(model.items, model.attempt?.id)
+    .filter(({ id }) => model.reportedDuring.get(id) !== model.attempt?.turnId);
   if (forgotten.length === 0 || notes.includes("older calls are not listed")) return;
   world.count("seen: forgotten effects told");
   for (const { input } of forgotten.filter(({ input }) => input !== null)) {

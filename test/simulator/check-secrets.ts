@@ -2,11 +2,11 @@ import type { Caller } from "../../src/core/session/access.ts";
 import type { Machine } from "./machine.ts";
 import type { World } from "./world.ts";
 
-/** Ends the text of each message that is `to` the staff or the agent. */
+/** Ends the text of each message that is `to` the staff or the agent, and each word of a child. */
 export const ASIDE = "_aside";
 
 /** What the scripted agent puts in its reasoning, tool data, state and errors. */
-const WORKINGS = /_aside|Hmm\.|"order"|"receipt"|"noted"|"notes"|Overloaded|declined|signed/;
+const WORKINGS = /_aside|child-|Hmm\.|"order"|"receipt"|"noted"|"notes"|Overloaded|declined|signed/;
 
 /** O1, for each frame and answer as it leaves the object. */
 export function checkOutsider(world: World, machine: Machine, { user }: Caller, sent: string) {
@@ -19,7 +19,7 @@ export function checkOutsider(world: World, machine: Machine, { user }: Caller, 
 
 /** D1, D2. No row holds the words of an erased message, or of a deleted session. */
 export function checkRows(world: World, { disk, auditor }: Machine): void {
-  const texts = auditor.deleted ? ["say-\\w+", "w\\d+"] : erasedWords(auditor);
+  const texts = auditor.deleted ? ["say-\\w+", "w\\d\\w*"] : erasedWords(auditor);
   if (texts.length === 0) return;
   const pattern = new RegExp(`\\b(${texts.join("|")})\\b`);
   const all = (query: string) => disk.database.all<Record<string, string>>(query);

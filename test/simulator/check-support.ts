@@ -9,7 +9,7 @@ import type { World } from "./world.ts";
 /** O3, J2. Approvals and schedules end only for a cause. */
 export function checkSupport(world: World, auditor: Auditor, commit: Commit, command: Json): void {
   const [before, after] = [commit.seq - 1, commit.seq].map((seq) => auditor.moments[seq]?.view);
-  if (!before || !after) return;
+  if (!before || !after || auditor.model.isChild) return;
   const userId = command && auditor.commands.get(command.id)?.userId;
   const step = { before, after, commit, command, userId };
   if (before.approvals.length > 0) checkApprovals(world, step);
@@ -40,6 +40,8 @@ function checkApprovals(world: World, { before, after, commit, command, userId }
     if (command?.approvalId === id) {
       world.check(command.type !== "approve" || !cannotDecide, "E4: who may decide.", command);
     } else if (parked) {
+      // A child's approval closes whenever that child stops asking.
+      if (parked.waitId) continue;
       const expires = !command && !has("erased") && world.setup.approvalTimeoutMs;
       if (expires) world.count("seen: parked approval expired");
       const isVoid = has("reverted") || has("erased") || /member/.test(command?.type);

@@ -5,13 +5,15 @@ import type { Reply } from "../../src/runners/turn.ts";
 import type { Json } from "../support/caller.ts";
 import { Agent, STALL_MS } from "./agent.ts";
 import { checkPrompt } from "./check-prompt.ts";
+import { TreeChecks } from "./check-trees.ts";
 import { CANNOT_APPROVE } from "./check-view.ts";
-import { type Life, Machine } from "./machine.ts";
+import { AGENT, type Life, Machine, type Neighbours } from "./machine.ts";
 import { OWNER } from "./model.ts";
 import { Network } from "./network.ts";
 import { Receivers, TEAM } from "./receivers.ts";
 import { RETRIES, Referee } from "./referee.ts";
 import { CLAIM_MS, LEASE_MS, Runner } from "./runner.ts";
+import { Trees } from "./trees.ts";
 import type { World } from "./world.ts";
 
 /** The server's side of a run: sessions, their agent and runners, and the network to them. */
@@ -20,6 +22,8 @@ export class Cluster {
   /** By token. */
   readonly runners = new Map<string, Runner[]>();
   readonly network: Network;
+  readonly trees: Trees;
+  readonly treeChecks: TreeChecks;
   readonly agent: Agent;
   readonly receivers: Receivers;
   readonly #world: World;
@@ -28,31 +32,49 @@ export class Cluster {
   constructor(world: World) {
     this.#world = world;
     this.network = new Network(world, (id) => this.machine(id));
-    this.agent = new Agent(world, (id) => this.machine(id));
+    this.trees = new Trees(world, (id, parent) => this.machine(id, parent));
+    this.treeChecks = new TreeChecks(world, this.trees);
+    this.agent = new Agent(world, (id) => this.machine(id), this.trees, this.treeChecks);
     this.receivers = new Receivers(world);
     this.#options = this.#chooseOptions();
   }
 
-  machine(id: string): Machine {
+  machine(id: string, parent?: Machine): Machine {
     const known = this.machines.get(id);
     if (known) return known;
     const world = this.#world;
-    const machine = new Machine(world, id, this.#options, {
+    const neighbours: Neighbours = {
       writeDirectory: this.receivers.writeDirectory,
       dispatch: (_, dispatch) => this.network.request(async () => this.#dispatched(dispatch)),
       fillSession: (source) => this.#fillSession(machine, source),
-    });
-    const referee = new Referee(world, machine, this.agent);
-    machine.auditor.onCommit = (commit, command) => {
-      referee.check(commit, command);
-      this.receivers.expectEvents(id, commit);
+      tell: (to, message) => this.trees.tell(machine, to, message),
     };
+    const machine = new Machine(world, id, this.#options, neighbours, parent);
+    const referee = new Referee(world, machine, this.agent, this.trees);
+    machine.auditor.onCommit = (commit, command) => {
+      this.trees.follow(machine, commit);
+      referee.check(commit, command);
+      this.treeChecks.checkCommit(machine, commit, command);
+      if (!parent) this.receivers.expectEvents(id, commit);
+    };
+    machine.onAnswer = (given) => this.treeChecks.answered(machine, given);
     this.machines.set(id, machine);
     return machine;
   }
 
   get liveRunners(): Runner[] {
     return [...this.runners.values()].flat().filter(({ life }) => !life.over);
+  }
+
+  /** The sessions below this root that have a turn open. */
+  busyChildrenOf(root: Machine): Machine[] {
+    return [...this.machines.values()].filter(
+      (machine) =>
+        machine.parent &&
+        machine.root === root &&
+        machine.auditor.view &&
+        machine.auditor.model.attempt,
+    );
   }
 
   release(): void {
@@ -82,6 +104,7 @@ export class Cluster {
     };
     return {
       ...(setup.runner === "inside" ? { reply } : { runners }),
+      agents: { [AGENT]: { reply, initialState: { notes: [] } } },
       initialState: { notes: [] },
       recovery: setup.recovery,
       snapshotEvery: setup.snapshotEvery,
@@ -91,6 +114,8 @@ export class Cluster {
         stallMs: STALL_MS,
         queuedInputs: 4,
         retries: RETRIES,
+        children: setup.children,
+        depth: 2,
         steps: setup.maxSteps,
         retryMs: setup.retryMs,
         unattendedRetryMs: 60_000,

@@ -18,20 +18,22 @@ function weightsOf(
   const when = (wanted: string, weight: number, otherwise: number) =>
     status === wanted ? weight : otherwise;
   const mayApprove = openIn(view).length > 0;
+  // What ends a child's work must often come while it works.
+  const overChildren = waits.some(({ kind }) => kind === "child") ? 12 : 0;
   return {
     send: when("idle", 30, queue.length > 1 ? 2 : when("waiting", staffAreSlow ? 40 : 8, 8)),
-    stop: when("idle", 1, 4),
+    stop: when("idle", 1, 4) + overChildren,
     approve: mayApprove ? when("waiting", staffAreSlow ? 8 : 80, 10) : 0.5,
     "withdraw-approval": mayApprove ? 2 : 0.1,
     takeover: 0.6,
     handback: hold ? 20 : 0.1,
     feedback: 0.6,
-    erase: 1,
+    erase: 1 + overChildren / 3,
     schedule: 1.2,
     unschedule: schedules.length > 0 ? 1 : 0.1,
-    "tool-result": when("waiting", 40, 1),
+    "tool-result": when("waiting", overChildren ? 4 : 40, 1),
     "claim-call": when("waiting", 3, 0.2),
-    revert: when("crashed", 20, 3),
+    revert: when("crashed", 20, 3) + overChildren,
     continue: when("crashed", 20, /failed|stopped/.test(`${view.turns.at(-1)?.outcome}`) ? 6 : 0.3),
     keep: when("crashed", 8, 0.3),
     edit: 2,
@@ -40,7 +42,7 @@ function weightsOf(
     steer: queue.length > 0 ? 4 : 0.1,
     snapshot: when("idle", 2, 0.3),
     "resolve-effect": hasUnknown ? 6 : 0.2,
-    "report-wait": waits.length > 0 ? 20 : 0.5,
+    "report-wait": waits.some(({ kind }) => kind === "deferred") ? 20 : 0.5,
     "cancel-wait": waits.length > 0 ? 10 : 0.1,
     fork: 0.6,
     "write-file": 0.6,
@@ -54,7 +56,7 @@ function weightsOf(
     rename: 0.3,
     read: 0.5,
     create: 0.2,
-    delete: 0.1,
+    delete: 0.1 + overChildren / 3,
   };
 }
 

@@ -50,7 +50,7 @@ export function faultWeights(
   machine: Machine,
 ): Record<keyof typeof FAULTS, number> {
   const crashes = setup.crashes * (machine.auditor.view?.status === "running" ? 1 : 0.4);
-  const runnerFaults = setup.runner === "inside" ? 0 : setup.crashes;
+  const runnerFaults = machine.runsInside ? 0 : setup.crashes;
   return {
     hibernate: 1.5,
     cutSocket: 1,

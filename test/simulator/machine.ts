@@ -28,13 +28,21 @@ export interface ServerSocket extends Socket {
 }
 
 /** The part of the platform that reaches other objects and processes. */
-type Neighbours = Pick<Platform, "fillSession" | "writeDirectory" | "dispatch">;
+export type Neighbours = Pick<Platform, "fillSession" | "writeDirectory" | "dispatch" | "tell">;
+
+/** The name of the one sub-agent. */
+export const AGENT = "worker";
 
 const WAKE_RETRY_MS = 5_000;
 
 /** What Cloudflare gives one session: storage, an alarm and sockets that outlast each instance. */
 export class Machine {
   readonly id: string;
+  /** Set if the session is a sub-agent. */
+  readonly parent: Machine | undefined;
+  readonly root: Machine;
+  /** Whether replies are made in the object. A child's always are. */
+  readonly runsInside: boolean;
   readonly disk: Disk;
   readonly auditor: Auditor;
   readonly sockets = new Set<ServerSocket>();
@@ -43,6 +51,8 @@ export class Machine {
   lostRun: string | undefined;
   /** The wall clock when a remote runner's report was last accepted. */
   runnerHeardAt = 0;
+  /** Called each time that a stored command is answered. */
+  onAnswer: (given: Given) => void = () => {};
   readonly #world: World;
   readonly #options: SessionOptions<Life>;
   readonly #neighbours: Neighbours;
@@ -51,17 +61,24 @@ export class Machine {
   /** The alarm may be left over from something that ended without the object's knowledge. */
   #alarmExcused = false;
 
-  constructor(world: World, id: string, options: SessionOptions<Life>, neighbours: Neighbours) {
+  constructor(
+    world: World,
+    id: string,
+    options: SessionOptions<Life>,
+    neighbours: Neighbours,
+    parent?: Machine,
+  ) {
     this.id = id;
+    this.parent = parent;
+    this.root = parent?.root ?? this;
+    this.runsInside = parent !== undefined || world.setup.runner === "inside";
     this.#world = world;
     this.#options = options;
     this.#neighbours = neighbours;
     this.disk = new Disk(world, (written) => this.auditor.stored(written));
-    this.auditor = new Auditor(
-      world,
-      this.disk.database,
-      configure(options, { over: false }).settings,
-    );
+    const ofRoot = configure(options, { over: false });
+    const { settings } = parent ? ofRoot.ofAgent(AGENT) : ofRoot;
+    this.auditor = new Auditor(world, this.disk.database, settings, parent?.auditor.model);
   }
 
   /** Wakes the object and runs a task in it. The caller gets an error if the instance dies first. */
@@ -86,11 +103,7 @@ export class Machine {
   get #holdsRun(): boolean {
     const head = this.#instance?.engine.path.session.head;
     const isRunning = head && this.auditor.view?.status === "running";
-    return (
-      !!isRunning &&
-      this.#world.setup.runner === "inside" &&
-      head.turn?.phase.name !== "backing-off"
-    );
+    return !!isRunning && this.runsInside && head.turn?.phase.name !== "backing-off";
   }
 
   excuseAlarm = (): void => {
@@ -111,14 +124,15 @@ export class Machine {
 
   log = (line: LogLine): void => {
     this.#world.trace?.(`  log ${JSON.stringify(line)}`);
-    if (line.event === "deleted" && !this.auditor.deleted) this.#expired();
+    if (line.event === "deleted" && !this.auditor.deleted && !this.parent) this.#checkExpiry();
+    this.auditor.deleted ||= line.event === "deleted";
     const isFault = line.event === "fault" || /^\w*Error\b/.test(`${line.cause}`);
     const isKnown = `${line.cause}`.includes(INJECTED) || `${line.cause}`.startsWith("StetError");
     this.#world.check(!isFault || isKnown, "An error that nobody injected.", line);
   };
 
   /** D2. */
-  #expired(): void {
+  #checkExpiry(): void {
     const { view } = this.auditor;
     const { setup, clock } = this.#world;
     const idleMs = clock.latest - (view?.messages.at(-1)?.createdAt ?? 0);
@@ -128,7 +142,6 @@ export class Machine {
     const mayExpire = isOld && !isInUse;
     this.#world.check(mayExpire, "D2: a session in use expired.");
     this.#world.count("seen: session expired");
-    this.auditor.deleted = true;
   }
 
   /** C1. */
@@ -164,6 +177,8 @@ export class Machine {
     const life = { over: false };
     const platform: Platform = {
       ...this.#neighbours,
+      tell: (to, message) =>
+        life.over ? new Promise(() => {}) : this.#neighbours.tell(to, message),
       sql: this.disk.connect(life),
       whenDurable: async () => {},
       now: world.clock.now,
@@ -178,7 +193,7 @@ export class Machine {
       heavyWork: new HeavyWork(),
     };
     const configuration = configure(this.#options, life);
-    if (world.setup.hasSummarizer) {
+    if (world.setup.hasSummarizer && !this.parent) {
       configuration.settings.hasSummarizer = true;
       configuration.hooks.summarize = (request) => summarize(world, request, life);
     }
@@ -212,6 +227,7 @@ export class Machine {
       }
       if (isRepeat) world.count("seen: repeated command");
       if (givesView || !given.stored) return answer;
+      this.onAnswer(given);
       given.answer ??= answer;
       const first = JSON.parse(JSON.stringify(given.answer, withoutReadAfresh));
       const again = JSON.parse(JSON.stringify(answer, withoutReadAfresh));

@@ -92,6 +92,11 @@ export class Model {
   readonly takenBy = new Map<string, string>();
   readonly #sentTurnIds = new Map<string, string>();
   readonly erased = new Set<string>();
+  readonly isChild: boolean;
+  /** While a child's report is heard: the reply that delegated to that child. */
+  reportsTo: string | undefined;
+  /** For each effect that a child brought, the turn that was open then. Only later turns can be told of it. */
+  readonly reportedDuring = new Map<string, string | undefined>();
   isHeld = false;
   /** Set while outside readers get another title than staff do. */
   outsideTitle: string | null | undefined;
@@ -105,6 +110,8 @@ export class Model {
   #redone: Item | undefined;
   /** Set between the end of a reply that a steer splits and the start of the next. */
   #splitReply = false;
+  /** For each effect that a child ran last, the reply that delegated. */
+  readonly #delegatedBy = new Map<string, string>();
   readonly #backgroundWaits = new Set<string>();
   #queue: string[] = [];
   /** What memory was before each revert. */
@@ -114,8 +121,10 @@ export class Model {
   #crashedTurnId: string | undefined;
   #needsRecovery = false;
 
-  constructor(world: World) {
+  constructor(world: World, ofParent?: Model) {
     this.#world = world;
+    this.isChild = ofParent !== undefined;
+    if (ofParent) this.roles = ofParent.roles;
   }
 
   get isCustomers(): boolean {
@@ -132,7 +141,10 @@ export class Model {
   /** D1. The effects of an erased reply keep their keys and statuses. */
   erase({ id, parts }: Message): void {
     this.erased.add(id);
-    for (const { effectId } of parts as Json[]) {
+    const ofChildren = [...this.#delegatedBy.keys()].filter(
+      (key) => this.#delegatedBy.get(key) === id,
+    );
+    for (const effectId of [...parts.map((part: Json) => part.effectId), ...ofChildren]) {
       const effect = this.effects.get(effectId);
       if (effect) this.effects.set(effectId, { ...effect, input: null, output: undefined });
     }
@@ -165,7 +177,8 @@ export class Model {
       else this.#event(event, command);
     }
     for (const id of queued.filter((id) => !this.#queue.includes(id))) {
-      const withdraws = command?.type === "stop" || this.#authors.get(id) === barred;
+      const withdraws =
+        this.isChild || command?.type === "stop" || this.#authors.get(id) === barred;
       if (withdraws && this.fates.get(id) === "queued") this.#leave(id, "withdrawn");
       this.#world.check(this.fates.get(id) !== "queued", "T1: a queued input vanished.", id);
     }
@@ -197,6 +210,7 @@ export class Model {
           event.inputId === this.#queue[0] ||
             this.erased.has(event.inputId) ||
             this.steers.get(event.inputId) === (this.attempt?.turnId ?? "") ||
+            this.isChild ||
             /stop|member/.test(command?.type),
           "T1: first in, first out.",
         );
@@ -266,7 +280,9 @@ export class Model {
   #effect({ effect, partIndex }: Event<"effect">, next: SessionEvent | undefined): void {
     const { id, status, turnId } = effect;
     const before = this.effects.get(id);
-    const isLate = before?.status === "unknown" || before?.settledBy !== undefined;
+    // A parent below the root only passes its children's outcomes on.
+    const isCopy = this.isChild && this.reportsTo !== undefined;
+    const isLate = !isCopy && (before?.status === "unknown" || before?.settledBy !== undefined);
     if (status === "running" && before?.status !== "running") {
       const isSame = ({ tool, input }: Effect) =>
         tool === effect.tool && isEqual(input, effect.input);
@@ -284,7 +300,14 @@ export class Model {
     else if (isLate && partIndex === undefined) this.lateResults.set(id, this.attempt?.turnId);
     const isGiven = status === "done" && partIndex !== undefined;
     if (before?.turnId !== turnId) this.knowers.set(id, new Set());
-    if ((before?.turnId !== turnId || status === "running" || isGiven) && this.attempt) {
+    const isUsed =
+      !before || status === "running" || (status === "done" && before.status === "done");
+    if (status === "running" && partIndex !== undefined) this.#delegatedBy.delete(id);
+    if (this.reportsTo && partIndex === undefined && isUsed) {
+      this.knowers.get(id)?.add(this.reportsTo);
+      if (!before) this.reportedDuring.set(id, this.attempt?.turnId);
+      if (before?.status !== "done" || status !== "done") this.#delegatedBy.set(id, this.reportsTo);
+    } else if ((before?.turnId !== turnId || status === "running" || isGiven) && this.attempt) {
       if (this.attempt.turnId !== turnId) this.#world.count("seen: result given to another turn");
       this.knowers.get(id)?.add(this.attempt.id);
     }
@@ -446,6 +469,8 @@ export class Model {
     const inputs = forgotten.filter(({ kind }) => kind === "input").map(({ id }) => id);
     this.receipts.set(receipt.id, { inputs: [...inputs, ...queued], effects });
     for (const id of queued) this.#leave(id, "discarded");
+    if (effects.some((id) => this.#delegatedBy.has(id)))
+      world.count("seen: child's effect in a receipt");
     if (effects.length > 0) world.count("seen: receipt with effects");
     if (target.items.some((item) => !this.items.includes(item))) world.count("seen: revert undone");
     this.items = target.items;

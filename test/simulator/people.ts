@@ -1,4 +1,5 @@
 import { StetError } from "../../src/core/protocol/errors.ts";
+import type { View } from "../../src/core/protocol/types.ts";
 import type { Json } from "../support/caller.ts";
 import { FOR_THE_OWNER } from "./auditor.ts";
 import type { Cluster } from "./cluster.ts";
@@ -22,6 +23,7 @@ export class People {
     this.#world = world;
     this.#cluster = cluster;
     this.focus = this.#create();
+    cluster.trees.interrupt = (root) => this.#interrupt(root);
   }
 
   /** Opens a tab, in place of a closed one or as a reload. */
@@ -43,7 +45,9 @@ export class People {
     const { view } = this.focus.auditor;
     const lags = ({ machine, session: { current } }: Tab) =>
       machine === this.focus && current.connection === "live" && current.view?.seq !== view?.seq;
-    return view?.status === "running" || this.unanswered.size > 0 || this.tabs.some(lags);
+    const isRunning =
+      view?.status === "running" || this.#cluster.busyChildrenOf(this.focus).length > 0;
+    return isRunning || this.unanswered.size > 0 || this.tabs.some(lags);
   }
 
   get needTab(): boolean {
@@ -70,6 +74,30 @@ export class People {
     const mayUseTab = seen && (tab.who === OWNER || !needsOwner);
     if (mayUseTab && random.chance(0.7)) this.#await(command, tab.session.command(command));
     else this.give(focus, command, needsOwner ? OWNER : this.#someone());
+  }
+
+  /** G6. Mostly one of the few commands that a child takes. */
+  commandChild(): void {
+    const world = this.#world;
+    const child = world.random.pick(this.#cluster.busyChildrenOf(this.focus));
+    const id = world.newId("c");
+    const command = world.random.pick([
+      { type: "send", id, text: `say-${id}`, whenBusy: "steer" },
+      { type: "stop", id },
+      chooseCommand(world, this.#cluster, child, child.auditor.view as View),
+    ]);
+    this.give(child, command, this.#someone());
+  }
+
+  #interrupt(root: Machine): void {
+    const { random, newId } = this.#world;
+    const [snapshotId] = root.auditor.model.snapshots.keys();
+    const command = random.pick([
+      { type: "stop" },
+      { type: "revert", snapshotId },
+      { type: "delete" },
+    ]);
+    this.give(root, { ...command, id: newId("c") });
   }
 
   #someone(): string {

@@ -8,6 +8,7 @@ import { checkSupport } from "./check-support.ts";
 import { CANNOT_APPROVE } from "./check-view.ts";
 import type { Machine } from "./machine.ts";
 import { LEASE_MS } from "./runner.ts";
+import type { Trees } from "./trees.ts";
 import type { World } from "./world.ts";
 
 export const RETRIES = 1;
@@ -17,6 +18,7 @@ export class Referee {
   readonly #world: World;
   readonly #machine: Machine;
   readonly #agent: Agent;
+  readonly #trees: Trees;
   #faultsAtStart = 0;
   #retries = 0;
   /** The steps that the turn has finished since a person last started or continued it. */
@@ -25,7 +27,8 @@ export class Referee {
   /** R9. A schedule, a result or an approval that expired started the turn. */
   #isUnattended = false;
 
-  constructor(world: World, machine: Machine, agent: Agent) {
+  constructor(world: World, machine: Machine, agent: Agent, trees: Trees) {
+    this.#trees = trees;
     this.#world = world;
     this.#machine = machine;
     this.#agent = agent;
@@ -39,7 +42,7 @@ export class Referee {
     for (const event of events) {
       if (event.type === "erased") checkRows(this.#world, this.#machine);
       if (event.type === "turn-started" && !isSplit) this.#started(event.turn, commit, command);
-      if (event.type === "turn-ended") this.#ended(event, command);
+      if (event.type === "turn-ended") this.#ended(event, commit, command);
       if (event.type === "effect") this.#effect(event.effect, command);
       if (event.type === "output") for (const chunk of event.chunks) this.#output(chunk);
     }
@@ -72,27 +75,36 @@ export class Referee {
       return;
     }
     if (this.#isUnattended) this.#world.count("seen: unattended turn continued");
-    const isWanted = this.#world.setup.recovery === "continue" || this.#isUnattended;
+    const isWanted =
+      this.#world.setup.recovery === "continue" || this.#isUnattended || this.#machine.parent;
     const mayContinue = isWanted && !this.#actedUnasked;
     this.#world.check(mayContinue, "C4, E1: a turn went on by itself.");
     this.#world.check(++this.#retries <= RETRIES, "C4: a turn went on past its budget.");
   }
 
-  #ended({ turnId, turn, outcome }: SessionEvent & { type: "turn-ended" }, command: Json): void {
+  #ended(
+    { turnId, turn, outcome }: SessionEvent & { type: "turn-ended" },
+    { events }: Commit,
+    command: Json,
+  ): void {
     const world = this.#world;
     const { id, key, earlierText, text } = this.#machine.auditor.model.ended;
-    if (command?.type === "stop") {
+    // Once a stop has withdrawn an input, a waiting turn may give way to the next one (O3).
+    const givesWay = outcome === "completed" && events[0].type === "dequeued";
+    if (command?.type === "stop" && !givesWay) {
       // R8. The turn id that a steer was given leads to the turn that took it.
       const named = this.#machine.auditor.model.takenBy.get(command.turnId) ?? command.turnId;
       world.checkEqual(turnId, named ?? turnId, "T4: a stop ends only the turn it names.");
     }
-    if (outcome === "stopped") world.check(command, "T4: a turn stopped with no command.");
+    if (outcome === "stopped")
+      world.check(command || this.#isCancelled(turnId), "T4: a turn stopped with no command.");
     if (outcome === "crashed") world.check(this.#lostRun(id), "C2: a healthy run crashed.", id);
     if (turn.error?.code === "over_budget") {
       const { isRefused } = this.#agent.steps.tallyOf(key);
       world.check(isRefused, "R7: a turn was over budget with no refusal.", key);
     }
-    if (turn.error?.code === "step_limit") {
+    // The steps of children count too, and reach the root a moment later.
+    if (turn.error?.code === "step_limit" && this.#trees.delegations.size === 0) {
       world.check(
         this.#steps >= world.setup.maxSteps,
         "R6: a turn met its limit early.",
@@ -107,10 +119,17 @@ export class Referee {
     );
   }
 
+  /** Whether a parent above this child's turn no longer waits for it. */
+  #isCancelled(turnId: string): boolean {
+    return this.#trees
+      .chainOf(turnId)
+      .some(({ parent, waitId }) => !parent.auditor.view?.waits.some(({ id }) => id === waitId));
+  }
+
   #lostRun(id: string): boolean {
-    const { setup, clock } = this.#world;
-    const { lostRun, disk, runnerHeardAt } = this.#machine;
-    if (setup.runner !== "inside") return runnerHeardAt + LEASE_MS <= clock.now();
+    const { clock } = this.#world;
+    const { lostRun, disk, runnerHeardAt, runsInside } = this.#machine;
+    if (!runsInside) return runnerHeardAt + LEASE_MS <= clock.now();
     return lostRun === id || disk.faults > this.#faultsAtStart;
   }
 
@@ -121,7 +140,7 @@ export class Referee {
     const { happened, waived } = this.#agent;
     this.#actedUnasked ||=
       tool === "outside" && turnId === this.#machine.auditor.model.attempt?.turnId;
-    if (waived.has(id) || tool === "outside") return;
+    if (waived.has(id) || tool === "outside" || tool === "delegate") return;
     const wrong = happened.has(id) ? "failed" : "done";
     this.#world.check(status !== wrong, `E2: an effect is wrongly ${status}.`, id);
   }

@@ -83,6 +83,7 @@ export class Runner {
       machine.enter(async (engine) => {
         world.trace?.(`${machine.id} hears ${text}`);
         const arrivedAt = world.clock.now();
+        const context = machine.auditor.view?.context;
         const answer: Json = await engine.report(this.#token, JSON.parse(text)).catch((error) => {
           if (error.code) world.count(`refusal: ${error.code}`);
           throw error;
@@ -91,7 +92,9 @@ export class Runner {
         if (report.type !== "result")
           machine.runnerHeardAt = Math.min(arrivedAt, world.clock.now());
         world.count(`report: ${report.type}`);
-        if (answer?.prompt) checkPrompt(world, machine.auditor, answer);
+        // A summary may be stored while `admitStep` is asked about a prompt that is already built.
+        const mayBeOlder = world.setup.hasAdmitStep && context !== machine.auditor.view?.context;
+        if (answer?.prompt && !mayBeOlder) checkPrompt(world, machine.auditor, answer);
         if (world.fault("answer lost", world.setup.networkFaultRate * 4)) throw new Fault(INJECTED);
         return answer;
       });

@@ -31,6 +31,15 @@ export class Simulation {
       for (let step = 1; step <= steps && !world.failure; step++) {
         this.#act();
         await microtasks();
+        // A child's step takes several calls between objects, so time moves on faster while one is at work.
+        for (
+          let left = this.#cluster.busyChildrenOf(this.#people.focus).length > 0 ? 2 : 0;
+          left > 0;
+          left--
+        ) {
+          world.clock.tick(20);
+          await microtasks();
+        }
         this.#check();
       }
       if (!world.failure) await this.#converge();
@@ -45,16 +54,19 @@ export class Simulation {
     const { world } = this;
     const { random, clock, setup } = world;
     const people = this.#people;
-    const faults = faultWeights(world, people.focus);
+    const children = this.#cluster.busyChildrenOf(people.focus);
+    const target = children.length > 0 && random.chance(0.5) ? random.pick(children) : people.focus;
+    const faults = faultWeights(world, target);
     const action = random.weighted({
       wait: 100,
       command: people.areWaiting ? setup.impatience : 100,
+      commandChild: children.length > 0 ? 1 : 0,
       rehearseRevert: 0.2,
       reload: people.needTab ? 15 : 0.4,
       scrollBack: 1,
       fault: Object.values(faults).reduce((sum, weight) => sum + weight) / 2,
     });
-    if (action === "fault") FAULTS[random.weighted(faults)](world, people.focus, this.#cluster);
+    if (action === "fault") FAULTS[random.weighted(faults)](world, target, this.#cluster);
     else if (action !== "wait") void people[action]();
     else clock.tick(500);
   }
@@ -90,12 +102,15 @@ export class Simulation {
       machine.check(true);
       checkRows(world, machine);
       checkFiles(world, machine);
-      this.#cluster.receivers.check(machine);
+      if (machine.parent) await this.#cluster.treeChecks.checkAtRest(machine);
+      else this.#cluster.receivers.check(machine);
       const running = [...machine.auditor.model.effects.values()].filter(
         ({ status }) => status === "running" && !machine.auditor.deleted,
       );
       world.checkEqual(running, [], "E2: no effect is left running.");
-      const owed = machine.auditor.deleted ? [] : [...machine.auditor.model.owedResults];
+      // A child that is stopped drops the results that it had yet to read.
+      const owed =
+        machine.auditor.deleted || machine.parent ? [] : [...machine.auditor.model.owedResults];
       world.checkEqual(owed, [], "W3: the model gets each result from the background.");
     }
   }
@@ -104,8 +119,11 @@ export class Simulation {
   #nudge(machine: Machine): boolean {
     const { view } = machine.auditor;
     if (!view) return true;
-    const { status, hold, approvals, schedules } = view;
-    const type = { crashed: "keep", waiting: "stop" }[status as string] ?? (hold && "handback");
+    const { status, hold, approvals, schedules, waits } = view;
+    // Jobs and children must come to an end by themselves.
+    if (machine.parent) return !machine.auditor.model.attempt;
+    const needsStop = status === "waiting" && waits.every(({ background }) => background);
+    const type = status === "crashed" ? "keep" : needsStop ? "stop" : hold && "handback";
     const commands = [
       ...(type ? [{ type }] : []),
       ...approvals.flatMap(({ id, parked }) =>
@@ -116,7 +134,7 @@ export class Simulation {
     for (const command of commands) {
       this.#people.give(machine, { ...command, id: this.world.newId("c") });
     }
-    return status === "idle" && commands.length + schedules.length === 0;
+    return status === "idle" && commands.length + schedules.length + waits.length === 0;
   }
 
   async #until(promise: string, holds: () => boolean): Promise<void> {

@@ -1,9 +1,9 @@
 import { StetError } from "../../src/core/protocol/errors.ts";
 import type { StepAdmission, User } from "../../src/core/protocol/types.ts";
 import type { Json } from "../support/caller.ts";
-import type { Auditor } from "./auditor.ts";
 import { textsOf } from "./check-prompt.ts";
-import type { Life } from "./machine.ts";
+import type { Life, Machine } from "./machine.ts";
+import type { Trees } from "./trees.ts";
 import type { World } from "./world.ts";
 
 /** What the application and the provider have said about one attempt. */
@@ -18,21 +18,25 @@ interface Tally {
 /** The application's cap on steps, and the rules that hold whenever the model is called. */
 export class Steps {
   readonly #world: World;
-  readonly #auditorOf: (sessionId: string) => Auditor;
+  readonly #machineOf: (sessionId: string) => Machine;
+  readonly #trees: Trees;
   readonly #tallies = new Map<string, Tally>();
 
-  constructor(world: World, auditorOf: (sessionId: string) => Auditor) {
+  constructor(world: World, machineOf: (sessionId: string) => Machine, trees: Trees) {
     this.#world = world;
-    this.#auditorOf = auditorOf;
+    this.#machineOf = machineOf;
+    this.#trees = trees;
   }
 
   /** Once it has refused an attempt, it refuses all its steps, as a budget that is spent would. */
   admit = async (_: User, { sessionId, turnId }: StepAdmission, life: Life): Promise<void> => {
     const world = this.#world;
-    const { attempt } = this.#auditorOf(sessionId).model;
+    const { attempt } = this.#machineOf(sessionId).auditor.model;
+    const { asker } = this.#trees;
     if (life.over) return;
-    world.checkEqual(turnId, attempt?.turnId, "R7: admitStep is asked about the open turn.");
-    const tally = this.tallyOf(attempt?.key);
+    if (asker) world.count("seen: child's step put to admitStep");
+    else world.checkEqual(turnId, attempt?.turnId, "R7: admitStep is asked about the open turn.");
+    const tally = this.tallyOf(asker ? asker.attemptKey : attempt?.key);
     await world.clock.sleep(world.random.pick([0, 5, 60]));
     tally.isRefused ||= world.fault("step refused", 0.06);
     if (tally.isRefused) throw new StetError("rate_limited", "The budget is spent.");
@@ -51,13 +55,14 @@ export class Steps {
     const { setup, clock } = world;
     const key = `${turn.id}:${turn.attempt}`;
     const tally = this.tallyOf(key);
+    const { auditor, parent } = this.#machineOf(turn.sessionId);
     if (setup.hasAdmitStep) {
       world.check(tally.admitted-- > 0, "R7: a step started that admitStep had not allowed.", key);
-      // A remote runner may act on an answer that left before the refusal.
-      const isLate = tally.isRefused && setup.runner === "inside";
+      // A remote runner or a child may act on an answer that left before the refusal.
+      const isLate = tally.isRefused && setup.runner === "inside" && !parent;
       world.check(!isLate, "R7: a step started after a refusal.", key);
     }
-    const { model, view } = this.#auditorOf(turn.sessionId);
+    const { model, view } = auditor;
     if (model.attempt?.key !== key || turn.signal.aborted || !view) return;
     // A session has only the wall clock, which may stand still or go back before it hears of the failure.
     const { wall = 0, elapsed = 0 } = tally.notBefore ?? {};

@@ -83,6 +83,12 @@ function chooseSetup(random: Random) {
     overloadRate: random.pick([0, 0.1, 0.3]),
     /** How often, against other tools, the model calls one whose result comes later. */
     deferWeight: sometimes(0.4, 8),
+    /** The same for a tool that delegates to a child. */
+    delegateWeight: sometimes(0.3, 40),
+    delegateKind: random.pick(["effect", "pure"] as const),
+    /** How many children of one parent run at once. */
+    children: random.pick([1, 3]),
+    treeFaultRate: random.pick([0, 0.05, 0.15]),
     hasAdmitStep: random.chance(0.4),
     maxSteps: sometimes(0.3, 3) || 2_000,
     retryMs: random.pick([2_500, 30_000]),
