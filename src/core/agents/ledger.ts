@@ -153,7 +153,10 @@ export function takeEffects(change: Change, wait: ChildWait, report: ChildReport
       waitId: wait.id,
       rawSignature,
     };
-    putEffect(change, record, undefined, { remembered: isRemembered(change, wait) });
+    const remembered = isRemembered(change, wait);
+    putEffect(change, record, undefined, { remembered });
+    // The revert that forgot this child's work could not list the effect (E3).
+    if (!remembered) change.head.needsEffectsNote = true;
   }
 }
 

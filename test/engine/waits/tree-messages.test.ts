@@ -146,3 +146,24 @@ test("G4: a reload lists parked approvals in the order in which they were parked
   const parked = (await tree.agent.view()).approvals.filter(({ parked }) => parked);
   expect(parked.map(({ parked }) => parked.waitId !== undefined)).toEqual([true, false]);
 });
+
+test("E3: the model is told of a child's effect that reaches the root after a revert", async () => {
+  const tree = await team();
+  const { agent } = tree;
+  let last: Json;
+  tree.carry = (message, deliver) => {
+    last = message;
+    return deliver();
+  };
+  const { baseSnapshotId } = await agent.view();
+  await tree.start(["ask", { text: "hang" }]);
+  await agent.session.until(() => tree.worker.prompts.length === 1);
+  await agent.give({ type: "revert", snapshotId: baseSnapshotId });
+  await agent.say("Start again.");
+  // A tool that skips `turn.tools` is recorded only when its child reports it.
+  const effect = { id: "k", turnId: "t", tool: "unwrapped", input: {}, status: "done" };
+  const report = { ...last, number: last.number + 100, question: undefined, effects: [{ effect }] };
+  await agent.world.objectOf("test").enter((engine) => engine.hear(report));
+  await agent.say("What has been done?");
+  expect(agent.given()).toContain("unwrapped");
+});
