@@ -197,7 +197,7 @@ describe.each(Object.keys(DEVICES) as Device[])("on a %s", (device) => {
     const tour = new Tour(await app.open(user, "/", DEVICES[device]), device);
     const { tab } = tour;
     const chats = [1, 2, 3, 4, 5].map((number) =>
-      JSON.stringify({ messages: [{ role: "user", content: `Chat ${number}` }] }),
+      JSON.stringify({ messages: [{ role: "user", content: `Chat ${number} on a ${device}` }] }),
     );
     const file = {
       name: "chats.jsonl",
@@ -234,7 +234,7 @@ describe.each(Object.keys(DEVICES) as Device[])("on a %s", (device) => {
     await tour.inspect("import-stopped");
     await soon(listed).toBe(2);
     await tour.press("Open the first");
-    await soon(tab.lines).toEqual(["Chat 1"]);
+    await soon(tab.lines).toEqual([`Chat 1 on a ${device}`]);
 
     await tour.showList();
     await start(5);
