@@ -183,7 +183,7 @@ export const MUTANTS: Mutant[] = [
   },
   {
     name: "keep an erased message in the log",
-    file: "src/core/archive/erase.ts",
+    file: "src/core/access/erasure.ts",
     from: "change.dropsLog = true;",
     to: "",
     test: "test/engine/support/team-list.test.ts",

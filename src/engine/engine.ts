@@ -1,4 +1,4 @@
-import type { ChildReport, Order, ParentAnswer } from "../core/agents/messages.ts";
+import type { ParentAnswer, TreeMessage } from "../core/agents/messages.ts";
 import {
   type Applied,
   answerQuery,
@@ -239,7 +239,7 @@ export class Engine implements EngineAccess {
   }
 
   /** Takes a message from this session's parent or from one of its children. */
-  hear(message: Order | ChildReport): Promise<ParentAnswer> {
+  hear(message: TreeMessage): Promise<ParentAnswer> {
     if ("childId" in message && this.path.session.head.life === "absent")
       configureChild(this.#configuration, message.type === "work" ? message.parent.agent : null);
     return this.enter(() => this.#tree.receive(message));

@@ -66,6 +66,7 @@ const JOB_KINDS: { [Kind in Job["kind"]]: JobKind<Kind> } = {
   },
   child: { run: (job, { tree }) => tree.sendOrder(job), mayGiveUp: false },
   "delete-child": { run: ({ childId }, { tree }) => tree.deleteChild(childId), mayGiveUp: false },
+  cancellation: { run: (job, { tree }) => tree.tellCancellation(job), mayGiveUp: true },
   trace: {
     run({ turnId }, { engine, hooks }) {
       const { session } = engine.path;

@@ -1,4 +1,4 @@
-import type { ChildReport, Order, ParentAnswer } from "../core/agents/messages.ts";
+import type { ParentAnswer, TreeMessage } from "../core/agents/messages.ts";
 import type { ArchivePage } from "../core/archive/items.ts";
 import type { Limits } from "../core/protocol/limits.ts";
 import type { User, View } from "../core/protocol/types.ts";
@@ -23,7 +23,7 @@ export interface Platform extends Clock {
   /** Fills the session that the source names, by `fillSession` in its own engine. */
   fillSession(source: ArchiveSource): Promise<View>;
   /** Gives a message to a parent or a child, by `Tree.receive` in its own engine. */
-  tell(sessionId: string, message: Order | ChildReport): Promise<ParentAnswer>;
+  tell(sessionId: string, message: TreeMessage): Promise<ParentAnswer>;
   writeDirectory(job: Job<"directory">): Promise<void>;
   /** Offers a turn to remote runners. */
   dispatch: typeof sendDispatch;

@@ -1,14 +1,9 @@
 import { confirmReport, makeReport, takeOrder } from "../core/agents/child.ts";
 import { decideChildCall, questionAbout } from "../core/agents/ledger.ts";
-import type {
-  ChildReport,
-  Clearance,
-  Order,
-  ParentAnswer,
-  Question,
-} from "../core/agents/messages.ts";
+import type { Clearance, ParentAnswer, Question, TreeMessage } from "../core/agents/messages.ts";
 import { childStepOf, failChild, orderFor, takeReport } from "../core/agents/parent.ts";
 import { stoppingMs } from "../core/jobs/children.ts";
+import { addCancellationJobs } from "../core/jobs/hook-events.ts";
 import { Fault, StetError } from "../core/protocol/errors.ts";
 import { FIXED_LIMITS } from "../core/protocol/limits.ts";
 import type { OtlpSpan } from "../core/protocol/otlp.ts";
@@ -42,7 +37,7 @@ export class Tree {
   }
 
   /** Takes a message from another session of the tree. */
-  async receive(message: Order | ChildReport): Promise<ParentAnswer> {
+  async receive(message: TreeMessage): Promise<ParentAnswer> {
     const path = this.#path;
     if (message.type === "trace") {
       const { traceId } = message;
@@ -51,6 +46,10 @@ export class Tree {
         ...(await this.childSpans(id, traceId)),
       ]);
       return { spans: (await Promise.all(turns)).flat() };
+    }
+    if (message.type === "cancelled") {
+      path.commit((change) => addCancellationJobs(change, [message.waitId]));
+      return {};
     }
     if (message.type !== "report") {
       path.commit((change) => takeOrder(change, message));
@@ -107,6 +106,10 @@ export class Tree {
     return this.#tell(childId, { type: "delete", childId });
   }
 
+  tellCancellation({ rootId, waitId }: Job<"cancellation">): Promise<unknown> {
+    return this.#tell(rootId, { type: "cancelled", waitId });
+  }
+
   /** Tells the parent how this child stands, and does what the answer says. */
   async report(question?: Question, { hasProgress = false } = {}): Promise<ParentAnswer> {
     const made = this.#path.commit(makeReport);
@@ -149,7 +152,7 @@ export class Tree {
     return clearance;
   }
 
-  #tell(sessionId: string, message: Order | ChildReport): Promise<ParentAnswer> {
+  #tell(sessionId: string, message: TreeMessage): Promise<ParentAnswer> {
     const late = (): Error => new Fault("Another session of the tree did not answer.");
     return withTimeLimit(
       this.#platform,

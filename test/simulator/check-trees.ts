@@ -46,11 +46,16 @@ export class TreeChecks {
     const others = [...this.#trees.delegations.values()].filter(
       ({ key, parent }) => key === work?.key && parent.root === child.root,
     );
-    const isOnlyChild = others.every((other) => other.child === child);
+    const isReplaced = (other: Delegation) =>
+      other.closedAt !== undefined &&
+      (other.turnId !== work?.turnId ||
+        this.#answeredKeys.has(other.key) ||
+        this.#mustBeDeleted(other.child));
+    const earlier = others.slice(0, others.indexOf(work as Delegation));
+    const isOnlyChild = earlier.every((other) => other.child === child || isReplaced(other));
     world.check(isOnlyChild, "G1: one call started two children.", work?.key);
     if (others.length > 1) world.count("seen: child asked again");
-    const mayRun = !this.#trees.finished.delete(child) || this.#answeredKeys.has(work?.key);
-    world.check(mayRun, "G2: a finished child ran again.", child.id);
+    world.check(!this.#trees.finished.has(child), "G2: a finished child ran again.", child.id);
   }
 
   #noteAnswer(child: Machine): void {

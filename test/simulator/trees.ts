@@ -1,4 +1,4 @@
-import type { ChildReport, Order, ParentAnswer } from "../../src/core/agents/messages.ts";
+import type { ParentAnswer, TreeMessage } from "../../src/core/agents/messages.ts";
 import { Fault } from "../../src/core/protocol/errors.ts";
 import type { Commit } from "../../src/core/protocol/events.ts";
 import type { View, Wait } from "../../src/core/protocol/types.ts";
@@ -72,7 +72,7 @@ export class Trees {
     this.#world.count(`seen: ${parent.parent ? "grandchild" : "child"}`);
   }
 
-  async tell(from: Machine, to: string, message: Order | ChildReport): Promise<ParentAnswer> {
+  async tell(from: Machine, to: string, message: TreeMessage): Promise<ParentAnswer> {
     const world = this.#world;
     const { clock, random, setup } = world;
     // Each parent passes a question on as it came, so the root can be seen to answer this child.

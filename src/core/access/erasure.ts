@@ -1,6 +1,6 @@
 import { withdrawBackgroundWait } from "../calls/background.ts";
 import { keyStem } from "../calls/ledger.ts";
-import { cancelTask, requireTask } from "../calls/tasks.ts";
+import { cancelTask, childWaitsOfTurn, requireTask } from "../calls/tasks.ts";
 import { backgroundWaits } from "../calls/waits.ts";
 import { dropSummariesFrom } from "../context/summaries.ts";
 import { fileIdsIn } from "../files/reference.ts";
@@ -147,16 +147,18 @@ export function eraseInWaits(change: Change, { message }: Erased): void {
  * recognised.
  */
 function eraseTask(change: Change, waitId: string): void {
-  const open = requireTask(change, waitId);
-  if (isOpen(open)) cancelTask(change, open);
-  const wait = requireTask(change, waitId);
-  change.records.waits.put(
-    deleteChild(change, {
-      ...wait,
-      saved: undefined,
-      task: { ...wait.task, errorText: undefined, note: undefined },
-    }),
+  const own = requireTask(change, waitId);
+  // A later reply of the same turn may have asked the same child again.
+  const sharing = childWaitsOfTurn(change, own.turnId).filter(
+    ({ id, task }) => id !== waitId && task.child.sessionId === own.task.child?.sessionId,
   );
+  for (const wait of [own, ...sharing]) {
+    if (isOpen(wait)) cancelTask(change, wait);
+    change.records.waits.put(deleteChild(change, requireTask(change, wait.id)));
+  }
+  const wait = requireTask(change, waitId);
+  const task = { ...wait.task, errorText: undefined, note: undefined };
+  change.records.waits.put({ ...wait, saved: undefined, task });
 }
 
 /** Run it after every other kind of record. A file stays if another message has it too. */

@@ -87,10 +87,9 @@ function startWork(
     ...counts,
     isCancelled: !input,
     unreportedEffects,
-    unreportedCancellations: [],
   };
   if (!input) return;
-  if (hasAnswer && !input.isRerun) {
+  if (hasAnswer) {
     addJob(change, REPORT_JOB, { kind: "parent" });
     return;
   }
@@ -127,12 +126,11 @@ export function failOnClientCall(change: Change): void {
  * parent must know.
  */
 export function recordChangesForParent(change: Change, parent: Parent): void {
-  const { events, changedWaits, cancelledWaitIds } = change;
+  const { events, changedWaits } = change;
   const effectIds = events.flatMap(
     (event) => (event.type === "effect" && !event.replayed && event.effect.id) || [],
   );
   parent.unreportedEffects = [...new Set([...parent.unreportedEffects, ...effectIds])];
-  parent.unreportedCancellations.push(...cancelledWaitIds);
   const hasOutcome = events.some(
     (event) =>
       /^turn-(ended|changed)$/.test(event.type) ||
@@ -140,8 +138,7 @@ export function recordChangesForParent(change: Change, parent: Parent): void {
   );
   if (events.some(({ type }) => type === "status") && change.head.turn)
     addJob(change, "progress", { kind: "progress" });
-  if (hasOutcome || changedWaits.length + cancelledWaitIds.length > 0)
-    addJob(change, REPORT_JOB, { kind: "parent" });
+  if (hasOutcome || changedWaits.length > 0) addJob(change, REPORT_JOB, { kind: "parent" });
 }
 
 /** Builds a report of the child's current state. Returns null if the child has been deleted. */
@@ -165,7 +162,6 @@ export function makeReport(change: Change): { parentId: string; report: ChildRep
       const { effect, rawSignature } = records.effects.get(id) ?? {};
       return effect ? { effect, rawSignature } : [];
     }),
-    cancelledWaitIds: parent.unreportedCancellations,
     approvals: waits
       .filter(({ kind }) => kind === "approval")
       .map((wait) => partOfWait(change, wait)),
@@ -188,9 +184,6 @@ export function confirmReport(change: Change, report: ChildReport, { order }: Pa
     .statuses(parent.unreportedEffects)
     .filter(({ id, status }) => told.get(id) !== status);
   parent.unreportedEffects = changed.map(({ id }) => id);
-  parent.unreportedCancellations = parent.unreportedCancellations.filter(
-    (id) => !report.cancelledWaitIds.includes(id),
-  );
   if (order === "delete") deleteChildSession(change);
   else if (order === "stop" && !parent.isCancelled) stopWork(change);
 }

@@ -11,6 +11,14 @@ import type { Decision } from "../session/waits.ts";
 // The messages between the sessions of a tree. A message can be lost, repeated or reordered. So each carries
 // the sender's whole current state, and a number that lets the receiver ignore an older one.
 
+export type TreeMessage = Order | ChildReport | Cancellation;
+
+/** From any child, even a deleted one, to the root, whose `onEvent` is to hear of it (W4). */
+export interface Cancellation {
+  type: "cancelled";
+  waitId: string;
+}
+
 /** From a parent to a child. */
 export type Order =
   | { type: "delete"; childId: string }
@@ -40,7 +48,6 @@ export interface ChildReport extends Spending {
   epoch: number;
   runningEffectIds: string[];
   effects: ReportedEffect[];
-  cancelledWaitIds: string[];
   /** The calls that wait for an approval, in it or below it. */
   approvals: ToolPart[];
   /** Only the reports of the `progress` job have it, so that the view changes at most once a second (G6). */

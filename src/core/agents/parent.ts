@@ -90,8 +90,6 @@ export function takeReport(change: Change, report: ChildReport): ParentAnswer {
     change.records.waits.put(wait);
     takeEffects(change, wait, report);
     if (report.epoch > found.task.child.counted.epoch) abandonCutOffEffects(change, wait, report);
-    const known = found.task.child.cancelledWaitIds ?? [];
-    change.cancelledWaitIds.push(...report.cancelledWaitIds.filter((id) => !known.includes(id)));
     if (isOpen(wait)) showApprovals(change, wait, report);
     const { result } = report;
     if (result && !wait.task.hasResult)
@@ -105,7 +103,7 @@ export function takeReport(change: Change, report: ChildReport): ParentAnswer {
 function countSpending(change: Change, wait: ChildWait, report: ChildReport): ChildWait {
   const { head, records } = change;
   const { child } = wait.task;
-  const { usage, usageByModel, steps, number, epoch, cancelledWaitIds } = report;
+  const { usage, usageByModel, steps, number, epoch } = report;
   const added = difference(report, child.counted);
   if (head.parent) head.parent.steps += added.steps;
   if (head.turn?.id === wait.turnId) {
@@ -129,7 +127,7 @@ function countSpending(change: Change, wait: ChildWait, report: ChildReport): Ch
     ...wait,
     task: {
       ...wait.task,
-      child: { ...child, cancelledWaitIds, counted: { usage, usageByModel, steps, number, epoch } },
+      child: { ...child, counted: { usage, usageByModel, steps, number, epoch } },
     },
   };
 }

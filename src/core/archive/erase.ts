@@ -44,10 +44,16 @@ export function eraseMessage(
 
 /** A regeneration copies a turn's steers under new ids, so a steer is erased with all of its copies (R8). */
 function erasuresOf(session: SessionData, message: Message | Input): Erased[] {
-  const { turns } = session.records;
+  const { effects, turns } = session.records;
   const { id, turnId, role, steer } = message as Message;
   if (role === "assistant") {
-    const effectIds = effectsOfReply(session, message as Message);
+    // In a fork or an import, no wait links a child's effects to the reply. They name it themselves.
+    const naming = effects
+      .ofTurn(turnId ?? "")
+      .filter((row) => effects.get(row.id)?.messageId === id);
+    const effectIds = [
+      ...new Set([...effectsOfReply(session, message as Message), ...naming.map((row) => row.id)]),
+    ];
     return [{ message, turnIds: turnId ? [turnId] : [], effectIds }];
   }
   const taker = steer ? turns.get(turnId ?? "") : undefined;

@@ -1,4 +1,4 @@
-import { withStatus } from "../calls/ledger.ts";
+import { detached, withStatus } from "../calls/ledger.ts";
 import type { Entry } from "../session/entries.ts";
 import { mustExist } from "../session/records.ts";
 import { withVersions } from "../session/versions.ts";
@@ -79,12 +79,8 @@ export function* exportEffects({ records, effects, open }: ExportSource): Genera
     const found = open.effects.get(id) ?? mustExist(records.effects.get(id), "an effect");
     // No effect is running in an imported session (W4).
     const written = status === "running" ? "unknown" : status;
-    const {
-      effect,
-      runs: _runs,
-      waitId: _waitId,
-      ...rest
-    } = found.effect.status === written ? found : withStatus(found, written);
+    const record = found.effect.status === written ? found : withStatus(found, written);
+    const { effect, runs: _runs, ...rest } = detached(records, record);
     yield { ...effect, ...rest };
   }
 }

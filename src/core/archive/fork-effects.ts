@@ -1,6 +1,6 @@
 import { lateResultsIn } from "../calls/effect-notes.ts";
 import { effectsKnownTo } from "../calls/known-effects.ts";
-import { withStatus } from "../calls/ledger.ts";
+import { detached, withStatus } from "../calls/ledger.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { ArchiveValues } from "./items.ts";
 import type { ForkSource } from "./sources.ts";
@@ -29,7 +29,7 @@ export function* forkEffects({
     const needsNote = record.late && told.get(id) !== record.effect.status;
     if (remembered && needsNote) untold.push(id);
     end.effectsUntold ||= !remembered || needsNote;
-    yield { record: { ...record, runs: [], waitId: undefined }, remembered };
+    yield { record: detached(records, record), remembered };
   }
   end.untoldResults = untold.slice(-FIXED_LIMITS.toldEffects);
 }

@@ -5,7 +5,7 @@ import { fingerprint, type Signatures, signaturesOf } from "../protocol/fingerpr
 import type { Effect, Message } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { openTurn, turnRecord } from "../session/open-turn.ts";
-import { type EffectRecord, type EffectUse, mustExist } from "../session/records.ts";
+import { type EffectRecord, type EffectUse, mustExist, type Records } from "../session/records.ts";
 import { isChild } from "../session/waits.ts";
 import { SAME_RESULT } from "./wording.ts";
 
@@ -112,6 +112,12 @@ export function effectsOfReply({ records }: SessionData, reply: Message): string
     .map(({ id }) => id)
     .filter((id) => waitIds.has(records.effects.get(id)?.waitId ?? ""));
   return [...new Set([...effectIdsOf([reply]), ...ofChildren])];
+}
+
+/** For a fork or an export, which has no runs and no tasks. A child's effect then names the reply that delegated. */
+export function detached(records: Records, { waitId, ...record }: EffectRecord): EffectRecord {
+  const wait = record.effect.sessionId && waitId ? records.waits.get(waitId) : undefined;
+  return { ...record, runs: [], messageId: wait?.messageId ?? record.messageId };
 }
 
 /** What the model reads after a second run whose service may have recognised the key and done nothing (E11). */

@@ -14,7 +14,7 @@ import { openTasks, type TaskWait } from "../session/waits.ts";
 import { recordPureCall } from "./announce.ts";
 import { effectRecord } from "./ledger.ts";
 import { putTask } from "./task-records.ts";
-import { blockingTaskOf } from "./tasks.ts";
+import { blockingTaskOf, childWaitsOfTurn } from "./tasks.ts";
 import { newWait, openWait } from "./waits.ts";
 
 /** Opens the wait of a running call that defers its result, or delegates to a child. It is safe to repeat. */
@@ -82,7 +82,10 @@ function refusalOf(
   );
 }
 
-/** A child's id is derived from the call's key, so the same call never starts two children (G1). */
+/**
+ * A child's id is derived from the call's key, so the same call never starts two children (G1). A turn that retries
+ * the call gets the same child, with its work so far. Another turn, or a rerun of a finished call, gets a new one (G2).
+ */
 function newChild(
   session: SessionData,
   record: EffectRecord,
@@ -91,11 +94,17 @@ function newChild(
   const { head } = session;
   const turn = turnRecord(session, openTurn(session).id);
   const traceparent = traceparentOfCall(session, turn, record.messageId, record.toolCallId);
-  const hash = fingerprint([head.parent?.rootId ?? head.id, record.effect.id, agent]);
+  const earlier = childWaitsOfTurn(session, turn.turn.id).filter(
+    ({ task }) => task.effectId === record.effect.id && task.child.agent === agent,
+  );
+  const last = earlier.at(-1)?.task.child;
+  const rootId = head.parent?.rootId ?? head.id;
+  const hash = fingerprint([rootId, record.effect.id, agent, turn.turn.id, earlier.length]);
+  const isRetry = last && !last.isDeleted && record.firstResult === undefined;
   return {
-    sessionId: CHILD_PREFIX + hash.slice(0, 32),
+    sessionId: isRetry ? last.sessionId : CHILD_PREFIX + hash.slice(0, 32),
     agent,
-    input: { ...input, traceparent, isRerun: record.firstResult !== undefined },
+    input: { ...input, traceparent },
     counted: { usage: {}, usageByModel: {}, steps: 0, number: 0, epoch: 0 },
   };
 }

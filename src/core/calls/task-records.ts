@@ -1,6 +1,8 @@
 import type { ProviderMetadata } from "ai";
+import { listedEffects } from "../context/hidden-effects.ts";
+import { childEffectsText } from "../context/notes.ts";
 import { updateChild } from "../jobs/children.ts";
-import type { Change } from "../session/change.ts";
+import type { Change, SessionData } from "../session/change.ts";
 import type { TaskWait } from "../session/waits.ts";
 import { shownWait } from "../view/waits.ts";
 import { effectRecord, putEffect, withStatus } from "./ledger.ts";
@@ -14,6 +16,20 @@ export function putTask(change: Change, wait: TaskWait): void {
 /** For a result that is not a child's answer. It names the child, so that a reader can still open it (G6). */
 export function childMetadata({ task }: TaskWait): { providerMetadata?: ProviderMetadata } {
   return task.child ? { providerMetadata: { stet: { sessionId: task.child.sessionId } } } : {};
+}
+
+/** Adds to a child's error what the child has done, so that its parent does not have it done again (G2). */
+export function withChildEffects(
+  session: SessionData,
+  { id, turnId, task }: TaskWait,
+  errorText: string,
+): string {
+  const rows = task.child?.isStarted ? session.records.effects.ofTurn(turnId) : [];
+  const ids = rows
+    .map((row) => row.id)
+    .filter((key) => key !== task.effectId && effectRecord(session, key).waitId === id);
+  const effects = listedEffects(session, ids.reverse());
+  return effects.length > 0 ? `${errorText}\n\n${childEffectsText(effects)}` : errorText;
 }
 
 /**

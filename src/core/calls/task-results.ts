@@ -26,7 +26,7 @@ import {
   withUse,
 } from "./ledger.ts";
 import { replyHasRoom } from "./reply-chunks.ts";
-import { childMetadata, putTask } from "./task-records.ts";
+import { childMetadata, putTask, withChildEffects } from "./task-records.ts";
 import { requireTask } from "./tasks.ts";
 import { answerWait } from "./waits.ts";
 import { TIMED_OUT, unknownOutcomeText } from "./wording.ts";
@@ -106,7 +106,9 @@ export function expireTask(change: Change, wait: TaskWait): void {
   });
 }
 
-function endTask(change: Change, open: TaskWait, { status, output, errorText }: TaskResult): void {
+function endTask(change: Change, open: TaskWait, result: TaskResult): void {
+  const { status, output } = result;
+  const errorText = result.errorText && withChildEffects(change, open, result.errorText);
   const record = effectRecord(change, open.task.effectId);
   const note = open.task.note ?? (status === "done" ? sameResultNote(record, output) : undefined);
   const wait = { ...open, task: { ...open.task, errorText, note } };

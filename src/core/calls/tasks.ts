@@ -3,18 +3,26 @@ import { missing, refuse } from "../protocol/errors.ts";
 import type { Chunk, Empty, Outcome, User } from "../protocol/types.ts";
 import { type Actor, mayDecide } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
-import { emitOutput, openTurn } from "../session/open-turn.ts";
-import { isOpen, isTask, type TaskWait } from "../session/waits.ts";
+import { emitOutput, openTurn, turnRecord } from "../session/open-turn.ts";
+import { type ChildWait, isChild, isOpen, isTask, type TaskWait } from "../session/waits.ts";
 import { effectRecord } from "./ledger.ts";
-import { childMetadata, putTask } from "./task-records.ts";
+import { childMetadata, putTask, withChildEffects } from "./task-records.ts";
 import { rememberPending, tellOutcome } from "./wait-notes.ts";
 import { cancelWait, partOfWait } from "./waits.ts";
-import { CANCELLED, interruptedText, RUNNING } from "./wording.ts";
+import { cancelledText, interruptedText, RUNNING } from "./wording.ts";
 
 // How a task moves to the background, and how it is cancelled (W3, W4).
 
 export function blockingTasks({ records }: SessionData): TaskWait[] {
   return records.waits.withStatus("blocking").filter(isTask);
+}
+
+/** A turn's waits for children, open or closed, oldest first. */
+export function childWaitsOfTurn(session: SessionData, turnId: string): ChildWait[] {
+  const { head, draft, records } = session;
+  const replyIds = (turnRecord(session, turnId).timelines ?? []).map(({ messageId }) => messageId);
+  if (draft && head.turn?.id === turnId) replyIds.push(draft.id);
+  return replyIds.flatMap((id) => records.waits.ofReply(id)).filter(isChild);
 }
 
 export function blockingTaskOf(session: SessionData, toolCallId: string): TaskWait | undefined {
@@ -96,7 +104,6 @@ export function cancelTaskOnRequest(
   if (!mayCancel(change, wait, user))
     refuse("forbidden", "Only someone who may approve this call may cancel it.");
   if (!isOpen(wait)) refuse("conflict", "That wait is no longer open.");
-  if (wait.status === "blocking") openTurn(change).run.hasUnreadAnswer = true;
   cancelTask(change, wait);
   return {};
 }
@@ -106,17 +113,21 @@ export function cancelTask(change: Change, wait: TaskWait): void {
   const { toolCallId, id: approvalId, task } = wait;
   const { toolName: tool } = toolCallOf(partOfWait(change, wait));
   cancelWait(change, wait);
-  if (wait.status === "blocking")
+  const text = cancelledText(effectRecord(change, task.effectId).effect.repeatable);
+  const errorText = withChildEffects(change, wait, text);
+  if (wait.status === "blocking") {
+    openTurn(change).run.hasUnreadAnswer = true;
     emitOutput(change, [
-      { type: "tool-output-error", toolCallId, errorText: CANCELLED, ...childMetadata(wait) },
+      { type: "tool-output-error", toolCallId, errorText, ...childMetadata(wait) },
     ]);
-  else
-    tellOutcome(
-      change,
-      { approvalId, tool, effectId: task.effectId },
-      "withdrawn",
-      change.head.turn?.id,
-    );
+    return;
+  }
+  if (errorText !== text) {
+    const closed = requireTask(change, wait.id);
+    change.records.waits.put({ ...closed, task: { ...closed.task, errorText } });
+  }
+  const pending = { approvalId, tool, effectId: task.effectId };
+  tellOutcome(change, pending, "withdrawn", change.head.turn?.id);
 }
 
 export function requireTask({ records }: SessionData, waitId: string): TaskWait {

@@ -49,7 +49,9 @@ export const REPLAY_NOTES = {
 export const TOO_MANY_REPEATS =
   "The call did not run, because the same call ran too many times in a row.";
 
-export const CANCELLED = `The call was cancelled while it ran, so ${MAY_HAVE_ACTED} ${DO_NOT_REPEAT}`;
+export function cancelledText(isRepeatable = false): string {
+  return `The call was cancelled while it ran, so ${MAY_HAVE_ACTED} ${advice(isRepeatable)}`;
+}
 
 export const TIMED_OUT = "No result came before the deadline.";
 

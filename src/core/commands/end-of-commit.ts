@@ -38,7 +38,7 @@ export function endCommit(change: Change, before: Head): void {
   if (updateActivity(change) || isNewStatus)
     change.emit({ type: "status", status, activity: head.turn?.activity ?? null });
   if (head.parent) recordChangesForParent(change, head.parent);
-  if (isQuiet && change.cancelledWaitIds.length === 0) return;
+  if (isQuiet) return;
   // A reply that waits for a person counts as unread, though it is still a draft.
   if (isNewStatus && status === "waiting" && !waitsOnlyForTasks(change)) markUnread(change, {});
   if (events.some(({ type }) => ACTIVITY.has(type))) head.updatedAt = change.now;

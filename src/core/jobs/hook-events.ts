@@ -8,36 +8,32 @@ type EventContent = Pick<HookEvent, "type" | "data">;
 
 /** Adds a job for each thing in this commit that `onEvent` is told of (J3). With no hook, nothing is stored. */
 export function addEventJobs(change: Change, approvals: Wait[]): void {
+  addCancellationJobs(change, change.cancelledWaitIds);
   if (!change.settings.hasEventHook) return;
   const contents = [
     ...change.events.flatMap((event) => hookEventsOf(change, event)),
     ...approvals.map(hookEventOfApproval),
   ];
   for (const [index, content] of contents.entries()) addEventJob(change, content, index);
-  addCancellationJobs(change, change.cancelledWaitIds);
 }
 
-/** A child's report can bring these in a commit that takes no `seq`, so each event's id names its wait. */
+/** A child tells the root, and may do so twice. So each event's id is that of its wait. */
 export function addCancellationJobs(change: Change, waitIds: string[]): void {
-  for (const waitId of waitIds)
-    addEventJob(change, { type: "wait.cancelled", data: { waitId } }, waitId);
+  const rootId = change.head.parent?.rootId;
+  for (const waitId of waitIds) {
+    if (rootId) addJob(change, `cancellation:${waitId}`, { kind: "cancellation", rootId, waitId });
+    else putEventJob(change, `${waitId}_cancelled`, { type: "wait.cancelled", data: { waitId } });
+  }
 }
 
-export function addEventJob(
-  change: Change,
-  { type, data }: EventContent,
-  suffix: number | string = 0,
-): void {
+export function addEventJob(change: Change, content: EventContent, index = 0): void {
+  putEventJob(change, `${change.head.log}_${change.seq}_${index}`, content);
+}
+
+function putEventJob(change: Change, id: string, { type, data }: EventContent): void {
   const { head, seq, now, settings } = change;
-  const event = {
-    id: `${head.log}_${seq}_${suffix}`,
-    type,
-    sessionId: head.id,
-    seq,
-    at: now,
-    data,
-  };
-  if (settings.hasEventHook) addJob(change, `event:${event.id}`, { kind: "onEvent", event });
+  const event = { id, type, sessionId: head.id, seq, at: now, data };
+  if (settings.hasEventHook) addJob(change, `event:${id}`, { kind: "onEvent", event });
 }
 
 function hookEventsOf({ records }: Change, event: SessionEvent): EventContent[] {

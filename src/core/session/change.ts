@@ -46,7 +46,7 @@ export class Change implements SessionData {
   readonly events: SessionEvent[] = [];
   /** The waits that this commit has opened or closed, each in the state that it was left in. */
   readonly changedWaits: Wait[] = [];
-  /** The tasks that this session or a descendant has stopped waiting for. `onEvent` is told of them (W4). */
+  /** The tasks that this commit has stopped waiting for. `onEvent` is told of them (W4). */
   readonly cancelledWaitIds: string[] = [];
   readonly logLines: LogLine[] = [];
   /** By key. The engine runs these once the commit is stored. */

@@ -9,6 +9,7 @@ export const NOTICE_KINDS: JobContent["kind"][] = [
   "onTurnEnd",
   "onEvent",
   "delete-child",
+  "cancellation",
 ];
 
 /** What each kind of job needs to know. `engine/jobs.ts` says how each is run. */
@@ -24,6 +25,7 @@ export type JobContent =
   /** Until `mayActUntil`, a child that has not had this order could start an effect that is no longer wanted (G3). */
   | { kind: "child"; childId: string; waitId: string; mayActUntil?: number }
   | { kind: "delete-child"; childId: string; mayActUntil: number }
+  | { kind: "cancellation"; rootId: string; waitId: string }
   | { kind: "parent" }
   | { kind: "progress" }
   | { kind: "trace"; turnId: string }

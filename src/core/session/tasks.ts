@@ -37,8 +37,6 @@ export interface Child {
   isDeleted?: true;
   /** What has been added to the parent's turn so far, and the number and the epoch of the report that said so. */
   counted: Spending & { number: number; epoch: number };
-  /** The cancelled waits in that report. A child repeats them until it has an answer. */
-  cancelledWaitIds?: string[];
 }
 
 export interface ChildInput {
@@ -46,8 +44,6 @@ export interface ChildInput {
   parts?: InputPart[];
   metadata?: unknown;
   traceparent: string;
-  /** The call was done before and is to be done again, so the child's old answer will not do (E11). */
-  isRerun: boolean;
 }
 
 export interface Spending {
@@ -73,7 +69,6 @@ export interface Parent {
   steps: number;
   /** Counts the reports that it has made to its parent. */
   reports: number;
-  /** The effects that have changed, and the waits that were cancelled, since the parent last confirmed a report. */
+  /** The effects that have changed since the parent last confirmed a report. */
   unreportedEffects: string[];
-  unreportedCancellations: string[];
 }

@@ -128,13 +128,14 @@ test("J3: onEvent hears of a child's cancelled wait under one id, which no other
   const { waits } = await session.until((view) => view.waits.length > 0);
   const child = session.other(waits[0].sessionId);
   const [job] = (await child.until((view) => view.status === "waiting")).waits;
-  tree.carry = losingAnswers(({ cancelledWaitIds }) => cancelledWaitIds.length > 0);
+  tree.carry = losingAnswers(({ type }) => type === "cancelled");
   await session.command({ type: "stop" });
   await session.advance(60_000);
   await tree.agent.say("Next.");
   await session.advance(1_000);
-  expect(events.filter(({ data }) => data.waitId === job.id)).toHaveLength(1);
-  expect(new Set(events.map(({ id }) => id)).size).toBe(events.length);
+  const [first, again] = events.filter(({ data }) => data.waitId === job.id);
+  expect(again.id).toBe(first.id);
+  expect(new Set(events.map(({ id }) => id)).size).toBe(events.length - 1);
 });
 
 test("G4: a reload lists parked approvals in the order in which they were parked", async () => {
