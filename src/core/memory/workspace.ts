@@ -52,8 +52,7 @@ export function requireWritable({ head, records, settings }: SessionData, writes
     files += Number(version !== null) - Number(before !== null);
     bytes += bytesOfFile(version ?? "") - bytesOfFile(before ?? "");
     if (version === null || before !== null) continue;
-    const folders = [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
-    const file = folders.find(willExist);
+    const file = foldersOf(path).find(willExist);
     if (file) refuse("conflict", `${JSON.stringify(file)} is a file, and cannot also be a folder.`);
     const inside = records.workspace.list(`${path}/`, "", writes.length);
     if (inside.some((other) => willExist(other.path ?? ""))) {
@@ -68,6 +67,10 @@ export function requireWritable({ head, records, settings }: SessionData, writes
   }
 }
 
+function foldersOf(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+}
+
 /** Makes writes that `requireWritable` has passed, and returns the ids of those that changed anything. */
 export function applyWrites(change: Change, writes: Write[], author: Author): number[] {
   const pairs = writes.flatMap((write) => addChange(change, write, author) ?? []);
@@ -80,6 +83,7 @@ export function applyWrites(change: Change, writes: Write[], author: Author): nu
 /**
  * Takes the files from the workspace `fromId` to the one that memory now names, and returns what
  * changed. With `keepsPeople`, a path that a person has changed since gets the last version that they gave it (V5).
+ * Files that would share a name with it, as a file and a folder, are removed.
  */
 export function moveWorkspace(
   change: Change,
@@ -89,15 +93,25 @@ export function moveWorkspace(
   const { head, records } = change;
   const pairs = pairsBetween(records.workspace, fromId, head.memory.workspace);
   for (const pair of pairs) setCurrent(change, pair);
-  const moved = pairs.map((pair) => {
-    const { path, from, personal } = pair;
-    if (!keepsPeople || !personal?.by) return pair;
+  const byPath = new Map(pairs.map((pair) => [pair.path, pair]));
+  const write = (path: string, version: string | null, by: string): void => {
+    const made = addChange(change, { path, version }, { by });
+    if (made) byPath.set(path, { ...made, ...byPath.get(path), to: made.to });
+  };
+  // If two people's files share a name, the newer one stays.
+  const oldestFirst = pairs.toSorted((a, b) => (a.personal?.id ?? 0) - (b.personal?.id ?? 0));
+  for (const { path, from, personal } of keepsPeople ? oldestFirst : []) {
+    if (!personal?.by) continue;
     // If their version was pruned, the present one is all that is left of their work.
     const isPruned = personal.version !== null && !records.workspace.holds(personal.version);
     const version = (isPruned ? from : personal)?.version ?? null;
-    const kept = addChange(change, { path, version }, { by: personal.by });
-    return kept ? { ...pair, to: kept.to } : pair;
-  });
+    write(path, version, personal.by);
+    if (version === null) continue;
+    const inside = records.workspace.list(`${path}/`, "", Number.MAX_SAFE_INTEGER);
+    for (const other of [...foldersOf(path), ...inside.flatMap((file) => file.path ?? [])])
+      write(other, null, personal.by);
+  }
+  const moved = [...byPath.values()];
   if (moved.length > 0) publish(change, moved);
   return moved.flatMap((pair) => differenceOf(pair) ?? []);
 }
