@@ -6,6 +6,7 @@ import { memoryFingerprint } from "../memory/workspace.ts";
 import type { Signatures } from "../protocol/fingerprint.ts";
 import type { Report } from "../protocol/reports.ts";
 import type { SessionData } from "../session/change.ts";
+import { inboxItems } from "../session/inbox.ts";
 import { openTurn } from "../session/open-turn.ts";
 import { type EffectRecord, type EffectRow, mustExist } from "../session/records.ts";
 import { effectRecord, keyStem, openTurnUse } from "./ledger.ts";
@@ -37,15 +38,43 @@ export function planCall(
   kind: Report<"call">["kind"],
 ): CallPlan {
   const { newKey, earlier } = earlierCalls(session, call);
-  const underWay = runningEffectsOf(session, call, earlier).find(
-    ({ messageId, toolCallId }) => messageId !== session.draft?.id || toolCallId === "",
+  const known = [...earlier, ...backgroundEffectsOf(session, call)];
+  const underWay = known.find(
+    ({ effect, messageId, toolCallId }) =>
+      effect.status === "running" && (messageId !== session.draft?.id || toolCallId === ""),
   );
   if (underWay) return { action: "skip", key: underWay.effect.id };
-  if (kind === "pure") return { action: "run", key: newKey };
+  const plan: CallPlan =
+    kind === "pure"
+      ? { action: "run", key: newKey }
+      : planRepeat(session, part, call, kind, { newKey, earlier });
+  if (plan.action === "replay" || isDecided(part) || known.length === 0) return plan;
+  // To the model, a task is under way until its result is reported. Another run would overwrite that result (W3).
+  const unread = inboxItems(session.head, "result").map(
+    ({ waitId }) => session.records.waits.get(waitId)?.task?.effectId,
+  );
+  const key = known.find(
+    ({ effect: { id, status } }) => status !== "running" && unread.includes(id),
+  )?.effect.id;
+  return key === undefined ? plan : { action: "skip", key };
+}
+
+function isDecided({ approval }: ToolPart): boolean {
+  return approval !== undefined && "decidedBy" in approval;
+}
+
+/** The plan for an effect or a repeatable call that is not under way. */
+function planRepeat(
+  session: SessionData,
+  part: ToolPart,
+  call: Signatures,
+  kind: Report<"call">["kind"],
+  { newKey, earlier }: ReturnType<typeof earlierCalls>,
+): CallPlan {
   const isAvailable = (record: EffectRecord): boolean => !isUsedByAnother(session, record, part);
   // A part names an effect already if it was announced before, or if its approval warned of one.
   const named = part.effectId ? effectRecord(session, part.effectId) : undefined;
-  const isApproved = part.approval !== undefined && "decidedBy" in part.approval;
+  const isApproved = isDecided(part);
   const own = named && isAvailable(named) ? named : undefined;
   const next = own ?? earlier.find(isAvailable);
   const unknownId = session.records.effects.unknown(call)[0]?.id;
@@ -96,18 +125,10 @@ function earlierCalls(
   return { newKey: `${stem}-${rows.length + 1}`, earlier };
 }
 
-/** The effects of this call that are running now, in a deferred job or anywhere in the tree (W3, G3). */
-function runningEffectsOf(
-  session: SessionData,
-  call: Signatures,
-  earlier: EffectRecord[],
-): EffectRecord[] {
-  // `memory.pending` lists every background task, so only those effects need to be read.
+/** The effects of this call among the tasks in the background, which `memory.pending` lists. */
+function backgroundEffectsOf(session: SessionData, call: Signatures): EffectRecord[] {
   const ids = session.head.memory.pending?.flatMap(({ effectId }) => effectId ?? []) ?? [];
-  const pending = session.records.effects
-    .ofCall(ids, call)
-    .map(({ id }) => effectRecord(session, id));
-  return [...earlier, ...pending].filter(({ effect }) => effect.status === "running");
+  return session.records.effects.ofCall(ids, call).map(({ id }) => effectRecord(session, id));
 }
 
 /**

@@ -17,7 +17,7 @@ async function team(options = {}) {
   const plain = (execute) => tool({ inputSchema: z.object({}), execute });
   const tools = (turn) => ({
     ask: tool({
-      inputSchema: z.object({ text: z.string() }),
+      inputSchema: z.object({ text: z.string(), background: z.boolean().optional() }),
       execute: (task, call) => turn.call(call).delegate("worker", task),
     }),
     buy: plain(async () => {
@@ -167,4 +167,24 @@ test("E3: the model is told of a child's effect that reaches the root after a re
   await agent.world.objectOf("test").enter((engine) => engine.hear(report));
   await agent.say("What has been done?");
   expect(agent.given()).toContain("unwrapped");
+});
+
+test("G2, W3: a child whose answer has yet to be reported is not asked again", async () => {
+  const tree = await team({ kinds: { ask: "pure" } });
+  const { agent } = tree;
+  const { promise: mayFinish, resolve: finish } = Promise.withResolvers<void>();
+  tree.whileBuying = () => mayFinish;
+  const ask = ["ask", { text: "buy", background: true }];
+  const askOnceAnswered = async () => {
+    finish();
+    await answered;
+    return [ask];
+  };
+  const { promise: answered, resolve: noteAnswer } = Promise.withResolvers<void>();
+  tree.carry = (message, deliver) => deliver().finally(() => message.result && noteAnswer());
+  agent.steps.push([ask], askOnceAnswered);
+  await agent.session.command({ type: "send", text: "Go" });
+  await agent.session.until(({ turns }) => turns[1]?.outcome);
+  expect(tree.worker.prompts).toHaveLength(2);
+  expect(agent.given().match(/Answer: /g)).toHaveLength(1);
 });
