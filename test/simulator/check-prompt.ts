@@ -50,7 +50,9 @@ function checkStoredResults(
   const results = (prompt as Json[]).flatMap(({ role, content }) =>
     role === "tool" ? content : [],
   );
-  const marked = results.filter(({ output }) => /This call did not run[,.] /.test(output?.value));
+  const marked = results.filter(({ output }) =>
+    /This call did not run[,.] (?!because the same call is already under way)/.test(output?.value),
+  );
   world.checkEqual(marked.length, replayed.length, "E11: an old result is marked as one.");
   world.count("seen: stored result marked");
 }

@@ -1,4 +1,5 @@
 import { SHARE_TOKEN_PREFIX } from "../../src/core/protocol/events.ts";
+import { FIXED_LIMITS } from "../../src/core/protocol/limits.ts";
 import type { Message, Role, View } from "../../src/core/protocol/types.ts";
 import { isShown, type Outsider, outsideView } from "../../src/core/view/outside.ts";
 import type { Json } from "../support/caller.ts";
@@ -88,7 +89,9 @@ function visibleTo(who: string, role: Role, moment: Moment): View {
   };
   const messages = view.messages.filter((message) => isShown(message, outsider));
   // O1. Nor does a share get a title that quotes a first input which it is not shown.
-  const [first] = view.messages;
+  const first = view.messages.find(
+    ({ role, to, position }) => role === "user" && !to && position <= FIXED_LIMITS.pageMessages,
+  );
   const isReplaced = first?.forgottenBy === "edit" && (first.parts[0] as Json)?.text === view.title;
   const title = kind === "share" && isReplaced ? null : view.title;
   return outsideView({ ...view, title, messages }, outsider);
