@@ -82,9 +82,8 @@ test("A6: a service binding named RUNNER carries signed dispatches", async () =>
 
 test("A6: a runner that is a Worker answers its whole turn through that binding", async () => {
   const services = { RUNNER: await bundleWorker("test/app/runner-worker.ts") };
-  const vars = { RUNNER_DISPATCH_URL: NOWHERE, RUNNER_SECRET: "secret", PUBLIC_URL: NOWHERE };
-  const { server, ann } = await start({ services, vars });
-  await server.restart({ vars: { PUBLIC_URL: server.url } });
+  const vars = { RUNNER_DISPATCH_URL: NOWHERE, RUNNER_SECRET: "secret" };
+  const { ann } = await start({ services, vars, originVar: "PUBLIC_URL" });
   for (const text of ["Hi", "Again"]) {
     const { turnId } = (await ann.post("/sessions/one/messages", { text })).body;
     const { turn, message } = (await ann.get(`/sessions/one/turns/${turnId}?waitMs=30000`)).body;

@@ -220,6 +220,11 @@ function routes(env) {
     });
 }
 
+let app: Hono | undefined;
+
 export default {
-  fetch: (request, env) => new Hono().route("/api", routes(env)).fetch(request, env),
+  fetch(request, env) {
+    app ??= new Hono().route("/api", routes(env));
+    return app.fetch(request, env);
+  },
 };

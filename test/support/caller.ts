@@ -1,3 +1,6 @@
+import http from "node:http";
+import https from "node:https";
+import { text as readText } from "node:stream/consumers";
 import type { Json } from "./json.ts";
 import { Watcher, type WatchOptions } from "./watcher.ts";
 
@@ -39,20 +42,30 @@ export class Caller {
 
   /** A string body is sent as it is, so that it can be malformed. Any other is sent as JSON. */
   async call(method: string, path: string, body?: unknown, extra?: HeaderMap): Promise<HttpAnswer> {
-    const response = await this.fetch(path, {
-      method,
-      headers: { ...(body === undefined ? {} : { "content-type": "application/json" }), ...extra },
-      body: typeof body === "string" ? body : JSON.stringify(body),
+    const bytes = Buffer.from(typeof body === "string" ? body : (JSON.stringify(body) ?? ""));
+    const about = { "content-type": "application/json", "content-length": `${bytes.length}` };
+    const sent = Object.fromEntries(this.#headers({ ...(body !== undefined && about), ...extra }));
+    // The tests make so many calls that `fetch`, which takes twice as long, would slow them down.
+    const request = this.apiUrl.startsWith("https:") ? https.request : http.request;
+    const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+      request(this.apiUrl + path, { method, headers: sent }, resolve)
+        .on("error", reject)
+        .end(bytes);
     });
-    const { status, headers } = response;
-    const text = await response.text();
+    const status = response.statusCode ?? 0;
+    const headers = new Headers(response.headers as HeaderMap);
+    const text = await readText(response);
     const isJson = text !== "" && headers.get("content-type")?.startsWith("application/json");
     return { status, headers, body: isJson ? JSON.parse(text) : text };
   }
 
   /** The raw response, for streams. */
   fetch(path: string, init: RequestInit = {}): Promise<Response> {
-    const headers = new Headers(init.headers);
+    return fetch(this.apiUrl + path, { ...init, headers: this.#headers(init.headers) });
+  }
+
+  #headers(given: RequestInit["headers"]): Headers {
+    const headers = new Headers(given);
     if (this.token && !headers.has("authorization")) {
       headers.set("authorization", `Bearer ${this.token}`);
     }
@@ -60,7 +73,7 @@ export class Caller {
     if (!headers.has("accept-encoding")) headers.set("accept-encoding", "identity");
     // A pooled connection may belong to a runtime that has since been killed.
     headers.set("connection", "close");
-    return fetch(this.apiUrl + path, { ...init, headers });
+    return headers;
   }
 
   /** Opens a session's socket and waits for `ready`. A refused upgrade throws `UpgradeRefused`. */

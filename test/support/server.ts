@@ -25,6 +25,8 @@ export interface ServerOptions {
   objects?: Record<string, string>;
   /** `AUTH_SECRET` is `TEST_SECRET` unless it is named here. */
   vars?: Vars;
+  /** The name of a variable that is given the server's own origin. */
+  originVar?: string;
   fixedLimits?: FixedLimits;
   /** A folder of static files to serve beside `/api`, with a single-page fallback. */
   assets?: string;
@@ -144,6 +146,8 @@ export class Server {
     await this.#miniflare?.dispose();
     await whileDown?.();
     this.#port ??= await freePort();
+    const { originVar } = this.#options;
+    if (originVar) this.#vars[originVar] = `http://127.0.0.1:${this.#port}`;
     this.#miniflare = spawned.run(this.#children, () => new Miniflare(this.#configure()));
     this.url = (await this.#miniflare.ready).origin;
   }

@@ -42,6 +42,7 @@ beforeAll(async () => {
   provider = await startProvider();
   dispatches = await listen(createRunner({ secret, reply, commitIntervalMs: 0 }).fetch);
   server = await startServer({
+    originVar: "PUBLIC_URL",
     vars: {
       ...provider.vars("chat"),
       SUMMARY_MODEL: "openai-compatible/summariser",
@@ -53,7 +54,6 @@ beforeAll(async () => {
       TOKENS_PER_DAY: "400",
     },
   });
-  await server.restart({ vars: { PUBLIC_URL: server.url } });
 });
 afterAll(() => Promise.all([server.stop(), provider.stop(), dispatches.stop()]));
 beforeEach(() => {

@@ -41,9 +41,9 @@ export async function startWorld(vars: Record<string, string>) {
   const server = await startServer({
     entry: "test/runners/remote/worker.ts",
     objects: { SESSIONS: "Session" },
+    originVar: "PUBLIC_URL",
     vars: { RUNNER_DISPATCH_URL: receiver.url, RUNNER_SECRET, ...vars },
   });
-  await server.restart({ vars: { PUBLIC_URL: server.url } });
   const ann = server.as("ann");
 
   async function open(runner?: string | object) {
