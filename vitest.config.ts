@@ -7,9 +7,10 @@ import { SlowFirst } from "./test/support/slow-first.ts";
 // Tests wait on conditions, so a timeout is only reached by a failure, however busy the machine.
 const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
 
-const SOURCES = new RegExp(`^${RegExp.escape(normalizePath(resolve("src")))}/.*\\.ts$`);
+const sourceFolder = normalizePath(resolve("src")).replace(/\W/g, "\\$&");
+const SOURCES = new RegExp(`^${sourceFolder}/.*\\.ts$`);
 
-const HEAP_TESTS = "test/**/heap.test.ts";
+const HEAP_TESTS = ["test/**/heap.test.ts", "test/engine/bounds/crash-loop.test.ts"];
 
 // The tooling around workerd would otherwise fetch metadata and send usage reports.
 process.env.CLOUDFLARE_CF_FETCH_ENABLED = "false";
@@ -41,11 +42,11 @@ export default defineConfig({
           server: { deps: { external: [SOURCES] } },
           setupFiles: "test/support/each-file.ts",
           include: ["{test,examples}/**/*.test.{ts,tsx}"],
-          exclude: ["test/web/**", "test/actors/**", "test/assistant-ui/**", HEAP_TESTS],
+          exclude: ["test/web/**", "test/actors/**", "test/assistant-ui/**", ...HEAP_TESTS],
         },
       },
       // These push hundreds of megabytes through an isolate's heap. `npm run test:heap` runs them.
-      { test: { ...timeouts, name: "heap", include: [HEAP_TESTS] } },
+      { test: { ...timeouts, name: "heap", include: HEAP_TESTS } },
       // These load JSX, which Node cannot, and set a global `window`, which no other test may find.
       {
         test: {

@@ -5,8 +5,8 @@ const SLOW = [
   "app/unwatched",
   "providers/wire-formats",
   "files/kills",
-  "bounds/reads",
-  "bounds/crash-loop",
+  "providers/history",
+  "bounds/views",
   "waits/tree-faults",
 ];
 

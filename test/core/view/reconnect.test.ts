@@ -41,7 +41,7 @@ function nth<T>(items: T[], index: number): T {
 }
 
 /** Plays moves through the real commit path, and reloads the view from storage after each commit. */
-function play(list: Json[]) {
+function play(list: Json[], { fromEveryCursor = false } = {}) {
   const { path, give, report, crash, reload, release } = bareSession({
     limits: { snapshotBytes: 2 },
   });
@@ -61,7 +61,7 @@ function play(list: Json[]) {
       .catchUp(path.session, caller, `${log}:${seq}`)
       .map((frame) => JSON.parse(frame))
       .filter(({ type }) => type === "commit");
-  const missed = views.map(missedBy);
+  const missed = (fromEveryCursor ? views : views.slice(0, 1)).map(missedBy);
   release();
   return { views, missed, commits: missed[0], last: views.at(-1) as View };
 }
@@ -89,7 +89,7 @@ test("L2: each commit turns one reloaded view into the next", async () => {
 test("L2: reconnecting at any cursor gives the same view as never leaving", async () => {
   await fc.assert(
     fc.property(moves, (list) => {
-      const { views, missed, last } = play(list);
+      const { views, missed, last } = play(list, { fromEveryCursor: true });
       for (const [index, view] of views.entries())
         expect(replay(view, missed[index])).toEqual(last);
     }),

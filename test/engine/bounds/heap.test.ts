@@ -142,3 +142,14 @@ test("F4: eight sessions take the largest input and give their views at once", L
   );
   expect(pages.map(({ messages }) => textOf(messages[0]) === LARGEST)).toEqual(Array(8).fill(true));
 });
+
+test("F4: a search reads the largest inputs, whatever folding makes of them", LONG, async () => {
+  // This one character folds to eighteen.
+  await send(`${"ﷺ".repeat(2.6 * MB)} Needle`, { reply: false });
+  for (let n = 0; n < 8; n++) await send(`${LARGEST.slice(0, -6)}NEEDLE`, { reply: false });
+  const { hits } = await call("GET", "/search?q=needle");
+  expect(hits.map(({ snippet }) => snippet.slice(-6))).toEqual([
+    ...Array(8).fill("NEEDLE"),
+    "Needle",
+  ]);
+});

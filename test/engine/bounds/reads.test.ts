@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 
-import { ann, call, ended, LARGEST, LONG, MB, send } from "./capped.ts";
+import { ann, call, ended, LONG, MB, send } from "./capped.ts";
 
 test(
   "F4: a large answer waits for one that is unread, and a small one does not",
@@ -13,17 +13,6 @@ test(
     expect(bytes.map((count) => Math.floor(count / MB))).toEqual([15, 15]);
   },
 );
-
-test("F4: a search reads the largest inputs, whatever folding makes of them", LONG, async () => {
-  // This one character folds to eighteen.
-  await send(`${"ﷺ".repeat(2.6 * MB)} Needle`, { reply: false });
-  for (let n = 0; n < 8; n++) await send(`${LARGEST.slice(0, -6)}NEEDLE`, { reply: false });
-  const { hits } = await call("GET", "/search?q=needle");
-  expect(hits.map(({ snippet }) => snippet.slice(-6))).toEqual([
-    ...Array(8).fill("NEEDLE"),
-    "Needle",
-  ]);
-});
 
 test("O6: a search finds words that lie across two of its windows", async () => {
   await send(`${"x".repeat(31_995)} Two   words ${"y".repeat(40_000)}`, { reply: false });
