@@ -16,7 +16,7 @@ import type { OutputBuffer, StepQuestion } from "./output-buffer.ts";
 import { refusalOf } from "./provider-errors.ts";
 import { forProvider, withProviderDefaults } from "./providers.ts";
 import { RunPrompt } from "./run-prompt.ts";
-import { convertClientResults } from "./tool-results.ts";
+import { convertOutsideResults } from "./tool-results.ts";
 import type { RecordedTools } from "./tools.ts";
 
 /** One try at a call, with one model. */
@@ -105,7 +105,7 @@ export class ModelCalls {
       if (given) await memory.replace(given.messages, whole);
       if (refusals.length === 0) beforeRefusals = memory.replacement;
       const newest = start < 0 ? whole : memory.apply(whole, start);
-      const prompt = await convertClientResults(newest, this.#tools.clientTools);
+      const prompt = await convertOutsideResults(newest, memory.messages, this.#tools.given);
       const mayBeEmpty = empties >= EMPTY_RETRIES;
       try {
         return await this.#tryEach(models, {

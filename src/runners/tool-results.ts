@@ -1,6 +1,14 @@
-import { asSchema, type Tool, type ToolSet } from "ai";
+import { asSchema, type Tool, type ToolSet, type UIMessage } from "ai";
 import { mapToolResultOutput } from "ai/internal";
-import { validModelOutput, withReadableFiles } from "../core/context/results.ts";
+import {
+  recordOf,
+  resultOf,
+  textOfOutput,
+  validModelOutput,
+  withNote,
+  withReadableFiles,
+} from "../core/context/results.ts";
+import { isToolPart, toolCallOf } from "../core/fold/tool-parts.ts";
 import { toJsonValue } from "../core/protocol/json.ts";
 import { withMcpFiles } from "../core/protocol/mcp.ts";
 import { type CallPart, type CallPrompt, mapParts } from "./model-types.ts";
@@ -31,13 +39,21 @@ export async function convertForModel(
 }
 
 /**
- * The tool's code is not available when a client's result is stored, so its `toModelOutput` is applied here.
+ * The tool's code is not available when the result of a client, a job or a child is stored, so its `toModelOutput`
+ * is applied here. `messages` are those that the prompt was made from.
  */
-export async function convertClientResults(
+export async function convertOutsideResults(
   prompt: CallPrompt,
+  messages: UIMessage[],
   tools: ToolSet,
 ): Promise<CallPrompt> {
-  if (!Object.values(tools).some(({ toModelOutput }) => toModelOutput)) return prompt;
+  const converting = new Map(Object.entries(tools).filter(([, tool]) => tool.toModelOutput));
+  if (converting.size === 0) return prompt;
+  const deferred = messages.flatMap(({ parts }) =>
+    parts.filter(isToolPart).filter((part) => recordOf(part).deferred),
+  );
+  // A call's id can differ in the prompt, so a deferred result is found by its text.
+  const byText = new Map(deferred.map((part) => [textOfOutput(resultOf(part)), part]));
   const parts = prompt.flatMap((message): CallPart[] =>
     message.role === "system" ? [] : message.content,
   );
@@ -45,11 +61,23 @@ export async function convertClientResults(
   const outputs = new Map<string, unknown>();
   for (const part of parts) {
     if (part.type === "tool-call") inputs.set(part.toolCallId, part.input);
-    if (part.type !== "tool-result" || !Object.hasOwn(tools, part.toolName)) continue;
+    if (part.type !== "tool-result") continue;
+    const tool = converting.get(part.toolName);
+    if (!tool) continue;
     const { toolCallId, toolName, output } = part;
-    if (output.type !== "json" && output.type !== "text") continue;
-    const result = { toolCallId, input: inputs.get(toolCallId), output: output.value };
-    outputs.set(toolCallId, await convertForModel(tools[toolName] as Tool, result));
+    const found = byText.size > 0 ? byText.get(textOfOutput(output)) : undefined;
+    const stored = found && toolCallOf(found).toolName === toolName ? found : undefined;
+    const isFromClient =
+      !tool.execute && !isRunByProvider(tool) && (output.type === "json" || output.type === "text");
+    if (!stored && !isFromClient) continue;
+    const result = stored ? stored.output : Reflect.get(output, "value");
+    const modelOutput = await convertForModel(tool, {
+      toolCallId,
+      input: inputs.get(toolCallId),
+      output: result,
+    });
+    const note = stored && recordOf(stored).deferred?.note;
+    outputs.set(toolCallId, note ? withNote({ output: result, modelOutput }, note) : modelOutput);
   }
   return mapParts(prompt, (part) => {
     const output = part.type === "tool-result" && validModelOutput(outputs.get(part.toolCallId));
@@ -72,4 +100,8 @@ export async function outputJsonSchema({
   } catch {
     return undefined;
   }
+}
+
+export function isRunByProvider(tool: Tool): boolean {
+  return tool.type === "provider" && tool.isProviderExecuted === true;
 }

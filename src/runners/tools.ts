@@ -18,7 +18,7 @@ import { callTasks } from "./call-tasks.ts";
 import { messageOf } from "./failures.ts";
 import type { OutputBuffer, Update } from "./output-buffer.ts";
 import { ToolInputs } from "./tool-inputs.ts";
-import { convertForModel, outputJsonSchema, storable } from "./tool-results.ts";
+import { convertForModel, isRunByProvider, outputJsonSchema, storable } from "./tool-results.ts";
 import { PURE, type RunningCall, type ToolKind } from "./turn.ts";
 import { CallWrites } from "./workspace.ts";
 
@@ -83,12 +83,6 @@ export class RecordedTools {
     return this.nesting.isInsideTool;
   }
 
-  /** The tools that a client answers. */
-  get clientTools(): ToolSet {
-    const { client } = this.#run.buffer.tools;
-    return Object.fromEntries(Object.entries(this.given).filter(([name]) => client.includes(name)));
-  }
-
   wrap(tools: ToolSet, kinds: ToolKind | Record<string, ToolKind | undefined>): ToolSet {
     Object.assign(this.given, tools);
     return Object.fromEntries(
@@ -117,8 +111,9 @@ export class RecordedTools {
   }
 
   #wrapOne(name: string, tool: Tool, kind: ToolKind): Tool {
-    const byProvider = tool.type === "provider" && tool.isProviderExecuted;
-    this.#run.buffer.tools[tool.execute || byProvider ? "announced" : "client"].push(name);
+    this.#run.buffer.tools[tool.execute || isRunByProvider(tool) ? "announced" : "client"].push(
+      name,
+    );
     if (!tool.execute) {
       this.#sendOutputSchema(name, tool);
       return tool;

@@ -114,6 +114,7 @@ export function eraseInEffects(change: Change, { effectIds }: Erased): void {
     records.effects.put({
       ...record,
       effect: withoutValues(effect),
+      outputForModel: undefined,
       stateChange,
       firstResult: record.firstResult && { isInState: false },
       signature: isOpen ? signature : "",

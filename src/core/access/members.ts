@@ -6,10 +6,11 @@ import { SHARE_TOKEN_PREFIX } from "../protocol/events.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Empty, Member, Share } from "../protocol/types.ts";
 import { removeSchedules } from "../schedules/schedules.ts";
-import { type Actor, actsAsOwner, creatorOf } from "../session/access.ts";
+import { type Actor, actsAsOwner, creatorOf, mayWrite } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
 import { inboxItems } from "../session/inbox.ts";
 import { turnRecord } from "../session/open-turn.ts";
+import { interruptTurn } from "../turns/ending.ts";
 import { queuedInput, withdrawInput } from "../turns/queue.ts";
 
 export function setMember(change: Change, { userId, role }: Member): Member {
@@ -49,6 +50,8 @@ function findMember({ head }: Change, userId: string): Member | undefined {
 
 /** Nothing may later run in the name of someone who can no longer write (A8). */
 function dropWorkOf(change: Change, userId: string): void {
+  const user = change.head.turn && turnRecord(change, change.head.turn.id).user;
+  if (user?.id === userId && !mayWrite(change, user)) interruptTurn(change, null);
   for (const { inputId } of inboxItems(change.head, "input")) {
     if (queuedInput(change, inputId).user.id === userId) withdrawInput(change, inputId);
   }

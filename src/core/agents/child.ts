@@ -159,8 +159,8 @@ export function makeReport(change: Change): { parentId: string; report: ChildRep
     ...spendingOf(change, parent),
     runningEffectIds: records.effects.running().map(({ id }) => id),
     effects: parent.unreportedEffects.flatMap((id) => {
-      const { effect, rawSignature } = records.effects.get(id) ?? {};
-      return effect ? { effect, rawSignature } : [];
+      const { effect, rawSignature, outputForModel } = records.effects.get(id) ?? {};
+      return effect ? { effect, rawSignature, outputForModel } : [];
     }),
     approvals: waits
       .filter(({ kind }) => kind === "approval")

@@ -129,11 +129,12 @@ export function copyEffect({ records }: Change, { effect }: Clearance): void {
 export function takeEffects(change: Change, wait: ChildWait, report: ChildReport): void {
   const { records } = change;
   const { sessionId } = wait.task.child;
-  for (const { effect, rawSignature } of report.effects) {
+  for (const { effect, rawSignature, outputForModel } of report.effects) {
     const known = records.effects.get(effect.id);
     const { status } = effect;
     if (known && !change.head.parent) {
-      storeOutcomeInRoot(change, wait, known, effect);
+      const isConverted = outputForModel !== undefined && known.signature === undefined;
+      storeOutcomeInRoot(change, wait, isConverted ? { ...known, outputForModel } : known, effect);
       continue;
     }
     // Either this is a parent's copy on the way to the root, or the call ran without being announced.
@@ -152,6 +153,7 @@ export function takeEffects(change: Change, wait: ChildWait, report: ChildReport
       runs: [],
       waitId: wait.id,
       rawSignature,
+      outputForModel,
     };
     const remembered = isRemembered(change, wait);
     putEffect(change, record, undefined, { remembered });

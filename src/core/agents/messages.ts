@@ -5,6 +5,7 @@ import type { OtlpSpan } from "../protocol/otlp.ts";
 import type { Failure, Report } from "../protocol/reports.ts";
 import type { Effect, Part, User } from "../protocol/types.ts";
 import type { Head } from "../session/head.ts";
+import type { EffectRecord } from "../session/records.ts";
 import type { ChildInput, Parent, Spending } from "../session/tasks.ts";
 import type { Decision } from "../session/waits.ts";
 
@@ -57,10 +58,7 @@ export interface ChildReport extends Spending {
   question?: Question;
 }
 
-export interface ReportedEffect {
-  effect: Effect;
-  rawSignature?: string;
-}
+export type ReportedEffect = Pick<EffectRecord, "effect" | "rawSignature" | "outputForModel">;
 
 export type Question = { about: "step" } | CallQuestion;
 

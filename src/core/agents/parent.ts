@@ -15,6 +15,7 @@ import type { Job } from "../session/jobs.ts";
 import { turnRecord } from "../session/open-turn.ts";
 import type { Spending } from "../session/tasks.ts";
 import { type ChildWait, isChild, isOpen, openTasks, type Wait } from "../session/waits.ts";
+import { addLateUsage } from "../turns/late-usage.ts";
 import { nextStepOf, stepLimitFailure } from "../turns/steps.ts";
 import { parkedApprovalOf } from "../view/read.ts";
 import { abandonCutOffEffects, takeEffects } from "./ledger.ts";
@@ -120,7 +121,7 @@ function countSpending(change: Change, wait: ChildWait, report: ChildReport): Ch
       usageByModel: addUsageByModel(record.turn.usageByModel, added.usageByModel),
     };
     records.turns.put({ ...record, turn });
-    head.lateUsage = addUsage(head.lateUsage, added.usage);
+    addLateUsage(change, turn.id, added.usage);
     change.emit({ type: "turn-changed", turn });
   }
   return {

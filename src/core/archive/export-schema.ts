@@ -224,6 +224,7 @@ export const exportItems = {
       .optional(),
     doubted: z.boolean().optional(),
     late: z.boolean().optional(),
+    outputForModel: z.string().optional(),
     signature: z.string().max(FIXED_LIMITS.idChars).optional(),
     rawSignature: z.string().max(FIXED_LIMITS.idChars).optional(),
     failedBy: z.string().max(FIXED_LIMITS.userIdChars).optional(),

@@ -12,6 +12,7 @@ import { emptyHead, statusOf } from "../session/head.ts";
 import { NOTICE_KINDS } from "../session/jobs.ts";
 import { openTasks } from "../session/waits.ts";
 import { endAttempt } from "../turns/ending.ts";
+import { reportLateUsage } from "../turns/late-usage.ts";
 
 /** Makes the session exist. Until this commit, whatever its tables hold is invisible. */
 export function initializeSession(change: Change, sessionId: string, owner: User): void {
@@ -54,6 +55,7 @@ export function planFork(
 export function deleteSession(change: Change): Empty {
   const { head } = change;
   if (head.turn) endAttempt(change, "stopped");
+  reportLateUsage(change);
   for (const key of change.records.jobs.keysExcept(NOTICE_KINDS)) removeJob(change, key);
   for (const wait of change.records.waits.children()) deleteChild(change, wait);
   for (const { userId } of head.members) removeFromDirectory(change, { userId });

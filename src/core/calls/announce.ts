@@ -136,6 +136,7 @@ function startEffect(change: Change, announcement: Announcement, key: string): v
     doubted: status === "unknown" || (status === "running" && earlier?.doubted) || undefined,
     rawSignature: signatures.raw,
     failedBy: status === "done" ? undefined : (earlier?.effect.settledBy ?? earlier?.failedBy),
+    outputForModel: earlier?.outputForModel,
     stateChange: earlier?.stateChange,
     fileChanges: earlier?.fileChanges,
     firstResult: earlier && firstResultOf(change, earlier),

@@ -3,6 +3,7 @@ import * as z from "zod";
 import { withNote } from "../context/results.ts";
 import { nestedFiles } from "../files/nested.ts";
 import { acceptFiles } from "../files/store.ts";
+import { patched } from "../fold/fold-part.ts";
 import { isSettled, type ToolPart, toolCallOf } from "../fold/tool-parts.ts";
 import { missing, refuse } from "../protocol/errors.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
@@ -84,7 +85,12 @@ export function requireOutput(jsonSchema: object | undefined, output: unknown): 
 }
 
 /** In the output a stored file is only a URL, so the model is given the file beside it (F2). */
-export function resultChunkOf(toolCallId: string, output: unknown, note?: string): Chunk {
+export function resultChunkOf(
+  toolCallId: string,
+  output: unknown,
+  deferred?: { note?: string },
+): Chunk {
+  const note = deferred?.note;
   const files = nestedFiles(output).map((file) => ({ ...file, type: "file-url" }));
   const value = [{ type: "text", text: JSON.stringify(output) }, ...files];
   const withFiles = files.length > 0 ? { type: "content", value } : undefined;
@@ -95,6 +101,8 @@ export function resultChunkOf(toolCallId: string, output: unknown, note?: string
     type: "tool-output-available",
     toolCallId,
     output,
-    ...(modelOutput && { providerMetadata: { stet: { modelOutput } } }),
+    ...((modelOutput || deferred) && {
+      providerMetadata: { stet: patched({}, { modelOutput, deferred }) },
+    }),
   };
 }

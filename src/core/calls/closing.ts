@@ -34,7 +34,10 @@ function undeliveredResult({ records }: Change, part: ToolPart): Chunk[] {
   if (record?.effect.status !== "done" || record.toolCallId !== toolCallId) return [];
   records.effects.put({ ...record, toolCallId: "" });
   const { output = null } = record.effect;
-  const modelOutput = withNote({ output }, replayNote(record)) as JSONValue;
+  const modelOutput = withNote(
+    { output: record.outputForModel ?? output },
+    replayNote(record),
+  ) as JSONValue;
   const providerMetadata = part.replayed && { stet: { modelOutput } };
   return [{ type: "tool-output-available", toolCallId, output, providerMetadata }];
 }

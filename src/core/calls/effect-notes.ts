@@ -1,3 +1,4 @@
+import { notedEffect } from "../context/notes.ts";
 import { currentPlan, Window } from "../context/window.ts";
 import { addNote } from "../memory/entries.ts";
 import type { MemoryMove } from "../memory/move.ts";
@@ -30,7 +31,12 @@ export function storeLateOutcome(
     withCompletionMark(change, { ...record, ...holder, late: true }, currentState(change)),
   );
   if (effect.status === "done") recordLateCompletion(change, effect.id);
-  addNote(change, { kind: "late-result", effect: abridge(effect) }, null, change.head.turn?.id);
+  addNote(
+    change,
+    { kind: "late-result", effect: abridge(notedEffect(record)) },
+    null,
+    change.head.turn?.id,
+  );
 }
 
 /**
@@ -73,7 +79,7 @@ export function tellForgottenEffects(change: Change): void {
   const { head, records } = change;
   if (!head.needsEffectsNote) return;
   head.needsEffectsNote = false;
-  const noted = (id: string): Effect => abridge(effectRecord(change, id).effect);
+  const noted = (id: string): Effect => abridge(notedEffect(effectRecord(change, id)));
   const forgotten = records.effects.forgotten();
   const ids = forgotten.slice(-FIXED_LIMITS.toldEffects).map(({ id }) => id);
   const told = ids.length > 0 ? toldEffects(change) : new Map();
@@ -82,7 +88,9 @@ export function tellForgottenEffects(change: Change): void {
     const omitted = forgotten.length - ids.length;
     addNote(change, { kind: "forgotten-effects", effects, omitted }, null);
   }
-  for (const effect of head.untoldResults.filter((id) => !ids.includes(id)).map(noted)) {
+  // The outcome of a call that the model believes to be waiting is told when that is put right.
+  const toldElsewhere = [...ids, ...(head.memory.pending ?? []).map(({ effectId }) => effectId)];
+  for (const effect of head.untoldResults.filter((id) => !toldElsewhere.includes(id)).map(noted)) {
     const isSettled = effect.status === "done" || effect.status === "failed";
     if (isSettled) addNote(change, { kind: "late-result", effect }, null);
   }

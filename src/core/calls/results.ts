@@ -1,6 +1,6 @@
 import type { JSONValue } from "ai";
 import { noted } from "../context/notes.ts";
-import { withNote } from "../context/results.ts";
+import { clippedTextOf, withNote } from "../context/results.ts";
 import { isNested, isSettled, type ToolPart } from "../fold/tool-parts.ts";
 import { currentState, setState, stateRefusal } from "../memory/state.ts";
 import { markFilesSeen } from "../memory/workspace-notes.ts";
@@ -132,10 +132,16 @@ function refusalOfState(change: Change, { state, stateError }: Result): string |
  * If the effect is not running, it was replayed or an earlier run's late result completed it. Its status then
  * stays.
  */
-function endEffect(change: Change, running: EffectRecord, { status, output, state }: Result): void {
+function endEffect(
+  change: Change,
+  running: EffectRecord,
+  { status, output, modelOutput, state }: Result,
+): void {
   const before = currentState(change);
   const stateChange = state === undefined ? undefined : stateChangeOf(before, state);
   const record = { ...running, toolCallId: "", stateChange: stateChange ?? running.stateChange };
+  if (running.effect.status === "running" && status === "done")
+    record.outputForModel = clippedTextOf(modelOutput);
   if (running.effect.status !== "running") change.records.effects.put(record);
   else
     putEffect(
@@ -177,14 +183,19 @@ export function storeLateResult(change: Change, record: EffectRecord, report: Re
   const outcome = asOutcome(report, record);
   // Once the reply that made the call is erased, only the status may be stored (D1).
   const isErased = record.signature !== undefined;
-  const { status, output } = isErased
-    ? { ...outcome, output: undefined }
+  const { status, output, modelOutput } = isErased
+    ? { ...outcome, output: undefined, modelOutput: undefined }
     : fitResult(change, outcome);
   const changesOutcome = effect.status !== status || effect.settledBy !== undefined;
   const isUnproven = effect.status === "unknown" || effect.settledBy !== undefined;
   const isOnlyRun = !doubted && runs.at(-1)?.epoch === report.epoch;
   if (changesOutcome && (status === "done" || (status === "failed" && isUnproven && isOnlyRun))) {
-    storeLateOutcome(change, withStatus(record, status, output), effect.status === "running");
+    const outputForModel = status === "done" ? clippedTextOf(modelOutput) : record.outputForModel;
+    storeLateOutcome(
+      change,
+      withStatus({ ...record, outputForModel }, status, output),
+      effect.status === "running",
+    );
   }
   return {};
 }

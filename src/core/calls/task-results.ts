@@ -141,7 +141,11 @@ function emitResult(change: Change, wait: TaskWait): void {
   const { effect, firstResult } = effectRecord(change, effectId);
   const chunk: Chunk =
     errorText === undefined
-      ? resultChunkOf(toolCallId, effect.output ?? firstResult?.output ?? null, note)
+      ? resultChunkOf(
+          toolCallId,
+          effect.output ?? firstResult?.output ?? null,
+          note ? { note } : {},
+        )
       : {
           type: "tool-output-error",
           toolCallId,

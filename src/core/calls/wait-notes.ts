@@ -1,3 +1,4 @@
+import { notedEffect } from "../context/notes.ts";
 import { addNote } from "../memory/entries.ts";
 import type { Change } from "../session/change.ts";
 import type { Note } from "../session/entries.ts";
@@ -40,17 +41,14 @@ function taskNote(
   outcome: "decided" | "withdrawn",
 ): Note {
   if (outcome === "decided") return { kind: "task", tool, outcome: "resumed" };
-  const effect = records.effects.get(effectId)?.effect;
-  const errorText = records.waits.get(approvalId)?.task?.errorText;
-  return effect && (effect.status === "done" || effect.status === "failed" || errorText)
-    ? {
-        kind: "late-result",
-        effect: abridge({
-          ...effect,
-          output: effect.status === "done" ? effect.output : errorText,
-        }),
-      }
-    : { kind: "task", tool, outcome: "cancelled" };
+  const record = records.effects.get(effectId);
+  // The call may be running again, on another branch or after a person's word.
+  if (!record || record.effect.status === "running")
+    return { kind: "task", tool, outcome: "cancelled" };
+  const effect = notedEffect(record);
+  const output =
+    effect.status === "done" ? effect.output : records.waits.get(approvalId)?.task?.errorText;
+  return { kind: "late-result", effect: abridge({ ...effect, output }) };
 }
 
 /** Tells the model of each call that it believes to be pending and that will never run. */

@@ -1,7 +1,7 @@
 import type { Effect } from "../protocol/types.ts";
 import type { SessionData } from "../session/change.ts";
 import type { ContextPlan, Cut } from "../session/context.ts";
-import { clipValue } from "./notes.ts";
+import { clipValue, notedEffect } from "./notes.ts";
 import { MESSAGE_TOKENS } from "./tokens.ts";
 import { currentPlan, roomOf } from "./window.ts";
 
@@ -58,7 +58,8 @@ export function listedEffects(session: SessionData, ids: string[]): Effect[] {
     .filter(({ status }) => status !== "failed")
     .slice(0, most)
     .reverse()
-    .flatMap(({ id }) => records.effects.get(id)?.effect ?? [])
+    .flatMap(({ id }) => records.effects.get(id) ?? [])
+    .map(notedEffect)
     .map((effect) => ({
       ...effect,
       input: clipValue(effect.input, VALUE_CHARS),

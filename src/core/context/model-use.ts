@@ -7,6 +7,7 @@ import type { Outcome, Usage } from "../protocol/types.ts";
 import { addUsage, addUsageByModel } from "../protocol/usage.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { openTurn, turnRecord } from "../session/open-turn.ts";
+import { RESUMED_CALL_PREFIX } from "../session/waits.ts";
 import { partTokens, sum } from "./tokens.ts";
 import { currentPlan, Window } from "./window.ts";
 
@@ -90,7 +91,11 @@ function cutStepUsage(change: Change, isCallUnderWay: boolean): Usage {
   const start = currentStep(parts);
   const step = parts.slice(start);
   // A reply that marks no steps may not come from a model at all.
-  const hasUncounted = start > openTurn(change).attempt.countedParts && hasOutput(step);
+  // A step that the session made from saved calls does not come from one either.
+  const isSaved = step.some(
+    (part) => isToolPart(part) && part.toolCallId.startsWith(RESUMED_CALL_PREFIX),
+  );
+  const hasUncounted = start > openTurn(change).attempt.countedParts && hasOutput(step) && !isSaved;
   if (!hasUncounted && !isCallUnderWay) return {};
   const { ratio, overhead } = change.head.prompting;
   const output = hasUncounted ? sum(step, partTokens) : 0;

@@ -3,7 +3,7 @@ import * as z from "zod";
 import { kindOf, mapOutputFiles } from "../files/file-parts.ts";
 import { isSettled, type ToolPart } from "../fold/tool-parts.ts";
 import { fileAsText } from "./input-content.ts";
-import { fileNote, noted } from "./notes.ts";
+import { clip, fileNote, noted, QUOTE_CHARS } from "./notes.ts";
 
 type Output = ToolResultPart["output"];
 
@@ -46,8 +46,15 @@ const modelOutput = z.discriminatedUnion("type", [
   }),
 ]);
 
-/** What the session recorded about a call's result, beside what the provider did. */
-export function recordOf(part: ToolPart): { interrupted?: unknown; modelOutput?: unknown } {
+/**
+ * What the session recorded about a call's result, beside what the provider did. A `deferred` result came from a job
+ * or a child, so its tool's `toModelOutput` has not seen it.
+ */
+export function recordOf(part: ToolPart): {
+  interrupted?: unknown;
+  modelOutput?: unknown;
+  deferred?: { note?: string };
+} {
   return ("resultProviderMetadata" in part && part.resultProviderMetadata?.stet) || {};
 }
 
@@ -94,6 +101,18 @@ export function plainOutput(output: unknown = null): Output {
   return isText ? { type: "text", value: output } : { type: "json", value: output as JSONValue };
 }
 
+/** The text of a tool's converted output, as short as a note quotes it. Undefined if there is no valid one. */
+export function clippedTextOf(converted: unknown): string | undefined {
+  const output = validModelOutput(converted);
+  return output && clip(textOfOutput(output), QUOTE_CHARS);
+}
+
+export function textOfOutput(output: { type: string; value?: unknown }): string {
+  const { type, value = null } = output;
+  if (type !== "content") return typeof value === "string" ? value : JSON.stringify(value);
+  return (value as { text?: string }[]).flatMap(({ text }) => text ?? []).join("\n");
+}
+
 /** A result for the model, with a note from the session after it. */
 export function withNote(
   result: { output?: unknown; modelOutput?: unknown },
@@ -104,9 +123,7 @@ export function withNote(
     const { value } = result.modelOutput as typeof given;
     return { type: "content", value: [...value, { type: "text", text: noted(note) }] };
   }
-  const { value } = given as { value: unknown };
-  const said = typeof value === "string" ? value : JSON.stringify(value);
-  return { type: "text", value: `${said}\n${noted(note)}` };
+  return { type: "text", value: `${textOfOutput(given)}\n${noted(note)}` };
 }
 
 function failure(value: string): Output {

@@ -376,7 +376,7 @@ export interface SessionSummary {
   lastAssistantAt: number | null;
 }
 
-/** What `onTurnEnd` is told. `turn.id` and `turn.attempts` together identify the ending. */
+/** What `onTurnEnd` is told. `turn.id`, `turn.attempts` and `late` together identify the ending. */
 export interface TurnEnding {
   sessionId: string;
   turn: Turn;
@@ -386,4 +386,6 @@ export interface TurnEnding {
   usage: Usage;
   user: User;
   metadata: unknown;
+  /** The session is being deleted, and `usage` is what this user's children used after their turns had ended. */
+  late?: true;
 }

@@ -75,6 +75,10 @@ export function isCustomerSession({ members }: Head): boolean {
   return members[0]?.role === "customer";
 }
 
+export function mayWrite(session: SessionData, user: User): boolean {
+  return (accessOf(session, { user })?.role ?? "viewer") !== "viewer";
+}
+
 /** Whether a role may do all that the owner may. */
 export function actsAsOwner(role: Role): boolean {
   return RANK[role] >= RANK.owner;

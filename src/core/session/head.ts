@@ -119,8 +119,8 @@ export interface Head {
   forkedFrom: string | null;
   /** Set in a child session. */
   parent?: Parent;
-  /** What children have used after their turn had ended. `onTurnEnd` is told of it with the next attempt (G5). */
-  lateUsage?: Usage;
+  /** For each user, what children have used after their turn had ended, and the last such turn (G5). */
+  lateUsages?: { userId: string; turnId: string; usage: Usage }[];
   /** Set during a takeover, and while one is asked for. */
   hold: Hold | null;
   /** A customer has written during the takeover, and staff have not replied since. */

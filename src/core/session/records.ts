@@ -101,6 +101,8 @@ export interface EffectRecord {
   toolCallId: string;
   /** The turns that ran it or were given its stored result, oldest first (E7). */
   uses: EffectUse[];
+  /** What the tool's `toModelOutput` made of the output, as clipped text. Notes quote it in place of the output. */
+  outputForModel?: string;
   /** The task that it belongs to. While that is open, the end of a run does not make it unknown (W1). */
   waitId?: string;
   /** Its latest runs. Only one of these may report a late result (E9). */

@@ -23,6 +23,7 @@ import { mustExist } from "../session/records.ts";
 import type { Timeline } from "../session/timeline.ts";
 import type { OpenTurn } from "../session/turn.ts";
 import { emitVersions } from "../session/versions.ts";
+import { takeLateUsage } from "./late-usage.ts";
 import { releaseRun } from "./lease.ts";
 
 /**
@@ -78,8 +79,7 @@ export function endAttempt(change: Change, outcome: Outcome, failure?: Failure):
   releaseRun(change);
 
   const { startedAt } = open.attempt;
-  const usage = addUsage(open.attempt.usage, head.lateUsage);
-  head.lateUsage = undefined;
+  const usage = addUsage(open.attempt.usage, takeLateUsage(change, record.user.id));
   change.logLines.push({
     event: "turn-ended",
     turnId: turn.id,

@@ -3,7 +3,7 @@ import { takeSnapshot } from "../memory/snapshots.ts";
 import { refuse } from "../protocol/errors.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Empty } from "../protocol/types.ts";
-import type { Actor } from "../session/access.ts";
+import { type Actor, actsAsOwner, mayWrite } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { isRunLive, isSameMemory, liveEpoch } from "../session/head.ts";
 import { openTurn, turnRecord } from "../session/open-turn.ts";
@@ -121,20 +121,21 @@ export function keep(change: Change): Empty {
 }
 
 /** A person may continue even when the automatic budget is spent. That does not refill it. */
-export function continueTurn(change: Change, _body: unknown, { role }: Actor): { turnId: string } {
+export function continueTurn(change: Change, _body: unknown, actor: Actor): { turnId: string } {
   const { crash } = change.head;
-  if (role === "customer" && (crash || change.head.failedTurnId === null))
+  if (actor.role === "customer" && (crash || change.head.failedTurnId === null))
     refuse("forbidden", "A customer may only continue a last turn that failed.");
-  if (!crash) return resumeLastTurn(change);
+  if (!crash) return resumeLastTurn(change, actor);
   const { id, retries, hasUnannouncedCall } =
     crash.turn ?? refuse("failed_precondition", "No turn was cut off. Revert or keep.");
   endRecovery(change);
+  if (!mayWrite(change, turnRecord(change, id).user)) runAs(change, id, actor);
   startNextAttempt(change, { ...newCarryOver(id, false), retries, hasUnannouncedCall });
   return { turnId: id };
 }
 
 /** Resumes the last turn after a failure or a stop, with its finished steps (R6). */
-function resumeLastTurn(change: Change): { turnId: string } {
+function resumeLastTurn(change: Change, actor: Actor): { turnId: string } {
   const { head, records } = change;
   const last = records.entries
     .links(head.memory.position, 0, FIXED_LIMITS.pageItems)
@@ -149,7 +150,15 @@ function resumeLastTurn(change: Change): { turnId: string } {
     mustExist(records.entries.find(turn.inputId), "an input"),
   ).message;
   if (input?.erased) refuse("failed_precondition", "That input was erased.");
+  // Someone who is not an owner could otherwise store a message, and have it acted on with another's rights.
+  if (!actsAsOwner(actor.role) || !mayWrite(change, turnRecord(change, turn.id).user))
+    runAs(change, turn.id, actor);
   tellWhatChanged(change);
   startNextAttempt(change, newCarryOver(turn.id, false));
   return { turnId: turn.id };
+}
+
+/** The turn's next attempt is made for this user, and its tools have their rights. */
+function runAs(change: Change, turnId: string, { user }: Actor): void {
+  change.records.turns.put({ ...turnRecord(change, turnId), user });
 }

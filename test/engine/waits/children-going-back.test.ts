@@ -101,3 +101,27 @@ test.for(["delete", "erase"])(
     ]);
   },
 );
+
+test("G5: a child's late usage goes to onTurnEnd with its own user's next turn, or when the session is deleted", async () => {
+  const endings = [];
+  const agent = await team({ ...PURE, onTurnEnd: (ending) => void endings.push(ending) });
+  await agent.session.command({ type: "set-member", userId: "bob", role: "writer" });
+  const stopAtGate = async (count) => {
+    await agent.start(ask("a gate"));
+    await atGate(agent, count);
+    await agent.session.command({ type: "stop" });
+    await agent.session.advance(1_000);
+  };
+  await stopAtGate(1);
+  await agent.give({ type: "send", text: "Hello" }, agent.session.as({ id: "bob" }));
+  await stopAtGate(2);
+  const [first, , last] = (await agent.view()).turns.map(({ usage }) => usage.inputTokens);
+  await agent.session.command({ type: "delete" });
+  await agent.session.advance(1_000);
+  expect(endings.map(({ user, usage, late }) => [user.id, usage.inputTokens, late])).toEqual([
+    ["ann", 1, undefined],
+    ["bob", 1, undefined],
+    ["ann", first, undefined],
+    ["ann", last - 1, true],
+  ]);
+});
