@@ -21,9 +21,14 @@ interface Context {
 /** Moves whatever `reply` returned into the run's buffer, chunk by chunk. */
 export async function pipeReply(output: ReplyOutput, context: Context): Promise<void> {
   const { buffer, tools, signal } = context;
+  let hasWaitingCall = false;
   for await (const chunk of chunksOf(output, context)) {
-    if (signal.aborted) return;
-    if ("toolCallId" in chunk && tools.waitingCalls.has(chunk.toolCallId)) continue;
+    // An approved call runs before the first step. If it waits, only `turn.model` can hold that step back.
+    if (signal.aborted || (hasWaitingCall && chunk.type === "start-step")) return;
+    if ("toolCallId" in chunk && tools.waitingCalls.has(chunk.toolCallId)) {
+      hasWaitingCall = true;
+      continue;
+    }
     tools.nesting.see(chunk);
     const full = buffer.add(chunk);
     if (full) await full;
