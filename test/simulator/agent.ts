@@ -71,10 +71,17 @@ export class Agent {
       .filter((part: Json) => part.state === "approval-responded")
       .map(({ toolCallId, type, input }: Json) => ({ toolCallId, toolName: type.slice(5), input }));
     // W3. The turn of a result begins with its call, so the same call after that is a second one.
-    for (const { toolCallId, input } of (draft?.parts ?? []) as Json[]) {
-      if (toolCallId?.startsWith("call_w"))
-        this.#action(turn, "build", input).asked[attemptOf(turn)] ??= 1;
+    const resumed: Json[] = (draft?.parts ?? []).filter(
+      (part: Json) => part.type === "tool-build" && part.toolCallId.startsWith("call_w"),
+    );
+    for (const { input } of resumed) {
+      const times = resumed.filter((other) => other.input.order === input.order).length;
+      this.#action(turn, "build", input).asked[attemptOf(turn)] ??= times;
     }
+    // R4. Text that storage failed to take was never shown, so its step may be made again.
+    const { disk, auditor } = this.#machineOf(turn.sessionId);
+    const { key, earlierText, text } = auditor.model.attempt ?? {};
+    if (disk.faults > 0 && key === attemptOf(turn)) this.written.set(key, `${earlierText}${text}`);
     const ask = () => this.provider.ask(turn, this.#machineOf(turn.sessionId));
     if (!setup.hasSteps) await ask();
     yield { type: "start" };

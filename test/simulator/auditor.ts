@@ -156,7 +156,8 @@ export class Auditor {
       this.#reloadAtSeq = this.seq + world.random.between(1, COMMITS_BETWEEN_RELOADS);
     }
     for (const receiptId of this.#newReceipts.splice(0)) this.#checkReceipt(session, receiptId);
-    if (whole) this.#checkEffects(session);
+    // A child holds only copies from the root's ledger.
+    if (whole && !this.model.isChild) this.#checkEffects(session);
   }
 
   #checkReceipt(session: SessionData, receiptId: string): void {

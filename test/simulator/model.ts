@@ -78,8 +78,8 @@ export class Model {
   readonly doubtsAtStart = new Map<string, string[]>();
   /** Effects that were unknown and are no longer, each with the turn that was running then. */
   readonly lateResults = new Map<string, string | undefined>();
-  /** W3. For each wait that was answered in the background, its effect, until the model is given the result. */
-  readonly owedResults = new Map<string, string>();
+  /** W3. The effects that were done in the background, and whose results the model has yet to be given. */
+  readonly owedResults = new Set<string>();
   /** What each receipt must list. */
   readonly receipts = new Map<string, Discarded>();
   /** `<turn>:<attempt>` of every ending. */
@@ -146,6 +146,7 @@ export class Model {
     );
     for (const effectId of [...parts.map((part: Json) => part.effectId), ...ofChildren]) {
       const effect = this.effects.get(effectId);
+      this.owedResults.delete(effectId);
       if (effect) this.effects.set(effectId, { ...effect, input: null, output: undefined });
     }
   }
@@ -182,6 +183,8 @@ export class Model {
       if (withdraws && this.fates.get(id) === "queued") this.#leave(id, "withdrawn");
       this.#world.check(this.fates.get(id) !== "queued", "T1: a queued input vanished.", id);
     }
+    // A8. The turn of a result might run as the user who may no longer write.
+    if (barred) this.owedResults.clear();
     const lingers = this.#queue.some((id) => this.#authors.get(id) === barred);
     this.#world.check(!lingers, "A8: an input outlived its author's access.", command);
     const isStuck = this.#queue.length > 0 && !this.attempt && !this.#needsRecovery;
@@ -270,11 +273,8 @@ export class Model {
   }
 
   #given(effectId: string): void {
-    for (const [waitId, id] of this.owedResults) {
-      if (id !== effectId) continue;
-      this.owedResults.delete(waitId);
+    if (this.owedResults.delete(effectId))
       this.#world.count("seen: result from the background given");
-    }
   }
 
   #effect({ effect, partIndex }: Event<"effect">, next: SessionEvent | undefined): void {
@@ -296,7 +296,7 @@ export class Model {
     }
     const closes = next?.type === "wait" && !next.wait && this.#backgroundWaits.has(next.waitId);
     if (status === "running") this.lateResults.delete(id);
-    else if (closes && status === "done") this.owedResults.set(next.waitId, id);
+    else if (closes && status === "done") this.owedResults.add(id);
     else if (isLate && partIndex === undefined) this.lateResults.set(id, this.attempt?.turnId);
     const isGiven = status === "done" && partIndex !== undefined;
     if (before?.turnId !== turnId) this.knowers.set(id, new Set());
@@ -464,8 +464,7 @@ export class Model {
     const kept = new Set(target.items);
     const forgotten = this.items.filter((item) => !kept.has(item));
     const effects = this.forgottenBy(target.items).map(({ id }) => id);
-    for (const [waitId, id] of this.owedResults)
-      if (effects.includes(id)) this.owedResults.delete(waitId);
+    for (const id of effects) this.owedResults.delete(id);
     const inputs = forgotten.filter(({ kind }) => kind === "input").map(({ id }) => id);
     this.receipts.set(receipt.id, { inputs: [...inputs, ...queued], effects });
     for (const id of queued) this.#leave(id, "discarded");

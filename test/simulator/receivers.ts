@@ -49,7 +49,10 @@ export class Receivers {
   onEvent = (event: HookEvent) =>
     this.#deliver("onEvent", () => {
       const world = this.#world;
-      world.checkEqual(event, this.#events.get(event.id) ?? event, "J3: an id names one event.");
+      // A child may tell the root of a cancelled wait twice, and so at two times.
+      const when = event.type === "wait.cancelled" && { seq: event.seq, at: event.at };
+      const first = { ...(this.#events.get(event.id) ?? event), ...when };
+      world.checkEqual(event, first, "J3: an id names one event.");
       world.check(!/say-|w\d+ /.test(JSON.stringify(event)), "J3: an event has text.", event);
       this.#events.set(event.id, event);
     });

@@ -133,13 +133,13 @@ export class Referee {
     return lostRun === id || disk.faults > this.#faultsAtStart;
   }
 
-  #effect({ id, turnId, status, tool, settledBy }: Effect, command: Json): void {
+  #effect({ id, turnId, status, tool, settledBy, sessionId }: Effect, command: Json): void {
     if (command?.type === "resolve-effect") {
       this.#world.check(settledBy && settledBy !== CANNOT_APPROVE, "E9: who may settle.", command);
     }
     const { happened, waived } = this.#agent;
     this.#actedUnasked ||=
-      tool === "outside" && turnId === this.#machine.auditor.model.attempt?.turnId;
+      tool === "outside" && !sessionId && turnId === this.#machine.auditor.model.attempt?.turnId;
     if (waived.has(id) || tool === "outside" || tool === "delegate") return;
     const wrong = happened.has(id) ? "failed" : "done";
     this.#world.check(status !== wrong, `E2: an effect is wrongly ${status}.`, id);
