@@ -63,8 +63,11 @@ export function eraseInEntries({ records }: Change, { message, effectIds }: Eras
 export function eraseInContexts(change: Change, { message, effectIds }: Erased): void {
   const { contexts, entries } = change.records;
   for (const record of effectIds.length > 0 ? contexts.from(0) : []) {
-    if (!record.effects.some(({ id }) => effectIds.includes(id))) continue;
-    contexts.put({ ...record, effects: record.effects.map(erasingValuesOf(effectIds)) });
+    const { effects, steps } = record;
+    if (![...effects, ...(steps?.effects ?? [])].some(({ id }) => effectIds.includes(id))) continue;
+    const erase = erasingValuesOf(effectIds);
+    const cut = steps && { ...steps, effects: steps.effects.map(erase) };
+    contexts.put({ ...record, effects: effects.map(erase), steps: cut });
   }
   const position = entries.find(message.id);
   if (position === undefined || message.to === "staff") return;

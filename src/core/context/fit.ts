@@ -7,6 +7,7 @@ import { dropOldestSteps } from "./step-cuts.ts";
 import {
   beginStepSummary,
   beginSummary,
+  catchUpOnSteps,
   DUE_SHARE,
   hasGap,
   isSummaryAllowed,
@@ -113,6 +114,7 @@ function beginNextSummary(change: Change, window: Window): void {
   const draftTokens = window.tokens - window.memoryTokens;
   // If the draft alone fills the share that is kept word for word, all older turns are summarised.
   const keptTokens = draftTokens > room * KEPT_SHARE ? 0 : room * KEPT_SHARE;
+  catchUpOnSteps(change);
   if (prompting.summarizing === null) beginSummary(change, window, keptTokens);
   if (prompting.summarizing === null) beginStepSummary(change);
 }

@@ -4,6 +4,7 @@ import type { Change, SessionData } from "../session/change.ts";
 import type { StepCut, StepPlace } from "../session/context.ts";
 import { mustExist } from "../session/records.ts";
 import { listedEffects } from "./hidden-effects.ts";
+import { ERASED } from "./notes.ts";
 import { replySizeOf, splitSteps, usableFilesOf } from "./own-steps.ts";
 import { setPlan } from "./plan.ts";
 import { partTokens, sum } from "./tokens.ts";
@@ -25,14 +26,14 @@ export interface TurnSteps {
   cut: StepCut | undefined;
 }
 
-export function turnAt(session: SessionData, from: number): TurnSteps {
-  const { steps } = currentPlan(session);
-  return { from, cut: steps?.from === from ? steps : undefined };
+export function turnAt(from: number, cut: StepCut | undefined): TurnSteps {
+  return { from, cut: cut?.from === from ? cut : undefined };
 }
 
 export function newestTurn(session: SessionData): TurnSteps {
-  const { links } = new Window(session, currentPlan(session));
-  return turnAt(session, (links.findLast(startsTurn) ?? links[0])?.position ?? 0);
+  const plan = currentPlan(session);
+  const { links } = new Window(session, plan);
+  return turnAt((links.findLast(startsTurn) ?? links[0])?.position ?? 0, plan.steps);
 }
 
 /** The steps of the turn whose input is at `from`, oldest first. With `after`, only those that follow that place. */
@@ -53,6 +54,7 @@ export function* stepsOf(
     if (link && link.role !== "assistant") continue;
     const reply = link ? mustExist(records.entries.get(link.position).message, "a reply") : draft;
     if (!reply) return;
+    if (reply.erased && reply.id !== after?.messageId) yield erasedStep(reply);
     let at = reply.id === after?.messageId ? after.parts : 0;
     for (const parts of splitSteps(reply.parts.slice(at))) {
       at += parts.length;
@@ -60,6 +62,12 @@ export function* stepsOf(
       yield { reply, parts, tokens, end: { messageId: reply.id, parts: at } };
     }
   }
+}
+
+/** An erased reply counts as one step, which ends after any cut that was made in that reply. */
+function erasedStep(reply: Message): Step {
+  const end = { messageId: reply.id, parts: Number.MAX_SAFE_INTEGER };
+  return { reply, parts: [{ type: "text", text: ERASED }], tokens: 0, end };
 }
 
 /** The oldest steps that must go for the rest to fit in `keptTokens`. The newest step always stays. */
@@ -77,28 +85,26 @@ export function dropOldestSteps(change: Change, tokens: number): void {
   const { from, cut } = newestTurn(change);
   const steps = [...stepsOf(change, from, cut)];
   const dropped = olderSteps(steps, sum(steps, (step) => step.tokens) - tokens);
-  if (dropped.length > 0) setStepCut(change, { from, cut }, dropped, cut?.summary ?? null);
+  if (dropped.length === 0) return;
+  const moved = movedCut(change, { from, cut }, dropped, cut?.summary ?? null);
+  setPlan(change, { ...currentPlan(change), steps: moved });
 }
 
-/** Moves the cut past `steps`, which follow it. With none, only its summary changes. */
-export function setStepCut(
-  change: Change,
+/** The cut, moved past `steps`, which follow it. With none, only its summary changes. */
+export function movedCut(
+  session: SessionData,
   { from, cut }: TurnSteps,
   steps: Step[],
   summary: StepCut["summary"],
-): void {
-  const plan = currentPlan(change);
+): StepCut | undefined {
   const last = steps.at(-1);
-  if (!last) {
-    if (cut) setPlan(change, { ...plan, steps: { ...cut, summary } });
-    return;
-  }
+  if (!last) return cut && { ...cut, summary };
   const hidden = last.reply.parts.slice(0, last.end.parts);
   const ids = effectIdsOf(steps.map(({ reply, parts }) => ({ ...reply, parts })));
   const earlierIds = cut?.effects.map(({ id }) => id) ?? [];
-  const effects = listedEffects(change, [...earlierIds, ...ids].reverse());
+  const effects = listedEffects(session, [...earlierIds, ...ids].reverse());
   const size = { tokens: sum(hidden, partTokens), files: hidden.flatMap(usableFilesOf).length };
-  setPlan(change, { ...plan, steps: { ...last.end, from, ...size, summary, effects } });
+  return { ...last.end, from, ...size, summary, effects };
 }
 
 /** Whether the prompt no longer shows the call in this reply that made this effect. */

@@ -16,8 +16,8 @@ import { openTurn } from "../session/open-turn.ts";
 import { clipText } from "./clipping.ts";
 import { hiddenEffects } from "./hidden-effects.ts";
 import { findContext, setCut, setPlan } from "./plan.ts";
-import { newestTurn, olderSteps, setStepCut, stepsOf, turnAt } from "./step-cuts.ts";
-import { KEPT_STEPS_SHARE, type NextSummary } from "./summary-request.ts";
+import { movedCut, newestTurn, olderSteps, stepsOf, turnAt } from "./step-cuts.ts";
+import { foldedCut, KEPT_STEPS_SHARE, type NextSummary } from "./summary-request.ts";
 import { sum } from "./tokens.ts";
 import { clipTokensOf, currentPlan, NO_FILES, roomOf, Window } from "./window.ts";
 
@@ -52,11 +52,12 @@ export function planAfterTurn(change: Change, isAnswered: boolean, limits?: Repl
   if (limits) window.clipTo(limits.clipTokens, reply);
   if (limits?.withoutFiles) for (const link of reply) window.omit(link, "refused", NO_FILES);
   setCut(change, window.cut);
-  // A summary of turns would have to clip a long one, so its steps are summarised first.
+  // A long turn's steps are summarised now, so that a later send does not wait for that.
   const own = window.links.slice(window.earlier.length).filter(({ size }) => size.hasSteps);
   const isLong = sum(own, (link) => window.tokensOf(link)) > clipTokensOf(roomOf(change));
   if (!isSummaryAllowed(change)) return;
   if (isLong) beginStepSummary(change);
+  else catchUpOnSteps(change);
   const room = roomOf(change);
   if (isSummaryDue(change, window)) beginSummary(change, window, room * KEPT_SHARE);
 }
@@ -111,7 +112,7 @@ interface MadeSummary {
 /** Stores one call's summary. If the target is not reached yet, a new job continues. */
 export function storeSummary(
   change: Change,
-  job: Job,
+  job: Job<"summary">,
   { text: whole, covers, usage, budget }: MadeSummary,
 ): void {
   const { prompting } = change.head;
@@ -121,7 +122,7 @@ export function storeSummary(
   const text = clipText(whole, clipTokensOf(roomOf(change)));
   prompting.summaryTokens = budget ?? prompting.summaryTokens;
   prompting.failures = Math.max(0, prompting.failures - 1);
-  if ("steps" in covers) storeStepSummary(change, text, covers);
+  if ("steps" in covers) storeStepSummary(change, job, text, covers);
   else storeTurnSummary(change, { ...covers, text });
 }
 
@@ -132,33 +133,54 @@ function storeTurnSummary(change: Change, summary: Summary): void {
   const effects = cut.start === plan.start ? plan.effects : hiddenEffects(change, cut.start);
   const steps = plan.steps && plan.steps.from > summary.through ? plan.steps : undefined;
   setPlan(change, { ...cut, summary, effects, steps });
-  if (summary.through < (prompting.summarizing ?? 0))
-    addJob(change, SUMMARY_JOB, { kind: "summary" });
-  else prompting.summarizing = null;
+  delete prompting.folding;
+  continueSummary(change);
 }
 
-/** If more steps need a summary, the next step begins one. */
+/** A job that summarises turns keeps its step cut out of the plan, whose own cut may be in a later turn. */
 function storeStepSummary(
   change: Change,
+  job: Job<"summary">,
   text: string,
   { from, steps: through, partial }: Extract<NextSummary["covers"], { from: number }>,
 ): void {
-  const { prompting } = change.head;
-  // The next turn may have asked for a summary of older turns meanwhile.
-  if (prompting.summarizing) addJob(change, SUMMARY_JOB, { kind: "summary" });
-  else prompting.summarizing = null;
-  if ((currentPlan(change).steps?.from ?? 0) > from) return;
-  const turn = turnAt(change, from);
+  const plan = currentPlan(change);
+  const turn = turnAt(from, job.stepsFrom ? plan.steps : foldedCut(change));
   const shown = [...stepsOf(change, from, turn.cut)];
   const last = shown.findIndex(
     ({ end }) => end.messageId === through.messageId && end.parts === through.parts,
   );
-  setStepCut(change, turn, shown.slice(0, last + 1), { text, through, partial });
+  const steps = movedCut(change, turn, shown.slice(0, last + 1), { text, through, partial });
+  if (!job.stepsFrom) change.head.prompting.folding = steps;
+  else if ((plan.steps?.from ?? 0) <= from) setPlan(change, { ...plan, steps });
+  continueSummary(change);
 }
 
-/** Begins a summary of the newest turn's older steps, if it has any that need one. */
+/** After each call: goes on with the turns that were asked for, and then with the steps that are cut. */
+function continueSummary(change: Change): void {
+  const { prompting } = change.head;
+  if ((prompting.summarizing ?? 0) > (currentPlan(change).summary?.through ?? 0)) {
+    addJob(change, SUMMARY_JOB, { kind: "summary" });
+    return;
+  }
+  prompting.summarizing = null;
+  catchUpOnSteps(change);
+}
+
+/** Begins a summary of the steps that are cut and in none, unless another summary is being made. */
+export function catchUpOnSteps(change: Change): void {
+  const { steps } = currentPlan(change);
+  const isFree = change.settings.hasSummarizer && change.head.prompting.summarizing === null;
+  if (isFree && steps && isSummaryBehind(steps)) beginStepSummary(change);
+}
+
+/**
+ * Begins a summary of the newest turn's older steps, if it has any that need one. A plan has one step cut, so
+ * an earlier turn keeps its cut until that turn is in the summary of turns.
+ */
 export function beginStepSummary(change: Change): void {
-  const { from, cut } = newestTurn(change);
+  const { steps } = currentPlan(change);
+  const { from, cut } = steps ? turnAt(steps.from, steps) : newestTurn(change);
   const older = olderSteps([...stepsOf(change, from, cut)], roomOf(change) * KEPT_STEPS_SHARE);
   if (older.length === 0 && !(cut && isSummaryBehind(cut))) return;
   change.head.prompting.summarizing = SUMMARIZING_STEPS;
@@ -213,7 +235,7 @@ export function uncoverRequest(change: Change, request: number): boolean {
 export function dropSummariesFrom(change: Change, position: number, inMemory: boolean): void {
   const { head, records } = change;
   const { prompting } = head;
-  dropStepSummariesFrom(change, position);
+  dropStepSummariesOf(change, position);
   const plan = currentPlan(change);
   const forgotten = records.entries.forgotten();
   let earlier: Summary | null = null;
@@ -227,27 +249,24 @@ export function dropSummariesFrom(change: Change, position: number, inMemory: bo
       records.contexts.put({ ...record, summary: null });
     }
   }
-  if (!inMemory) return;
-  const wasSummarizing = prompting.summarizing !== null;
-  cancelSummary(change);
-  prompting.retryAtTurn = 0;
-  if (covers(plan, position)) setPlan(change, { ...plan, summary: earlier });
-  if (wasSummarizing || covers(plan, position))
-    summarizeIfDue(change, new Window(change, currentPlan(change)));
+  if (inMemory) {
+    const wasSummarizing = prompting.summarizing !== null;
+    cancelSummary(change);
+    prompting.retryAtTurn = 0;
+    if (covers(plan, position)) setPlan(change, { ...plan, summary: earlier });
+    if (wasSummarizing || covers(plan, position))
+      summarizeIfDue(change, new Window(change, currentPlan(change)));
+  }
+  catchUpOnSteps(change);
 }
 
-function dropStepSummariesFrom(change: Change, position: number): void {
-  const { contexts, entries } = change.records;
-  const without = (plan: ContextPlan): ContextPlan | undefined => {
-    const { steps } = plan;
-    const mayQuote = steps && (entries.find(steps.messageId) ?? Infinity) >= position;
-    return mayQuote ? { ...plan, steps: { ...steps, summary: null, effects: [] } } : undefined;
-  };
-  const current = without(currentPlan(change));
-  if (current) setPlan(change, current);
-  for (const record of contexts.from(0)) {
-    const emptied = without(record);
-    if (emptied) contexts.put({ ...record, ...emptied });
+/** A summary of steps is made from its own turn alone, so an erasure in another turn leaves it. */
+function dropStepSummariesOf({ records }: Change, position: number): void {
+  for (const record of records.contexts.from(0)) {
+    const { steps } = record;
+    if (!steps?.summary || steps.from > position) continue;
+    if ((records.entries.find(steps.messageId) ?? Infinity) >= position)
+      records.contexts.put({ ...record, steps: { ...steps, summary: null } });
   }
 }
 
@@ -256,6 +275,7 @@ function covers({ summary }: ContextPlan, position: number): boolean {
 }
 
 function cancelSummary(change: Change): void {
+  delete change.head.prompting.folding;
   if (change.head.prompting.summarizing === null) return;
   change.head.prompting.summarizing = null;
   removeJob(change, SUMMARY_JOB);

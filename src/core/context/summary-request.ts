@@ -2,14 +2,21 @@ import type { ModelMessage, UIMessage } from "ai";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
 import type { Refusal } from "../protocol/reports.ts";
 import type { SessionData } from "../session/change.ts";
-import { type Omission, type StepPlace, type Summary, WHOLE } from "../session/context.ts";
+import {
+  isSummaryBehind,
+  type Omission,
+  type StepCut,
+  type StepPlace,
+  type Summary,
+  WHOLE,
+} from "../session/context.ts";
 import type { Link } from "../session/records.ts";
 import { clipParts } from "./clipping.ts";
 import { creatorIn, givenMessages } from "./given-messages.ts";
 import { loadText } from "./load-files.ts";
 import { LEFT_OUT } from "./notes.ts";
 import { history } from "./prompt.ts";
-import { olderSteps, type Step, stepsOf, turnAt } from "./step-cuts.ts";
+import { olderSteps, type Step, stepsOf, type TurnSteps, turnAt } from "./step-cuts.ts";
 import { MESSAGE_TOKENS, sum, textTokens } from "./tokens.ts";
 import {
   beforeNotes,
@@ -17,6 +24,7 @@ import {
   currentPlan,
   roomOf,
   startsTurn,
+  withInputsInsideTurns,
   withoutCutSteps,
 } from "./window.ts";
 
@@ -75,24 +83,39 @@ export interface NextSummary {
   turns: number;
 }
 
-/** The oldest stretch up to `target` that no summary covers, as much of it as one call takes (M3). */
+/**
+ * The oldest stretch up to `target` that no summary covers, as much of it as one call takes (M3). A long
+ * turn's older steps are summarised first, in calls of their own, so that they are neither skipped nor clipped.
+ */
 export function nextSummary(
   session: SessionData,
   target: number,
   trial: SummaryTrial,
 ): NextSummary | null {
   const { head, records } = session;
-  const { summary, omissions, steps } = currentPlan(session);
+  const { summary, omissions } = currentPlan(session);
+  const steps = foldedCut(session);
   const room = roomOf(session);
   const { earlierTokens, callTokens, words } = sizesOf(session, summary?.text, trial);
   const clip = Math.min(clipTokensOf(room), callTokens);
   const tokensOf = ({ size }: Link): number =>
     Math.min(size.tokens + (size.files?.textTokens ?? 0), clip);
   const from = summary?.through ?? 0;
-  const backlog = withoutCutSteps(session, backlogOf(session, from, target, tokensOf), steps);
+  const whole = withInputsInsideTurns(backlogOf(session, from, target, tokensOf), undefined);
+  const backlog = withoutCutSteps(session, whole, steps);
   const links = firstTurns(backlog, { tokens: callTokens, turns: trial.turns }, tokensOf);
   const [first, last] = [links[0], links.at(-1)];
   if (!first || !last) return null;
+
+  const inputs = links.filter(startsTurn).map(({ position }) => position);
+  for (const [turns, input] of inputs.entries()) {
+    const turn = turnAt(input, steps);
+    const end = inputs[turns + 1] ?? Infinity;
+    const own = links.filter(({ position }) => position > input && position < end);
+    const needsSummary = stepTokensOf(own) > clip || (turn.cut && isSummaryBehind(turn.cut));
+    const next = needsSummary && summaryOfSteps(session, turn, trial, clip);
+    if (next) return turns === 0 ? next : nextSummary(session, target, { ...trial, turns });
+  }
 
   const isCovered = ({ position }: Omission) =>
     position >= first.position && position <= last.position;
@@ -111,7 +134,9 @@ export function nextSummary(
     ...(summary?.leftOut ?? []),
     ...refused.map(({ messageId, reason }) => ({ messageId, reason })),
   ].slice(-FIXED_LIMITS.pageItems);
-  const isPartial = summary?.partial || first.parent > from || leftOut.length > 0;
+  const lacksSteps =
+    steps && steps.from <= last.position && (isSummaryBehind(steps) || steps.summary?.partial);
+  const isPartial = summary?.partial || first.parent > from || leftOut.length > 0 || lacksSteps;
   return {
     request: {
       earlierSummary: summary?.text ?? null,
@@ -124,8 +149,18 @@ export function nextSummary(
       ...(leftOut.length > 0 && { leftOut }),
     },
     tokens: earlierTokens + sum(links, tokensOf),
-    turns: links.filter(startsTurn).length,
+    turns: inputs.length,
   };
+}
+
+/** The step cut that the next summary of turns works with. */
+export function foldedCut(session: SessionData): StepCut | undefined {
+  return session.head.prompting.folding ?? currentPlan(session).steps;
+}
+
+/** The tokens of those replies that have more than one step. */
+function stepTokensOf(links: Link[]): number {
+  return sum(links, ({ size }) => (size.hasSteps ? size.tokens : 0));
 }
 
 /** One turn's oldest steps that no summary covers, as many as one call takes (R2). */
@@ -134,10 +169,19 @@ export function nextStepSummary(
   from: number,
   trial: SummaryTrial,
 ): NextSummary | null {
-  const { cut } = turnAt(session, from);
+  return summaryOfSteps(session, turnAt(from, currentPlan(session).steps), trial);
+}
+
+function summaryOfSteps(
+  session: SessionData,
+  { from, cut }: TurnSteps,
+  trial: SummaryTrial,
+  mostKept = Infinity,
+): NextSummary | null {
   const { earlierTokens, callTokens, words } = sizesOf(session, cut?.summary?.text, trial);
-  const shown = olderSteps([...stepsOf(session, from, cut)], roomOf(session) * KEPT_STEPS_SHARE);
-  const target = shown.at(-1)?.end ?? cut;
+  const keptTokens = Math.min(roomOf(session) * KEPT_STEPS_SHARE, mostKept);
+  const shown = olderSteps([...stepsOf(session, from, cut)], keptTokens);
+  const target = shown.at(-1)?.end ?? (cut && isSummaryBehind(cut) ? cut : undefined);
   const steps: Step[] = [];
   let tokens = 0;
   for (const step of target ? stepsOf(session, from, cut?.summary?.through) : []) {
@@ -151,13 +195,14 @@ export function nextStepSummary(
   if (!last) return null;
   const request = session.records.entries.get(from).message?.parts ?? [];
   const said = steps.flatMap(({ parts }) => clipParts(parts, callTokens));
-  const messages: UIMessage[] = [
-    { id: "request", role: "user", parts: clipParts(request, callTokens * SUMMARY_SHARE) },
-    {
-      id: "steps",
-      role: "assistant",
-      parts: trial.leftOut ? [{ type: "text", text: LEFT_OUT }] : said,
-    },
+  const given = (role: "user" | "assistant", parts: UIMessage["parts"]): UIMessage => ({
+    id: role,
+    role,
+    parts: trial.leftOut?.roles.includes(role) ? [{ type: "text", text: LEFT_OUT }] : parts,
+  });
+  const messages = [
+    given("user", clipParts(request, callTokens * SUMMARY_SHARE)),
+    given("assistant", said),
   ];
   return {
     request: {
@@ -168,7 +213,9 @@ export function nextStepSummary(
     covers: {
       from,
       steps: last.end,
-      ...((trial.leftOut || cut?.summary?.partial) && { partial: true }),
+      ...((trial.leftOut?.roles.includes("assistant") || cut?.summary?.partial) && {
+        partial: true,
+      }),
     },
     tokens: earlierTokens + tokens,
     turns: steps.length,

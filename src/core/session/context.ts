@@ -125,6 +125,8 @@ export interface Prompting {
   summaryTokens?: number;
   /** A summary reached this position until an erasure dropped it. All up to here is summarised again. */
   erasedThrough?: number;
+  /** How far the steps of the long turn that is next to join the summary are summarised. No prompt uses it. */
+  folding?: StepCut;
   /** What summaries have used since an attempt last ended. The next one to end counts it. */
   uncounted: Usage;
 }
