@@ -26,7 +26,7 @@ export interface Delegation {
 export class Trees {
   /** By the id of the wait. */
   readonly delegations = new Map<string, Delegation>();
-  /** The children that have sent an answer, and have not run since. */
+  /** The children that have sent an answer, and so must never run again. */
   readonly finished = new Set<Machine>();
   /** While a session hears a question: the attempt of the child that first asked it. */
   asker: { attemptKey?: string } | undefined;

@@ -92,16 +92,18 @@ export function storeCall(change: Change, call: Report<"call">): ToolPart {
 
 /**
  * A pure call has no effect record. If it defers or delegates, it gets a repeatable one to store its result.
+ * Returns null if the same call has started elsewhere since this one was announced.
  */
 export function recordPureCall(
   change: Change,
   part: ToolPart,
   epoch: number,
   token: string | null,
-): EffectRecord {
+): EffectRecord | null {
   const call = { type: "call", epoch, ...toolCallOf(part), kind: "repeatable" } as const;
   const signatures = signaturesOf(call.toolName, call.input, undefined);
-  const { key } = planCall(change, part, signatures, call.kind);
+  const { action, key } = planCall(change, part, signatures, call.kind);
+  if (action === "skip") return null;
   startEffect(change, { call, part, signatures, token }, key);
   return effectRecord(change, key);
 }

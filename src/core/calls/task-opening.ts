@@ -16,6 +16,7 @@ import { effectRecord } from "./ledger.ts";
 import { putTask } from "./task-records.ts";
 import { blockingTaskOf, childWaitsOfTurn } from "./tasks.ts";
 import { newWait, openWait } from "./waits.ts";
+import { UNDER_WAY } from "./wording.ts";
 
 /** Opens the wait of a running call that defers its result, or delegates to a child. It is safe to repeat. */
 export function openTask(
@@ -34,6 +35,7 @@ export function openTask(
   const record = part.effectId
     ? effectRecord(change, part.effectId)
     : recordPureCall(change, part, report.epoch, runnerToken);
+  if (!record) return { error: new StetError("conflict", UNDER_WAY.message).toJSON() };
   const task: Task = {
     effectId: record.effect.id,
     step: currentStep(change.draft?.parts ?? []),

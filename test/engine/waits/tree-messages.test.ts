@@ -8,17 +8,21 @@ import type { Json } from "../../support/caller.ts";
  * A lead and its workers. A worker's task is the names of the tools that it calls, one in each step. `carry`
  * stands between each message of the tree and its receiver.
  */
-async function team(options = {}) {
+async function team(options: Json = {}) {
   const hooks = {
     carry: (_message: Json, deliver: () => Promise<unknown>) => deliver(),
     bought: 0,
+    beforeDelegating: (_sessionId: string, _text: string): unknown => undefined,
     whileBuying: (): unknown => undefined,
   };
   const plain = (execute) => tool({ inputSchema: z.object({}), execute });
   const tools = (turn) => ({
     ask: tool({
       inputSchema: z.object({ text: z.string(), background: z.boolean().optional() }),
-      execute: (task, call) => turn.call(call).delegate("worker", task),
+      async execute(task, call) {
+        await hooks.beforeDelegating(turn.sessionId, task.text);
+        return turn.call(call).delegate("worker", task);
+      },
     }),
     buy: plain(async () => {
       hooks.bought++;
@@ -32,6 +36,7 @@ async function team(options = {}) {
     const results = resultsIn(prompt);
     const name = prompt[0].content[0].text.split(" ")[results.length];
     if (name === "hang") await never();
+    if (name === "ask") return [["ask", { text: "hang" }]];
     return name ? [[name]] : `Answer: ${results.map(({ text }) => text).join(" ")}`;
   });
   const toolApproval = { approve: "user-approval" } as const;
@@ -39,7 +44,7 @@ async function team(options = {}) {
     streamText({
       model: turn.model(worker.model),
       messages: turn.prompt,
-      tools: turn.tools(tools(turn)),
+      tools: turn.tools(tools(turn), options.kinds),
       toolApproval,
       stopWhen: isStepCount(20),
       onError() {},
@@ -187,4 +192,16 @@ test("G2, W3: a child whose answer has yet to be reported is not asked again", a
   await agent.session.until(({ turns }) => turns[1]?.outcome);
   expect(tree.worker.prompts).toHaveLength(2);
   expect(agent.given().match(/Answer: /g)).toHaveLength(1);
+});
+
+test("G1: a slow pure tool does not take over a delegation that a child has begun meanwhile", async () => {
+  const tree = await team({ kinds: { ask: "pure" } });
+  const { agent } = tree;
+  const { promise: reported, resolve } = Promise.withResolvers<void>();
+  tree.beforeDelegating = (sessionId, text) => sessionId === "test" && text === "hang" && reported;
+  tree.carry = (message, deliver) => deliver().finally(() => message.effects?.length && resolve());
+  await tree.start(["ask", { text: "ask" }], ["ask", { text: "hang" }]);
+  const { waits } = await agent.session.until(({ status }) => status === "waiting");
+  expect(waits).toHaveLength(1);
+  expect((await agent.calls())[1].errorText).toContain("already under way");
 });
