@@ -130,8 +130,22 @@ test("X2: a turn's trace is one tree across a retry, an approval, children and a
   const [total, ...steps] = all
     .filter(({ name }) => name !== "invoke_agent worker")
     .map((span) => Number(attribute(span, "gen_ai.usage.input_tokens") ?? 0));
-  expect([total, steps.reduce((sum, tokens) => sum + tokens)]).toEqual([5, 5]);
-  expect((await view()).turns[0].usage.inputTokens).toBe(5);
+  // Five calls used a token each, and the one that crashed is estimated.
+  const estimate = Math.max(...steps);
+  expect([total, steps.reduce((sum, tokens) => sum + tokens)]).toEqual([5 + estimate, total]);
+  expect((await view()).turns[0].usage).toMatchObject({ inputTokens: total, estimated: true });
+});
+
+test("X2: a step's span has its tokens though a stop cuts its tool", async () => {
+  const hang = tool({ inputSchema: z.object({}), execute: () => new Promise(() => {}) });
+  const agent = await openAgent({ tools: () => ({ hang }) });
+  agent.steps.push([["hang"]]);
+  const { turnId } = await agent.session.command({ type: "send", text: "Go" });
+  await agent.session.until(({ activity }) => activity?.kind === "tool");
+  await agent.session.command({ type: "stop" });
+  const spans = spansIn(await agent.session.query({ type: "trace", turnId }));
+  const step = spans.find(({ name }) => name.startsWith("chat"));
+  expect(Number(attribute(step, "gen_ai.usage.input_tokens"))).toBe(1);
 });
 
 test("X2, A7: a trace holds no text unless includeText is on, and none after an erasure", async () => {

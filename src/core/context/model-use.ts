@@ -62,12 +62,13 @@ export function completeUsage(change: Change, outcome: Outcome): void {
 
 /** Adds an estimate for a step that ended before its provider reported anything. */
 export function countCutStep(change: Change, isCallUnderWay = false): void {
-  const { attempt } = openTurn(change);
+  const { attempt, run } = openTurn(change);
   const usage = cutStepUsage(change, isCallUnderWay);
+  if (!usage.estimated) return;
   const { model } = attempt.prompt;
   attempt.usage = addUsage(attempt.usage, usage);
-  if (model && usage.estimated)
-    attempt.usageByModel = addUsageByModel(attempt.usageByModel, { [model]: usage });
+  run.stepUsage = addUsage(run.stepUsage, usage);
+  if (model) attempt.usageByModel = addUsageByModel(attempt.usageByModel, { [model]: usage });
 }
 
 /** What the open turn has used so far, with the summaries that it has waited for. */

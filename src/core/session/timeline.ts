@@ -21,6 +21,8 @@ export interface Timeline {
   /** How the reply ended. `steered` if the turn went on in another. */
   outcome: "completed" | "stopped" | "failed" | "crashed" | "steered";
   marks?: Mark[];
+  /** What its last step used, if that step was cut off and so has no `step-end`. */
+  cutStep?: StepReport;
 }
 
 /**

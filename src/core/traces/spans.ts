@@ -25,12 +25,17 @@ type OpenSpan = Omit<Span, "end"> & { end?: number };
 /** The spans of one reply, in the order that they began. `outcome` is null while it is being written. */
 export function spansOf(
   marks: Mark[],
-  { endedAt, outcome }: { endedAt: number; outcome: Timeline["outcome"] | null },
+  {
+    endedAt,
+    outcome,
+    cutStep,
+  }: Pick<Timeline, "endedAt" | "cutStep"> & { outcome: Timeline["outcome"] | null },
 ): Span[] {
   const reader = new MarkReader();
   for (const [index, mark] of marks.entries()) reader.read(mark, index);
   const isCut = outcome !== null && outcome !== "completed" && outcome !== "steered";
   if (!isCut && outcome !== null) reader.dropUnusedStep();
+  if (isCut) Object.assign(reader.spans.findLast(({ kind }) => kind === "step") ?? {}, cutStep);
   return reader.spans.map((span) => ({
     ...span,
     end: span.end ?? endedAt,

@@ -112,9 +112,12 @@ export function withTimeline(
   const { turn, timelines = [] } = turnRecord(change, openTurn(change).id);
   const { id: messageId, createdAt: startedAt } = mustExist(change.draft, "the draft");
   const marks = isStored ? undefined : change.marks;
+  const { run, attempt } = openTurn(change);
+  const usage = outcome === "completed" ? undefined : run.stepUsage;
+  const cutStep = usage && { model: attempt.prompt.model, usage };
   return [
     ...timelines,
-    { attempt: turn.attempts, messageId, startedAt, endedAt: change.now, outcome, marks },
+    { attempt: turn.attempts, messageId, startedAt, endedAt: change.now, outcome, marks, cutStep },
   ];
 }
 
