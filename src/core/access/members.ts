@@ -9,8 +9,8 @@ import { removeSchedules } from "../schedules/schedules.ts";
 import { type Actor, actsAsOwner, creatorOf, mayWrite } from "../session/access.ts";
 import type { Change } from "../session/change.ts";
 import { inboxItems } from "../session/inbox.ts";
-import { turnRecord } from "../session/open-turn.ts";
-import { interruptTurn } from "../turns/ending.ts";
+import { turnRecord, userOfWait } from "../session/open-turn.ts";
+import { endTurn } from "../turns/ending.ts";
 import { queuedInput, withdrawInput } from "../turns/queue.ts";
 
 export function setMember(change: Change, { userId, role }: Member): Member {
@@ -51,13 +51,13 @@ function findMember({ head }: Change, userId: string): Member | undefined {
 /** Nothing may later run in the name of someone who can no longer write (A8). */
 function dropWorkOf(change: Change, userId: string): void {
   const user = change.head.turn && turnRecord(change, change.head.turn.id).user;
-  if (user?.id === userId && !mayWrite(change, user)) interruptTurn(change, null);
+  if (user?.id === userId && !mayWrite(change, user)) endTurn(change, "stopped");
   for (const { inputId } of inboxItems(change.head, "input")) {
     if (queuedInput(change, inputId).user.id === userId) withdrawInput(change, inputId);
   }
   removeSchedules(change, ({ user }) => user.id === userId);
   for (const wait of backgroundWaits(change)) {
-    if (turnRecord(change, wait.turnId).user.id === userId) withdrawBackgroundWait(change, wait);
+    if (userOfWait(change, wait).id === userId) withdrawBackgroundWait(change, wait);
   }
 }
 

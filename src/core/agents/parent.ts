@@ -12,7 +12,7 @@ import type { StepAdmission, User } from "../protocol/types.ts";
 import { addUsage, addUsageByModel, subtractUsage } from "../protocol/usage.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import type { Job } from "../session/jobs.ts";
-import { turnRecord } from "../session/open-turn.ts";
+import { turnRecord, userOfWait } from "../session/open-turn.ts";
 import type { Spending } from "../session/tasks.ts";
 import { type ChildWait, isChild, isOpen, openTasks, type Wait } from "../session/waits.ts";
 import { addLateUsage } from "../turns/late-usage.ts";
@@ -68,7 +68,7 @@ export function orderFor(
     number,
     parent: { sessionId: head.id, rootId, agent, depth: (head.parent?.depth ?? 0) + 1, waitId },
     input,
-    user: turnRecord(session, wait.turnId).user,
+    user: userOfWait(session, wait),
     isUnattended: head.turn?.id === wait.turnId && head.turn.isUnattended,
     access: { members: head.members, team: head.team },
     decisions: Object.fromEntries(decisions),
@@ -183,6 +183,7 @@ function showApprovals(change: Change, parent: ChildWait, { approvals }: ChildRe
       toolCallId: part.toolCallId,
       saved,
       childWaitId,
+      user: parent.user,
     };
     openWait(change, wait);
     change.emit({ type: "approval-parked", approval: parkedApprovalOf(change, wait, false) });
@@ -220,7 +221,8 @@ export function childStepOf(
   waitId: string,
 ): { user: User; step: StepAdmission } | { refusal: Failure } {
   const wait = session.records.waits.get(waitId) as ChildWait;
-  const { user, turn } = turnRecord(session, wait.turnId);
+  const { turn } = turnRecord(session, wait.turnId);
+  const user = userOfWait(session, wait);
   const isOwnTurn = session.head.turn?.id === turn.id;
   // The turn's step count ended with the turn, so a child in the background gets the whole limit.
   const step = {

@@ -3,7 +3,7 @@ import { missing, refuse } from "../protocol/errors.ts";
 import type { Empty } from "../protocol/types.ts";
 import type { Actor } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
-import { emitOutput, turnRecord } from "../session/open-turn.ts";
+import { emitOutput, userOfWait } from "../session/open-turn.ts";
 import { mustExist } from "../session/records.ts";
 import { type Decision, isOpen, isTask, type Wait } from "../session/waits.ts";
 import { withdrawBackgroundWait } from "./background.ts";
@@ -37,7 +37,7 @@ export function withdrawApproval(
   { user }: Actor,
 ): Empty {
   const wait = requireOpenApproval(change, approvalId);
-  if (turnRecord(change, wait.turnId).user.id !== user.id) {
+  if (userOfWait(change, wait).id !== user.id) {
     refuse("forbidden", "Only whoever asked may withdraw an approval.");
   }
   if (wait.status === "background" && !wait.childWaitId) withdrawBackgroundWait(change, wait);

@@ -4,7 +4,7 @@ import { isObject } from "../protocol/is-object.ts";
 import type { User } from "../protocol/types.ts";
 import { type Actor, accessOf, authorize, type Caller, creatorRole } from "../session/access.ts";
 import type { Change, SessionData } from "../session/change.ts";
-import { turnRecord } from "../session/open-turn.ts";
+import { userOfWait } from "../session/open-turn.ts";
 import type { CommandRecord } from "../session/records.ts";
 import { steerableTurnId } from "../turns/steers.ts";
 import { outsiderOf } from "../view/outside.ts";
@@ -70,7 +70,7 @@ function userOfToken(session: SessionData, command: Command, token: string): Use
   const wait = mayReport ? session.records.waits.get(command.waitId) : undefined;
   if (wait?.task?.token !== fingerprint(token))
     refuse("unauthenticated", "That is not this wait's token.");
-  return turnRecord(session, wait.turnId).user;
+  return userOfWait(session, wait);
 }
 
 /** A child works for its parent, so people can only correct it, stop it, and end its waits (G6). */

@@ -1,10 +1,11 @@
 import { isSettled, isToolPart, type ToolPart, toolCallOf } from "../fold/tool-parts.ts";
 import type { StepReport } from "../protocol/events.ts";
-import type { Chunk, Part } from "../protocol/types.ts";
+import type { Chunk, Part, User } from "../protocol/types.ts";
 import type { Change, SessionData } from "./change.ts";
 import { mustExist, type TurnRecord } from "./records.ts";
 import { makesMark } from "./timeline.ts";
 import type { OpenTurn } from "./turn.ts";
+import type { Wait } from "./waits.ts";
 
 export function openTurn({ head }: SessionData): OpenTurn {
   return mustExist(head.turn, "an open turn");
@@ -80,4 +81,9 @@ export function turnIdFor({ records }: SessionData, sentTurnId: string): string 
  */
 export function steeredTurnKey(sentTurnId: string): string {
   return `turn ${sentTurnId}`;
+}
+
+/** Whose call a wait is for. Whatever comes of it runs with their rights (W3). */
+export function userOfWait(session: SessionData, { user, turnId }: Wait): User {
+  return user ?? turnRecord(session, turnId).user;
 }

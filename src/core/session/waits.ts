@@ -1,4 +1,5 @@
 import type { ToolPart } from "../fold/tool-parts.ts";
+import type { User } from "../protocol/types.ts";
 import type { Child, Task } from "./tasks.ts";
 
 /** What a tool call can wait for. Each kind has a row in `calls/wait-policies.ts`. */
@@ -24,6 +25,8 @@ export interface Wait {
   turnId: string;
   messageId: string;
   toolCallId: string;
+  /** Whose call it was. Set only if its turn has since been continued as someone else (R6). */
+  user?: User;
   /** Set when it leaves the draft for the background. */
   saved?: SavedCall;
   decision?: Decision;

@@ -1,4 +1,5 @@
 import { runningEffects } from "../calls/ledger.ts";
+import { backgroundWaits } from "../calls/waits.ts";
 import { takeSnapshot } from "../memory/snapshots.ts";
 import { refuse } from "../protocol/errors.ts";
 import { FIXED_LIMITS } from "../protocol/limits.ts";
@@ -160,5 +161,10 @@ function resumeLastTurn(change: Change, actor: Actor): { turnId: string } {
 
 /** The turn's next attempt is made for this user, and its tools have their rights. */
 function runAs(change: Change, turnId: string, { user }: Actor): void {
-  change.records.turns.put({ ...turnRecord(change, turnId), user });
+  const { waits, turns } = change.records;
+  const record = turnRecord(change, turnId);
+  // The calls that the turn left in the background, its children's too, stay those of the user who made them.
+  for (const wait of [...backgroundWaits(change), ...waits.withStatus("background")])
+    if (wait.turnId === turnId) waits.put({ user: record.user, ...wait });
+  turns.put({ ...record, user });
 }

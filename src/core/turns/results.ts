@@ -5,7 +5,7 @@ import { addJob } from "../jobs/jobs.ts";
 import type { User } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { inboxItems, removeFromInbox } from "../session/inbox.ts";
-import { turnRecord } from "../session/open-turn.ts";
+import { userOfWait } from "../session/open-turn.ts";
 import { isOpen, isTask, type TaskWait } from "../session/waits.ts";
 import { startResultTurn } from "./turns.ts";
 
@@ -35,7 +35,7 @@ export function userOfResult(session: SessionData, waitId: string): User | undef
   const { life, turn, crash, hold } = session.head;
   const [wait] =
     life === "live" && !turn && !crash && !hold ? resultsToReport(session, waitId) : [];
-  return wait && turnRecord(session, wait.turnId).user;
+  return wait && userOfWait(session, wait);
 }
 
 /** Starts the turn. If that is not allowed, the model gets the results as notes in its next turn. */

@@ -11,7 +11,7 @@ import type { Input, Message, Turn } from "../protocol/types.ts";
 import type { Change, SessionData } from "../session/change.ts";
 import { unfinishedTurnId } from "../session/head.ts";
 import { inboxItems, removeFromInbox } from "../session/inbox.ts";
-import { openTurn, toolPartsOf, turnRecord } from "../session/open-turn.ts";
+import { openTurn, toolPartsOf, turnRecord, userOfWait } from "../session/open-turn.ts";
 import { mustExist, type QueuedInput, type Sender, type TurnRecord } from "../session/records.ts";
 import { type Attempt, newCarryOver, type Run, type TurnCarryOver } from "../session/turn.ts";
 import { emitVersions } from "../session/versions.ts";
@@ -81,7 +81,8 @@ export function startRegeneration(
 
 /** Starts the turn of a wait that was answered in the background, as whoever made its call (O3). */
 export function startWaitTurn(change: Change, wait: Wait): string {
-  const { turn, user, metadata } = turnRecord(change, wait.turnId);
+  const { turn, metadata } = turnRecord(change, wait.turnId);
+  const user = userOfWait(change, wait);
   const [turnId, before] = [change.newId(), { ...change.head.memory }];
   tellWhatChanged(change, [wait.id]);
   tellDecided(change, wait);
@@ -99,7 +100,8 @@ export function startWaitTurn(change: Change, wait: Wait): string {
 /** Starts the turn in which the model gets the results of tasks from the background, as whoever made their calls (W3). */
 export function startResultTurn(change: Change, waits: TaskWait[]): string {
   const first = mustExist(waits[0], "a result");
-  const { turn, user, metadata, traceparent } = turnRecord(change, first.turnId);
+  const { turn, metadata, traceparent } = turnRecord(change, first.turnId);
+  const user = userOfWait(change, first);
   // All that a child does belongs to the call that delegated to it (X2).
   const sender = { user, metadata, traceparent: change.head.parent && traceparent };
   const [turnId, before] = [change.newId(), { ...change.head.memory }];

@@ -20,7 +20,7 @@ import type { SessionData } from "../session/change.ts";
 import { WHOLE } from "../session/context.ts";
 import { statusOf } from "../session/head.ts";
 import { inboxItems } from "../session/inbox.ts";
-import { turnIdFor, turnRecord } from "../session/open-turn.ts";
+import { turnIdFor, userOfWait } from "../session/open-turn.ts";
 import { mustExist } from "../session/records.ts";
 import { withVersions } from "../session/versions.ts";
 import type { Wait } from "../session/waits.ts";
@@ -127,7 +127,7 @@ export function parkedApprovalOf(session: SessionData, wait: Wait, canDecide: bo
   const details = {
     call: toolCallOf(part),
     messageId: wait.messageId,
-    askedBy: turnRecord(session, wait.turnId).user.id,
+    askedBy: userOfWait(session, wait).id,
     parkedAt: savedAt,
   };
   const parked = patched(details, {
