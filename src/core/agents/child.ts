@@ -9,7 +9,7 @@ import { refuse } from "../protocol/errors.ts";
 import type { Turn } from "../protocol/types.ts";
 import { addUsage, addUsageByModel } from "../protocol/usage.ts";
 import type { Change, SessionData } from "../session/change.ts";
-import { emptyHead } from "../session/head.ts";
+import { emptyHead, type Head } from "../session/head.ts";
 import { inboxItems } from "../session/inbox.ts";
 import { toolPartsOf, turnRecord } from "../session/open-turn.ts";
 import { mustExist } from "../session/records.ts";
@@ -54,7 +54,7 @@ export function takeOrder(change: Change, order: Exclude<Order, { type: "trace" 
   if (!head.parent || (isNew && input)) startWork(change, order);
   else if (!isNew && !input) stopWork(change);
   mustExist(head.parent, "a parent").orderNumber = number;
-  if (JSON.stringify(access) !== JSON.stringify({ members: head.members, team: head.team })) {
+  if (rightsIn(access) !== rightsIn(head)) {
     Object.assign(head, access, { accessSeq: change.seq });
     change.emit({ type: "access-changed" });
   }
@@ -62,6 +62,11 @@ export function takeOrder(change: Change, order: Exclude<Order, { type: "trace" 
     const wait = findOpenWait(change, "approval", id);
     if (wait) decide(change, wait, decision);
   }
+}
+
+/** Who may do what, as text to compare. What each has read is no part of that. */
+function rightsIn({ members, team }: Pick<Head, "members" | "team">): string {
+  return JSON.stringify([members, team], (key, value) => (key === "unreadSeq" ? undefined : value));
 }
 
 function deleteChildSession(change: Change): void {

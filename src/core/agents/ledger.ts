@@ -174,7 +174,13 @@ function storeOutcomeInRoot(
   const isUnproven = record.effect.status === "unknown" || record.effect.settledBy !== undefined;
   // Once the reply that made the call is erased, only the status may be stored (D1).
   const output = record.signature === undefined ? reported.output : undefined;
-  if (isRunning && status !== "running") {
+  // The root made this unknown when it cancelled the child. Only the child knew that it was a harmless delegation (G2).
+  const isHarmless =
+    record.effect.status === "unknown" &&
+    status === "failed" &&
+    record.runs.length === 0 &&
+    record.effect.repeatable;
+  if ((isRunning && status !== "running") || isHarmless) {
     const ended = withStatus(record, status, output);
     putEffect(change, withCompletionMark(change, ended, currentState(change)));
   } else if (isUnproven && status === "done") {

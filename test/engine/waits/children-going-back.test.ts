@@ -125,3 +125,27 @@ test("G5: a child's late usage goes to onTurnEnd with its own user's next turn, 
     ["ann", last - 1, true],
   ]);
 });
+
+test("G2: a stop leaves nothing to settle of a child's own pure delegation", async () => {
+  const agent = await team(PURE);
+  await agent.start(ask("a ask:b+gate"));
+  await atGate(agent, 1);
+  await agent.session.advance(1_000);
+  await agent.session.command({ type: "stop" });
+  await agent.session.advance(1_000);
+  expect((await agent.effects()).map(({ status }) => status)).toEqual(["failed", "failed"]);
+});
+
+test("G6: an order that changes nobody's access leaves the child's readers alone", async () => {
+  const agent = await team();
+  await agent.start(ask("a approve:ink gate"));
+  const { approvals } = await agent.until((view) => view.approvals.length > 0);
+  const childId = (await agent.view()).waits[0].sessionId;
+  await agent.session.command({ type: "approve", approvalId: approvals[0].id, approved: true });
+  await atGate(agent, 1);
+  const log = JSON.stringify(agent.world.objectOf(childId).sql.all("SELECT * FROM log"));
+  expect(log.match(/access-changed/g).length).toBe(1);
+  await agent.session.command({ type: "set-member", userId: "bob", role: "viewer" });
+  await agent.session.advance(0);
+  expect((await agent.view(agent.session.other(childId).as({ id: "bob" }))).role).toBe("viewer");
+});

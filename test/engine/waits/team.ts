@@ -42,7 +42,7 @@ export async function team(options = {}) {
     streamText({
       model: turn.model(worker.model),
       messages: turn.prompt,
-      tools: turn.tools(tools(turn)),
+      tools: turn.tools(tools(turn), options.kinds),
       toolApproval: { approve: "user-approval" },
       stopWhen: isStepCount(20),
       onError() {},
