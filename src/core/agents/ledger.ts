@@ -180,10 +180,10 @@ function storeOutcomeInRoot(
     status === "failed" &&
     record.runs.length === 0 &&
     record.effect.repeatable;
-  if ((isRunning && status !== "running") || isHarmless) {
+  if (isRunning && status !== "running") {
     const ended = withStatus(record, status, output);
     putEffect(change, withCompletionMark(change, ended, currentState(change)));
-  } else if (isUnproven && status === "done") {
+  } else if ((isUnproven && status === "done") || isHarmless) {
     storeLateOutcome(change, withStatus(record, status, output), false);
   }
 }
