@@ -92,7 +92,6 @@ export class ModelCalls {
     const kind = start >= 0 ? "memory" : isAside ? "aside" : "own";
     if (kind !== "aside") this.#describe(models[0] as ProviderModel, params);
     this.#hasGivenMemory ||= start >= 0;
-    const whole = params.prompt;
     const refusals: unknown[] = [];
     let outcome: StepQuestion = {};
     let beforeRefusals = memory.replacement;
@@ -102,9 +101,9 @@ export class ModelCalls {
         memory.replacement = beforeRefusals;
         throw refusals[0] ?? runEnded();
       }
-      if (given) await memory.replace(given.messages, whole);
+      if (given) await memory.replace(given.messages, params.prompt);
       if (refusals.length === 0) beforeRefusals = memory.replacement;
-      const newest = start < 0 ? whole : memory.apply(whole, start);
+      const newest = start < 0 ? params.prompt : memory.apply(params.prompt, start);
       const prompt = await convertOutsideResults(newest, memory.messages, this.#tools.given);
       const mayBeEmpty = empties >= EMPTY_RETRIES;
       try {

@@ -49,11 +49,15 @@ export async function convertOutsideResults(
 ): Promise<CallPrompt> {
   const converting = new Map(Object.entries(tools).filter(([, tool]) => tool.toModelOutput));
   if (converting.size === 0) return prompt;
-  const deferred = messages.flatMap(({ parts }) =>
-    parts.filter(isToolPart).filter((part) => recordOf(part).deferred),
+  // A call's id can differ in the prompt, so a deferred result is found by its tool and its text.
+  const keyOf = (toolName: string, output: { type: string }): string =>
+    `${toolName} ${textOfOutput(output)}`;
+  const deferred = new Map(
+    messages
+      .flatMap(({ parts }) => parts.filter(isToolPart).filter((part) => recordOf(part).deferred))
+      .map((part) => [keyOf(toolCallOf(part).toolName, resultOf(part)), part]),
   );
-  // A call's id can differ in the prompt, so a deferred result is found by its text.
-  const byText = new Map(deferred.map((part) => [textOfOutput(resultOf(part)), part]));
+  if (deferred.size === 0 && ![...converting.values()].some(isRunByClient)) return prompt;
   const parts = prompt.flatMap((message): CallPart[] =>
     message.role === "system" ? [] : message.content,
   );
@@ -65,10 +69,8 @@ export async function convertOutsideResults(
     const tool = converting.get(part.toolName);
     if (!tool) continue;
     const { toolCallId, toolName, output } = part;
-    const found = byText.size > 0 ? byText.get(textOfOutput(output)) : undefined;
-    const stored = found && toolCallOf(found).toolName === toolName ? found : undefined;
-    const isFromClient =
-      !tool.execute && !isRunByProvider(tool) && (output.type === "json" || output.type === "text");
+    const stored = deferred.size > 0 ? deferred.get(keyOf(toolName, output)) : undefined;
+    const isFromClient = isRunByClient(tool) && (output.type === "json" || output.type === "text");
     if (!stored && !isFromClient) continue;
     const result = stored ? stored.output : Reflect.get(output, "value");
     const modelOutput = await convertForModel(tool, {
@@ -102,6 +104,6 @@ export async function outputJsonSchema({
   }
 }
 
-export function isRunByProvider(tool: Tool): boolean {
-  return tool.type === "provider" && tool.isProviderExecuted === true;
+export function isRunByClient(tool: Tool): boolean {
+  return !tool.execute && !(tool.type === "provider" && tool.isProviderExecuted);
 }

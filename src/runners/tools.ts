@@ -18,7 +18,7 @@ import { callTasks } from "./call-tasks.ts";
 import { messageOf } from "./failures.ts";
 import type { OutputBuffer, Update } from "./output-buffer.ts";
 import { ToolInputs } from "./tool-inputs.ts";
-import { convertForModel, isRunByProvider, outputJsonSchema, storable } from "./tool-results.ts";
+import { convertForModel, isRunByClient, outputJsonSchema, storable } from "./tool-results.ts";
 import { PURE, type RunningCall, type ToolKind } from "./turn.ts";
 import { CallWrites } from "./workspace.ts";
 
@@ -111,9 +111,7 @@ export class RecordedTools {
   }
 
   #wrapOne(name: string, tool: Tool, kind: ToolKind): Tool {
-    this.#run.buffer.tools[tool.execute || isRunByProvider(tool) ? "announced" : "client"].push(
-      name,
-    );
+    this.#run.buffer.tools[isRunByClient(tool) ? "client" : "announced"].push(name);
     if (!tool.execute) {
       this.#sendOutputSchema(name, tool);
       return tool;

@@ -1,4 +1,7 @@
+import { tool } from "ai";
 import { expect, test } from "vitest";
+import * as z from "zod";
+import { openAgent } from "../../support/agent.ts";
 import { build, builder, DONE } from "./builder.ts";
 
 const toModelOutput = ({ input }) => ({ type: "text", value: `Built ${input.name}.` });
@@ -47,4 +50,21 @@ test("M7: a result's turn whose model call is turned down has no usage", async (
   await agent.report(DONE);
   const { outcome, usage } = (await agent.view()).turns.at(-1);
   expect([outcome, usage]).toEqual(["failed", undefined]);
+});
+
+test("W2: two tools whose results have the same text each get their own toModelOutput", async () => {
+  const waitIds = [];
+  const deferring = (turn, value) =>
+    tool({
+      inputSchema: z.object({}),
+      execute: (_, call) =>
+        turn.call(call).defer({ timeoutMs: 60_000, start: ({ id }) => void waitIds.push(id) }),
+      toModelOutput: () => ({ type: "text", value }),
+    });
+  const agent = await openAgent({
+    tools: (turn) => ({ pack: deferring(turn, "Packed."), ship: deferring(turn, "Shipped.") }),
+  });
+  await agent.say("Go", [["pack"], ["ship"]]);
+  for (const waitId of waitIds) await agent.give({ type: "report-wait", waitId, ...DONE });
+  expect(agent.results().map(({ text }) => text)).toEqual(["Packed.", "Shipped."]);
 });
