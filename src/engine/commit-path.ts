@@ -1,8 +1,7 @@
 import { endCommit } from "../core/commands/end-of-commit.ts";
 import { nextAlarm } from "../core/jobs/alarm.ts";
 import { Change, type SessionData } from "../core/session/change.ts";
-import type { Settings } from "../core/session/head.ts";
-import { liveEpoch } from "../core/session/head.ts";
+import { liveEpoch, type Settings } from "../core/session/head.ts";
 import type { Records } from "../core/session/records.ts";
 import { CommitLog, type Saved } from "../storage/log.ts";
 import { migrate } from "../storage/migrate.ts";

@@ -1,3 +1,5 @@
+import { jsonIn } from "../core/protocol/json.ts";
+
 type Fields = Record<string, unknown>;
 
 /** A server-sent event that only adds text to one part of a reply. */
@@ -55,7 +57,7 @@ const ANTHROPIC_TEXTS = new Map<unknown, string>([
  */
 export function readDelta(raw: string): DeltaEvent | null {
   const [, prefix, data] = EVENT.exec(raw) ?? [];
-  const event = data === undefined ? null : parseObject(data);
+  const event = data === undefined ? null : (jsonIn(data) as Fields | undefined);
   if (!event) return null;
   // OpenAI pads and numbers each event. Neither is part of the reply.
   const { obfuscation: _padding, sequence_number, ...fields } = event;
@@ -118,12 +120,4 @@ function isEmpty(value: unknown): boolean {
 
 function single(list: unknown): unknown {
   return Array.isArray(list) && list.length === 1 ? list[0] : undefined;
-}
-
-function parseObject(json: string): Fields | null {
-  try {
-    return JSON.parse(json);
-  } catch {
-    return null;
-  }
 }

@@ -1,9 +1,9 @@
 import jsonPatch, { type Operation } from "fast-json-patch";
 import { isSettled, isToolPart } from "../../core/fold/tool-parts.ts";
+import { jsonIn } from "../../core/protocol/json.ts";
 import type { Chunk } from "../../core/protocol/types.ts";
 import { reportedFailure } from "../../runners/failures.ts";
 import type { ReplyTurn } from "../../runners/turn.ts";
-import { jsonIn } from "../json-in.ts";
 import { AgentFields } from "./agent-fields.ts";
 import type { AgentEvent, SnapshotMessage } from "./event-schema.ts";
 import { INTERRUPT_TOOL, resumed, threadSuffix } from "./interrupts.ts";

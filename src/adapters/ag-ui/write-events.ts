@@ -6,9 +6,9 @@ import {
   type ToolPart,
   toolCallOf,
 } from "../../core/fold/tool-parts.ts";
+import { jsonIn } from "../../core/protocol/json.ts";
 import type { Message, Part, Turn } from "../../core/protocol/types.ts";
 import type { Ending, Progress } from "../conversation/follow.ts";
-import { jsonIn } from "../json-in.ts";
 import { type AguiMessage, activityOf, aguiIds, resultContent } from "./messages.ts";
 import { patchOf } from "./state-patch.ts";
 

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { addFile, base64Of } from "./files.ts";
+import { addFile, encodeBase64 } from "./files.ts";
 import {
   addCall,
   anything,
@@ -53,7 +53,7 @@ function addSource(
 }
 
 function addText(place: Place, content: string, filename?: string | null): void {
-  addFile(place, { source: base64Of(content), mediaType: "text/plain", filename });
+  addFile(place, { source: encodeBase64(content), mediaType: "text/plain", filename });
 }
 
 export const ANTHROPIC_BLOCKS = [

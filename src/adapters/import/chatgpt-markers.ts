@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { jsonIn } from "../json-in.ts";
+import { jsonIn } from "../../core/protocol/json.ts";
 import { ifValid, maybeText, text } from "./said.ts";
 
 /** A citation or a widget, which ChatGPT's page draws. It is written with private-use characters. */

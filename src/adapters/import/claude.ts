@@ -7,7 +7,7 @@ import {
   type TreeNode,
   textParts,
 } from "./branches.ts";
-import { addFile, base64Of } from "./files.ts";
+import { addFile, encodeBase64 } from "./files.ts";
 import type { LeftOut } from "./left-out.ts";
 import {
   anything,
@@ -63,7 +63,7 @@ export function readClaude(given: Record<string, unknown>, leftOut: LeftOut): Co
     const files = [...(each.attachments ?? []), ...(each.files ?? [])];
     const read = new Set(files.flatMap((each) => (each.extracted_content ? [each.file_name] : [])));
     for (const { file_name: filename, extracted_content: content } of files) {
-      const source = content ? base64Of(content) : undefined;
+      const source = content ? encodeBase64(content) : undefined;
       if (source || !read.has(filename))
         addFile(place, { source, filename, mediaType: "text/plain" });
     }

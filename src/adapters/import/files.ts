@@ -39,7 +39,7 @@ export function addFile({ path, into, findings }: Place, file: GivenFile): void 
 }
 
 /** A text file's content, as a `source`. */
-export function base64Of(content: string | Uint8Array): string {
+export function encodeBase64(content: string | Uint8Array): string {
   return toBase64(typeof content === "string" ? new TextEncoder().encode(content) : content);
 }
 

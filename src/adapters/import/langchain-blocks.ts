@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { addFile, base64Of } from "./files.ts";
+import { addFile, encodeBase64 } from "./files.ts";
 import { addData } from "./model-messages.ts";
 import {
   addCall,
@@ -51,7 +51,7 @@ export const LANGCHAIN_BLOCKS = [
   ),
   block(["file", "text-plain"], { ...file, text }, (given, place) => {
     const { mediaType, filename } = describe(given);
-    addFile(place, { source: base64Of(given.text), mediaType, filename, likely: "text/plain" });
+    addFile(place, { source: encodeBase64(given.text), mediaType, filename, likely: "text/plain" });
   }),
   ...["file_id", "fileId", "id"].map((field) =>
     block(FILES, { [field]: text, source_type: anything }, (_, place) =>

@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { addFile, base64Of } from "./files.ts";
+import { addFile, encodeBase64 } from "./files.ts";
 import { isObject } from "./left-out.ts";
 import {
   addCall,
@@ -40,13 +40,13 @@ const output = z.discriminatedUnion("type", [
 /** File data is a string or, tagged or not, whatever `JSON.stringify` made of bytes. */
 function sourceIn(data: unknown): string | undefined {
   if (!isObject(data)) return typeof data === "string" ? data : undefined;
-  if (data.type === "text" && typeof data.text === "string") return base64Of(data.text);
+  if (data.type === "text" && typeof data.text === "string") return encodeBase64(data.text);
   if (data.type === "url") return sourceIn(data.url);
   if (data.type === "data" || data.type === "Buffer") return sourceIn(data.data);
   const bytes = Object.values(data);
   const isByte = (byte: unknown): byte is number =>
     typeof byte === "number" && byte === (byte & 255);
-  return bytes.every(isByte) ? base64Of(Uint8Array.from(bytes)) : undefined;
+  return bytes.every(isByte) ? encodeBase64(Uint8Array.from(bytes)) : undefined;
 }
 
 export function addData(

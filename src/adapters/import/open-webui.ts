@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { parseAt } from "../../core/archive/reading.ts";
-import { jsonIn } from "../json-in.ts";
+import { jsonIn } from "../../core/protocol/json.ts";
 import {
   type Conversation,
   partsOrNames,
@@ -8,7 +8,7 @@ import {
   type TreeNode,
   textParts,
 } from "./branches.ts";
-import { addFile, base64Of } from "./files.ts";
+import { addFile, encodeBase64 } from "./files.ts";
 import type { LeftOut } from "./left-out.ts";
 import { anything, emptyContent, ifValid, inputOf, maybeText, roleSchema, text } from "./said.ts";
 
@@ -81,7 +81,7 @@ export function readOpenWebUi(given: Record<string, unknown>, leftOut: LeftOut):
       const place = { path: `${path}.files`, into, findings: { leftOut } };
       // Any other `url` is a path on the server that made the export.
       const source = /^(data|https?):/i.test(url ?? "") ? url : undefined;
-      const extracted = content && { source: base64Of(content), mediaType: "text/plain" };
+      const extracted = content && { source: encodeBase64(content), mediaType: "text/plain" };
       addFile(place, { source, filename, ...extracted });
     }
     const { sources, merged, error } = each;

@@ -1,6 +1,5 @@
 import * as z from "zod";
-import { countRoundedIntegers } from "../../core/protocol/json.ts";
-import { jsonIn } from "../json-in.ts";
+import { countRoundedIntegers, jsonIn } from "../../core/protocol/json.ts";
 import type { LeftOut } from "./left-out.ts";
 
 export const FORMATS = [

@@ -3,6 +3,7 @@ import { storeLateOutcome } from "../calls/effect-notes.ts";
 import {
   putEffect,
   signaturesOfPart,
+  unlessErased,
   withCompletionMark,
   withStatus,
   withUse,
@@ -133,8 +134,8 @@ export function takeEffects(change: Change, wait: ChildWait, report: ChildReport
     const known = records.effects.get(effect.id);
     const { status } = effect;
     if (known && !change.head.parent) {
-      const isConverted = outputForModel !== undefined && known.signature === undefined;
-      storeOutcomeInRoot(change, wait, isConverted ? { ...known, outputForModel } : known, effect);
+      const converted = unlessErased(known, outputForModel) ?? known.outputForModel;
+      storeOutcomeInRoot(change, wait, { ...known, outputForModel: converted }, effect);
       continue;
     }
     // Either this is a parent's copy on the way to the root, or the call ran without being announced.
@@ -172,8 +173,7 @@ function storeOutcomeInRoot(
   const { status } = reported;
   const isRunning = record.effect.status === "running" && record.waitId === wait.id;
   const isUnproven = record.effect.status === "unknown" || record.effect.settledBy !== undefined;
-  // Once the reply that made the call is erased, only the status may be stored (D1).
-  const output = record.signature === undefined ? reported.output : undefined;
+  const output = unlessErased(record, reported.output);
   // The root made this unknown when it cancelled the child. Only the child knew that it was a harmless delegation (G2).
   const isHarmless =
     record.effect.status === "unknown" &&

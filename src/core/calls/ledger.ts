@@ -63,6 +63,11 @@ export function withCompletionMark(
   };
 }
 
+/** Once the reply that made the call is erased, only its effect's status may be stored (D1). */
+export function unlessErased<T>(record: EffectRecord, value: T): T | undefined {
+  return record.signature === undefined ? value : undefined;
+}
+
 export function openTurnUse(session: SessionData): EffectUse {
   const { id: turnId } = openTurn(session);
   return { turnId, inputId: turnRecord(session, turnId).turn.inputId };

@@ -140,14 +140,15 @@ function endEffect(
   const before = currentState(change);
   const stateChange = state === undefined ? undefined : stateChangeOf(before, state);
   const record = { ...running, toolCallId: "", stateChange: stateChange ?? running.stateChange };
-  if (running.effect.status === "running" && status === "done")
-    record.outputForModel = clippedTextOf(modelOutput);
-  if (running.effect.status !== "running") change.records.effects.put(record);
-  else
-    putEffect(
-      change,
-      withCompletionMark(change, withStatus(record, status, output), state ?? before),
-    );
+  if (running.effect.status !== "running") {
+    change.records.effects.put(record);
+    return;
+  }
+  if (status === "done") record.outputForModel = clippedTextOf(modelOutput);
+  putEffect(
+    change,
+    withCompletionMark(change, withStatus(record, status, output), state ?? before),
+  );
 }
 
 /**

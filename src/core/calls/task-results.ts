@@ -21,6 +21,7 @@ import {
   openTurnUse,
   putEffect,
   sameResultNote,
+  unlessErased,
   withCompletionMark,
   withStatus,
   withUse,
@@ -92,8 +93,7 @@ export function deliverResult(change: Change, given: TaskWait, result: TaskResul
   change.records.waits.put(wait);
   const record = effectRecord(change, wait.task.effectId);
   const { status, settledBy } = record.effect;
-  // Once the reply that made the call is erased, only the status may be stored (D1).
-  const output = record.signature === undefined ? result.output : undefined;
+  const output = unlessErased(record, result.output);
   if (result.status === "done" && (status === "unknown" || settledBy !== undefined))
     storeLateOutcome(change, withStatus(record, "done", output), false);
 }
@@ -124,8 +124,8 @@ function endTask(change: Change, open: TaskWait, result: TaskResult): void {
     );
     putEffect(change, withCompletionMark(change, ended, currentState(change)));
   } else if (status === "done" && record.effect.status === "running") {
-    // The rerun is still at work, so this is the effect's first result. An erased call keeps no output (D1).
-    const kept = record.signature === undefined ? output : undefined;
+    // The rerun is still at work, so this is the effect's first result.
+    const kept = unlessErased(record, output);
     change.records.effects.put({ ...record, firstResult: { output: kept, isInState: false } });
   }
   if (wait.status === "blocking") emitResult(change, wait);

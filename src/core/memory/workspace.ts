@@ -99,8 +99,9 @@ export function moveWorkspace(
     if (made) byPath.set(path, { ...made, ...byPath.get(path), to: made.to });
   };
   // If two people's files share a name, the newer one stays.
-  const oldestFirst = pairs.toSorted((a, b) => (a.personal?.id ?? 0) - (b.personal?.id ?? 0));
-  for (const { path, from, personal } of keepsPeople ? oldestFirst : []) {
+  const kept = keepsPeople ? pairs.filter(({ personal }) => personal) : [];
+  kept.sort((a, b) => (a.personal?.id ?? 0) - (b.personal?.id ?? 0));
+  for (const { path, from, personal } of kept) {
     if (!personal?.by) continue;
     // If their version was pruned, the present one is all that is left of their work.
     const isPruned = personal.version !== null && !records.workspace.holds(personal.version);

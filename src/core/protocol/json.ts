@@ -52,12 +52,18 @@ export function copyJson<T>(value: T): T {
   return JSON.parse(JSON.stringify(value)) as T;
 }
 
-export function parseJson(text: string): unknown {
+/** The value that a text holds, or undefined if the text is not JSON. */
+export function jsonIn(text: string | undefined): unknown {
   try {
-    return JSON.parse(text);
+    return JSON.parse(text ?? "");
   } catch {
-    return refuse("invalid", "That is not valid JSON.");
+    return undefined;
   }
+}
+
+export function parseJson(text: string): unknown {
+  const value = jsonIn(text);
+  return value === undefined ? refuse("invalid", "That is not valid JSON.") : value;
 }
 
 /** The value as storage would give it back. A BigInt becomes digits and bytes base64; a cycle throws. */

@@ -1,3 +1,4 @@
+import { childWaitsOfTurn } from "../calls/tasks.ts";
 import { usageSoFar } from "../context/model-use.ts";
 import { clip, quote } from "../context/notes.ts";
 import { isToolPart } from "../fold/tool-parts.ts";
@@ -7,7 +8,6 @@ import type { Message, Usage } from "../protocol/types.ts";
 import type { SessionData } from "../session/change.ts";
 import type { TurnRecord } from "../session/records.ts";
 import { traceIdsOf } from "../session/trace-ids.ts";
-import { isChild } from "../session/waits.ts";
 import { type Span, spansOf } from "./spans.ts";
 
 // A turn's spans, with the names of OpenTelemetry's conventions for generative AI (X2).
@@ -89,12 +89,8 @@ export function turnSpans(session: SessionData, turnId: string): OtlpSpan[] {
 }
 
 /** The ids of the children that a turn started. */
-export function childrenOfTurn({ records }: SessionData, turnId: string): string[] {
-  const children = records.waits
-    .children()
-    .filter(isChild)
-    .filter((wait) => wait.turnId === turnId)
-    .map(({ task }) => task.child);
+export function childrenOfTurn(session: SessionData, turnId: string): string[] {
+  const children = childWaitsOfTurn(session, turnId).map(({ task }) => task.child);
   return [
     ...new Set(
       children.flatMap(({ sessionId, isStarted, isDeleted }) =>

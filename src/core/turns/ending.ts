@@ -109,10 +109,10 @@ export function withTimeline(
   outcome: Timeline["outcome"],
   isStored: boolean,
 ): Timeline[] {
-  const { turn, timelines = [] } = turnRecord(change, openTurn(change).id);
+  const { id, run, attempt } = openTurn(change);
+  const { turn, timelines = [] } = turnRecord(change, id);
   const { id: messageId, createdAt: startedAt } = mustExist(change.draft, "the draft");
   const marks = isStored ? undefined : change.marks;
-  const { run, attempt } = openTurn(change);
   const usage = outcome === "completed" ? undefined : run.stepUsage;
   const cutStep = usage && { model: attempt.prompt.model, usage };
   return [
